@@ -1,0 +1,21 @@
+# Settings go on our own targets only, so that a parent project's flags stay as they are.
+function(rootward_configure target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES
+    CXX_EXTENSIONS OFF
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+    -ffunction-sections -fdata-sections
+    $<$<BOOL:${ROOTWARD_WARNINGS_AS_ERRORS}>:-Werror>)
+  target_link_options(${target} PRIVATE LINKER:--gc-sections)
+endfunction()
+
+# rootward_library(NAME source...) makes rootward::NAME from this folder's include/ and src/.
+function(rootward_library name)
+  add_library(rootward_${name} STATIC ${ARGN})
+  add_library(rootward::${name} ALIAS rootward_${name})
+  rootward_configure(rootward_${name})
+  target_include_directories(rootward_${name} PUBLIC
+    "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
+endfunction()

@@ -1,0 +1,68 @@
+// A blocking HTTP/1.1 client for one server, with pooled connections. Thread-safe.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "rootward/http/headers.hpp"
+#include "rootward/http/tls.hpp"
+#include "rootward/http/url.hpp"
+
+namespace rootward::http {
+
+struct Endpoint {
+  Url url{};
+  std::optional<TlsContext> tls{};  // required for https
+  std::string server_name{};        // the name to verify, when it is not the URL's host
+  std::chrono::milliseconds connect_timeout = std::chrono::seconds(10);  // with the handshake
+};
+
+struct ClientRequest {
+  std::string method = "GET";
+  std::string target = "/";  // already escaped; goes after the endpoint's path
+  Headers headers{};
+  std::string body{};
+  // Each counts only the time spent waiting for the server, so that a slow reader is not cut off.
+  std::chrono::milliseconds head_timeout = std::chrono::seconds(30);
+  std::chrono::milliseconds body_timeout = std::chrono::seconds(30);
+  std::stop_token stop{};
+};
+
+// A response whose body is still on the wire. Read to its end, it frees the connection for reuse.
+class ClientResponse {
+ public:
+  struct State;
+  explicit ClientResponse(std::unique_ptr<State> state);
+  ClientResponse(ClientResponse&&) noexcept;
+  ClientResponse& operator=(ClientResponse&&) noexcept;
+  ~ClientResponse();
+
+  int status() const;
+  const Headers& headers() const;
+
+  // The next piece of the decoded body, valid until the next call. Empty at the end.
+  std::string_view read();
+  std::string read_all(std::size_t limit);
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+class Client {
+ public:
+  explicit Client(Endpoint endpoint);
+
+  // Throws Failure. A GET that meets a stale pooled connection is sent again; a write never is.
+  ClientResponse send(const ClientRequest& request) const;
+
+  class Pool;
+
+ private:
+  std::shared_ptr<Pool> pool_;
+};
+
+}  // namespace rootward::http

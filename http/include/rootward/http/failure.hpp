@@ -1,0 +1,27 @@
+// What the http layer throws. Layers above turn it into rootward::Error.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+
+namespace rootward::http {
+
+class Failure : public std::runtime_error {
+ public:
+  enum class Type {
+    BadSetting,  // an address, certificate or header that cannot be used
+    Network,     // refused, reset or cut short
+    Tls,
+    Timeout,
+    Stopped,
+    Protocol,  // the peer's bytes are not HTTP, or pass a limit
+  };
+
+  Failure(Type type, const std::string& message) : std::runtime_error(message), type_(type) {}
+  Type type() const { return type_; }
+
+ private:
+  Type type_;
+};
+
+}  // namespace rootward::http

@@ -1,0 +1,62 @@
+// The one HTTP/1.1 server: one I/O thread, and a bounded pool that runs the handler.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "rootward/http/headers.hpp"
+#include "rootward/http/tls.hpp"
+#include "rootward/http/url.hpp"
+
+namespace rootward::http {
+
+struct ServerRequest {
+  std::string method{};
+  std::string path{};   // as sent, without the query
+  std::string query{};  // without the "?"
+  Headers headers{};
+  std::string body{};
+};
+
+// Appends the next piece of a body, and returns false after the last. Runs on the handler pool, one
+// call at a time, and only once the client has taken the piece before.
+using BodyStream = std::function<bool(std::string& out)>;
+
+struct ServerResponse {
+  int status = 200;
+  std::string content_type = "text/plain; charset=utf-8";
+  std::string body{};
+  Headers headers{};
+  BodyStream stream{};  // replaces `body`
+};
+
+struct ServerOptions {
+  Address address{.host = "127.0.0.1"};  // port 0 picks a free one
+  std::function<TlsContext()> tls{};     // asked for each connection, so certificates can change
+  int handler_threads = 2;
+  std::size_t max_connections = 256;  // past it, the connection that has waited longest is closed
+  std::size_t max_header_bytes = std::size_t{32} << 10;
+  std::size_t max_body_bytes = std::size_t{64} << 10;
+  std::chrono::milliseconds request_timeout = std::chrono::seconds(10);  // first byte to last
+  std::chrono::milliseconds write_timeout = std::chrono::seconds(30);    // for each piece
+  std::chrono::milliseconds idle_timeout = std::chrono::seconds(120);
+};
+
+class Server {
+ public:
+  using Handler = std::function<ServerResponse(const ServerRequest&)>;
+
+  // Listens at once, or throws Failure. A handler that throws answers 500.
+  Server(Handler handler, ServerOptions options);
+  ~Server();  // closes every connection and waits for running handlers
+
+  std::uint16_t port() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace rootward::http

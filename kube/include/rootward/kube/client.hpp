@@ -1,0 +1,117 @@
+// The Kubernetes client. Calls block, have a deadline, go straight to the server, and throw Error.
+// Thread-safe and cheap to copy; copies share connections and discovery.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "rootward/kube/error.hpp"
+#include "rootward/kube/object.hpp"
+#include "rootward/kube/resource.hpp"
+#include "rootward/kube/time.hpp"
+
+namespace rootward {
+
+namespace detail {
+class Session;
+struct ClientAccess;
+}  // namespace detail
+
+struct ConnectOptions {
+  std::string kubeconfig{};  // else KUBECONFIG, else the Pod's account, else ~/.kube/config
+  std::string context{};
+  std::string field_manager = "rootward";       // replicas of one program should share it
+  Duration timeout = std::chrono::seconds(30);  // for each request
+};
+
+struct GetOptions {
+  bool metadata_only = false;
+};
+
+struct ListOptions {
+  std::string ns{};  // empty: every namespace
+  std::string label_selector{};
+  std::string field_selector{};
+  bool metadata_only = false;
+  int page_size = 500;
+};
+
+struct WriteOptions {
+  std::string subresource{};  // such as "status", "binding" or "token"
+  bool dry_run = false;
+};
+
+struct ApplyOptions {
+  std::string field_manager{};  // empty: the client's
+  bool force = true;            // take fields over from other managers, as controllers should
+  bool dry_run = false;
+};
+
+enum class PatchType { Merge, Json, Strategic };
+
+struct PatchOptions {
+  PatchType type = PatchType::Merge;
+  std::string subresource{};
+  bool dry_run = false;
+};
+
+enum class Propagation { Background, Foreground, Orphan };
+
+struct RemoveOptions {
+  Propagation propagation = Propagation::Background;
+  std::string uid{};  // if set, a namesake with another uid is a Conflict
+  std::optional<std::chrono::seconds> grace_period{};
+};
+
+class Client {
+ public:
+  // Reads credentials and makes no request. Throws Error (BadInput) naming what is wrong.
+  static Client connect(const ConnectOptions& options = {});
+
+  // Copies that differ in one setting.
+  Client with_stop(std::stop_token stop) const;
+  Client with_timeout(Duration timeout) const;
+  Client with_field_manager(std::string field_manager) const;
+
+  // The Pod's or the context's namespace. It stands in where a Key or an object names none.
+  const std::string& default_namespace() const;
+  const std::string& server() const;  // its URL
+  const std::stop_token& stop_token() const { return stop_; }
+
+  // Empty if the object does not exist.
+  std::optional<Object> get(const Kind& kind, const Key& key, const GetOptions& options = {}) const;
+  // Visits each object once, as it arrives; the list is never held whole.
+  void list(const Kind& kind, const std::function<void(const Object&)>& visit,
+            const ListOptions& options = {}) const;
+
+  // Writes take the kind, name and namespace from the object, and return what the server stored.
+  Object create(const Json& object, const WriteOptions& options = {}) const;
+  Object replace(const Json& object, const WriteOptions& options = {}) const;
+  Object apply(const Json& object, const ApplyOptions& options = {}) const;  // server-side apply
+  Object apply_status(const Json& object, const ApplyOptions& options = {}) const;
+  Object patch(const Kind& kind, const Key& key, const Json& patch,
+               const PatchOptions& options = {}) const;
+  // False if the object did not exist.
+  bool remove(const Kind& kind, const Key& key, const RemoveOptions& options = {}) const;
+
+  // Discovery. Answers are cached and misses are not, so a kind installed later is found.
+  // The kind in its own version if that is served, else in another; empty if in none.
+  std::optional<Resource> find_resource(const Kind& kind) const;
+  // A name as kubectl takes it: "deploy", "Deployment", "deployments.apps", "deployments.v1.apps".
+  std::optional<Resource> find_resource_named(std::string_view name) const;
+
+ private:
+  friend struct detail::ClientAccess;
+  Client(std::shared_ptr<detail::Session> session, const ConnectOptions& options);
+
+  std::shared_ptr<detail::Session> session_;
+  std::stop_token stop_;
+  Duration timeout_;
+  std::string field_manager_;
+};
+
+}  // namespace rootward

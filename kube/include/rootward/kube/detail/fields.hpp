@@ -1,0 +1,149 @@
+// Projections. A table names the fields that a reader needs, and decoding fills a plain record from
+// it without building a tree. Each field has its JSON name and its protobuf number.
+//
+//   constexpr std::array kStatus{text<&Record::phase>("phase", 1),
+//                                each<&Record::conditions>("conditions", 2, kCondition)};
+//   constexpr std::array kPod{child<&Record::meta>("metadata", 1, kMetadata),
+//                             group("status", 3, kStatus)};
+//   Record record;
+//   decode(item, kPod, record);
+//
+// Absent and null fields leave the record as it was, so std::optional members show absence.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "rootward/kube/item.hpp"
+#include "rootward/kube/time.hpp"
+
+namespace rootward::detail {
+
+struct FieldValue {
+  std::string_view key{};   // TextMap only
+  std::string_view text{};  // valid only during the call
+  std::int64_t number = 0;  // Integer, Flag, and Digest's bits
+  Time time{};
+};
+
+struct Field {
+  enum class Type : std::uint8_t { Text, Integer, Flag, Timestamp, TextMap, Digest, Message, List };
+
+  std::string_view name;
+  std::uint32_t number;
+  Type type;
+  void (*store)(void* record, const FieldValue& value) = nullptr;
+  void* (*enter)(void* record) = nullptr;  // the record that `children` fill
+  const Field* children = nullptr;
+  std::size_t child_count = 0;
+};
+
+// A table whose fields all fill a `Record`, so that a mismatch does not compile.
+template <class Record>
+struct FieldOf : Field {};
+
+template <class Record, class Member>
+Record record_of(Member Record::*);
+template <auto member>
+using RecordOf = decltype(record_of(member));
+
+template <auto member>
+auto& member_in(void* record) {
+  return static_cast<RecordOf<member>*>(record)->*member;
+}
+
+// Into a std::string or an optional one.
+template <auto member>
+constexpr FieldOf<RecordOf<member>> text(std::string_view name, std::uint32_t number) {
+  return {{name, number, Field::Type::Text,
+           [](void* record, const FieldValue& value) { member_in<member>(record) = value.text; }}};
+}
+
+// Into a std::int64_t or an optional one.
+template <auto member>
+constexpr FieldOf<RecordOf<member>> integer(std::string_view name, std::uint32_t number) {
+  return {{name, number, Field::Type::Integer, [](void* record, const FieldValue& value) {
+             member_in<member>(record) = value.number;
+           }}};
+}
+
+// Into a bool or an optional one.
+template <auto member>
+constexpr FieldOf<RecordOf<member>> flag(std::string_view name, std::uint32_t number) {
+  return {{name, number, Field::Type::Flag, [](void* record, const FieldValue& value) {
+             member_in<member>(record) = value.number != 0;
+           }}};
+}
+
+// Into a Time or an optional one.
+template <auto member>
+constexpr FieldOf<RecordOf<member>> timestamp(std::string_view name, std::uint32_t number) {
+  return {{name, number, Field::Type::Timestamp,
+           [](void* record, const FieldValue& value) { member_in<member>(record) = value.time; }}};
+}
+
+// A map of strings, such as labels. Calls the member function `void (string_view key, string_view
+// value)` for each entry, which keeps what it wants.
+template <auto method>
+constexpr FieldOf<RecordOf<method>> text_map(std::string_view name, std::uint32_t number) {
+  return {{name, number, Field::Type::TextMap, [](void* record, const FieldValue& value) {
+             (static_cast<RecordOf<method>*>(record)->*method)(value.key, value.text);
+           }}};
+}
+
+// Hashes a Pod template into a std::uint64_t. It ignores the order of keys, the label
+// pod-template-hash, nulls, and empty objects and lists, which servers and tools add and drop.
+template <auto member>
+constexpr FieldOf<RecordOf<member>> template_digest(std::string_view name, std::uint32_t number) {
+  return {{name, number, Field::Type::Digest, [](void* record, const FieldValue& value) {
+             member_in<member>(record) = static_cast<std::uint64_t>(value.number);
+           }}};
+}
+
+// A nested object whose fields go into the same record.
+template <class Record, std::size_t size>
+constexpr FieldOf<Record> group(std::string_view name, std::uint32_t number,
+                                const std::array<FieldOf<Record>, size>& fields) {
+  return {{name, number, Field::Type::Message, nullptr, [](void* record) { return record; },
+           fields.data(), size}};
+}
+
+// A nested object that fills a member record. An optional one is engaged when the object is there.
+template <auto member, class Child, std::size_t size>
+constexpr FieldOf<RecordOf<member>> child(std::string_view name, std::uint32_t number,
+                                          const std::array<FieldOf<Child>, size>& fields) {
+  const auto enter = [](void* record) -> void* {
+    auto& target = member_in<member>(record);
+    if constexpr (requires { target.has_value(); }) {
+      return static_cast<Child*>(&target.emplace());
+    } else {
+      return static_cast<Child*>(&target);
+    }
+  };
+  return {{name, number, Field::Type::Message, nullptr, enter, fields.data(), size}};
+}
+
+// A list of objects, appended to a std::vector of records.
+template <auto member, class Child, std::size_t size>
+constexpr FieldOf<RecordOf<member>> each(std::string_view name, std::uint32_t number,
+                                         const std::array<FieldOf<Child>, size>& fields) {
+  const auto enter = [](void* record) -> void* {
+    return static_cast<Child*>(&member_in<member>(record).emplace_back());
+  };
+  return {{name, number, Field::Type::List, nullptr, enter, fields.data(), size}};
+}
+
+void decode_fields(const Item& item, std::span<const Field> fields, void* record);
+
+// Throws Error (BadInput) naming the path of a wrongly typed field, as in "spec.replicas".
+// For a tree: decode(Item(kind, object.dump()), ...).
+template <class Record, std::size_t size>
+void decode(const Item& item, const std::array<FieldOf<Record>, size>& fields, Record& record) {
+  static_assert(sizeof(FieldOf<Record>) == sizeof(Field));
+  decode_fields(item, {static_cast<const Field*>(fields.data()), size}, &record);
+}
+
+}  // namespace rootward::detail

@@ -1,0 +1,18 @@
+// Client::list without the trees, for readers that decode projections.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "rootward/kube/client.hpp"
+#include "rootward/kube/item.hpp"
+
+namespace rootward::detail {
+
+// Returns the list's resourceVersion. A list that expires between pages starts again: `restart` is
+// then called, and must discard what was visited.
+std::string list_items(const Client& client, const Kind& kind,
+                       const std::function<void(const Item&)>& visit,
+                       const std::function<void()>& restart, const ListOptions& options);
+
+}  // namespace rootward::detail

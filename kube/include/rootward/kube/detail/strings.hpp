@@ -1,0 +1,54 @@
+// Small string helpers that the libraries share. Pure functions.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace rootward::detail {
+
+inline void append(std::string& out, std::string_view text) {
+  out += text;
+}
+
+template <std::integral Integer>
+void append(std::string& out, Integer number) {
+  if constexpr (std::same_as<Integer, char>) {
+    out += number;
+  } else {
+    out += std::to_string(number);
+  }
+}
+
+// concat(ready, " of ", wanted, " Pods")
+template <class... Parts>
+std::string concat(const Parts&... parts) {
+  std::string out;
+  (append(out, parts), ...);
+  return out;
+}
+
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+std::string in_quotes(std::string_view text);  // printable, between double quotes
+std::string lowercase(std::string_view text);  // ASCII only
+std::string_view trimmed(std::string_view text);
+std::vector<std::string_view> split(std::string_view text, char separator);  // keeps empty parts
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+
+// FNV-1a. Names left in clusters derive from it, so it must never change.
+std::uint64_t stable_hash(std::string_view text);
+std::string hex(std::uint64_t number);  // 16 digits
+
+std::string base64_encode(std::string_view bytes);
+// Standard or URL-safe, padded or not; skips white space. Throws Error (BadInput).
+std::string base64_decode(std::string_view text);
+
+// The length of the valid UTF-8 character that starts `text`, or 0.
+std::size_t utf8_length(std::string_view text);
+
+}  // namespace rootward::detail

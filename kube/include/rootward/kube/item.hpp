@@ -1,0 +1,31 @@
+// One object of a list or watch, still encoded. It points into the connection's buffer, so it is
+// valid only during the callback that receives it.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "rootward/kube/object.hpp"
+
+namespace rootward {
+
+class Item {
+ public:
+  Item(const Kind& kind, std::string_view bytes) : kind_(&kind), bytes_(bytes) {}
+
+  const Kind& kind() const { return *kind_; }
+  std::string_view bytes() const { return bytes_; }
+
+  // These two skip over the rest of the object.
+  Key key() const;
+  std::string resource_version() const;
+
+  // The whole tree, with apiVersion and kind filled in. Project it; do not keep it.
+  Object object() const;
+
+ private:
+  const Kind* kind_;
+  std::string_view bytes_;
+};
+
+}  // namespace rootward

@@ -1,0 +1,24 @@
+// What discovery says about a kind.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "rootward/kube/kind.hpp"
+
+namespace rootward {
+
+struct Resource {
+  Kind kind{};
+  std::string plural{};  // as in URLs and RBAC rules
+  std::string singular{};
+  std::vector<std::string> short_names{};
+  bool namespaced = true;
+
+  // "deployments.apps", or "pods" in the core group.
+  std::string qualified_name() const {
+    return kind.group().empty() ? plural : plural + "." + std::string(kind.group());
+  }
+};
+
+}  // namespace rootward

@@ -1,0 +1,54 @@
+// Follows one kind on a thread of its own: lists, watches, resumes, relists and backs off, for as
+// long as it lives. It logs each new failure once, and never gives up. Thread-safe.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "rootward/kube/client.hpp"
+#include "rootward/kube/item.hpp"
+
+namespace rootward {
+
+// All run on the watch's thread, in order, and each is optional. To relist in place, mark what
+// `put` delivers after `list_started`, and drop the rest at `list_finished`.
+struct WatchHandlers {
+  std::function<void()> list_started{};  // may come again before a list finishes
+  std::function<void(const Item&)> put{};
+  // Deleted, or no longer matching the selectors.
+  std::function<void(const Item&)> erase{};
+  std::function<void()> list_finished{};
+  std::function<void(const Error&)> failed{};  // it will retry
+};
+
+struct WatchOptions {
+  std::string ns{};  // empty: every namespace
+  std::string label_selector{};
+  std::string field_selector{};
+  bool metadata_only = false;
+  bool quiet = false;  // leave it to `failed` to report failures
+};
+
+struct WatchStatus {
+  bool synced = false;   // a list has finished, now or earlier
+  bool refused = false;  // the last try met a missing right, or a kind that is not served
+  bool current = false;  // synced, and nothing has failed since the server last answered
+  std::optional<Time> last_contact{};
+};
+
+class Watch {
+ public:
+  Watch(const Client& client, Kind kind, WatchHandlers handlers, WatchOptions options = {});
+  Watch(Watch&&) noexcept;
+  Watch& operator=(Watch&&) noexcept;
+  ~Watch();  // stops and joins, so never destroy it from a handler
+
+  WatchStatus status() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace rootward

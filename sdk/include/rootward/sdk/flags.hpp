@@ -1,0 +1,57 @@
+// Command-line flags, spelled as kubectl takes them: --name VALUE, --name=VALUE, -n VALUE, -nVALUE,
+// -n=VALUE, --flag, --flag=false, -Aw, and "--" to end them. One thread at a time.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rootward/kube/time.hpp"
+
+namespace rootward {
+
+struct FlagOptions {
+  char letter = 0;             // the short form
+  std::string value_name{};    // in the help, such as "FILE"
+  std::string default_text{};  // in the help; else the variable's value when the flag was added
+};
+
+class Flags {
+ public:
+  // Each sets a variable, which must outlive parse(). A vector's flag may be repeated.
+  void add(std::string_view name, bool& value, std::string_view help, FlagOptions options = {});
+  void add(std::string_view name, int& value, std::string_view help, FlagOptions options = {});
+  void add(std::string_view name, std::string& value, std::string_view help,
+           FlagOptions options = {});
+  void add(std::string_view name, Duration& value, std::string_view help, FlagOptions options = {});
+  void add(std::string_view name, std::vector<std::string>& values, std::string_view help,
+           FlagOptions options = {});
+  // Calls `read` with each value. The Error that it throws is prefixed with the flag's name.
+  void add_reader(std::string_view name, std::function<void(const std::string&)> read,
+                  std::string_view help, FlagOptions options = {});
+
+  // Returns the arguments that are not flags, or nothing if -h or --help was given.
+  // Throws Error (BadInput) naming the flag, the cause and any close spelling.
+  std::optional<std::vector<std::string>> parse(const std::vector<std::string>& arguments) const;
+
+  std::string help() const;  // a table of the flags, in the order added
+
+ private:
+  struct Flag {
+    std::string name;
+    std::string help;
+    FlagOptions options;
+    bool takes_value;
+    std::function<void(const std::string&)> read;
+  };
+
+  void insert(Flag flag);
+  const Flag& named(std::string_view name) const;
+  const Flag& lettered(char letter) const;
+
+  std::vector<Flag> flags_;
+};
+
+}  // namespace rootward

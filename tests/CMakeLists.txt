@@ -1,0 +1,26 @@
+find_package(GTest CONFIG REQUIRED)
+
+# rootward_test(NAME [CLUSTER] SOURCES source... USES target...)
+# One ctest entry per program, so that the tests of a CLUSTER program share one control plane.
+function(rootward_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "CLUSTER" "" "SOURCES;USES")
+  add_executable(${name} ${arg_SOURCES})
+  rootward_configure(${name})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
+  # Optimising assertions doubles the time to build them and gains nothing.
+  target_compile_options(${name} PRIVATE -O0)
+  target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${name} PRIVATE ${arg_USES} GTest::gmock GTest::gtest_main)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 LABELS "$<IF:$<BOOL:${arg_CLUSTER}>,cluster,unit>")
+endfunction()
+
+add_subdirectory(cluster)
+add_subdirectory(support)
+add_subdirectory(http)
+add_subdirectory(kube)
+add_subdirectory(ownerref)
+add_subdirectory(rollout)
+add_subdirectory(metrics)
+add_subdirectory(sdk)
+add_subdirectory(cli)
