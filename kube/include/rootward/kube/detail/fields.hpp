@@ -94,8 +94,8 @@ constexpr FieldOf<RecordOf<method>> text_map(std::string_view name, std::uint32_
            }}};
 }
 
-// Hashes a Pod template into a std::uint64_t. It ignores the order of keys, the label
-// pod-template-hash, nulls, and empty objects and lists, which servers and tools add and drop.
+// Hashes a Pod template into a std::uint64_t. As the Deployment controller does, it ignores the
+// order of keys, nulls, the label pod-template-hash, and how a quantity is spelled.
 template <auto member>
 constexpr FieldOf<RecordOf<member>> template_digest(std::string_view name, std::uint32_t number) {
   return {{name, number, Field::Type::Digest, [](void* record, const FieldValue& value) {

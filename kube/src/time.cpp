@@ -1,0 +1,142 @@
+#include "rootward/kube/time.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cstdio>
+
+#include "rootward/kube/detail/strings.hpp"
+
+namespace rootward {
+namespace {
+
+namespace chrono = std::chrono;
+
+bool is_digit(char letter) {
+  return letter >= '0' && letter <= '9';
+}
+
+// Whether `text` starts with `shape`, in which 0 stands for any digit.
+bool starts_like(std::string_view text, std::string_view shape) {
+  return text.size() >= shape.size() &&
+         std::equal(shape.begin(), shape.end(), text.begin(), [](char wanted, char found) {
+           return wanted == '0' ? is_digit(found) : wanted == found;
+         });
+}
+
+int number_at(std::string_view text, std::size_t start, std::size_t size) {
+  int number = 0;
+  for (const char digit : text.substr(start, size)) number = number * 10 + (digit - '0');
+  return number;
+}
+
+std::optional<chrono::minutes> parse_offset(std::string_view zone) {
+  if (zone == "Z" || zone == "z") return chrono::minutes(0);
+  if (zone.size() != 6 || !(starts_like(zone, "+00:00") || starts_like(zone, "-00:00"))) return {};
+  const int hours = number_at(zone, 1, 2);
+  const int minutes = number_at(zone, 4, 2);
+  if (hours > 23 || minutes > 59) return {};
+  return chrono::minutes((zone.front() == '-' ? -1 : 1) * (hours * 60 + minutes));
+}
+
+std::optional<double> milliseconds_in(std::string_view unit) {
+  constexpr std::array<std::pair<std::string_view, double>, 7> kUnits{
+      {{"ns", 1e-6}, {"us", 1e-3}, {"µs", 1e-3}, {"ms", 1}, {"s", 1e3}, {"m", 6e4}, {"h", 36e5}}};
+  for (const auto& [name, length] : kUnits) {
+    if (name == unit) return length;
+  }
+  return {};
+}
+
+}  // namespace
+
+std::optional<Time> parse_time(std::string_view text) {
+  if (text.size() < 20 || !starts_like(text, "0000-00-00") ||
+      (text[10] != 'T' && text[10] != 't') || !starts_like(text.substr(11), "00:00:00")) {
+    return {};
+  }
+  const chrono::year_month_day date(chrono::year(number_at(text, 0, 4)),
+                                    chrono::month(number_at(text, 5, 2)),
+                                    chrono::day(number_at(text, 8, 2)));
+  const int hour = number_at(text, 11, 2);
+  const int minute = number_at(text, 14, 2);
+  const int second = number_at(text, 17, 2);
+  if (!date.ok() || hour > 23 || minute > 59 || second > 60) return {};
+
+  text.remove_prefix(19);
+  chrono::nanoseconds fraction(0);
+  if (starts_like(text, ".0")) {
+    text.remove_prefix(1);
+    for (int scale = 100'000'000; starts_like(text, "0"); scale /= 10, text.remove_prefix(1)) {
+      fraction += chrono::nanoseconds((text.front() - '0') * scale);
+    }
+  }
+  const auto offset = parse_offset(text);
+  if (!offset) return {};
+
+  constexpr chrono::sys_days kFirst = chrono::year(1900) / 1 / 1;
+  constexpr chrono::sys_days kLast = chrono::year(2150) / 1 / 1;
+  return std::clamp(chrono::sys_days(date), kFirst, kLast) + chrono::hours(hour) +
+         chrono::minutes(minute) + chrono::seconds(second) - *offset +
+         chrono::duration_cast<Time::duration>(fraction);
+}
+
+std::string format_micro_time(Time time) {
+  const auto day = chrono::floor<chrono::days>(time);
+  const chrono::year_month_day date(day);
+  const chrono::hh_mm_ss clock(chrono::floor<chrono::microseconds>(time - day));
+  std::array<char, 96> text{};
+  std::snprintf(text.data(), text.size(), "%04d-%02u-%02uT%02d:%02d:%02d.%06dZ",
+                static_cast<int>(date.year()), static_cast<unsigned>(date.month()),
+                static_cast<unsigned>(date.day()), static_cast<int>(clock.hours().count()),
+                static_cast<int>(clock.minutes().count()),
+                static_cast<int>(clock.seconds().count()),
+                static_cast<int>(clock.subseconds().count()));
+  return text.data();
+}
+
+std::string format_time(Time time) {
+  return format_micro_time(time).substr(0, 19) + "Z";
+}
+
+std::optional<Duration> parse_duration(std::string_view text) {
+  if (text == "0") return Duration(0);
+  if (text.empty()) return {};
+  constexpr std::string_view kNumeric = "0123456789.";
+  double total = 0;
+  while (!text.empty()) {
+    const std::string_view digits = text.substr(0, text.find_first_not_of(kNumeric));
+    text.remove_prefix(digits.size());
+    const std::string_view unit = text.substr(0, text.find_first_of(kNumeric));
+    text.remove_prefix(unit.size());
+    double count = 0;
+    const auto [end, failure] =
+        std::from_chars(digits.data(), digits.data() + digits.size(), count);
+    const auto length = milliseconds_in(unit);
+    if (failure != std::errc() || end != digits.data() + digits.size() || !length) return {};
+    total += count * *length;
+  }
+  const chrono::duration<double, std::milli> exact(total);
+  if (exact > chrono::years(10)) return {};
+  return chrono::round<Duration>(exact);
+}
+
+std::string format_duration(Duration duration) {
+  if (duration < Duration(0)) return "-" + format_duration(-duration);
+  if (duration == Duration(0)) return "0s";
+  if (duration < chrono::seconds(1)) return detail::concat(duration.count(), "ms");
+  const chrono::hh_mm_ss parts(duration);
+  std::string out;
+  if (parts.hours().count() != 0) out += detail::concat(parts.hours().count(), "h");
+  if (parts.minutes().count() != 0) out += detail::concat(parts.minutes().count(), "m");
+  if (parts.subseconds().count() != 0) {
+    std::string fraction = std::to_string(1000 + parts.subseconds().count()).substr(1);
+    fraction.erase(fraction.find_last_not_of('0') + 1);
+    out += detail::concat(parts.seconds().count(), ".", fraction, "s");
+  } else if (parts.seconds().count() != 0) {
+    out += detail::concat(parts.seconds().count(), "s");
+  }
+  return out;
+}
+
+}  // namespace rootward
