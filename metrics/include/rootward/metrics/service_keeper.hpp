@@ -1,0 +1,40 @@
+// Finds our Pod and its owners, and keeps the metrics Service and ServiceMonitor as they should be,
+// on a thread of its own. It logs each problem once, and never gives up. Outside a Pod it logs one
+// line and does nothing. Thread-safe.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "rootward/metrics/service.hpp"
+
+namespace rootward::metrics {
+
+struct KeeperOptions {
+  ServiceOptions service{};
+  bool owners_only = false;  // write nothing: only find the chain and the name
+  // Changes to the two objects are seen at once. Our owners, our rights and the served kinds are
+  // looked at this often.
+  Duration recheck = std::chrono::seconds(10);
+};
+
+class ServiceKeeper {
+ public:
+  // Makes no request before it returns. Throws Error (BadInput) for a bad option.
+  explicit ServiceKeeper(const Client& client, KeeperOptions options = {});
+  ServiceKeeper(ServiceKeeper&&) noexcept;
+  ServiceKeeper& operator=(ServiceKeeper&&) noexcept;
+  ~ServiceKeeper();  // stops and joins; the Service stays, and goes with its owner
+
+  // Each is empty until known, and never waits for the cluster.
+  std::optional<ownerref::Chain> chain() const;        // as last walked
+  std::optional<ownerref::WorkloadName> name() const;  // once stable, it never changes
+  std::optional<ServiceResult> result() const;         // of the last pass
+  bool in_sync() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace rootward::metrics
