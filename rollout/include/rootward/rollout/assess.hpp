@@ -1,0 +1,56 @@
+// Judging one workload from its objects. Pure functions.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <vector>
+
+#include "rootward/kube/object.hpp"
+#include "rootward/kube/time.hpp"
+#include "rootward/rollout/verdict.hpp"
+
+namespace rootward::rollout {
+
+// How patient verdicts are.
+struct Limits {
+  // How long a rollout may stall. A workload's rootward.io/timeout annotation replaces these.
+  Duration deployment_timeout = std::chrono::seconds(420);
+  Duration replica_set_timeout = std::chrono::seconds(300);
+  Duration stateful_set_timeout = std::chrono::seconds(600);
+  Duration daemon_set_timeout = std::chrono::seconds(300);
+
+  // How long a fault may last before it counts as a failure.
+  Duration missing_image_grace = std::chrono::seconds(60);
+  Duration image_pull_grace = std::chrono::seconds(240);  // any other failure to pull
+  Duration container_config_grace = std::chrono::seconds(120);
+  Duration container_create_grace = std::chrono::seconds(240);
+  Duration refusal_grace = std::chrono::seconds(60);
+  // How long a finished Deployment waits for an old Pod that has outlived its grace period.
+  Duration overdue_pod_grace = std::chrono::seconds(30);
+
+  // A crash loop is this many ended runs, the latest of them short, and no new run that is steady.
+  int crash_loop_runs = 4;
+  Duration short_run = std::chrono::seconds(300);
+  Duration steady_run = std::chrono::seconds(30);
+
+  // These two apply only to an active rollout. Zero turns each off.
+  Duration health_check_timeout{};  // for a Pod whose containers all run to become Ready
+  Duration rollout_timeout{};       // from the observed start
+};
+
+struct AssessOptions {
+  Limits limits{};
+  // What only a watcher knows: when it last saw the workload change revision, or leave complete,
+  // paused or manual; and that the current revision has not completed yet.
+  std::optional<Time> observed_start{};
+  bool active = false;
+};
+
+// Judges a Deployment, StatefulSet, DaemonSet or ReplicaSet. Of `owned`, it reads the Pods,
+// ReplicaSets and ControllerRevisions that the workload controls, and ignores the rest. If `owned`
+// holds none of a kind, it judges without, and the message says so.
+// Throws Error (BadInput) for a workload of another kind, or a wrongly typed field.
+Verdict assess(const Object& workload, const std::vector<Object>& owned, Time now,
+               const AssessOptions& options = {});
+
+}  // namespace rootward::rollout

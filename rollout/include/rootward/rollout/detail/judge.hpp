@@ -1,0 +1,69 @@
+// The one function that turns evidence into a verdict, for every kind. Pure.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "rootward/rollout/assess.hpp"
+#include "rootward/rollout/detail/model.hpp"
+
+namespace rootward::rollout::detail {
+
+// What the source could not tell, such as a list that was refused.
+struct Gaps {
+  bool pods = false;
+  bool replica_sets = false;
+  bool controller_revisions = false;
+};
+
+struct PodGroup {
+  Uid owner{};  // the workload, or one of a Deployment's ReplicaSets
+  std::span<const Pod> pods{};
+};
+
+// A view of a workload and what it owns, in any order.
+struct Evidence {
+  Source source = Source::Deployment;
+  const Workload* workload = nullptr;  // null if absent
+  std::span<const Revision> revisions{};
+  std::vector<PodGroup> pods{};
+  Gaps gaps{};
+};
+
+struct CurrentRevision {
+  Uid uid{};
+  std::string name{};
+  std::int64_t number = 0;
+  Stamp created{};
+  bool newest = true;  // false after a rollback
+
+  bool operator==(const CurrentRevision&) const = default;
+};
+
+// Verdict's fields, and what a tracker needs besides.
+struct Judgement {
+  Phase phase = Phase::Progressing;
+  Reason reason = Reason::NotFound;
+  Cause cause = Cause::None;
+  std::string message{};
+  std::vector<std::string> culprits{};
+  Replicas replicas{};
+  std::optional<Time> valid_until{};  // always after `now`
+
+  // Empty while its object is absent or unknown; Workload::template_digest changes sooner.
+  // A ReplicaSet is its own.
+  std::optional<CurrentRevision> revision{};
+  bool old_pods = false;  // some Pod is outside the current revision, held or not
+  // The latest of the revision's creation, its live Pods' creation or becoming Ready, and the
+  // Deployment controller's last report of progress.
+  std::optional<Time> last_progress{};
+
+  bool operator==(const Judgement&) const = default;
+};
+
+// Takes time in proportion to the workload's own Pods and revisions.
+Judgement judge(const Evidence& evidence, Time now, const AssessOptions& options);
+
+}  // namespace rootward::rollout::detail

@@ -1,0 +1,114 @@
+// What we say of a rollout: whether it is done, moving or stuck, and why. docs/verdicts.md has the
+// rules. Immutable values. Each enum will grow: give a switch over one a default.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rootward/kube/kind.hpp"
+#include "rootward/kube/time.hpp"
+
+namespace rootward::rollout {
+
+namespace detail {
+struct Judgement;
+}
+
+enum class Phase { Progressing, Complete, Failed, TimedOut, Paused, Manual, Terminating };
+
+enum class Reason {
+  // Progressing
+  NotFound,
+  NotObserved,
+  CreateBlocked,
+  BlockedByOldPod,
+  Updating,
+  OldPodsTerminating,
+  Scaling,
+  PodsNotReady,
+  // Complete
+  RolledOut,
+  NoPodsWanted,
+  // Failed
+  InvalidImage,
+  ImagePullFailed,
+  BadContainerConfig,
+  CrashLooping,
+  CreateRejected,
+  // TimedOut
+  ProgressDeadlineExceeded,
+  HardTimeout,
+  HealthCheckTimeout,
+  RolloutTimeout,
+  // Paused
+  DeploymentPaused,
+  PartitionReached,
+  // Manual
+  OnDelete,
+  // Terminating
+  Deleting,
+};
+
+// A timeout's reason names a clock; its cause says what was in the way. A failure's is its reason.
+enum class Cause {
+  None,
+  // Failed
+  InvalidImage,
+  ImagePullFailed,
+  BadContainerConfig,
+  CrashLooping,
+  CreateRejected,
+  // TimedOut
+  QuotaExceeded,
+  CreateRefused,
+  BlockedByOldPod,
+  Unschedulable,
+  StuckTerminating,
+  NotStarted,
+  NotReady,
+  NoPodsCreated,
+  Unknown,
+};
+
+std::string_view to_string(Phase phase);    // "timed_out"
+std::string_view to_string(Reason reason);  // "HardTimeout"
+std::string_view to_string(Cause cause);    // "Unschedulable"; empty for None
+
+struct Replicas {
+  int desired = 0;
+  int updated = 0;
+  int ready = 0;
+  int available = 0;
+  int old = 0;  // running or terminating; not those that a partition holds back
+
+  bool operator==(const Replicas&) const = default;
+};
+
+class Verdict {
+ public:
+  Verdict(Kind kind, Key key, detail::Judgement judgement);  // for rootward's own use
+
+  // The workload.
+  const Kind& kind() const;
+  const Key& key() const;
+
+  Phase phase() const;
+  Reason reason() const;
+  Cause cause() const;
+  // For people; its wording may change. It quotes the cluster, so show it through printable().
+  const std::string& message() const;
+  const std::vector<std::string>& culprits() const;  // Pods' names, sorted
+  const Replicas& replicas() const;
+
+  // While the objects stay as they are, the verdict holds until this instant. Empty: for good.
+  std::optional<Time> valid_until() const;
+
+ private:
+  struct Data;
+  std::shared_ptr<const Data> data_;
+};
+
+}  // namespace rootward::rollout
