@@ -1,0 +1,6 @@
+add_executable(rootward_cli
+  src/main.cpp
+)
+rootward_configure(rootward_cli)
+set_target_properties(rootward_cli PROPERTIES OUTPUT_NAME rootward)
+target_link_libraries(rootward_cli PRIVATE rootward::sdk)

@@ -1,0 +1,17 @@
+rootward_library(http
+  src/client.cpp
+  src/exchange.cpp
+  src/gzip.cpp
+  src/headers.cpp
+  src/parser.cpp
+  src/server.cpp
+  src/socket.cpp
+  src/tls.cpp
+  src/url.cpp
+  src/wait.cpp
+)
+target_link_libraries(rootward_http
+  PRIVATE $<BUILD_INTERFACE:Boost::headers> OpenSSL::SSL ZLIB::ZLIB Threads::Threads)
+
+# g++ warns that ThreadSanitizer cannot model Asio's fences.
+target_compile_options(rootward_http PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)

@@ -1,5 +1,9 @@
 rootward_library(kube
   src/backoff.cpp
+  src/call.cpp
+  src/client.cpp
+  src/config.cpp
+  src/discovery.cpp
   src/environment.cpp
   src/error.cpp
   src/item.cpp
@@ -7,14 +11,23 @@ rootward_library(kube
   src/json_fields.cpp
   src/json_framing.cpp
   src/json_text.cpp
+  src/kubeconfig.cpp
+  src/listing.cpp
   src/log.cpp
   src/object.cpp
+  src/resource_call.cpp
+  src/session.cpp
   src/strings.cpp
   src/template_digest.cpp
   src/time.cpp
+  src/version.cpp
+  src/watch.cpp
+  src/watch_plan.cpp
 )
 target_include_directories(rootward_kube SYSTEM PRIVATE "${ROOTWARD_RAPIDJSON_INCLUDE_DIR}")
-target_link_libraries(rootward_kube PUBLIC Threads::Threads PRIVATE ${ROOTWARD_YAML_TARGET})
+target_link_libraries(rootward_kube PUBLIC Threads::Threads PRIVATE rootward::http ${ROOTWARD_YAML_TARGET})
+set_source_files_properties(src/version.cpp PROPERTIES
+  COMPILE_DEFINITIONS ROOTWARD_VERSION="${PROJECT_VERSION}")
 
 # g++ 12 cannot see that a moved-from variant's other alternatives are never read.
 set_source_files_properties(src/json.cpp src/json_text.cpp PROPERTIES

@@ -41,7 +41,7 @@ struct ListOptions {
 };
 
 struct WriteOptions {
-  std::string subresource{};  // such as "status", "binding" or "token"
+  std::string subresource{};  // such as "status"
   bool dry_run = false;
 };
 
@@ -95,6 +95,9 @@ class Client {
   Object apply_status(const Json& object, const ApplyOptions& options = {}) const;
   Object patch(const Kind& kind, const Key& key, const Json& patch,
                const PatchOptions& options = {}) const;
+  // Posts a body of another kind to an object: an Eviction to a Pod's "eviction", say.
+  Object create_subresource(const Kind& kind, const Key& key, std::string_view subresource,
+                            const Json& body) const;
   // False if the object did not exist.
   bool remove(const Kind& kind, const Key& key, const RemoveOptions& options = {}) const;
 

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "rootward/kube/client.hpp"
 #include "rootward/kube/time.hpp"
 
 namespace rootward {
@@ -53,5 +54,8 @@ class Flags {
 
   std::vector<Flag> flags_;
 };
+
+// Adds --kubeconfig, --context and --request-timeout.
+void add_connection_flags(Flags& flags, ConnectOptions& options);
 
 }  // namespace rootward

@@ -1,0 +1,15 @@
+// The subcommands of `rootward`. Each takes the arguments after its name and returns the exit code;
+// an Error that escapes is printed, and gives exit 2.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace rootward::cli {
+
+// add_connection_flags (sdk/flags.hpp) gives each its --kubeconfig and --context.
+int owners(const std::vector<std::string>& arguments);
+int sidecar(const std::vector<std::string>& arguments);
+int status(const std::vector<std::string>& arguments);
+
+}  // namespace rootward::cli

@@ -1,0 +1,77 @@
+#include <algorithm>
+#include <array>
+#include <iostream>
+
+#include "commands.hpp"
+#include "rootward/kube/error.hpp"
+#include "rootward/kube/text.hpp"
+#include "rootward/kube/version.hpp"
+
+namespace {
+
+using Arguments = std::vector<std::string>;
+
+constexpr int kExitUsage = 2;
+
+struct Command {
+  std::string_view name;
+  int (*run)(const Arguments&);
+};
+
+const std::vector<Command> kCommands{
+    // {"status", rootward::cli::status},
+
+    // {"owners", rootward::cli::owners},
+
+    // {"sidecar", rootward::cli::sidecar},
+};
+
+constexpr std::string_view kHelp =
+    R"(rootward says of every rollout whether it is done, moving or stuck, and why.
+
+Usage: rootward COMMAND [ARGUMENTS]
+
+Commands:
+  status    Judge rollouts, in a cluster or from saved objects
+  owners    Print the chain from an object to its root owner
+  sidecar   Serve rollout gauges, and keep a metrics Service owned by our root owner
+  version   Print the version
+
+`rootward COMMAND --help` gives each one's flags and examples.
+)";
+
+int run(Arguments arguments) {
+  if (arguments.empty()) {
+    std::cerr << kHelp;
+    return kExitUsage;
+  }
+  if (arguments.size() == 2 && arguments.front() == "help")
+    arguments = {arguments.back(), "--help"};
+  const std::string name = arguments.front();
+  if (name == "help" || name == "-h" || name == "--help") {
+    std::cout << kHelp;
+    return 0;
+  }
+  if (name == "version" || name == "--version") {
+    std::cout << "rootward " << rootward::version() << '\n';
+    return 0;
+  }
+  for (const Command& command : kCommands) {
+    if (command.name == name) return command.run({arguments.begin() + 1, arguments.end()});
+  }
+  throw rootward::Error(rootward::ErrorCode::BadInput,
+                        name.starts_with('-')
+                            ? "flags go after the command, as in: rootward status " + name
+                            : "unknown command \"" + name + "\". Use status, owners or sidecar");
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const int code = run({argv + std::min(argc, 1), argv + argc});
+  if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
+  return code;
+} catch (const std::exception& error) {
+  std::cerr << "rootward: " << rootward::printable(error.what()) << '\n';
+  return kExitUsage;
+}

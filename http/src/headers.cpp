@@ -1,0 +1,41 @@
+#include "rootward/http/headers.hpp"
+
+#include <strings.h>
+
+#include <algorithm>
+
+#include "rootward/http/failure.hpp"
+
+namespace rootward::http {
+namespace {
+
+bool has_control(std::string_view text) {
+  return std::any_of(text.begin(), text.end(),
+                     [](unsigned char byte) { return byte < 0x20 || byte == 0x7f; });
+}
+
+}  // namespace
+
+std::string_view header(const Headers& headers, std::string_view name) {
+  for (const auto& [key, value] : headers) {
+    if (key.size() == name.size() && strncasecmp(key.data(), name.data(), name.size()) == 0) {
+      return value;
+    }
+  }
+  return {};
+}
+
+void append_headers(std::string& out, const Headers& headers) {
+  for (const auto& [name, value] : headers) {
+    // The value stays out of the message: it may be a token.
+    if (has_control(name)) {
+      throw Failure(Failure::Type::BadSetting, "a header's name holds a control character");
+    }
+    if (has_control(value)) {
+      throw Failure(Failure::Type::BadSetting, "the " + name + " header holds a control character");
+    }
+    out.append(name).append(": ").append(value).append("\r\n");
+  }
+}
+
+}  // namespace rootward::http

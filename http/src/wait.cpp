@@ -1,0 +1,63 @@
+#include "wait.hpp"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <system_error>
+
+#include "rootward/http/failure.hpp"
+
+namespace rootward::http {
+
+namespace chrono = std::chrono;
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) ::close(number_);
+}
+
+Signal::Signal() : descriptor_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
+  if (descriptor_.get() < 0) fail_with_errno("cannot make an event descriptor", errno);
+}
+
+void Signal::raise() const {
+  eventfd_write(descriptor_.get(), 1);
+}
+
+Wait::Wait(std::stop_token stop) : stop_(std::move(stop)), on_stop_(stop_, Raise{&stopped_}) {}
+
+void Wait::allow(chrono::milliseconds time, const char* goal) {
+  allowed_ = std::min<chrono::milliseconds>(time, chrono::years(10));
+  left_ = allowed_;
+  goal_ = goal;
+}
+
+void Wait::check_stop() const {
+  if (stop_.stop_requested()) throw Failure(Failure::Type::Stopped, "stopped");
+}
+
+void Wait::until_ready(int descriptor, short events) {
+  while (left_ > chrono::nanoseconds(0)) {
+    std::array<pollfd, 2> watched{{{descriptor, events, 0}, {stopped_.descriptor(), POLLIN, 0}}};
+    const auto slice =
+        chrono::ceil<chrono::milliseconds>(std::min<chrono::nanoseconds>(left_, chrono::hours(1)));
+    const auto began = chrono::steady_clock::now();
+    const int ready = ::poll(watched.data(), watched.size(), static_cast<int>(slice.count()));
+    if (ready < 0 && errno != EINTR) fail_with_errno("cannot wait for the server", errno);
+    left_ -= chrono::steady_clock::now() - began;
+    check_stop();
+    if (ready > 0) return;
+  }
+  const auto count = allowed_.count();
+  const std::string length =
+      count % 1000 == 0 ? std::to_string(count / 1000) + " s" : std::to_string(count) + " ms";
+  throw Failure(Failure::Type::Timeout, std::string("no ") + goal_ + " within " + length);
+}
+
+void fail_with_errno(const std::string& what, int error) {
+  throw Failure(Failure::Type::Network, what + ": " + std::generic_category().message(error));
+}
+
+}  // namespace rootward::http

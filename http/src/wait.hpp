@@ -1,0 +1,67 @@
+// How long a blocking call may wait, and what interrupts it. Belongs to one thread.
+#pragma once
+
+#include <chrono>
+#include <stop_token>
+#include <string>
+#include <utility>
+
+namespace rootward::http {
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+// An eventfd: readable from raise() on.
+class Signal {
+ public:
+  Signal();
+  void raise() const;
+  int descriptor() const { return descriptor_.get(); }
+
+ private:
+  Descriptor descriptor_;
+};
+
+class Wait {
+ public:
+  explicit Wait(std::stop_token stop);
+
+  // Gives the waits that follow this much time in all. `goal` completes "no ... within 10 s".
+  void allow(std::chrono::milliseconds time, const char* goal);
+  std::chrono::nanoseconds left() const { return left_; }
+
+  // Each throws Failure when time runs out or the token fires.
+  void until_ready(int descriptor, short events);
+  void check_stop() const;
+
+ private:
+  struct Raise {
+    const Signal* signal;
+    void operator()() const { signal->raise(); }
+  };
+
+  Signal stopped_;
+  std::stop_token stop_;
+  std::stop_callback<Raise> on_stop_;
+  std::chrono::milliseconds allowed_{};
+  std::chrono::nanoseconds left_{};
+  const char* goal_ = "";
+};
+
+// Throws a Network failure that gives `what` and errno's text.
+[[noreturn]] void fail_with_errno(const std::string& what, int error);
+
+}  // namespace rootward::http

@@ -1,0 +1,93 @@
+// A cache of one kind, kept current by a Watch. It holds what your projection returns for each
+// object, never the object's tree. Thread-safe.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "rootward/kube/watch.hpp"
+
+namespace rootward {
+
+template <class T>
+class Store {
+ public:
+  // `project` runs on the watch's thread.
+  Store(const Client& client, Kind kind, std::function<T(const Object&)> project,
+        WatchOptions options = {})
+      : project_(std::move(project)),
+        watch_(client, std::move(kind),
+               {.list_started = [this] { ++listing_; },
+                .put = [this](const Item& item) { put(item); },
+                .erase = [this](const Item& item) { erase(item); },
+                .list_finished = [this] { sweep(); }},
+               std::move(options)) {}
+
+  std::optional<T> get(const Key& key) const {
+    std::unique_lock lock(mutex_);
+    const auto found = entries_.find(key);
+    if (found == entries_.end()) return {};
+    const std::shared_ptr<const T> value = found->second.value;
+    lock.unlock();
+    return *value;
+  }
+
+  // In key order. `visit` runs under no lock, and may see changes made meanwhile.
+  void for_each(const std::function<void(const Key&, const T&)>& visit) const {
+    for (Key key;;) {
+      std::unique_lock lock(mutex_);
+      const auto next = entries_.upper_bound(key);
+      if (next == entries_.end()) return;
+      key = next->first;
+      const std::shared_ptr<const T> value = next->second.value;
+      lock.unlock();
+      visit(key, *value);
+    }
+  }
+
+  std::size_t size() const {
+    const std::lock_guard lock(mutex_);
+    return entries_.size();
+  }
+
+  WatchStatus status() const { return watch_.status(); }
+
+ private:
+  struct Entry {
+    std::shared_ptr<const T> value;
+    unsigned listing = 0;
+  };
+
+  void put(const Item& item) {
+    const Object object = item.object();
+    auto value = std::make_shared<const T>(project_(object));
+    const std::lock_guard lock(mutex_);
+    Entry& entry = entries_[object.key()];
+    entry.value.swap(value);
+    entry.listing = listing_;
+  }
+
+  void erase(const Item& item) {
+    const Key key = item.key();
+    const std::lock_guard lock(mutex_);
+    entries_.erase(key);
+  }
+
+  void sweep() {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(entries_, [this](const auto& entry) { return entry.second.listing != listing_; });
+  }
+
+  const std::function<T(const Object&)> project_;
+  mutable std::mutex mutex_;
+  std::map<Key, Entry> entries_;
+  unsigned listing_ = 0;  // the watch's thread's alone
+  Watch watch_;           // last, so that it stops before the rest goes
+};
+
+}  // namespace rootward

@@ -1,0 +1,126 @@
+#include "call.hpp"
+
+#include <algorithm>
+
+#include "rootward/http/url.hpp"
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/json.hpp"
+#include "rootward/kube/text.hpp"
+
+namespace rootward::detail {
+namespace {
+
+std::string between(std::string_view text, std::string_view before, std::string_view after) {
+  const std::size_t start = text.find(before);
+  if (start == std::string_view::npos) return {};
+  text.remove_prefix(start + before.size());
+  const std::size_t end = text.find(after);
+  return std::string(text.substr(0, end == std::string_view::npos ? 0 : end));
+}
+
+std::string rule_advice(const Access& access) {
+  std::vector<std::string> verbs(access.verbs.size());
+  std::transform(access.verbs.begin(), access.verbs.end(), verbs.begin(), in_quotes);
+  return concat("Add this rule to ",
+                access.ns.empty() ? "a ClusterRole" : "a Role in namespace " + in_quotes(access.ns),
+                " bound to it: {apiGroups: [", in_quotes(access.group), "], resources: [",
+                in_quotes(access.resource), "], verbs: [", join(verbs, ", "), "]}");
+}
+
+// Empty unless the 403 is RBAC's. The server words it: `User "U" cannot VERB resource "R" in ...`.
+std::string missing_right(Access access, std::string_view message) {
+  if (contains(message, "admission webhook")) return {};
+  if (contains(message, "cannot set an ownerRef on a resource you can't delete")) {
+    access.verbs = {"delete"};
+    return "changing an owner needs `delete`, which our account lacks. " + rule_advice(access);
+  }
+  if (contains(message, "cannot set blockOwnerDeletion")) {
+    return "blockOwnerDeletion needs `update` on the owner's finalizers. Grant that, or omit it";
+  }
+  const std::string user = between(message, "User \"", "\" cannot ");
+  const std::string verb = between(message, "\" cannot ", " resource \"");
+  if (user.empty() || verb.empty()) {
+    // Older servers give no reason when an apply may not create.
+    const bool bare = trimmed(message).ends_with("is forbidden:") && !access.resource.empty();
+    return bare ? "our account lacks the right. " + rule_advice(access) : "";
+  }
+  const std::string resource = between(message, " resource \"", "\"");
+  if (resource != access.resource ||
+      std::count(access.verbs.begin(), access.verbs.end(), verb) == 0) {
+    access = {{verb},
+              between(message, "in API group \"", "\""),
+              resource,
+              between(message, "in the namespace \"", "\"")};
+  }
+  return concat("user ", in_quotes(user), " may not ", printable(verb), ' ', printable(resource),
+                ". ", rule_advice(access));
+}
+
+ErrorCode code_of(int status, const std::string& reason, const Json& body) {
+  if (reason == "ResourceVersionTooLarge") return ErrorCode::Expired;
+  if (status != 500 && contains(body["message"].string_or(""), "denied the request")) {
+    return ErrorCode::Denied;
+  }
+  switch (status) {
+    case 400:
+    case 413:
+    case 422:
+      return ErrorCode::Invalid;
+    case 401:
+      return ErrorCode::Unauthorized;
+    case 403:
+      return ErrorCode::Denied;
+    case 404:
+      // An unknown path gives plain text, or a Status with this message and no details.
+      return body["details"].empty() ||
+                     contains(body["message"].string_or(""), "the requested resource")
+                 ? ErrorCode::NotServed
+                 : ErrorCode::NotFound;
+    case 409:
+      return reason == "AlreadyExists" ? ErrorCode::AlreadyExists : ErrorCode::Conflict;
+    case 410:
+      return ErrorCode::Expired;
+    case 429:
+      return ErrorCode::Throttled;
+    case 504:
+      return ErrorCode::Timeout;
+    default:
+      return ErrorCode::ServerError;
+  }
+}
+
+Json status_in(std::string_view body) {
+  try {
+    return Json::parse(body);
+  } catch (const Error&) {
+    return nullptr;  // proxies, throttling and unknown paths answer in plain text
+  }
+}
+
+}  // namespace
+
+void Call::add_query(std::string_view name, std::string_view value) {
+  if (value.empty()) return;
+  target += concat(contains(target, "?") ? '&' : '?', name, '=', http::percent_encode(value));
+}
+
+Error refusal(const Call& call, int status, std::string_view body) {
+  const Json answer = status_in(body);
+  const std::string message = answer["message"].string_or(trimmed(body));
+  std::string reason = answer["reason"].string_or("");
+  for (const Json& cause : answer["details"]["causes"].items()) {
+    const std::string finer = cause["reason"].string_or("");
+    if (finer == "NamespaceTerminating" || finer == "ResourceVersionTooLarge") reason = finer;
+  }
+
+  const std::string right = status == 403 ? missing_right(call.access, message) : "";
+  if (!right.empty()) {
+    return {ErrorCode::Forbidden, concat("cannot ", call.action, ": ", right), status, reason};
+  }
+  return {code_of(status, reason, answer),
+          concat("cannot ", call.action, ": ", printable(truncated(message, 2000)),
+                 message.empty() ? "" : " ", "(HTTP ", status, ")"),
+          status, reason};
+}
+
+}  // namespace rootward::detail

@@ -1,0 +1,40 @@
+// One request to the API server, with the words that describe it when it fails.
+#pragma once
+
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rootward/kube/error.hpp"
+#include "rootward/kube/time.hpp"
+
+namespace rootward::detail {
+
+// What a call needs of RBAC.
+struct Access {
+  std::vector<std::string> verbs{};
+  std::string group{};
+  std::string resource{};  // with any "/subresource"; empty for discovery
+  std::string ns{};
+};
+
+struct Call {
+  std::string method = "GET";
+  std::string target{};
+  std::string accept = "application/json";
+  std::string content_type{};
+  std::string body{};
+  std::string action{};  // completes "cannot ...": `get pods "web" in namespace "shop"`
+  Access access{};
+  Duration timeout{};
+  Duration stream_time{};  // how long a watch's body may take; zero: `timeout`
+  std::stop_token stop{};
+
+  void add_query(std::string_view name, std::string_view value);  // nothing, if `value` is empty
+};
+
+// The Error for a failure that the server reported. `body` is a Status, or any text.
+Error refusal(const Call& call, int status, std::string_view body);
+
+}  // namespace rootward::detail

@@ -1,0 +1,200 @@
+#include "rootward/kube/client.hpp"
+
+#include <unordered_set>
+
+#include "resource_call.hpp"
+#include "rootward/kube/detail/listing.hpp"
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/text.hpp"
+
+namespace rootward {
+namespace {
+
+using detail::ResourceCall;
+using detail::Subject;
+
+Subject named(std::string_view verb, Subject subject) {
+  if (subject.key.name.empty()) {
+    throw Error(
+        ErrorCode::BadInput,
+        detail::concat("cannot ", verb, " a ", printable(subject.kind.name()), " with no name"));
+  }
+  return subject;
+}
+
+Subject subject_of(const Json& object, std::string subresource) {
+  const Json& metadata = object["metadata"];
+  return {{object["apiVersion"].string_or(""), object["kind"].string_or("")},
+          {metadata["namespace"].string_or(""), metadata["name"].string_or("")},
+          std::move(subresource)};
+}
+
+struct Write {
+  std::string_view method;
+  std::string_view content_type;
+  std::string_view field_manager;
+  bool dry_run;
+};
+
+Object send(ResourceCall& call, const Write& write, const Json& body) {
+  call.method = write.method;
+  call.content_type = write.content_type;
+  call.body = body.dump();
+  call.add_query("fieldManager", write.field_manager);
+  call.add_query("dryRun", write.dry_run ? "All" : "");
+  return Object(call.fetch());
+}
+
+Object apply_to(const Client& client, const std::string& subresource, const Json& object,
+                const ApplyOptions& options, const std::string& default_manager) {
+  std::vector<std::string> rights{"patch"};
+  if (subresource.empty()) rights.insert(rights.begin(), "create");
+  ResourceCall call(client, "apply", rights, named("apply", subject_of(object, subresource)));
+  call.add_query("force", options.force ? "true" : "");
+  const std::string& manager =
+      options.field_manager.empty() ? default_manager : options.field_manager;
+  return send(call, {"PATCH", "application/apply-patch+yaml", manager, options.dry_run}, object);
+}
+
+std::string_view content_type_of(PatchType type) {
+  if (type == PatchType::Json) return "application/json-patch+json";
+  return type == PatchType::Merge ? "application/merge-patch+json"
+                                  : "application/strategic-merge-patch+json";
+}
+
+std::string_view name_of(Propagation propagation) {
+  if (propagation == Propagation::Orphan) return "Orphan";
+  return propagation == Propagation::Foreground ? "Foreground" : "Background";
+}
+
+Duration checked(Duration timeout) {
+  if (timeout <= Duration(0))
+    throw Error(ErrorCode::BadInput, "a client's timeout must be over zero");
+  return std::min<Duration>(timeout, std::chrono::years(1));
+}
+
+}  // namespace
+
+Client::Client(std::shared_ptr<detail::Session> session, const ConnectOptions& options)
+    : session_(std::move(session)),
+      timeout_(checked(options.timeout)),
+      field_manager_(options.field_manager) {}
+
+Client Client::connect(const ConnectOptions& options) {
+  return {std::make_shared<detail::Session>(detail::find_config(options)), options};
+}
+
+Client Client::with_stop(std::stop_token stop) const {
+  Client copy = *this;
+  copy.stop_ = std::move(stop);
+  return copy;
+}
+
+Client Client::with_timeout(Duration timeout) const {
+  Client copy = *this;
+  copy.timeout_ = checked(timeout);
+  return copy;
+}
+
+Client Client::with_field_manager(std::string field_manager) const {
+  Client copy = *this;
+  copy.field_manager_ = std::move(field_manager);
+  return copy;
+}
+
+const std::string& Client::default_namespace() const {
+  return session_->config().ns;
+}
+const std::string& Client::server() const {
+  return session_->server();
+}
+
+std::optional<Object> Client::get(const Kind& kind, const Key& key,
+                                  const GetOptions& options) const {
+  ResourceCall call(*this, "get", {"get"}, named("get", {kind, key}));
+  if (options.metadata_only) call.accept_metadata("PartialObjectMetadata");
+  try {
+    Object object(call.fetch());
+    if (object.name().empty()) {
+      throw Error(ErrorCode::BadResponse,
+                  "cannot " + call.action + ": the answer is not an object");
+    }
+    object.set("apiVersion", kind.api_version()).set("kind", kind.name());
+    return object;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::NotFound) throw;
+    return {};
+  }
+}
+
+void Client::list(const Kind& kind, const std::function<void(const Object&)>& visit,
+                  const ListOptions& options) const {
+  // A visit cannot be taken back, so a list that starts again passes over what it has given.
+  std::unordered_set<std::string> visited;
+  const auto visit_once = [&](const Item& item) {
+    const Object object = item.object();
+    if (visited.insert(object.key().text()).second) visit(object);
+  };
+  detail::list_items(*this, kind, visit_once, [] {}, options);
+}
+
+Object Client::create(const Json& object, const WriteOptions& options) const {
+  Subject subject = subject_of(object, options.subresource);
+  if (options.subresource.empty()) subject.key.name.clear();
+  ResourceCall call(*this, "create", {"create"}, subject);
+  return send(call, {"POST", "application/json", field_manager_, options.dry_run}, object);
+}
+
+Object Client::replace(const Json& object, const WriteOptions& options) const {
+  ResourceCall call(*this, "update", {"update"},
+                    named("update", subject_of(object, options.subresource)));
+  return send(call, {"PUT", "application/json", field_manager_, options.dry_run}, object);
+}
+
+Object Client::apply(const Json& object, const ApplyOptions& options) const {
+  return apply_to(*this, "", object, options, field_manager_);
+}
+
+Object Client::apply_status(const Json& object, const ApplyOptions& options) const {
+  return apply_to(*this, "status", object, options, field_manager_);
+}
+
+Object Client::create_subresource(const Kind& kind, const Key& key, std::string_view subresource,
+                                  const Json& body) const {
+  ResourceCall call(*this, "create", {"create"},
+                    named("create", {kind, key, std::string(subresource)}));
+  return send(call, {"POST", "application/json", field_manager_, false}, body);
+}
+
+Object Client::patch(const Kind& kind, const Key& key, const Json& patch,
+                     const PatchOptions& options) const {
+  ResourceCall call(*this, "patch", {"patch"}, named("patch", {kind, key, options.subresource}));
+  return send(call, {"PATCH", content_type_of(options.type), field_manager_, options.dry_run},
+              patch);
+}
+
+bool Client::remove(const Kind& kind, const Key& key, const RemoveOptions& options) const {
+  ResourceCall call(*this, "delete", {"delete"}, named("delete", {kind, key}));
+  Json body = {{"apiVersion", "v1"},
+               {"kind", "DeleteOptions"},
+               {"propagationPolicy", name_of(options.propagation)}};
+  if (!options.uid.empty()) body.set({"preconditions", "uid"}, options.uid);
+  if (options.grace_period) body.set("gracePeriodSeconds", options.grace_period->count());
+  try {
+    send(call, {"DELETE", "application/json", "", false}, body);
+    return true;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::NotFound) throw;
+    return false;
+  }
+}
+
+std::optional<Resource> Client::find_resource(const Kind& kind) const {
+  return session_->discovery().in_any_version(*this, kind);
+}
+
+std::optional<Resource> Client::find_resource_named(std::string_view name) const {
+  return detail::Discovery::named(*this, name);
+}
+
+}  // namespace rootward

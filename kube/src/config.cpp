@@ -1,0 +1,77 @@
+#include "config.hpp"
+
+#include <unistd.h>
+
+#include "rootward/http/failure.hpp"
+#include "rootward/kube/detail/environment.hpp"
+#include "rootward/kube/detail/strings.hpp"
+
+namespace rootward::detail {
+namespace {
+
+bool exists(const std::string& path) {
+  return ::access(path.c_str(), F_OK) == 0;
+}
+
+Config pod_config(const std::string& host) {
+  Config config{.source = "the Pod's service account", .token_file = service_account_file("token")};
+  const std::string port = environment("KUBERNETES_SERVICE_PORT");
+  try {
+    config.server = http::Url::parse(
+        concat(contains(host, ":") ? "[" + host + "]" : host, ':', port.empty() ? "443" : port));
+  } catch (const http::Failure& failure) {
+    throw Error(
+        ErrorCode::BadInput,
+        concat("KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT do not make an address: ",
+               failure.what()));
+  }
+  config.tls.ca_pem = read_file(service_account_file("ca.crt"), "the cluster's CA");
+  if (trimmed(config.tls.ca_pem).empty()) {
+    throw Error(
+        ErrorCode::BadInput,
+        concat("the cluster's CA ", in_quotes(service_account_file("ca.crt")), " is empty"));
+  }
+  std::string ns = environment("POD_NAMESPACE");
+  if (ns.empty() && exists(service_account_file("namespace"))) {
+    ns = trimmed(read_file(service_account_file("namespace"), "the Pod's namespace"));
+  }
+  if (!ns.empty()) config.ns = ns;
+  return config;
+}
+
+}  // namespace
+
+Config find_config(const ConnectOptions& options) {
+  if (!options.kubeconfig.empty()) return read_kubeconfigs({options.kubeconfig}, options.context);
+
+  if (const std::string list = environment("KUBECONFIG"); !list.empty()) {
+    std::vector<std::string> paths;
+    for (const std::string_view path : split(list, ':')) {
+      if (exists(std::string(path))) paths.emplace_back(path);
+    }
+    if (paths.empty()) {
+      throw Error(ErrorCode::BadInput, concat("KUBECONFIG names no file that exists: ",
+                                              in_quotes(list), ". Correct it or unset it"));
+    }
+    return read_kubeconfigs(paths, options.context);
+  }
+
+  // A context exists only in a kubeconfig, so asking for one passes over the Pod.
+  const std::string host = environment("KUBERNETES_SERVICE_HOST");
+  const bool try_pod = !host.empty() && options.context.empty();
+  if (try_pod && exists(service_account_file("token"))) return pod_config(host);
+
+  const std::string home = environment("HOME");
+  if (!home.empty() && exists(home + "/.kube/config")) {
+    return read_kubeconfigs({home + "/.kube/config"}, options.context);
+  }
+  if (try_pod) {
+    throw Error(ErrorCode::BadInput,
+                concat("this Pod has no token at ", in_quotes(service_account_file("token")),
+                       ". Set automountServiceAccountToken: true in its spec"));
+  }
+  throw Error(ErrorCode::BadInput,
+              "found no kubeconfig. Pass --kubeconfig, set KUBECONFIG, or create ~/.kube/config");
+}
+
+}  // namespace rootward::detail

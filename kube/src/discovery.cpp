@@ -1,0 +1,163 @@
+#include "discovery.hpp"
+
+#include <algorithm>
+
+#include "rootward/kube/detail/strings.hpp"
+#include "session.hpp"
+
+namespace rootward::detail {
+namespace {
+
+using Resources = std::vector<Resource>;
+
+constexpr std::string_view kAggregated =
+    "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,"
+    "application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
+
+// Null if the path is not served.
+Json read(const Client& client, const std::string& path,
+          std::string_view accept = "application/json") {
+  Call call = ClientAccess::new_call(client);
+  call.target = path;
+  call.accept = accept;
+  call.action = "read the API's index " + path;
+  try {
+    return ClientAccess::session(client).fetch(call);
+  } catch (const Error& error) {
+    if (error.status() != 404) throw;
+    return nullptr;
+  }
+}
+
+Resource described(Kind kind, const Json& plural, const Json& singular, const Json& entry,
+                   bool namespaced) {
+  Resource resource{std::move(kind), plural.string_or(""), singular.string_or(""), {}, namespaced};
+  for (const Json& name : entry["shortNames"].items())
+    resource.short_names.push_back(name.string_or(""));
+  return resource;
+}
+
+Resources read_version(const Client& client, const std::string& api_version) {
+  const Kind any(api_version, "");
+  if (any.version().empty()) return {};
+  Resources all;
+  const Json list = read(client, version_path(any));
+  for (const Json& entry : list["resources"].items()) {
+    if (contains(entry["name"].string_or(""), "/")) continue;  // a subresource
+    all.push_back(described({api_version, entry["kind"].string_or("")}, entry["name"],
+                            entry["singularName"], entry, entry["namespaced"].bool_or(true)));
+  }
+  return all;
+}
+
+// The preferred one first.
+std::vector<std::string> versions_of(const Json& group) {
+  std::vector<std::string> versions;
+  for (const Json& version : group["versions"].items()) {
+    const bool preferred = version == group["preferredVersion"];
+    versions.insert(preferred ? versions.begin() : versions.end(),
+                    version["groupVersion"].string_or(""));
+  }
+  return versions;
+}
+
+// Every resource outside the core group, in the server's order of preference.
+Resources read_groups(const Client& client) {
+  Resources all;
+  const Json index = read(client, "/apis", kAggregated);
+  for (const Json& group : index["items"].items()) {
+    for (const Json& version : group["versions"].items()) {
+      const std::string api_version =
+          group["metadata"]["name"].string_or("") + "/" + version["version"].string_or("");
+      for (const Json& entry : version["resources"].items()) {
+        all.push_back(described({api_version, entry["responseKind"]["kind"].string_or("")},
+                                entry["resource"], entry["singularResource"], entry,
+                                entry["scope"] == "Namespaced"));
+      }
+    }
+  }
+  for (const Json& group : index["groups"].items()) {  // a server without aggregated discovery
+    for (const std::string& api_version : versions_of(group)) {
+      try {
+        const Resources more = read_version(client, api_version);
+        all.insert(all.end(), more.begin(), more.end());
+      } catch (const Error& error) {
+        if (error.status() == 0) throw;  // one broken group must not hide the others
+      }
+    }
+  }
+  return all;
+}
+
+std::optional<Resource> best_match(const Resources& all, const std::string& name,
+                                   const std::string& qualifier) {
+  std::optional<Resource> by_short_name;
+  std::optional<Resource> by_group_prefix;
+  for (const Resource& resource : all) {
+    const std::string group(resource.kind.group());
+    const bool spelled_out = name == resource.plural || name == resource.singular ||
+                             name == lowercase(resource.kind.name());
+    const bool shortened =
+        std::count(resource.short_names.begin(), resource.short_names.end(), name) != 0;
+    if (!spelled_out && !shortened) continue;
+    if (qualifier.empty() || qualifier == group ||
+        qualifier == concat(resource.kind.version(), '.', group)) {
+      if (spelled_out) return resource;
+      if (!by_short_name) by_short_name = resource;
+    } else if (!by_group_prefix && group.starts_with(qualifier + ".")) {
+      by_group_prefix = resource;
+    }
+  }
+  return by_short_name ? by_short_name : by_group_prefix;
+}
+
+}  // namespace
+
+std::string version_path(const Kind& kind) {
+  const std::string version = http::percent_encode(kind.version());
+  if (kind.group().empty()) return "/api/" + version;
+  return concat("/apis/", http::percent_encode(kind.group()), '/', version);
+}
+
+std::optional<Resource> Discovery::exact(const Client& client, const Kind& kind) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = known_.find(kind); found != known_.end()) return found->second;
+  }
+  for (Resource& resource : read_version(client, kind.api_version())) {
+    if (resource.kind != kind) continue;
+    const std::lock_guard lock(mutex_);
+    return known_[kind] = std::move(resource);
+  }
+  return {};
+}
+
+std::optional<Resource> Discovery::in_any_version(const Client& client, const Kind& kind) {
+  if (auto resource = exact(client, kind)) return resource;
+  const std::vector<std::string> versions =
+      kind.group().empty()
+          ? std::vector<std::string>{"v1"}
+          : versions_of(read(client, "/apis/" + http::percent_encode(kind.group())));
+  for (const std::string& api_version : versions) {
+    if (api_version == kind.api_version()) continue;
+    if (auto resource = exact(client, {api_version, kind.name()})) return resource;
+  }
+  return {};
+}
+
+std::optional<Resource> Discovery::named(const Client& client, std::string_view name) {
+  const std::size_t dot = std::min(name.find('.'), name.size());
+  const std::string bare = lowercase(name.substr(0, dot));
+  const std::string qualifier = lowercase(name.substr(std::min(dot + 1, name.size())));
+  if (bare.empty()) return {};
+  // The core group comes first in any case, and is a small part of the whole index.
+  if (auto resource = best_match(read_version(client, "v1"), bare, qualifier)) return resource;
+  return best_match(read_groups(client), bare, qualifier);
+}
+
+void Discovery::forget(const Kind& kind) {
+  const std::lock_guard lock(mutex_);
+  known_.erase(kind);
+}
+
+}  // namespace rootward::detail

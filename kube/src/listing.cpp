@@ -1,0 +1,57 @@
+#include "rootward/kube/detail/listing.hpp"
+
+#include "json_framing.hpp"
+#include "resource_call.hpp"
+#include "rootward/kube/detail/strings.hpp"
+
+namespace rootward::detail {
+namespace {
+
+constexpr int kMostRestarts = 2;
+
+// Returns the page's metadata.
+Json read_page(const ResourceCall& call, const Kind& kind,
+               const std::function<void(const Item&)>& visit) {
+  ListSplitter splitter;
+  const Visit each = [&](std::string_view bytes) { visit(Item(kind, bytes)); };
+  call.stream({.piece = [&](std::string_view piece) { splitter.feed(piece, each); }});
+  const Json list = parse_answer(call, splitter.finish());
+  // Taking some other document for an empty list would empty a cache.
+  if (!list.contains("items") && !list["kind"].string_or("").ends_with("List")) {
+    throw Error(ErrorCode::BadResponse,
+                concat("cannot ", call.action, ": the answer is not a list"));
+  }
+  return list["metadata"];
+}
+
+}  // namespace
+
+std::string list_items(const Client& client, const Kind& kind,
+                       const std::function<void(const Item&)>& visit,
+                       const std::function<void()>& restart, const ListOptions& options) {
+  std::string next;
+  for (int restarts = 0;;) {
+    // Suggesting `list` alone would leave a watcher to be refused a second time.
+    ResourceCall call(client, "list", {"list", "watch"},
+                      {.kind = kind, .key = {.ns = options.ns}, .all_namespaces = true});
+    call.select(options.label_selector, options.field_selector);
+    if (options.metadata_only) call.accept_metadata("PartialObjectMetadataList");
+    // Pages that keep expiring will never end, and one long answer costs us no more memory.
+    if (options.page_size > 0 && restarts < kMostRestarts) {
+      call.add_query("limit", std::to_string(options.page_size));
+    }
+    call.add_query("continue", next);
+    try {
+      const Json metadata = read_page(call, kind, visit);
+      next = metadata["continue"].string_or("");
+      if (next.empty()) return metadata["resourceVersion"].string_or("");
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::Expired || next.empty()) throw;
+      ++restarts;
+      next.clear();
+      restart();
+    }
+  }
+}
+
+}  // namespace rootward::detail

@@ -1,0 +1,174 @@
+#include "session.hpp"
+
+#include <algorithm>
+
+#include "json_framing.hpp"
+#include "rootward/http/failure.hpp"
+#include "rootward/kube/detail/backoff.hpp"
+#include "rootward/kube/detail/environment.hpp"
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/log.hpp"
+#include "rootward/kube/text.hpp"
+#include "rootward/kube/version.hpp"
+
+namespace rootward::detail {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Cause = http::Failure::Type;
+
+constexpr int kMostThrottledTries = 10;
+constexpr std::size_t kMaxErrorBytes = std::size_t{4} << 20;
+
+http::Client connect(const Config& config) try {
+  http::Endpoint endpoint{.url = config.server, .server_name = config.server_name};
+  if (config.server.tls) endpoint.tls = http::TlsContext::client(config.tls);
+  return http::Client(std::move(endpoint));
+} catch (const http::Failure& failure) {
+  throw Error(ErrorCode::BadInput, concat(config.source, ": ", failure.what()));
+}
+
+ErrorCode code_of(Cause cause) {
+  switch (cause) {
+    case Cause::BadSetting:
+      return ErrorCode::BadInput;
+    case Cause::Timeout:
+      return ErrorCode::Timeout;
+    case Cause::Stopped:
+      return ErrorCode::Stopped;
+    case Cause::Protocol:
+      return ErrorCode::BadResponse;
+    default:
+      return ErrorCode::Unreachable;
+  }
+}
+
+std::string read_token(const std::string& path) {
+  std::string token(trimmed(read_file(path, "the token file")));
+  if (token.empty())
+    throw Error(ErrorCode::BadInput, concat("the token file ", in_quotes(path), " is empty"));
+  return token;
+}
+
+Duration throttle_wait(const http::Headers& headers) {
+  const Duration asked = parse_duration(concat(http::header(headers, "Retry-After"), 's'))
+                             .value_or(std::chrono::seconds(1));
+  const Duration least = std::max(asked, Duration(50));
+  return Backoff(least, least).between(least, least * 5 / 4);
+}
+
+}  // namespace
+
+Session::Session(Config config)
+    : config_(std::move(config)),
+      server_(config_.server.text()),
+      http_(connect(config_)),
+      token_(config_.token_file.empty() ? config_.token : read_token(config_.token_file)),
+      token_read_(Clock::now()) {}
+
+std::string Session::token(bool reread) {
+  const std::lock_guard lock(mutex_);
+  const bool old = Clock::now() - token_read_ > std::chrono::minutes(1);
+  if (!config_.token_file.empty() && (reread || old)) {
+    try {
+      token_ = read_token(config_.token_file);
+      token_read_ = Clock::now();
+    } catch (const Error&) {
+      return token_;  // caught in mid-rotation, perhaps: the old one may still work
+    }
+  }
+  return token_;
+}
+
+http::ClientRequest Session::request_for(const Call& call, const std::string& bearer) const {
+  const bool watch = call.stream_time != Duration(0);
+  http::ClientRequest request{.method = call.method,
+                              .target = call.target,
+                              .headers = config_.identity,
+                              .body = call.body,
+                              .head_timeout = call.timeout,
+                              .body_timeout = watch ? call.stream_time : call.timeout,
+                              .stop = call.stop};
+  request.headers.emplace_back("User-Agent", concat("rootward/", version()));
+  request.headers.emplace_back("Accept", call.accept);
+  if (!bearer.empty()) request.headers.emplace_back("Authorization", "Bearer " + bearer);
+  if (!call.content_type.empty()) request.headers.emplace_back("Content-Type", call.content_type);
+  if (config_.compress && !watch) request.headers.emplace_back("Accept-Encoding", "gzip");
+  return request;
+}
+
+void Session::log_warnings(const Call& call, const http::Headers& headers) {
+  for (const auto& [name, value] : headers) {
+    if (name != "Warning") continue;
+    std::unique_lock lock(mutex_);
+    if (warnings_seen_.size() > 256) warnings_seen_.clear();
+    if (!warnings_seen_.insert(stable_hash(value)).second) continue;
+    lock.unlock();
+    // The form is: 299 - "text", with quotes inside it escaped.
+    std::string text = value.substr(value.find('"') + 1);
+    if (text.ends_with('"')) text.pop_back();
+    std::erase(text, '\\');
+    log::warning("the API server warns: " + text, {{"request", call.action}});
+  }
+}
+
+http::ClientResponse Session::open(const Call& call) {
+  const auto deadline = Clock::now() + call.timeout;
+  std::string bearer = token(false);
+  for (int tries = 1;; ++tries) {
+    http::ClientResponse response = http_.send(request_for(call, bearer));
+    log_warnings(call, response.headers());
+    if (response.status() / 100 == 2) return response;
+
+    // After a 401 or a 429 the server has done nothing, so even a write can go again.
+    const Error error = refusal(call, response.status(), response.read_all(kMaxErrorBytes));
+    if (response.status() == 401) {
+      const std::string refused = std::exchange(bearer, token(true));
+      if (bearer != refused && tries == 1) continue;
+      throw Error(
+          error.code(),
+          concat("cannot ", call.action, ": ", server_, " does not accept the credentials of ",
+                 config_.source, " (HTTP 401). Renew them"),
+          error.status(), error.reason());
+    }
+    if (response.status() != 429 || tries > kMostThrottledTries) throw Error(error);
+    const Duration wait = throttle_wait(response.headers());
+    if (Clock::now() + wait > deadline) throw Error(error);
+    if (!sleep_for(wait, call.stop)) throw http::Failure(Cause::Stopped, "stopped");
+  }
+}
+
+void Session::stream(const Call& call, const BodyReader& reader) try {
+  http::ClientResponse response = open(call);
+  if (reader.opened) reader.opened();
+  for (auto piece = response.read(); !piece.empty(); piece = response.read()) reader.piece(piece);
+} catch (const http::Failure& failure) {
+  throw Error(code_of(failure.type()),
+              concat("cannot ", call.action, " at ", server_, ": ", printable(failure.what()),
+                     failure.type() == Cause::Tls
+                         ? concat(". Check the server and the certificates of ", config_.source)
+                         : ""));
+}
+
+Json Session::fetch(const Call& call) {
+  std::string body;
+  stream(call, {.piece = [&](std::string_view piece) {
+           if (body.size() + piece.size() > kMaxItemBytes) {
+             throw Error(ErrorCode::BadResponse,
+                         concat("cannot ", call.action, ": the answer is over ",
+                                kMaxItemBytes >> 20U, " MiB"));
+           }
+           body += piece;
+         }});
+  return parse_answer(call, body);
+}
+
+Json parse_answer(const Call& call, std::string_view body) try {
+  return Json::parse(body);
+} catch (const Error& error) {
+  throw Error(
+      ErrorCode::BadResponse,
+      concat("cannot ", call.action, ": the answer is not the API server's: ", error.what()));
+}
+
+}  // namespace rootward::detail

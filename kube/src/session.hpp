@@ -1,0 +1,61 @@
+// What copies of a Client share: connections, credentials and discovery. Thread-safe.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <mutex>
+#include <set>
+
+#include "call.hpp"
+#include "config.hpp"
+#include "discovery.hpp"
+#include "rootward/http/client.hpp"
+
+namespace rootward::detail {
+
+struct BodyReader {
+  std::function<void()> opened{};  // the server has accepted the call
+  std::function<void(std::string_view)> piece{};
+};
+
+class Session {
+ public:
+  explicit Session(Config config);
+
+  // Each throws Error unless the server answers 2xx.
+  void stream(const Call& call, const BodyReader& reader);
+  Json fetch(const Call& call);
+
+  const Config& config() const { return config_; }
+  const std::string& server() const { return server_; }
+  Discovery& discovery() { return discovery_; }
+
+ private:
+  http::ClientResponse open(const Call& call);
+  http::ClientRequest request_for(const Call& call, const std::string& bearer) const;
+  std::string token(bool reread);
+  void log_warnings(const Call& call, const http::Headers& headers);
+
+  const Config config_;
+  const std::string server_;
+  const http::Client http_;
+  Discovery discovery_;
+
+  std::mutex mutex_;
+  std::string token_;
+  std::chrono::steady_clock::time_point token_read_;
+  std::set<std::uint64_t> warnings_seen_;
+};
+
+// The parts of a Client that the rest of this library builds calls from.
+struct ClientAccess {
+  static Session& session(const Client& client) { return *client.session_; }
+  static Call new_call(const Client& client) {
+    return {.timeout = client.timeout_, .stop = client.stop_};
+  }
+};
+
+// Parses a server's answer. Throws Error (BadResponse).
+Json parse_answer(const Call& call, std::string_view body);
+
+}  // namespace rootward::detail

@@ -1,0 +1,45 @@
+// Decides what a watch does next. Outcomes and the time go in, steps come out; it does no I/O.
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "rootward/kube/detail/backoff.hpp"
+#include "rootward/kube/error.hpp"
+
+namespace rootward::detail {
+
+class WatchPlan {
+ public:
+  using Instant = std::chrono::steady_clock::time_point;
+
+  struct Step {
+    enum class Action { List, Watch };
+    Action action = Action::List;
+    Duration delay{};  // to wait first
+    std::string version{};
+    std::chrono::seconds length{};  // of the watch
+  };
+
+  explicit WatchPlan(std::uint64_t seed);
+
+  Step next(Instant now);
+
+  void listed(std::string version, Instant now);
+  void opened(Instant now);
+  void advanced(std::string version);  // by an event or a bookmark
+  void ended(Instant now);
+  void failed(ErrorCode code, Instant now);
+
+ private:
+  // True if the watch that just closed had run long enough to show a healthy server.
+  bool close(Instant now);
+
+  Backoff backoff_;
+  std::string version_;  // empty: a list comes next
+  Duration delay_{};
+  Instant relist_at_{};
+  std::optional<Instant> opened_at_;
+};
+
+}  // namespace rootward::detail
