@@ -4,6 +4,7 @@ rootward_library(kube
   src/client.cpp
   src/config.cpp
   src/discovery.cpp
+  src/documents.cpp
   src/environment.cpp
   src/error.cpp
   src/item.cpp
@@ -23,6 +24,11 @@ rootward_library(kube
   src/version.cpp
   src/watch.cpp
   src/watch_plan.cpp
+  src/selector.cpp
+  src/strings.cpp
+  src/template_digest.cpp
+  src/time.cpp
+  src/yaml.cpp
 )
 target_include_directories(rootward_kube SYSTEM PRIVATE "${ROOTWARD_RAPIDJSON_INCLUDE_DIR}")
 target_link_libraries(rootward_kube PUBLIC Threads::Threads PRIVATE rootward::http ${ROOTWARD_YAML_TARGET})

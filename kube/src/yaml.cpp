@@ -1,0 +1,239 @@
+#include "yaml.hpp"
+
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+#include <optional>
+#include <sstream>
+
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/error.hpp"
+
+namespace rootward::detail {
+namespace {
+
+constexpr std::size_t kMaxDepth = 100;
+// Beyond this, aliases may copy as much as the text itself holds.
+constexpr std::size_t kAliasAllowance = std::size_t{4} << 20;
+
+[[noreturn]] void refuse(const YAML::Mark& mark, std::string_view cause) {
+  throw Error(ErrorCode::BadInput, concat("invalid YAML at line ", mark.line + 1, ", column ",
+                                          mark.column + 1, ": ", cause));
+}
+
+bool one_of(std::string_view text, std::initializer_list<std::string_view> words) {
+  return std::find(words.begin(), words.end(), text) != words.end();
+}
+
+std::optional<Json> number_in(std::string text) {
+  if (text.empty() || !contains("+-.0123456789", text.substr(0, 1))) return {};
+  std::erase(text, '_');
+  const bool negative = text.front() == '-';
+  const std::string digits = text.substr(negative || text.front() == '+' ? 1 : 0);
+  if (digits.empty() || !contains(".0123456789", digits.substr(0, 1))) return {};
+
+  const std::string prefix = lowercase(digits.substr(0, 2));
+  const bool prefixed = one_of(prefix, {"0x", "0o", "0b"});
+  const int base = prefix == "0x" ? 16 : prefix == "0b" ? 2 : digits.front() == '0' ? 8 : 10;
+  const std::string plain = (negative ? "-" : "") + digits.substr(prefixed ? 2 : 0);
+  const char* const end = plain.data() + plain.size();
+  const auto read_all = [&](std::from_chars_result read) {
+    return read.ec == std::errc() && read.ptr == end;
+  };
+  std::int64_t whole = 0;
+  if (read_all(std::from_chars(plain.data(), end, whole, base))) return Json(whole);
+  double number = 0;
+  if (!prefixed && read_all(std::from_chars(plain.data(), end, number))) return Json(number);
+  return {};
+}
+
+// kubectl follows YAML 1.1, in which yes and off are Booleans and 0644 is octal.
+Json typed_scalar(const std::string& text) {
+  if (one_of(text, {"y", "Y", "yes", "Yes", "YES", "on", "On", "ON", "true", "True", "TRUE"})) {
+    return true;
+  }
+  if (one_of(text, {"n", "N", "no", "No", "NO", "off", "Off", "OFF", "false", "False", "FALSE"})) {
+    return false;
+  }
+  if (one_of(text, {"", "~", "null", "Null", "NULL"})) return nullptr;
+  return number_in(text).value_or(text);
+}
+
+// Turns events into JSON text, which is far smaller than a tree and whose parser already lets the
+// last of a repeated key win. yaml-cpp's own nodes would expand aliases without a bound.
+class JsonWriter : public YAML::EventHandler {
+ public:
+  explicit JsonWriter(std::size_t text_size) : alias_budget_(text_size + kAliasAllowance) {}
+
+  std::vector<Json> take() { return std::move(documents_); }
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    // At a stray comma, yaml-cpp reads nothing and reports empty documents for ever.
+    if (mark.pos == document_start_) refuse(mark, "a value cannot start with this character");
+    document_start_ = mark.pos;
+    anchors_.clear();
+  }
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    add({.json = "null", .as_key = "null"}, mark, anchor);
+  }
+
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& text) override {
+    const std::string_view type = std::string_view(tag).substr(tag.rfind(':') + 1);
+    const bool plain = one_of(type, {"?", "int", "float", "bool", "null", "merge"});
+    const Json value = plain              ? typed_scalar(text)
+                       : type == "binary" ? Json(decoded(mark, text))
+                                          : Json(text);
+    add({.json = value.dump(), .as_key = text, .merges = plain && text == "<<"}, mark, anchor);
+  }
+
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto found = anchors_.find(anchor);
+    if (found == anchors_.end()) refuse(mark, "an alias is inside the value that it names");
+    if (open_.size() + found->second.height > kMaxDepth) refuse_depth(mark);
+    charge(mark, found->second);
+    add(found->second, mark, YAML::NullAnchor);
+  }
+
+  void OnSequenceStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value) override {
+    open(mark, anchor, false);
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value) override {
+    open(mark, anchor, true);
+  }
+  void OnSequenceEnd() override { close(); }
+  void OnMapEnd() override { close(); }
+
+ private:
+  struct Node {
+    std::string json{};
+    std::optional<std::string> as_key{};  // a scalar's text
+    bool merges = false;                  // it is the key <<
+    std::size_t height = 0;
+  };
+  struct Container {
+    YAML::Mark mark{};
+    YAML::anchor_t anchor = YAML::NullAnchor;
+    bool map = false;
+    std::string body{};    // each entry ends in a comma
+    std::string merged{};  // likewise; it goes first, so that the map's own keys win
+    std::optional<Node> key{};
+    std::size_t height = 0;
+  };
+
+  [[noreturn]] static void refuse_depth(const YAML::Mark& mark) {
+    refuse(mark, concat("it is nested over ", kMaxDepth, " levels deep"));
+  }
+
+  static std::string decoded(const YAML::Mark& mark, const std::string& text) {
+    try {
+      return base64_decode(text);
+    } catch (const Error&) {
+      refuse(mark, "a !!binary value is not base64");
+    }
+  }
+
+  // The members of a map, or of a list of maps, of which the first wins.
+  static std::string members_to_merge(const Node& node, const YAML::Mark& mark) {
+    const Json value = Json::parse(node.json);
+    const std::vector<Json> maps = value.is_array() ? value.items() : std::vector<Json>(1, value);
+    std::string members;
+    for (auto map = maps.rbegin(); map != maps.rend(); ++map) {
+      if (!map->is_object()) refuse(mark, "the merge key << takes a map or a list of maps");
+      const std::string text = map->dump();
+      if (!map->empty()) members.append(text, 1, text.size() - 2).append(",");
+    }
+    return members;
+  }
+
+  void charge(const YAML::Mark& mark, const Node& node) {
+    if (node.json.size() > alias_budget_) {
+      refuse(mark, concat("its aliases expand to over ", kAliasAllowance >> 20U, " MiB"));
+    }
+    alias_budget_ -= node.json.size();
+  }
+
+  void open(const YAML::Mark& mark, YAML::anchor_t anchor, bool map) {
+    if (open_.size() == kMaxDepth) refuse_depth(mark);
+    open_.push_back({.mark = mark, .anchor = anchor, .map = map});
+  }
+
+  void close() {
+    const Container done = std::move(open_.back());
+    open_.pop_back();
+    std::string json = concat(done.map ? '{' : '[', done.merged, done.body);
+    if (json.back() == ',') json.pop_back();
+    json += done.map ? '}' : ']';
+    add({.json = std::move(json), .height = done.height + 1}, done.mark, done.anchor);
+  }
+
+  void add(Node node, const YAML::Mark& mark, YAML::anchor_t anchor) {
+    if (anchor != YAML::NullAnchor) {
+      charge(mark, node);
+      anchors_[anchor] = node;
+    }
+    if (open_.empty()) {
+      if (node.json != "null") documents_.push_back(Json::parse(node.json));
+      return;
+    }
+    Container& parent = open_.back();
+    parent.height = std::max(parent.height, node.height);
+    if (!parent.map) {
+      parent.body.append(node.json).append(",");
+    } else if (!parent.key) {
+      if (!node.as_key) {
+        refuse(mark, "a key must be a string; if this is a template, render it first");
+      }
+      parent.key = std::move(node);
+    } else {
+      if (parent.key->merges) {
+        parent.merged += members_to_merge(node, mark);
+      } else {
+        parent.body += concat(Json(*parent.key->as_key).dump(), ':', node.json, ',');
+      }
+      parent.key.reset();
+    }
+  }
+
+  std::vector<Json> documents_;
+  std::vector<Container> open_;
+  std::map<YAML::anchor_t, Node> anchors_;
+  std::size_t alias_budget_;
+  int document_start_ = -1;
+};
+
+std::string cause_of(const YAML::Exception& failure) {
+  if (failure.msg == YAML::ErrorMsg::EOF_IN_SCALAR ||
+      failure.msg == YAML::ErrorMsg::DOC_IN_SCALAR) {
+    return "a quote is never closed; the text may be cut off";
+  }
+  // What follows a colon is quoted from the text, which may be a secret.
+  return failure.msg.substr(0, failure.msg.find(':'));
+}
+
+}  // namespace
+
+std::vector<Json> parse_yaml(const std::string& text) {
+  // yaml-cpp closes an open quote by itself at a final line end, but not at a document marker.
+  const bool whole_lines = text.ends_with('\n');
+  std::istringstream input(whole_lines ? text + "...\n" : text);
+  JsonWriter writer(text.size());
+  try {
+    YAML::Parser parser(input);
+    while (parser.HandleNextDocument(writer)) {
+    }
+  } catch (const YAML::Exception& failure) {
+    refuse(failure.mark, cause_of(failure));
+  }
+  return writer.take();
+}
+
+}  // namespace rootward::detail
