@@ -1,0 +1,141 @@
+#include "service_objects.hpp"
+
+#include <set>
+#include <utility>
+
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/text.hpp"
+#include "rootward/ownerref/detail/names.hpp"
+
+namespace rootward::metrics {
+
+using rootward::detail::concat;
+using rootward::detail::in_quotes;
+
+namespace {
+
+constexpr std::string_view kPurpose = "metrics";
+constexpr int kHighestPort = 65535;
+
+template <class... Parts>
+[[noreturn]] void refuse(const Parts&... parts) {
+  throw Error(ErrorCode::BadInput, concat(parts...));
+}
+
+// The third tells this Service from the program's others, which are not to be scraped.
+Labels own_labels(std::string_view name) {
+  Labels labels = ownerref::detail::marks(name);
+  labels["rootward.io/service"] = kPurpose;
+  return labels;
+}
+
+std::vector<ServicePort> all_ports(const ServiceOptions& options) {
+  std::vector<ServicePort> ports{{options.secure ? "https" : "http-metrics", options.port}};
+  ports.insert(ports.end(), options.extra_ports.begin(), options.extra_ports.end());
+  return ports;
+}
+
+void check_labels(const Labels& labels, std::string_view kind) {
+  for (const auto& [key, value] : labels) {
+    const std::string subject = concat("the ", kind, "'s label ", in_quotes(key));
+    constexpr std::string_view kWord =
+        "at most 63 letters, digits, '-', '_' and '.', starting and ending with a letter or digit";
+    if (!ownerref::detail::is_label_key(key)) {
+      refuse(subject, " has a bad key: after an optional DOMAIN/, use ", kWord);
+    }
+    if (!ownerref::detail::is_label_value(value)) {
+      refuse(subject, " has the bad value ", in_quotes(value), ": use ", kWord);
+    }
+    if (own_labels("any").contains(key)) {
+      refuse(subject, " is one that marks the object as ours: leave it out");
+    }
+  }
+}
+
+Object finished(const Kind& kind, const Key& key, const Labels& labels, const Labels& own,
+                Json spec, const std::function<void(Object&)>& edit) {
+  Object object(Json{{"metadata", {{"labels", labels}}}, {"spec", std::move(spec)}});
+  const auto identify = [&] {
+    object.set("apiVersion", kind.api_version());
+    object.set("kind", kind.name());
+    object.set({"metadata", "name"}, key.name);
+    object.set({"metadata", "namespace"}, key.ns);
+    for (const auto& [name, value] : own) object.set({"metadata", "labels", name}, value);
+  };
+  identify();
+  if (!edit) return object;
+
+  const std::string failure = concat("the callback that edits the ", kind.name(), " failed: ");
+  try {
+    edit(object);
+    identify();
+    // Nothing else in the metadata is the author's to set.
+    Json metadata;
+    for (const char* field : {"name", "namespace", "labels", "annotations", "finalizers"}) {
+      const Json& value = object["metadata"][field];
+      if (!value.is_null()) metadata.set(field, value);
+    }
+    object.set("metadata", std::move(metadata));
+    object.erase("status");
+  } catch (const std::exception& error) {
+    refuse(failure, printable(error.what()));
+  } catch (...) {
+    refuse(failure, "it threw something other than a std::exception");
+  }
+  return object;
+}
+
+}  // namespace
+
+void check_options(const ServiceOptions& options) {
+  std::set<std::string> names;
+  std::set<int> numbers;
+  for (const ServicePort& port : all_ports(options)) {
+    const std::string subject = concat("the Service's port ", in_quotes(port.name));
+    if (!ownerref::detail::is_dns_label(port.name)) {
+      refuse(subject, " has a bad name: use at most 63 lower-case letters, digits and '-', ",
+             "starting and ending with a letter or digit");
+    }
+    if (port.port < 1 || port.port > kHighestPort) {
+      refuse(subject, " has the number ", port.port, ": use one from 1 to ", kHighestPort);
+    }
+    if (!names.insert(port.name).second) refuse(subject, " is there twice: rename one");
+    if (!numbers.insert(port.port).second) {
+      refuse(subject, " repeats the number ", port.port, ": list each number once");
+    }
+  }
+  check_labels(options.labels, kServiceKind.name());
+  check_labels(options.monitor_labels, kMonitorKind.name());
+}
+
+Key service_key(std::string_view ns, std::string_view name) {
+  return {std::string(ns), ownerref::detail::service_name(name, kPurpose)};
+}
+
+Object wanted_service(std::string_view ns, std::string_view name, const Labels& selector,
+                      const ServiceOptions& options) {
+  Json ports = Json::array();
+  for (const ServicePort& port : all_ports(options)) {
+    // A named targetPort would yield no endpoint unless the Pod declared it.
+    ports.push_back(
+        {{"name", port.name}, {"protocol", "TCP"}, {"port", port.port}, {"targetPort", port.port}});
+  }
+  return finished(kServiceKind, service_key(ns, name), options.labels, own_labels(name),
+                  {{"type", "ClusterIP"}, {"selector", selector}, {"ports", std::move(ports)}},
+                  options.edit_service);
+}
+
+Object wanted_monitor(const Kind& kind, std::string_view ns, std::string_view name,
+                      const ServiceOptions& options) {
+  Json endpoints = Json::array();
+  for (const ServicePort& port : all_ports(options)) {
+    if (port.scrape) endpoints.push_back({{"port", port.name}, {"path", "/metrics"}});
+  }
+  if (options.secure) endpoints.edit(std::size_t{0}).set("scheme", "https");
+  const Labels own = own_labels(name);
+  return finished(kind, service_key(ns, name), options.monitor_labels, own,
+                  {{"selector", {{"matchLabels", own}}}, {"endpoints", std::move(endpoints)}},
+                  options.edit_monitor);
+}
+
+}  // namespace rootward::metrics

@@ -1,0 +1,23 @@
+// The Service and the ServiceMonitor that a set of options asks for. Pure, but for the callbacks.
+#pragma once
+
+#include <string_view>
+
+#include "rootward/metrics/service.hpp"
+
+namespace rootward::metrics {
+
+inline const Kind kServiceKind("v1", "Service");
+inline const Kind kMonitorKind("monitoring.coreos.com/v1", "ServiceMonitor");
+
+void check_options(const ServiceOptions& options);  // throws Error (BadInput)
+
+Key service_key(std::string_view ns, std::string_view name);
+
+// Each throws Error (BadInput) if its callback throws.
+Object wanted_service(std::string_view ns, std::string_view name, const Labels& selector,
+                      const ServiceOptions& options);
+Object wanted_monitor(const Kind& kind, std::string_view ns, std::string_view name,
+                      const ServiceOptions& options);
+
+}  // namespace rootward::metrics

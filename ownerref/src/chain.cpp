@@ -1,0 +1,104 @@
+#include "rootward/ownerref/chain.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/error.hpp"
+#include "rootward/kube/text.hpp"
+#include "rootward/ownerref/detail/workload.hpp"
+
+namespace rootward::ownerref {
+
+using rootward::detail::concat;
+using rootward::detail::lowercase;
+
+namespace {
+
+bool is(const Kind& kind, std::string_view group, std::string_view name) {
+  return kind.name() == name && kind.group() == group;
+}
+
+// Kinds of which a controller makes a new one for each upgrade or run.
+bool is_revision(const Kind& kind) {
+  return is(kind, "apps", "ReplicaSet") || is(kind, "", "ReplicationController") ||
+         is(kind, "batch", "Job");
+}
+
+// The name of a revision's maker, where the Pod's labels give it away.
+std::optional<std::string> maker_name(const OwnerReference& revision, const Labels& pod_labels) {
+  const std::string& name = revision.name;
+  for (const auto& [key, value] : pod_labels) {
+    if (is(revision.kind, "apps", "ReplicaSet") && key.ends_with("pod-template-hash") &&
+        name.size() > value.size() + 1 && name.ends_with(concat('-', value))) {
+      return name.substr(0, name.size() - value.size() - 1);
+    }
+    if (is(revision.kind, "", "ReplicationController") && key == "deploymentconfig" &&
+        name.starts_with(concat(value, '-'))) {
+      return value;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Link::Link(const Object& object)
+    : reference_{object.kind(), object.name(), object.uid()},
+      ns_(object.ns()),
+      verified_(true),
+      deleting_(object.deleting()),
+      labels_(object.labels()),
+      controller_(object.controller()) {}
+
+Link::Link(OwnerReference reference, std::string ns)
+    : reference_(std::move(reference)), ns_(std::move(ns)) {}
+
+std::string Link::text() const {
+  return printable(concat(kind().name(), '/', name()));
+}
+
+Chain::Chain(std::vector<Link> links, Ending ending, std::string message)
+    : links_(std::move(links)), ending_(ending), message_(std::move(message)) {
+  if (links_.empty()) throw Error(ErrorCode::BadInput, "an owner chain needs at least one link");
+}
+
+bool Chain::contains(std::string_view uid) const {
+  return std::any_of(links_.begin(), links_.end(),
+                     [&](const Link& link) { return link.uid() == uid; });
+}
+
+detail::WorkloadPlace detail::find_workload(const Chain& chain) {
+  const auto& links = chain.links();
+  WorkloadPlace place{.reference = chain.start().reference()};
+  while (place.index < links.size() && (place.index == 0 || is_revision(place.reference.kind))) {
+    const auto& controller = links[place.index].controller();
+    if (!controller || is(controller->kind, "", "Node")) break;
+    place = {*controller, place.index + 1};
+  }
+  return place;
+}
+
+bool detail::is_going(const Chain& chain) {
+  return chain.ending() == Ending::OwnerGone ||
+         std::any_of(chain.links().begin(), chain.links().end(),
+                     [](const Link& link) { return link.deleting(); });
+}
+
+WorkloadName workload_name(const Chain& chain) {
+  const auto [workload, index] = detail::find_workload(chain);
+  if (!is_revision(workload.kind)) return {workload.name, true};
+  // Also when the revision was read and has no controller: it is an orphan, and a reinstall will
+  // put its maker back.
+  if (auto maker = maker_name(workload, chain.start().labels())) return {std::move(*maker), true};
+  return {workload.name, index < chain.links().size() && chain.links()[index].verified()};
+}
+
+bool kind_matches(std::string_view spelling, const Kind& kind) {
+  const std::string wanted = lowercase(spelling);
+  const std::string name = lowercase(kind.name());
+  return !wanted.empty() && (wanted == name || wanted == concat(name, '.', kind.group()) ||
+                             wanted == concat(name, '.', kind.version(), '.', kind.group()));
+}
+
+}  // namespace rootward::ownerref

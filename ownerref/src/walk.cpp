@@ -1,0 +1,112 @@
+#include "rootward/ownerref/walk.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "rootward/kube/detail/strings.hpp"
+
+namespace rootward::ownerref {
+
+using rootward::detail::concat;
+
+namespace {
+
+constexpr std::size_t kMostLinks = 32;
+
+// One step up: the owner as far as it is known, and why it cannot be passed, if so.
+struct Hop {
+  Link link;
+  std::optional<Ending> ending{};
+  std::string why{};
+};
+
+Hop read_owner(const Client& client, OwnerReference owner, std::string ns) {
+  const auto dead_end = [&](Ending ending, std::string_view why) {
+    return Hop{Link(owner, ns), ending, std::string(why)};
+  };
+  constexpr std::string_view kNotServed = "is of a kind that this cluster does not serve";
+  // The server stores any text in a reference, even what no object could be called.
+  if (owner.name.empty() || owner.name == "." || owner.name == ".." ||
+      owner.name.find_first_of("/%") != std::string::npos) {
+    return dead_end(Ending::OwnerGone, "has a name that no object can have");
+  }
+  try {
+    const auto resource = client.find_resource(owner.kind);
+    if (!resource) return dead_end(Ending::NotServed, kNotServed);
+    // The collector ignores a reference in a version that is not served.
+    owner.kind = resource->kind;
+    if (!resource->namespaced) {
+      ns.clear();
+    } else if (ns.empty()) {
+      return dead_end(Ending::OwnerGone, "is namespaced, so cannot own a cluster-scoped object");
+    }
+    const auto object = client.get(owner.kind, {ns, owner.name}, {.metadata_only = true});
+    if (!object) return dead_end(Ending::OwnerGone, "does not exist");
+    if (object->uid() != owner.uid) {
+      return dead_end(Ending::OwnerGone, "is gone: the object of that name has another uid");
+    }
+    return {Link(*object)};
+  } catch (const Error& error) {
+    switch (error.code()) {
+      case ErrorCode::Forbidden:
+      case ErrorCode::Denied:
+        return dead_end(Ending::Refused,
+                        concat("is unverified, and any owner above it unknown: ", error.what()));
+      case ErrorCode::NotServed:
+        return dead_end(Ending::NotServed, kNotServed);
+      default:
+        throw;
+    }
+  }
+}
+
+Chain climb(const Client& client, Link start, const WalkOptions& options) {
+  std::vector<Link> links;
+  links.push_back(std::move(start));
+  const auto end = [&](Ending ending, std::string message = {}) {
+    return Chain(std::move(links), ending, std::move(message));
+  };
+  for (;;) {
+    const Link& top = links.back();
+    if (!top.controller()) return end(Ending::Root);
+    if (kind_matches(options.stop_at_kind, top.kind())) return end(Ending::StopKind);
+    const OwnerReference& owner = *top.controller();
+    if (owner.kind.same_as({"v1", "Node"})) return end(Ending::Node);
+
+    const std::string subject =
+        concat(Link(owner, {}).text(), ", the controller of ", top.text(), ", ");
+    if (std::any_of(links.begin(), links.end(),
+                    [&](const Link& link) { return link.uid() == owner.uid; })) {
+      return end(Ending::Cycle, subject + "closes a cycle of owner references");
+    }
+    if (links.size() == kMostLinks) {
+      return end(Ending::TooDeep, concat(subject, "is over the limit of ", kMostLinks, " links"));
+    }
+    Hop hop = read_owner(client, owner, top.ns());
+    if (!hop.ending || hop.ending == Ending::Refused) links.push_back(std::move(hop.link));
+    if (hop.ending) return end(*hop.ending, subject + hop.why);
+  }
+}
+
+}  // namespace
+
+Chain walk(const Client& client, const Object& object, const WalkOptions& options) {
+  return climb(client, Link(object), options);
+}
+
+Chain walk_from(const Client& client, const OwnerReference& owner, std::string_view ns,
+                const WalkOptions& options) {
+  Hop hop = read_owner(client, owner, std::string(ns));
+  if (!hop.ending) return climb(client, std::move(hop.link), options);
+  return Chain({hop.link}, *hop.ending, concat(hop.link.text(), ' ', hop.why));
+}
+
+std::string resolve_kind(const Client& client, std::string_view spelling) {
+  if (spelling.empty()) return {};
+  const auto resource = client.find_resource_named(spelling);
+  // A bare kind stays bare, since several groups may have one of that name.
+  if (!resource || kind_matches(spelling, resource->kind)) return std::string(spelling);
+  return concat(resource->kind.name(), '.', resource->kind.group());
+}
+
+}  // namespace rootward::ownerref
