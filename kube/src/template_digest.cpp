@@ -50,6 +50,8 @@ bool TemplateDigest::at_quantity() const {
 }
 
 void TemplateDigest::scalar(std::string_view text, bool quoted) {
+  // A ControllerRevision keeps its template as a patch, with this directive in it.
+  if (levels_.size() == 1 && levels_[0].key == "$patch") return;
   if (levels_.size() == 3 && levels_[2].key == "pod-template-hash" && levels_[1].key == "labels") {
     return;
   }

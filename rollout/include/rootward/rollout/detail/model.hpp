@@ -115,6 +115,7 @@ struct ContainerTrouble {
   std::chrono::seconds last_run{};  // zero if it never started
   std::optional<int> exit_code{};
   std::string exit_reason{};
+  std::string start_error{};  // why it never started; other exit messages may quote logs
 
   bool operator==(const ContainerTrouble&) const = default;
 };

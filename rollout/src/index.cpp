@@ -1,0 +1,159 @@
+#include "rootward/rollout/detail/index.hpp"
+
+#include <algorithm>
+
+namespace rootward::rollout::detail {
+namespace {
+
+// A reference reaches only its own namespace, so no one can claim a workload from outside it.
+Uid family_key(const Uid& owner, std::string_view ns) {
+  return {owner.high, owner.low ^ std::hash<std::string_view>()(ns)};
+}
+
+Touched distinct(Touched touched) {
+  std::sort(touched.begin(), touched.end());
+  touched.erase(std::unique(touched.begin(), touched.end()), touched.end());
+  return touched;
+}
+
+}  // namespace
+
+Touched Index::put(Projection projection, Mark mark) {
+  Touched touched;
+  if (auto* workload = std::get_if<Workload>(&projection.value)) {
+    put_workload(std::move(*workload), mark, touched);
+  } else if (auto* revision = std::get_if<Revision>(&projection.value)) {
+    put_child(projection, std::move(*revision), &Family::revisions, mark, touched);
+  } else if (auto* pod = std::get_if<Pod>(&projection.value)) {
+    put_child(projection, std::move(*pod), &Family::pods, mark, touched);
+  } else {
+    erase_into(projection.uid, touched);  // it may have been ours until it was orphaned
+  }
+  return distinct(std::move(touched));
+}
+
+void Index::put_workload(Workload workload, Mark mark, Touched& touched) {
+  const Uid uid = workload.uid;
+  if (places_.contains(uid)) erase_into(uid, touched);  // a ReplicaSet that lost its Deployment
+  const auto [entry, added] = workloads_.try_emplace(uid);
+  entry->second.mark = mark;
+  if (!added && entry->second.workload == workload) return;
+  entry->second.workload = std::move(workload);
+  touched.push_back(uid);
+}
+
+template <class Child>
+void Index::put_child(const Projection& projection, Child child, std::vector<Child> Family::* list,
+                      Mark mark, Touched& touched) {
+  const auto known = places_.find(projection.uid);
+  if (known != places_.end() && known->second.source == projection.source &&
+      known->second.family->owner == projection.owner &&
+      known->second.family->ns == projection.ns) {
+    Place& place = known->second;
+    place.mark = mark;
+    Child& stored = (place.family->*list)[place.slot];
+    if (stored == child) return;
+    stored = std::move(child);
+    touch_owner(*place.family, touched);
+    return;
+  }
+
+  erase_into(projection.uid, touched);  // if it was adopted
+  Family& family = families_[family_key(projection.owner, projection.ns)];
+  family.owner = projection.owner;
+  family.ns = projection.ns;
+  const auto slot = static_cast<std::uint32_t>((family.*list).size());
+  (family.*list).push_back(std::move(child));
+  places_[projection.uid] = {&family, slot, mark, projection.source};
+  touch_owner(family, touched);
+}
+
+Touched Index::erase(const Uid& uid) {
+  Touched touched;
+  erase_into(uid, touched);
+  return touched;
+}
+
+template <class Child>
+void Index::remove_slot(std::vector<Child>& children, std::uint32_t slot) {
+  if (slot + 1 < children.size()) {
+    children[slot] = std::move(children.back());
+    places_.at(children[slot].uid).slot = slot;
+  }
+  children.pop_back();
+  if (children.size() <= children.capacity() / 4) children.shrink_to_fit();
+}
+
+void Index::erase_into(const Uid& uid, Touched& touched) {
+  if (workloads_.erase(uid) != 0) touched.push_back(uid);
+  const auto known = places_.find(uid);
+  if (known == places_.end()) return;
+  const Place place = known->second;
+  places_.erase(known);
+
+  Family& family = *place.family;
+  touch_owner(family, touched);
+  if (place.source == Source::Pod) {
+    remove_slot(family.pods, place.slot);
+  } else {
+    remove_slot(family.revisions, place.slot);
+  }
+  if (family.pods.empty() && family.revisions.empty()) {
+    families_.erase(family_key(family.owner, family.ns));
+  }
+}
+
+Touched Index::sweep(Source source, std::string_view ns, Mark mark) {
+  const auto stale = [&](Source its_source, const std::string& its_ns, Mark its_mark) {
+    return its_mark != mark && its_source == source && (ns.empty() || its_ns == ns);
+  };
+  std::vector<Uid> gone;
+  for (const auto& [uid, entry] : workloads_) {
+    if (stale(entry.workload.source, entry.workload.key.ns, entry.mark)) gone.push_back(uid);
+  }
+  for (const auto& [uid, place] : places_) {
+    if (stale(place.source, place.family->ns, place.mark)) gone.push_back(uid);
+  }
+  Touched touched;
+  for (const Uid& uid : gone) erase_into(uid, touched);
+  return distinct(std::move(touched));
+}
+
+void Index::touch_owner(const Family& family, Touched& touched) const {
+  const auto revision = places_.find(family.owner);
+  const Uid& uid = revision == places_.end() ? family.owner : revision->second.family->owner;
+  if (workloads_.contains(uid)) touched.push_back(uid);
+}
+
+const Index::Family* Index::family_of(const Uid& owner, std::string_view ns) const {
+  const auto found = families_.find(family_key(owner, ns));
+  return found == families_.end() ? nullptr : &found->second;
+}
+
+const Workload* Index::find(const Uid& uid) const {
+  const auto found = workloads_.find(uid);
+  return found == workloads_.end() ? nullptr : &found->second.workload;
+}
+
+void Index::each_workload(const std::function<void(const Workload&)>& visit) const {
+  for (const auto& [uid, entry] : workloads_) visit(entry.workload);
+}
+
+Evidence Index::evidence(const Workload& workload, const Gaps& gaps) const {
+  Evidence evidence{.source = workload.source, .workload = &workload, .gaps = gaps};
+  const Family* own = family_of(workload.uid, workload.key.ns);
+  if (own == nullptr) return evidence;
+  evidence.revisions = own->revisions;
+  if (workload.source != Source::Deployment) {
+    evidence.pods.push_back({workload.uid, own->pods});
+    return evidence;
+  }
+  for (const Revision& revision : own->revisions) {
+    if (const Family* family = family_of(revision.uid, workload.key.ns)) {
+      evidence.pods.push_back({revision.uid, family->pods});
+    }
+  }
+  return evidence;
+}
+
+}  // namespace rootward::rollout::detail

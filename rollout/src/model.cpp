@@ -1,0 +1,180 @@
+// The value types: verdicts, kinds and the compact fields.
+#include "rootward/rollout/detail/model.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/rollout/detail/judge.hpp"
+
+namespace rootward::rollout {
+
+std::string_view to_string(Phase phase) {
+  static constexpr std::array kNames{"progressing", "complete", "failed",     "timed_out",
+                                     "paused",      "manual",   "terminating"};
+  static_assert(kNames.size() == static_cast<std::size_t>(Phase::Terminating) + 1);
+  return kNames.at(static_cast<std::size_t>(phase));
+}
+
+std::string_view to_string(Reason reason) {
+  static constexpr std::array kNames{
+      "NotFound",           "NotObserved",        "CreateBlocked",  "BlockedByOldPod",
+      "Updating",           "OldPodsTerminating", "Scaling",        "PodsNotReady",
+      "RolledOut",          "NoPodsWanted",       "InvalidImage",   "ImagePullFailed",
+      "BadContainerConfig", "CrashLooping",       "CreateRejected", "ProgressDeadlineExceeded",
+      "HardTimeout",        "HealthCheckTimeout", "RolloutTimeout", "DeploymentPaused",
+      "PartitionReached",   "OnDelete",           "Deleting"};
+  static_assert(kNames.size() == static_cast<std::size_t>(Reason::Deleting) + 1);
+  return kNames.at(static_cast<std::size_t>(reason));
+}
+
+std::string_view to_string(Cause cause) {
+  static constexpr std::array kNames{"",
+                                     "InvalidImage",
+                                     "ImagePullFailed",
+                                     "BadContainerConfig",
+                                     "CrashLooping",
+                                     "CreateRejected",
+                                     "QuotaExceeded",
+                                     "CreateRefused",
+                                     "BlockedByOldPod",
+                                     "Unschedulable",
+                                     "StuckTerminating",
+                                     "NotStarted",
+                                     "NotReady",
+                                     "NoPodsCreated",
+                                     "Unknown"};
+  static_assert(kNames.size() == static_cast<std::size_t>(Cause::Unknown) + 1);
+  return kNames.at(static_cast<std::size_t>(cause));
+}
+
+struct Verdict::Data {
+  Kind kind;
+  Key key;
+  detail::Judgement judgement;
+};
+
+Verdict::Verdict(Kind kind, Key key, detail::Judgement judgement)
+    : data_(std::make_shared<Data>(Data{std::move(kind), std::move(key), std::move(judgement)})) {}
+
+const Kind& Verdict::kind() const {
+  return data_->kind;
+}
+const Key& Verdict::key() const {
+  return data_->key;
+}
+Phase Verdict::phase() const {
+  return data_->judgement.phase;
+}
+Reason Verdict::reason() const {
+  return data_->judgement.reason;
+}
+Cause Verdict::cause() const {
+  return data_->judgement.cause;
+}
+const std::string& Verdict::message() const {
+  return data_->judgement.message;
+}
+const std::vector<std::string>& Verdict::culprits() const {
+  return data_->judgement.culprits;
+}
+const Replicas& Verdict::replicas() const {
+  return data_->judgement.replicas;
+}
+std::optional<Time> Verdict::valid_until() const {
+  return data_->judgement.valid_until;
+}
+
+namespace detail {
+namespace {
+
+using rootward::detail::concat;
+
+constexpr std::array<std::size_t, 4> kUuidDashes{8, 13, 18, 23};
+
+std::optional<Uid> parse_uuid(std::string_view text) {
+  if (text.size() != 36) return {};
+  Uid uid;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (std::find(kUuidDashes.begin(), kUuidDashes.end(), i) != kUuidDashes.end()) {
+      if (c != '-') return {};
+    } else if ((c >= '0' && c <= '9') || (c >= 'a' && c <= 'f')) {
+      std::uint64_t& half = i < 18 ? uid.high : uid.low;
+      half = half << 4U | static_cast<std::uint64_t>(c <= '9' ? c - '0' : c - 'a' + 10);
+    } else {
+      return {};
+    }
+  }
+  return uid;
+}
+
+}  // namespace
+
+const Kind& kind_of(Source source) {
+  static const std::array kinds{
+      Kind("apps/v1", "Deployment"),         Kind("apps/v1", "StatefulSet"),
+      Kind("apps/v1", "DaemonSet"),          Kind("apps/v1", "ReplicaSet"),
+      Kind("apps/v1", "ControllerRevision"), Kind("v1", "Pod")};
+  return kinds.at(static_cast<std::size_t>(source));
+}
+
+std::optional<Source> source_of(const Kind& kind) {
+  // Files saved from old servers, and references that those wrote, still say "extensions".
+  const std::string_view group = kind.group() == "extensions" ? "apps" : kind.group();
+  for (int i = 0; i <= static_cast<int>(Source::Pod); ++i) {
+    const auto source = static_cast<Source>(i);
+    if (kind_of(source).name() == kind.name() && kind_of(source).group() == group) return source;
+  }
+  return {};
+}
+
+Uid Uid::of(std::string_view text) {
+  if (text.empty()) return {};
+  if (const auto uuid = parse_uuid(text); uuid && *uuid) return *uuid;
+  return {rootward::detail::stable_hash(text), std::hash<std::string_view>()(text)};
+}
+
+std::string Uid::text() const {
+  std::string digits = rootward::detail::hex(high) + rootward::detail::hex(low);
+  for (const std::size_t dash : kUuidDashes) digits.insert(dash, 1, '-');
+  return digits;
+}
+
+Stamp::Stamp(Time time) {
+  constexpr std::int64_t kStartOf1971 = std::int64_t{365} * 24 * 3600;
+  constexpr std::int64_t kLatest = std::numeric_limits<std::uint32_t>::max();
+  const std::int64_t seconds =
+      std::chrono::floor<std::chrono::seconds>(time.time_since_epoch()).count();
+  if (seconds >= kStartOf1971) seconds_ = static_cast<std::uint32_t>(std::min(seconds, kLatest));
+}
+
+Name::Name(std::string_view text) : text_(std::make_unique<char[]>(text.size() + 1)) {
+  text.copy(text_.get(), text.size());
+}
+
+// Each key and value goes as "LENGTH:TEXT", since a file's labels may hold any byte.
+PackedLabels::PackedLabels(const Labels& labels) {
+  for (const auto& [key, value] : labels) {
+    bytes_ += concat(key.size(), ':', key, value.size(), ':', value);
+  }
+  bytes_.shrink_to_fit();
+}
+
+Labels PackedLabels::unpack() const {
+  std::size_t at = 0;
+  const auto next = [&] {
+    const std::size_t start = bytes_.find(':', at) + 1;
+    at = start + std::stoul(bytes_.substr(at, start - at));
+    return bytes_.substr(start, at - start);
+  };
+  Labels labels;
+  while (at < bytes_.size()) {
+    std::string key = next();
+    labels.emplace(std::move(key), next());
+  }
+  return labels;
+}
+
+}  // namespace detail
+}  // namespace rootward::rollout
