@@ -21,7 +21,7 @@ struct Command {
 const std::vector<Command> kCommands{
     // {"status", rootward::cli::status},
 
-    // {"owners", rootward::cli::owners},
+    {"owners", rootward::cli::owners},
 
     // {"sidecar", rootward::cli::sidecar},
 };
