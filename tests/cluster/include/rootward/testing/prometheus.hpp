@@ -28,7 +28,7 @@ struct Sample {
 
 class Prometheus {
  public:
-  // Returns once it answers queries. New targets take up to about six seconds to appear.
+  // Returns once it answers queries. New targets take up to about ten seconds to appear.
   explicit Prometheus(const Cluster& cluster, const PrometheusOptions& options = {});
   Prometheus(const Prometheus&) = delete;
   Prometheus& operator=(const Prometheus&) = delete;

@@ -1,0 +1,68 @@
+#include "scheduling.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace rootward::testing {
+namespace {
+
+bool meets(const Json& requirement, const std::optional<std::string>& value) {
+  const auto test = requirement["operator"].string_or("");
+  const auto& listed = requirement["values"].items();
+  if (test == "Exists" || test == "DoesNotExist") return value.has_value() == (test == "Exists");
+  if (test == "In" || test == "NotIn") {
+    const bool among = value && std::count(listed.begin(), listed.end(), Json(*value)) > 0;
+    return among == (test == "In");
+  }
+  if (!value) return false;
+  const auto number = std::strtoll(value->c_str(), nullptr, 10);
+  const auto bound = std::strtoll(requirement["values"][0].string_or("").c_str(), nullptr, 10);
+  return test == "Gt" ? number > bound : number < bound;
+}
+
+bool matches(const Json& term, const Object& node) {
+  for (const auto& requirement : term["matchExpressions"].items()) {
+    if (!meets(requirement, node.label(requirement["key"].string_or("")))) return false;
+  }
+  // The only field allowed is metadata.name, by which a DaemonSet pins its Pods.
+  for (const auto& requirement : term["matchFields"].items()) {
+    if (!meets(requirement, node.name())) return false;
+  }
+  return !term.empty();
+}
+
+bool tolerated(const Json& spec, const Json& taint) {
+  for (const auto& toleration : spec["tolerations"].items()) {
+    const auto open_or_equal = [&](std::string_view field) {
+      return toleration[field].is_null() || toleration[field] == taint[field];
+    };
+    if (open_or_equal("effect") && open_or_equal("key") &&
+        (toleration["operator"] == "Exists" || toleration["value"] == taint["value"])) {
+      return true;
+    }
+  }
+  return taint["effect"] == "PreferNoSchedule";
+}
+
+}  // namespace
+
+bool fits(const Object& pod, const Object& node) {
+  const auto& spec = pod["spec"];
+  if (node["spec"]["unschedulable"].bool_or(false) &&
+      !tolerated(spec, {{"key", "node.kubernetes.io/unschedulable"}, {"effect", "NoSchedule"}})) {
+    return false;
+  }
+  for (const auto& taint : node["spec"]["taints"].items()) {
+    if (!tolerated(spec, taint)) return false;
+  }
+  for (const auto& [name, value] : spec["nodeSelector"].members()) {
+    if (node.label(name) != value.string_or("")) return false;
+  }
+  const auto& required =
+      spec["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"];
+  const auto& terms = required["nodeSelectorTerms"].items();
+  return terms.empty() || std::any_of(terms.begin(), terms.end(),
+                                      [&](const Json& term) { return matches(term, node); });
+}
+
+}  // namespace rootward::testing
