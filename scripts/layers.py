@@ -1,0 +1,68 @@
+"""Refuses an #include that goes against the layers.
+
+Usage, from the repository's root: layers.py FILE...
+"""
+
+import re
+import sys
+from pathlib import Path
+
+# What each folder may use besides itself. tests and bench may use anything.
+USES = {
+    "http": set(),
+    "kube": {"http"},
+    "ownerref": {"kube"},
+    "rollout": {"kube", "ownerref"},
+    "admission": {"http", "kube", "rollout"},
+    "metrics": {"http", "kube", "ownerref", "rollout"},
+    "sdk": {"http", "kube", "ownerref", "rollout", "admission", "metrics"},
+}
+USES["cli"] = USES["samples"] = USES["sdk"] - {"http"} | {"sdk"}
+FREE = {"tests", "bench"}
+PRIVATE = ("boost/", "openssl/", "rapidjson/", "yaml-cpp/", "protozero/", "prometheus/", "zlib.h",
+           "gtest/", "gmock/")
+INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
+
+
+def layer_of(header):
+    """The folder that a header belongs to, or None for a neighbour's or a foreign one."""
+    parts = header.split("/")
+    if parts[0] == "rootward":
+        return parts[1] if len(parts) > 2 else "sdk"
+    return parts[0] if len(parts) > 1 and parts[0] in USES.keys() | FREE else None
+
+
+def objection(path, header):
+    folder, layer = path.parts[0], layer_of(header)
+    if "include" in path.parts:
+        if header.startswith(PRIVATE) or (layer == "http" and folder != "http"):
+            return "a public header may not expose a private dependency"
+    if folder in FREE:
+        return None
+    if folder not in USES:
+        return f"{folder} is in no layer: add it to scripts/layers.py"
+    if ".." in header.split("/"):
+        return "name a header by its path under include/, not through .."
+    if layer in (None, folder):
+        return None
+    if layer not in USES[folder]:
+        return f"{folder} may not use {layer}"
+    if not header.startswith("rootward/"):
+        return f"that header is private to {layer}"
+    if folder in ("cli", "samples") and "/detail/" in header:
+        return f"{folder} may use only what authors may"
+    return None
+
+
+def main(files):
+    clean = True
+    for path in map(Path, files):
+        for number, line in enumerate(path.read_text(errors="replace").splitlines(), 1):
+            if (match := INCLUDE.match(line)) and (why := objection(path, match[1])):
+                print(f"{path}:{number}: {match[1]}: {why}")
+                clean = False
+    return 0 if clean else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

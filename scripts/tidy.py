@@ -1,0 +1,124 @@
+"""Runs clang-tidy in parallel, skipping what it has found clean before.
+
+Usage, from the repository's root: tidy.py BUILD_FOLDER CACHE_FOLDER FILE...
+
+A result is kept under a hash of the file, every header that it includes, its flags, the settings
+and clang-tidy's version. Neither the checkout's path nor the preset is part of it.
+"""
+
+import functools
+import hashlib
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+TIDY = "clang-tidy-19"
+ROOT = Path.cwd()
+PRESET_FLAGS = {"-DNDEBUG", "-D_GLIBCXX_ASSERTIONS"}
+KEEP_SECONDS = 30 * 86400
+
+
+def relative(path):
+    path = Path(path).resolve()
+    return str(path.relative_to(ROOT) if path.is_relative_to(ROOT) else path)
+
+
+def meaningful_flags(command):
+    """Those that change what the code means, rather than how it is compiled."""
+    flags, words = [], iter(shlex.split(command))
+    for word in words:
+        if word in ("-isystem", "-include"):
+            flags += [word, relative(next(words))]
+        elif word.startswith("-I"):
+            flags.append("-I" + relative(word[2:]))
+        elif word.startswith(("-D", "-U", "-std=")) and word not in PRESET_FLAGS:
+            flags.append(word)
+    return flags
+
+
+def flags_of(file, database):
+    """A header, or a source that is not built, borrows from the nearest source that is."""
+    if file in database:
+        return database[file]
+    nearest = max(sorted(database), key=lambda other: len(os.path.commonprefix([file, other])))
+    folders = sorted(f"-I{folder}" for folder in Path().glob("*/include"))
+    return [*database[nearest], *folders, "-xc++-header" if file.endswith(".hpp") else "-xc++"]
+
+
+def inputs_of(file, flags):
+    """The file and all that it includes. None if that cannot be told; clang-tidy will say why."""
+    listing = subprocess.run([os.environ.get("CXX", "g++"), "-M", *flags, file],
+                             capture_output=True, text=True)
+    if listing.returncode != 0:
+        return None
+    names = re.findall(r"(?:\\ |\S)+", listing.stdout.replace("\\\n", " "))[1:]
+    return [os.path.normpath(name.replace("\\ ", " ")) for name in names]
+
+
+@functools.cache
+def digest(path):
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+
+
+class Job:
+    def __init__(self, file, database, version):
+        self.file = file
+        self.flags = flags_of(file, database)
+        self.inputs = inputs_of(file, self.flags)
+        settings = [str(folder / ".clang-tidy") for folder in Path(file).parents]
+        read = [*(self.inputs or []), *filter(os.path.exists, settings)]
+        # The build folder appears in a few definitions and include paths.
+        flags = [re.sub(r"build/[^/\"]+", "build", flag.replace(str(ROOT), "")) for flag in self.flags]
+        facts = [version, digest(__file__), file, flags, [digest(path) for path in read]]
+        self.key = hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+
+    def run(self, cache):
+        result = subprocess.run([TIDY, "--quiet", self.file, "--", *self.flags], text=True,
+                                stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace")
+        if result.returncode != 0:
+            findings = re.sub(r"(?m)^\d+ warnings? generated\.\n", "", result.stdout)
+            print(findings or f"{self.file}: {TIDY} ended with {result.returncode}", flush=True)
+        elif self.inputs is not None:
+            (cache / self.key).touch()
+        return result.returncode == 0
+
+
+def main(build, cache, files):
+    entries = json.loads((build / "compile_commands.json").read_text())
+    database = {relative(entry["file"]): meaningful_flags(entry["command"]) for entry in entries}
+    # The rest of its answer names the machine's processor.
+    version = re.search(r".*version.*", subprocess.check_output([TIDY, "--version"], text=True))[0]
+    cache.mkdir(parents=True, exist_ok=True)
+
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        def plan(names):
+            return list(pool.map(lambda name: Job(name, database, version), names))
+
+        jobs = plan(name for name in files if name.endswith(".cpp"))
+        included = {name for job in jobs for name in job.inputs or []}
+        jobs += plan(name for name in files if name.endswith(".hpp") and name not in included)
+
+        due = []
+        for job in jobs:
+            if (cache / job.key).exists():
+                (cache / job.key).touch()
+            else:
+                due.append(job)
+        print(f"clang-tidy: {len(due)} to check, {len(jobs) - len(due)} unchanged", flush=True)
+        due.sort(key=lambda job: -len(job.inputs or []))  # the slowest first
+        results = list(pool.map(lambda job: job.run(cache), due))
+
+    for entry in cache.iterdir():
+        if entry.stat().st_mtime < time.time() - KEEP_SECONDS:
+            entry.unlink(missing_ok=True)
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:]))
