@@ -88,7 +88,9 @@ class ServiceKeeper::Impl {
       Duration pause = retries.between(recheck_ * 9 / 10, recheck_);
       try {
         const ServicePass::Report report = look();
-        if (report.interrupted) {
+        // A refusal may pass too: an API server that has just started gives false ones.
+        if (report.interrupted ||
+            (report.result.state() == SyncState::Failed && !report.service_version)) {
           pause = retries.next();
         } else {
           retries.reset();

@@ -152,6 +152,11 @@ SyncState ServicePass::keep_service(Report& report) {
 
   const Outcome outcome = sync(service_, live, intent_for(selector.labels));
   report.service_version = version_of(outcome.object);
+  if (outcome.state == OwnedObject::State::Superseded && !serves_us) {
+    problems_.emplace_back(
+        "another Pod has rewritten the Service, which no longer selects ours. If it belongs to "
+        "another workload, give each its own --name");
+  }
   if (outcome.object && ownerref::detail::has_labels(outcome.object->labels(), marks)) {
     report.result.owner_ = outcome.object->controller();
   }
