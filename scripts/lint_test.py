@@ -1,0 +1,72 @@
+"""Tests of layers.py and tidy.py. .ci/run runs them, so that scripts/test needs no linters."""
+
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+import layers
+
+
+class Layers(unittest.TestCase):
+    def test_allows(self):
+        for path, header in [
+            ("kube/src/a.cpp", "rootward/http/client.hpp"),
+            ("kube/src/a.cpp", "openssl/ssl.h"),
+            ("http/include/rootward/http/a.hpp", "rootward/http/url.hpp"),
+            ("cli/src/a.cpp", "rootward/rootward.hpp"),
+            ("tests/kube/a.cpp", "kube/src/watch_plan.hpp"),
+        ]:
+            self.assertIsNone(layers.objection(Path(path), header), (path, header))
+
+    def test_refuses(self):
+        for path, header in [
+            ("kube/src/a.cpp", "rootward/metrics/service.hpp"),
+            ("kube/src/a.cpp", "rootward/rootward.hpp"),
+            ("kube/src/a.cpp", "../../http/src/socket.hpp"),
+            ("kube/src/a.cpp", "http/src/socket.hpp"),
+            ("sdk/src/a.cpp", "rootward/testing/cluster.hpp"),
+            ("kube/include/rootward/kube/a.hpp", "boost/asio.hpp"),
+            ("kube/include/rootward/kube/a.hpp", "rootward/http/url.hpp"),
+            ("cli/src/a.cpp", "rootward/kube/detail/strings.hpp"),
+            ("elsewhere/a.cpp", "string"),
+        ]:
+            self.assertIsNotNone(layers.objection(Path(path), header), (path, header))
+
+
+class Tidy(unittest.TestCase):
+    def test_checks_again_only_what_changed(self):
+        with tempfile.TemporaryDirectory() as folder:
+            first, second = Path(folder, "first"), Path(folder, "second clone")
+
+            def tidy(root):
+                entry = {"file": f"{root}/a.cpp", "command": f'c++ "-I{root}" -c a.cpp'}
+                (root / "compile_commands.json").write_text(json.dumps([entry]))
+                script = Path(__file__).resolve().with_name("tidy.py")
+                result = subprocess.run([sys.executable, script, ".", "../cache", "a.cpp"],
+                                        cwd=root, capture_output=True, text=True)
+                return result.returncode, "1 to check" in result.stdout
+
+            def enable(check):
+                (second / ".clang-tidy").write_text(
+                    f"{{Checks: '-*,{check}', WarningsAsErrors: '*', HeaderFilterRegex: '.*'}}")
+
+            second.mkdir()
+            enable("modernize-use-nullptr")
+            (second / "a.cpp").write_text("#include <a.hpp>\n")
+            (second / "a.hpp").write_text("int* pointer = nullptr;\n")
+            shutil.copytree(second, first)
+            self.assertEqual(tidy(first), (0, True))
+            self.assertEqual(tidy(second), (0, False))
+            enable("misc-definitions-in-headers")
+            self.assertEqual(tidy(second), (1, True))
+            (first / "a.hpp").write_text("int* pointer = 0;\n")
+            self.assertEqual(tidy(first), (1, True))
+            self.assertEqual(tidy(first), (1, True))
+
+
+if __name__ == "__main__":
+    unittest.main()
