@@ -1,6 +1,7 @@
 add_executable(rootward_cli
   src/main.cpp
   src/owners.cpp
+  src/sidecar.cpp
 )
 rootward_configure(rootward_cli)
 set_target_properties(rootward_cli PROPERTIES OUTPUT_NAME rootward)

@@ -1,11 +1,19 @@
 rootward_library(rollout
   src/facts.cpp
+  src/feeds.cpp
+  src/hindsight.cpp
+  src/history.cpp
   src/index.cpp
   src/judge.cpp
+  src/ledger.cpp
+  src/listener.cpp
   src/messages.cpp
   src/model.cpp
+  src/owner_cache.cpp
   src/project.cpp
   src/project_pod.cpp
+  src/rollout.cpp
   src/snapshot.cpp
+  src/tracker.cpp
 )
-target_link_libraries(rootward_rollout PUBLIC rootward::kube)
+target_link_libraries(rootward_rollout PUBLIC rootward::kube PRIVATE rootward::ownerref)

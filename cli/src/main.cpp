@@ -23,7 +23,7 @@ const std::vector<Command> kCommands{
 
     {"owners", rootward::cli::owners},
 
-    // {"sidecar", rootward::cli::sidecar},
+    {"sidecar", rootward::cli::sidecar},
 };
 
 constexpr std::string_view kHelp =

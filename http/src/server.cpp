@@ -210,8 +210,7 @@ class Server::Impl {
       where.address(
           asio::ip::make_address(address.host == "localhost" ? "127.0.0.1" : address.host, error));
       if (error) {
-        throw Failure(Failure::Type::BadSetting,
-                      "cannot listen on " + address.text() + ": the host must be an IP address");
+        throw Failure(Failure::Type::BadSetting, "its host must be an IP address");
       }
     }
     error = acceptor_.open(where.protocol(), error);
@@ -226,8 +225,7 @@ class Server::Impl {
     if (!error) error = acceptor_.bind(where, error);
     if (!error) error = acceptor_.listen(Tcp::acceptor::max_listen_connections, error);
     if (error) {
-      throw Failure(Failure::Type::BadSetting,
-                    "cannot listen on " + address.text() + ": " + error.message());
+      throw Failure(Failure::Type::BadSetting, error.message());
     }
     port_ = acceptor_.local_endpoint().port();
   }

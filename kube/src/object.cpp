@@ -1,5 +1,8 @@
 #include "rootward/kube/object.hpp"
 
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/error.hpp"
+
 namespace rootward {
 namespace {
 
@@ -29,6 +32,15 @@ std::string_view Kind::group() const {
 
 std::string_view Kind::version() const {
   return std::string_view(api_version_).substr(api_version_.find('/') + 1);
+}
+
+void check_namespace(std::string_view ns) {
+  if (ns.empty() || ns.size() > 63 || ns.starts_with('-') || ns.ends_with('-') ||
+      ns.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string_view::npos) {
+    throw Error(ErrorCode::BadInput, detail::in_quotes(ns) +
+                                         " is not a namespace's name, which is up to 63 lower-case "
+                                         "letters, digits and inner dashes");
+  }
 }
 
 Kind Object::kind() const {

@@ -15,6 +15,10 @@ namespace rootward {
 using detail::WatchPlan;
 using Clock = std::chrono::steady_clock;
 
+bool is_refusal(const Error& error) {
+  return error.status() == 403 || error.code() == ErrorCode::NotServed;
+}
+
 class Watch::Impl {
  public:
   Impl(const Client& client, Kind kind, WatchHandlers handlers, WatchOptions options)
@@ -102,6 +106,7 @@ class Watch::Impl {
   void opened() {
     plan_.opened(Clock::now());
     heard();
+    notify(handlers_.watching);
     if (reported_.empty()) return;
     reported_.clear();
     log::info("watching again", identity());
@@ -118,8 +123,7 @@ class Watch::Impl {
     {
       const std::lock_guard lock(mutex_);
       status_.current = false;
-      status_.refused = error.code() == ErrorCode::Forbidden || error.code() == ErrorCode::Denied ||
-                        error.code() == ErrorCode::NotServed;
+      status_.refused = is_refusal(error);
     }
     const bool routine = options_.quiet || error.code() == ErrorCode::Expired;
     if (!routine && reported_.insert(error.code()).second) {

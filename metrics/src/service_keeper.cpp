@@ -50,6 +50,7 @@ class ServiceKeeper::Impl {
   Impl(const Client& client, KeeperOptions options)
       : client_(client.with_stop(stop_.get_token())),
         recheck_(options.recheck),
+        keeps_service_(!options.owners_only && ownerref::pod_identity()),
         pass_(client_, std::move(options.service), options.owners_only,
               [this](const ownerref::WalkOptions& how) {
                 return ownerref::walk(client_, ownerref::own_pod(client_), how);
@@ -73,6 +74,8 @@ class ServiceKeeper::Impl {
     stop_.request_stop();
     if (thread_.joinable()) thread_.join();
   }
+
+  bool keeps_service() const { return keeps_service_; }
 
   template <class Value>
   Value read(Value Findings::* field) const {
@@ -177,6 +180,7 @@ class ServiceKeeper::Impl {
   std::stop_source stop_;
   Client client_;
   Duration recheck_;
+  bool keeps_service_;
   ServicePass pass_;
   std::stop_callback<std::function<void()>> stop_with_client_;
   Clock::time_point next_turn_ = Clock::time_point::min();
@@ -205,6 +209,10 @@ std::optional<ownerref::WorkloadName> ServiceKeeper::name() const {
 
 std::optional<ServiceResult> ServiceKeeper::result() const {
   return impl_->read(&Impl::Findings::result);
+}
+
+bool ServiceKeeper::keeps_service() const {
+  return impl_->keeps_service();
 }
 
 bool ServiceKeeper::in_sync() const {

@@ -60,6 +60,9 @@ Verdict::Verdict(Kind kind, Key key, detail::Judgement judgement)
 const Kind& Verdict::kind() const {
   return data_->kind;
 }
+const detail::Judgement& Verdict::judgement() const {
+  return data_->judgement;
+}
 const Key& Verdict::key() const {
   return data_->key;
 }

@@ -47,8 +47,13 @@ void default_to(std::string& text, std::string_view fallback) {
 
 void Flags::add(std::string_view name, bool& value, std::string_view help, FlagOptions options) {
   default_to(options.default_text, value ? "true" : "");
+  add_switch(name, [&value](bool on) { value = on; }, help, std::move(options));
+}
+
+void Flags::add_switch(std::string_view name, std::function<void(bool)> read, std::string_view help,
+                       FlagOptions options) {
   insert({std::string(name), std::string(help), std::move(options), false,
-          [&value](const std::string& text) { value = parse_bool(text); }});
+          [read = std::move(read)](const std::string& text) { read(parse_bool(text)); }});
 }
 
 void Flags::add(std::string_view name, int& value, std::string_view help, FlagOptions options) {

@@ -34,4 +34,7 @@ struct Key {
   auto operator<=>(const Key&) const = default;
 };
 
+// Throws Error (BadInput) unless `ns` could be a namespace's name.
+void check_namespace(std::string_view ns);
+
 }  // namespace rootward

@@ -20,6 +20,7 @@ struct WatchHandlers {
   std::function<void(const Item&)> erase{};
   std::function<void()> list_finished{};
   std::function<void(const Error&)> failed{};  // it will retry
+  std::function<void()> watching{};            // a watch has opened, after a list or to resume
 };
 
 struct WatchOptions {
@@ -36,6 +37,14 @@ struct WatchStatus {
   bool current = false;  // synced, and nothing has failed since the server last answered
   std::optional<Time> last_contact{};
 };
+
+struct WatchReport {
+  std::string resource{};  // the plural
+  WatchStatus status{};
+};
+
+// A missing right or a kind that is not served: waiting will not mend it, but a person can.
+bool is_refusal(const Error& error);
 
 class Watch {
  public:

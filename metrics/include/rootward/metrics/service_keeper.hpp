@@ -31,6 +31,7 @@ class ServiceKeeper {
   std::optional<ownerref::WorkloadName> name() const;  // once stable, it never changes
   std::optional<ServiceResult> result() const;         // of the last pass
   bool in_sync() const;
+  bool keeps_service() const;  // false outside a Pod, and with `owners_only`
 
  private:
   class Impl;

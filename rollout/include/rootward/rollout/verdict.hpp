@@ -106,6 +106,8 @@ class Verdict {
   // While the objects stay as they are, the verdict holds until this instant. Empty: for good.
   std::optional<Time> valid_until() const;
 
+  const detail::Judgement& judgement() const;  // for rootward's own use
+
  private:
   struct Data;
   std::shared_ptr<const Data> data_;

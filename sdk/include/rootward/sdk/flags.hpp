@@ -32,6 +32,9 @@ class Flags {
   // Calls `read` with each value. The Error that it throws is prefixed with the flag's name.
   void add_reader(std::string_view name, std::function<void(const std::string&)> read,
                   std::string_view help, FlagOptions options = {});
+  // The same for a flag that needs no value.
+  void add_switch(std::string_view name, std::function<void(bool)> read, std::string_view help,
+                  FlagOptions options = {});
 
   // Returns the arguments that are not flags, or nothing if -h or --help was given.
   // Throws Error (BadInput) naming the flag, the cause and any close spelling.

@@ -16,6 +16,8 @@ struct Gaps {
   bool pods = false;
   bool replica_sets = false;
   bool controller_revisions = false;
+
+  bool operator==(const Gaps&) const = default;
 };
 
 struct PodGroup {

@@ -1,0 +1,39 @@
+// `rootward sidecar`: an Operator with no controllers.
+#include <csignal>
+
+#include "commands.hpp"
+#include "rootward/sdk/operator.hpp"
+
+namespace rootward::cli {
+namespace {
+
+constexpr std::string_view kAbout = R"(
+Judges every Deployment, StatefulSet, DaemonSet and ReplicaSet in scope, and serves the verdicts as
+Prometheus gauges. In a Pod, it also keeps a Service for them, owned by that Pod's root owner.
+It runs until SIGTERM, and nothing in the cluster ends it.
+
+Usage: rootward sidecar [FLAGS]
+
+Examples:
+  rootward sidecar                              our own namespace
+  rootward sidecar -A --root-kind App           every workload that an App owns
+  rootward sidecar --service-port app:8080      also expose the main container's metrics
+)";
+
+}  // namespace
+
+int sidecar(const std::vector<std::string>& arguments) {
+  const std::stop_token stop = stop_on_signals();
+  std::signal(SIGPIPE, SIG_IGN);  // a log reader that goes away must not take us with it
+
+  std::vector<const char*> argv{"rootward sidecar"};
+  for (const std::string& argument : arguments) argv.push_back(argument.c_str());
+  Operator app;
+  if (!app.parse_flags(static_cast<int>(argv.size()), argv.data(), kAbout)) return 0;
+  app.expose_metrics();
+  app.track_rollouts();
+  app.run(stop);
+  return 0;
+}
+
+}  // namespace rootward::cli

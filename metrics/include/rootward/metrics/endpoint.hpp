@@ -1,0 +1,34 @@
+// Serves /metrics, with gzip when asked. Per-workload gauges are streamed, never held whole.
+// Thread-safe.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "rootward/metrics/gauges.hpp"
+
+namespace rootward::metrics {
+
+struct EndpointOptions {
+  std::string bind_address = "127.0.0.1:8383";  // ":8383" is every interface; port 0 is a free one
+};
+
+class Endpoint {
+ public:
+  // Listens at once. Throws Error (BadInput) if it cannot.
+  explicit Endpoint(const EndpointOptions& options = {});
+  Endpoint(Endpoint&&) noexcept;
+  Endpoint& operator=(Endpoint&&) noexcept;
+  ~Endpoint();
+
+  // A prometheus::Registry is a Collectable too. One that throws is left out of that scrape.
+  void add(Collectable collectable);
+
+  int port() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace rootward::metrics

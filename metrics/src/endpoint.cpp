@@ -1,0 +1,120 @@
+#include "rootward/metrics/endpoint.hpp"
+
+#include <prometheus/text_serializer.h>
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+
+#include "families.hpp"
+#include "rootward/http/failure.hpp"
+#include "rootward/http/gzip.hpp"
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/log.hpp"
+
+namespace rootward::metrics {
+namespace {
+
+// The format allows each name once, and an author may register one of ours, such as process_*.
+Families without_repeats(Families families) {
+  Families kept;
+  for (prometheus::MetricFamily& family : families) {
+    const auto twin = std::find_if(kept.begin(), kept.end(),
+                                   [&](const auto& other) { return other.name == family.name; });
+    if (twin == kept.end()) {
+      kept.push_back(std::move(family));
+      continue;
+    }
+    if (twin->type != family.type) continue;
+    for (prometheus::ClientMetric& sample : family.metric) {
+      const auto same = [&](const auto& other) { return other.label == sample.label; };
+      if (std::none_of(twin->metric.begin(), twin->metric.end(), same)) {
+        twin->metric.push_back(std::move(sample));
+      }
+    }
+  }
+  return kept;
+}
+
+}  // namespace
+
+class Endpoint::Impl {
+ public:
+  explicit Impl(const EndpointOptions& options)
+      : server_([this](const http::ServerRequest& request) { return answer(request); },
+                {.address = http::Address::parse(options.bind_address), .max_connections = 64}) {}
+
+  void add(Collectable collectable) {
+    if (!collectable) throw Error(ErrorCode::BadInput, "cannot serve a null Collectable");
+    const std::lock_guard lock(mutex_);
+    collectables_.push_back(std::move(collectable));
+  }
+
+  int port() const { return server_.port(); }
+
+ private:
+  http::ServerResponse answer(const http::ServerRequest& request) {
+    if (request.path != "/metrics") return {.status = 404, .body = "Metrics are at /metrics\n"};
+    if (request.method != "GET" && request.method != "HEAD") {
+      return {.status = 405, .body = "Use GET\n", .headers = {{"Allow", "GET, HEAD"}}};
+    }
+    http::ServerResponse response{.content_type = "text/plain; version=0.0.4; charset=utf-8",
+                                  .stream = scrape()};
+    if (http::accepts_gzip(http::header(request.headers, "Accept-Encoding"))) {
+      response.headers.emplace_back("Content-Encoding", "gzip");
+      response.stream = http::gzip(std::move(response.stream));
+    }
+    return response;
+  }
+
+  http::BodyStream scrape() {
+    std::unique_lock lock(mutex_);
+    const std::vector<Collectable> collectables = collectables_;
+    lock.unlock();
+
+    Families families;
+    std::vector<http::BodyStream> streams;
+    for (const Collectable& collectable : collectables) {
+      try {
+        if (const auto* streamable = dynamic_cast<const Streamable*>(collectable.get())) {
+          streams.push_back(streamable->stream(families));
+        } else {
+          for (auto& family : collectable->Collect()) families.push_back(std::move(family));
+        }
+      } catch (const std::exception& error) {
+        if (!warned_.exchange(true))
+          log::error(detail::concat("leaving metrics out of scrapes: ", error.what()));
+      }
+    }
+    std::string text = prometheus::TextSerializer().Serialize(without_repeats(std::move(families)));
+    return [text = std::move(text), streams = std::move(streams)](std::string& out) mutable {
+      out += std::exchange(text, "");
+      if (!streams.empty() && !streams.back()(out)) streams.pop_back();
+      return !streams.empty();
+    };
+  }
+
+  std::mutex mutex_;
+  std::vector<Collectable> collectables_;
+  std::atomic<bool> warned_ = false;
+  http::Server server_;
+};
+
+Endpoint::Endpoint(const EndpointOptions& options) try : impl_(std::make_unique<Impl>(options)) {
+} catch (const http::Failure& failure) {
+  throw Error(ErrorCode::BadInput,
+              detail::concat("cannot serve metrics on ", detail::in_quotes(options.bind_address),
+                             ": ", failure.what(), ". Choose another --metrics-bind-address"));
+}
+Endpoint::Endpoint(Endpoint&&) noexcept = default;
+Endpoint& Endpoint::operator=(Endpoint&&) noexcept = default;
+Endpoint::~Endpoint() = default;
+
+void Endpoint::add(Collectable collectable) {
+  impl_->add(std::move(collectable));
+}
+int Endpoint::port() const {
+  return impl_->port();
+}
+
+}  // namespace rootward::metrics

@@ -1,0 +1,109 @@
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+
+#include <array>
+#include <map>
+
+#include "rootward/metrics/gauges.hpp"
+#include "rootward/rollout/snapshot.hpp"
+#include "workload_series.hpp"
+
+namespace rootward::metrics {
+namespace {
+
+using rollout::Outcome;
+using rollout::Phase;
+using rollout::Rollout;
+
+constexpr std::array kPhases{Phase::Progressing, Phase::Complete, Phase::Failed,
+                             Phase::TimedOut,    Phase::Paused,   Phase::Manual,
+                             Phase::Terminating};
+constexpr std::array kOutcomes{Outcome::Complete, Outcome::Superseded, Outcome::RolledBack};
+
+class RolloutGauges final : public Streamable {
+ public:
+  RolloutGauges(const rollout::Tracker& tracker, GaugeOptions options)
+      : tracker_(tracker),
+        kinds_(rollout::workload_kinds()),
+        observe_durations_(std::move(options.observe_durations)),
+        watches_(watch_gauges([this, others = std::move(options.other_watches)] {
+          std::vector<WatchReport> all = others ? others() : std::vector<WatchReport>();
+          for (WatchReport& report : tracker_.watches()) all.push_back(std::move(report));
+          return all;
+        })),
+        durations_(
+            prometheus::BuildHistogram()
+                .Name("rootward_rollout_duration_seconds")
+                .Help("How long each revision took to complete, or lasted before it gave way.")
+                .Register(registry_)) {
+    // increase() misses the first observation of a series that it has not seen at zero.
+    for (const Kind& kind : kinds_) {
+      for (const Outcome outcome : kOutcomes) histogram(kind, outcome);
+    }
+    subscription_ = tracker.subscribe([this](const rollout::Change& change) { observe(change); });
+  }
+
+  Families Collect() const override {
+    const std::vector<Rollout> rollouts = tracker_.rollouts();
+    Families families;
+    add_workload_families(rollouts, families);
+    add_the_rest(rollouts, families);
+    return families;
+  }
+
+  http::BodyStream stream(Families& rest) const override {
+    std::vector<Rollout> rollouts = tracker_.rollouts();
+    add_the_rest(rollouts, rest);
+    return stream_workload_series(std::move(rollouts));
+  }
+
+ private:
+  prometheus::Histogram& histogram(const Kind& kind, Outcome outcome) {
+    return durations_.Add(
+        {{"workload_kind", kind.name()}, {"outcome", std::string(to_string(outcome))}},
+        prometheus::Histogram::BucketBoundaries{5, 15, 30, 60, 120, 300, 600, 1200, 1800, 3600,
+                                                10800});
+  }
+
+  void observe(const rollout::Change& change) {
+    if (!change.duration() || (observe_durations_ && !observe_durations_())) return;
+    histogram(change.rollout().kind(), change.outcome())
+        .Observe(std::chrono::duration<double>(*change.duration()).count());
+  }
+
+  void add_the_rest(const std::vector<Rollout>& rollouts, Families& families) const {
+    std::map<std::pair<std::string_view, Phase>, int> counts;
+    for (const Kind& kind : kinds_) {
+      for (const Phase phase : kPhases) counts[{kind.name(), phase}] = 0;
+    }
+    for (const Rollout& rollout : rollouts)
+      ++counts[{rollout.kind().name(), rollout.verdict().phase()}];
+    auto& summary =
+        add_family(families, "rootward_rollout_workloads", "Workloads of each kind in each phase.");
+    for (const auto& [group, count] : counts) {
+      add_sample(summary,
+                 {{"workload_kind", std::string(group.first)},
+                  {"phase", std::string(to_string(group.second))}},
+                 count);
+    }
+    for (const Families& more : {registry_.Collect(), watches_->Collect()}) {
+      families.insert(families.end(), more.begin(), more.end());
+    }
+  }
+
+  const rollout::Tracker tracker_;
+  const std::vector<Kind> kinds_;
+  const std::function<bool()> observe_durations_;
+  const metrics::Collectable watches_;
+  prometheus::Registry registry_;
+  prometheus::Family<prometheus::Histogram>& durations_;
+  rollout::Subscription subscription_;
+};
+
+}  // namespace
+
+Collectable rollout_gauges(const rollout::Tracker& tracker, GaugeOptions options) {
+  return std::make_shared<RolloutGauges>(tracker, std::move(options));
+}
+
+}  // namespace rootward::metrics

@@ -1,0 +1,43 @@
+// Decides whether a namespace's watches together are fit to judge from. Verdicts mix several
+// caches, and one that lags the others would make them wrong. Pure: outcomes and the time go in.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <optional>
+
+#include "rootward/rollout/detail/judge.hpp"
+
+namespace rootward::rollout::detail {
+
+class Feeds {
+ public:
+  using Instant = std::chrono::steady_clock::time_point;
+
+  // How long verdicts wait for one lost watch while others work, before they do without it.
+  static constexpr std::chrono::seconds kPatience{45};
+
+  void add(Source source) { feeds_[source]; }
+
+  void listed(Source source, Instant now);
+  void watching(Source source, Instant now);
+  void failed(Source source, bool refused, Instant now);
+
+  // What verdicts must do without. Empty: leave them as they are for now.
+  std::optional<Gaps> gaps(Instant now) const;
+
+ private:
+  struct Feed {
+    bool synced = false;
+    bool refused = false;
+    bool watching = false;
+    std::optional<Instant> lost{};
+  };
+
+  bool all_workloads_lost() const;
+
+  std::map<Source, Feed> feeds_;
+  Instant outage_ended_{};
+};
+
+}  // namespace rootward::rollout::detail

@@ -1,0 +1,81 @@
+// What a tracker remembers of one workload between verdicts: which revision is rolling out, since
+// when, and whether it has completed. Pure: evidence and the time go in.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "rootward/rollout/detail/judge.hpp"
+#include "rootward/rollout/rollout.hpp"
+
+namespace rootward::rollout::detail {
+
+// The part of a history that others see.
+struct Story {
+  std::uint64_t template_digest = 0;
+  std::int64_t revision = 0;
+  Stamp started{};
+  Stamp completed{};
+  bool active = false;
+  bool rollback = false;
+
+  bool operator==(const Story&) const = default;
+};
+
+using Owners = std::shared_ptr<const std::vector<OwnerReference>>;
+
+struct RolloutData {
+  Uid uid;
+  Verdict verdict;
+  Owners owners;  // null if it has none
+  Story story;
+  Stamp last_progress;
+};
+
+struct Ending {
+  Outcome outcome = Outcome::Complete;
+  std::optional<Duration> duration{};
+};
+
+// What one look at a workload showed, in the order that it happened.
+struct Step {
+  Judgement judgement{};
+  std::optional<Ending> gave_way{};  // the revision before this one
+  bool started = false;
+  std::optional<Ending> completed{};
+};
+
+class History {
+ public:
+  // For a workload that was created as we watched.
+  static History begin(const Workload& workload, Time now);
+  // For one that was there before: what the objects let us work out.
+  static History recall(const Evidence& evidence, Time now, const Limits& limits);
+
+  Step advance(const Evidence& evidence, Time now, const Limits& limits);
+
+  const Story& story() const { return story_; }
+
+ private:
+  void start_revision(const Workload& workload, Time now);
+  Judgement judge_with_clocks(const Evidence& evidence, Time now, const Limits& limits);
+  bool controller_caught_up(const Evidence& evidence, const Judgement& judgement) const;
+  void identify(const Evidence& evidence, const Judgement& judgement);
+  void note_revision(const Judgement& judgement);
+  std::optional<Duration> age(Time now) const;
+
+  Story story_;
+  std::int64_t generation_ = 0;
+  Time generation_seen_{};
+  std::optional<Time> observed_start_;  // of the verdict's clocks
+  std::optional<Time> began_;           // of the revision, finer than Story::started
+  std::optional<Ending> giving_way_;
+  Uid revision_;
+  std::vector<std::uint64_t> earlier_revisions_;
+  bool unnumbered_ = false;  // the template changed, and the controller has yet to answer
+  bool at_rest_ = false;
+};
+
+}  // namespace rootward::rollout::detail

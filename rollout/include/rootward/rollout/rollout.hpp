@@ -1,0 +1,84 @@
+// A workload as a Tracker knows it: its verdict, and what only watching can tell.
+// Immutable values, cheap to copy.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rootward/kube/object.hpp"
+#include "rootward/rollout/verdict.hpp"
+
+namespace rootward::rollout {
+
+namespace detail {
+struct RolloutData;
+}
+
+class Rollout {
+ public:
+  explicit Rollout(detail::RolloutData data);  // for rootward's own use
+
+  // The workload.
+  const Kind& kind() const { return verdict().kind(); }
+  const Key& key() const { return verdict().key(); }
+  std::string uid() const;
+  // Its controller first and its root owner last; empty if it has no controller.
+  const std::vector<OwnerReference>& owners() const;
+  OwnerReference root() const;  // the workload itself if it has no owner
+
+  const Verdict& verdict() const;
+  // True until the current revision first completes. Scaling and later trouble leave it false.
+  bool active() const;
+  std::int64_t revision() const;  // as `kubectl rollout history` numbers it; 0 if unknown
+  bool rollback() const;          // the revision had been used before
+
+  // Of the current revision; each is empty when unknown.
+  std::optional<Time> started() const;
+  std::optional<Time> last_progress() const;
+  std::optional<Time> completed() const;
+
+  const detail::RolloutData& data() const { return *data_; }  // for rootward's own use
+
+ private:
+  std::shared_ptr<const detail::RolloutData> data_;
+};
+
+// This list may grow.
+enum class Outcome { Complete, Superseded, RolledBack };
+
+std::string_view to_string(Outcome outcome);  // "rolled_back"
+
+class Change {
+ public:
+  // This list may grow.
+  enum class Type {
+    Found,     // it was there before we looked, so this is no news
+    Started,   // a new workload, or a new revision
+    Updated,   // anything else that Rollout shows
+    Finished,  // the revision completed, or gave way before it could
+    Removed,   // deleted, or no longer selected
+  };
+
+  // For rootward's own use.
+  Change(Type type, Rollout rollout, Outcome outcome = {}, std::optional<Duration> duration = {})
+      : type_(type), rollout_(std::move(rollout)), outcome_(outcome), duration_(duration) {}
+
+  Type type() const { return type_; }
+  // As it is now; after giving way or being removed, as it last was.
+  const Rollout& rollout() const { return rollout_; }
+
+  // For Finished. The duration is empty if the start is unknown.
+  Outcome outcome() const { return outcome_; }
+  std::optional<Duration> duration() const { return duration_; }
+
+ private:
+  Type type_;
+  Rollout rollout_;
+  Outcome outcome_;
+  std::optional<Duration> duration_;
+};
+
+}  // namespace rootward::rollout

@@ -1,0 +1,55 @@
+// Follows every rollout in scope, from one watch for each kind and namespace. While the API server
+// cannot be heard, verdicts stay as they last were.
+// Thread-safe and cheap to copy; it stops when the last copy goes, or the client's token fires.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rootward/kube/watch.hpp"
+#include "rootward/rollout/assess.hpp"
+#include "rootward/rollout/rollout.hpp"
+
+namespace rootward::rollout {
+
+struct TrackerOptions {
+  std::vector<std::string> namespaces{};  // empty: all
+  std::string label_selector{};           // of workloads
+  // Each of these two is a kind, spelled as kubectl takes it.
+  std::string root_kind{};     // only workloads under a root owner of this kind
+  std::string stop_at_kind{};  // the root owner is the first of this kind
+  Limits limits{};
+};
+
+// Ends a subscription when it goes, and waits for a call that is under way on another thread.
+using Subscription = std::shared_ptr<void>;
+
+class Tracker {
+ public:
+  // Makes no request before it returns. Throws Error (BadInput) for a bad option.
+  explicit Tracker(const Client& client, TrackerOptions options = {});
+
+  // True from the time that each cache was first filled or refused, and its workloads judged.
+  bool ready() const;
+
+  // In no particular order.
+  std::vector<Rollout> rollouts() const;
+  std::vector<Rollout> owned_by(std::string_view uid) const;  // directly or not
+
+  // Calls `listener` with Found for each known workload, then with each change, in order, on the
+  // tracker's thread. Verdicts wait while it runs, so hand slow work on. It must not own a copy of
+  // this tracker.
+  [[nodiscard]] Subscription subscribe(std::function<void(const Change&)> listener) const;
+
+  std::vector<WatchReport> watches() const;
+
+  class Impl;
+
+ private:
+  std::shared_ptr<Impl> impl_;
+};
+
+}  // namespace rootward::rollout

@@ -1,0 +1,124 @@
+#include "hindsight.hpp"
+
+#include <algorithm>
+
+namespace rootward::rollout::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A rollout makes each Pod soon after the last one's success. One made after a longer gap is a
+// replacement, or comes from scaling.
+constexpr auto kLongestGap = 5min;
+constexpr auto kLongestRestartCycle = 6min;  // the kubelet's longest back-off, and a short run
+
+// Oldest first. Older revisions' Pods can only be among them while the rollout is plainly active.
+std::vector<const Pod*> live_pods_since(const Evidence& evidence, Stamp since) {
+  std::vector<const Pod*> pods;
+  for (const PodGroup& group : evidence.pods) {
+    for (const Pod& pod : group.pods) {
+      if (!pod.ended && !pod.terminating && pod.created >= since) pods.push_back(&pod);
+    }
+  }
+  std::sort(pods.begin(), pods.end(),
+            [](const Pod* left, const Pod* right) { return left->created < right->created; });
+  return pods;
+}
+
+// A crashing container with no probe is Ready for a moment on each start, which is no success.
+bool never_worked(const Pod& pod) {
+  int runs = 0;
+  if (pod.trouble) {
+    for (const ContainerTrouble& container : pod.trouble->containers) {
+      runs = std::max(runs, container.ended_runs);
+    }
+  }
+  const auto unready_after = pod.ready_changed.time() - pod.created.time();
+  return !pod.ready && unready_after <= 5s + std::min(runs, 1'000'000) * kLongestRestartCycle;
+}
+
+// Whether the Pods form one unbroken run from `started` to a Pod that is missing or never worked.
+bool still_on_first_pass(const Evidence& evidence, Stamp started) {
+  Time reached = started.time();
+  const std::vector<const Pod*> pods = live_pods_since(evidence, started);
+  for (const Pod* pod : pods) {
+    if (pod->created.time() > reached + kLongestGap) return false;
+    if (never_worked(*pod)) return true;
+    reached = std::max(reached, pod->ready_changed.time());
+  }
+  const Workload& workload = *evidence.workload;
+  const bool short_of_pods = static_cast<int>(pods.size()) < workload.wanted;
+  const bool warming_up = workload.available < workload.ready;
+  return (short_of_pods || warming_up) && (pods.empty() || workload.generation == 1 || warming_up);
+}
+
+// A reused revision is older than its rollout, which began after the last revision was made.
+Stamp start_of(const Evidence& evidence, const Judgement& judgement) {
+  if (!judgement.revision) return {};
+  if (judgement.revision->newest) return judgement.revision->created;
+  Stamp last_made;
+  for (const Revision& revision : evidence.revisions)
+    last_made = std::max(last_made, revision.created);
+  Stamp first;
+  for (const PodGroup& group : evidence.pods) {
+    for (const Pod& pod : group.pods) {
+      const auto owns = [&](const Revision& revision) {
+        return revision.uid == judgement.revision->uid &&
+               (revision.uid == group.owner ||
+                (pod.revision != 0 && revision.pod_label == pod.revision));
+      };
+      if (pod.created >= last_made && (!first || pod.created < first) &&
+          std::any_of(evidence.revisions.begin(), evidence.revisions.end(), owns)) {
+        first = pod.created;
+      }
+    }
+  }
+  return first;
+}
+
+bool seems_active(const Evidence& evidence, const Judgement& judgement, Stamp started) {
+  const Workload& workload = *evidence.workload;
+  if (judgement.phase == Phase::Complete) return false;
+  if (judgement.old_pods || (!workload.observed && workload.generation <= 1)) return true;
+
+  // Where a controller keeps its own record of completion, believe it.
+  switch (workload.progressing) {
+    case Progressing::Moving:
+    case Progressing::CreateError:
+    case Progressing::Exceeded:
+      return true;
+    case Progressing::Available:
+      // A rollback can inherit the condition, so it counts only if it came after the start.
+      if (!judgement.revision) return !evidence.gaps.replica_sets;
+      if (workload.progressing_updated >= started) return false;
+      break;
+    default:
+      break;
+  }
+  if (workload.source == Source::StatefulSet && !workload.on_delete) {
+    if (workload.current_revision != workload.update_revision) return true;
+    // The two also match all through the first rollout, which only a scaled one has surely left.
+    const bool later =
+        judgement.revision && judgement.revision->newest && judgement.revision->number > 1;
+    if (later || (workload.generation > 1 && workload.ready > 0)) return false;
+  }
+  return started && !evidence.gaps.pods && still_on_first_pass(evidence, started);
+}
+
+}  // namespace
+
+Hindsight look_back(const Evidence& evidence, const Judgement& judgement) {
+  Hindsight seen{.started = start_of(evidence, judgement)};
+  seen.active = seems_active(evidence, judgement, seen.started);
+  const Workload& workload = *evidence.workload;
+  if (seen.active) return seen;
+  if (workload.progressing == Progressing::Available &&
+      workload.progressing_updated >= seen.started) {
+    seen.completed = workload.progressing_updated;
+  } else if (judgement.phase == Phase::Complete && judgement.last_progress) {
+    seen.completed = Stamp(*judgement.last_progress);
+  }
+  return seen;
+}
+
+}  // namespace rootward::rollout::detail

@@ -1,0 +1,155 @@
+#include "rootward/rollout/detail/history.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "hindsight.hpp"
+
+namespace rootward::rollout::detail {
+namespace {
+
+// Kubernetes' times are whole seconds, and a controller takes a moment to make a revision.
+constexpr auto kSameMoment = std::chrono::seconds(2);
+
+bool at_rest(Phase phase) {
+  return phase == Phase::Complete || phase == Phase::Paused || phase == Phase::Manual;
+}
+
+// A Deployment whose ReplicaSet is refused never records the generation.
+bool answered(const Workload& workload) {
+  return workload.observed || workload.progressing == Progressing::CreateError;
+}
+
+// The number that the current revision has, or is about to get. Every replica must arrive at the
+// same one, whichever of its watches is ahead.
+std::int64_t number_of(const Evidence& evidence, const Judgement& judgement) {
+  if (evidence.source == Source::ReplicaSet) return 1;
+  if (evidence.source == Source::Deployment ? evidence.gaps.replica_sets
+                                            : evidence.gaps.controller_revisions) {
+    return 0;
+  }
+  std::int64_t highest = 0;
+  for (const Revision& revision : evidence.revisions) highest = std::max(highest, revision.number);
+  return judgement.revision && judgement.revision->number == highest ? highest : highest + 1;
+}
+
+}  // namespace
+
+History History::begin(const Workload& workload, Time now) {
+  History history;
+  history.start_revision(workload, now);
+  return history;
+}
+
+History History::recall(const Evidence& evidence, Time now, const Limits& limits) {
+  const Judgement judgement = judge(evidence, now, {.limits = limits});
+  const Hindsight seen = look_back(evidence, judgement);
+  History history;
+  history.story_ = {.template_digest = evidence.workload->template_digest,
+                    .started = seen.started,
+                    .completed = seen.completed,
+                    .active = seen.active,
+                    .rollback = judgement.revision && !judgement.revision->newest};
+  history.identify(evidence, judgement);
+  history.began_ = seen.started.known();
+  if (seen.active) history.observed_start_ = history.began_.value_or(now);
+  history.at_rest_ = at_rest(judgement.phase);
+  return history;
+}
+
+Step History::advance(const Evidence& evidence, Time now, const Limits& limits) {
+  const Workload& workload = *evidence.workload;
+  if (std::exchange(generation_, workload.generation) != workload.generation) {
+    generation_seen_ = now;
+    // Only with a new generation: an upgraded server may add defaults to an unchanged template.
+    // A ReplicaSet's new template starts nothing.
+    if (workload.template_digest != story_.template_digest &&
+        workload.source != Source::ReplicaSet) {
+      start_revision(workload, now);
+    }
+  }
+  story_.template_digest = workload.template_digest;
+
+  Step step{.judgement = judge_with_clocks(evidence, now, limits)};
+  const Judgement& judgement = step.judgement;
+  if (unnumbered_ && controller_caught_up(evidence, judgement)) {
+    unnumbered_ = false;
+    story_.rollback =
+        judgement.revision && std::count(earlier_revisions_.begin(), earlier_revisions_.end(),
+                                         judgement.revision->uid.low) != 0;
+    identify(evidence, judgement);
+    step.started = true;
+    step.gave_way = std::exchange(giving_way_, std::nullopt);
+    if (step.gave_way && story_.rollback) step.gave_way->outcome = Outcome::RolledBack;
+  }
+  if (unnumbered_) return step;
+
+  if (judgement.revision && judgement.revision->uid != revision_ && !story_.completed) {
+    identify(evidence, judgement);  // its object came after the controller's answer
+  }
+  if (story_.active && judgement.phase == Phase::Complete) {
+    story_.active = false;
+    story_.completed = Stamp(now);
+    step.completed = Ending{Outcome::Complete, age(now)};
+  }
+  return step;
+}
+
+void History::start_revision(const Workload& workload, Time now) {
+  if (story_.active && !unnumbered_) giving_way_ = Ending{Outcome::Superseded, age(now)};
+  story_ = {.template_digest = workload.template_digest, .started = Stamp(now), .active = true};
+  observed_start_ = now;
+  began_ = now;
+  unnumbered_ = true;
+}
+
+Judgement History::judge_with_clocks(const Evidence& evidence, Time now, const Limits& limits) {
+  const auto with_start = [&](std::optional<Time> start) {
+    return judge(evidence, now,
+                 {.limits = limits, .observed_start = start, .active = story_.active});
+  };
+  // The controller gets its full time for each generation. Otherwise, scaling in the middle of a
+  // long rollout would time it out for a moment.
+  const bool waiting = !answered(*evidence.workload);
+  Judgement judgement = with_start(waiting ? generation_seen_ : observed_start_);
+  if (at_rest_ && !at_rest(judgement.phase)) {
+    observed_start_ = now;
+    judgement = with_start(now);
+  }
+  at_rest_ = at_rest(judgement.phase);
+  return judgement;
+}
+
+bool History::controller_caught_up(const Evidence& evidence, const Judgement& judgement) const {
+  if (!answered(*evidence.workload)) return false;
+  // A Deployment's revision follows from its template. The others' must be read from the cache,
+  // which may still show the last one.
+  return evidence.source == Source::Deployment || evidence.gaps.controller_revisions ||
+         judgement.phase == Phase::Complete ||
+         (judgement.revision && judgement.revision->uid != revision_);
+}
+
+void History::identify(const Evidence& evidence, const Judgement& judgement) {
+  if (story_.revision == 0) story_.revision = number_of(evidence, judgement);
+  earlier_revisions_.clear();
+  for (const Revision& revision : evidence.revisions)
+    earlier_revisions_.push_back(revision.uid.low);
+  note_revision(judgement);
+}
+
+void History::note_revision(const Judgement& judgement) {
+  revision_ = judgement.revision ? judgement.revision->uid : Uid();
+  if (!judgement.revision || !judgement.revision->created || story_.rollback) return;
+  // Prefer the start that a restart, or another replica, would find in the objects.
+  const Time created = judgement.revision->created.time();
+  if (began_ && created > *began_ + kSameMoment) return;  // it waited for a drain or a resume
+  story_.started = judgement.revision->created;
+  if (!began_ || created < *began_ - kSameMoment) began_ = created;
+}
+
+std::optional<Duration> History::age(Time now) const {
+  if (!began_) return {};
+  return std::max(std::chrono::floor<Duration>(now - *began_), Duration(0));
+}
+
+}  // namespace rootward::rollout::detail

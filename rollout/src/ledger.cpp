@@ -1,0 +1,163 @@
+#include "ledger.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace rootward::rollout::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kBatch = 128;  // the watches wait while a batch is judged
+
+// Judging takes time in proportion to a workload's Pods. Resting in proportion to them too keeps
+// the cost of each event flat, however large the workload.
+constexpr auto kRestForEachPod = 100us;
+constexpr auto kLongestRest = 1s;
+
+std::vector<Uid> owner_uids(const Uid& controller, const Owners& owners) {
+  std::vector<Uid> uids;
+  if (controller) uids.push_back(controller);
+  if (owners) {
+    for (const OwnerReference& owner : *owners) uids.push_back(Uid::of(owner.uid));
+  }
+  return uids;
+}
+
+}  // namespace
+
+void Ledger::schedule(const Uid& uid, Entry& entry, Time due) {
+  if (due >= entry.due) return;
+  queue_.erase({entry.due, uid});
+  queue_.emplace(due, uid);
+  entry.due = due;
+}
+
+void Ledger::touch(const Touched& workloads, Time now) {
+  for (const Uid& uid : workloads) {
+    const auto [found, added] = entries_.try_emplace(uid);
+    Entry& entry = found->second;
+    if (added && !advanced_) {
+      entry.in_backlog = true;
+      ++backlog_;
+    }
+    if (index_.find(uid) == nullptr) entry.rested = {};  // it must go before a namesake shows
+    const Time soonest = entry.in_backlog ? now : now + options_.settle;
+    schedule(uid, entry, std::max(soonest, std::min<Time>(entry.rested, now + kLongestRest)));
+  }
+}
+
+void Ledger::touch_owned(const Uid& owner, Time now) {
+  for (auto at = owned_.lower_bound({owner, {}}); at != owned_.end() && at->first == owner; ++at) {
+    schedule(at->second, entries_.at(at->second), now);
+  }
+}
+
+void Ledger::touch_all(Time now) {
+  for (auto& [uid, entry] : entries_) schedule(uid, entry, now);
+}
+
+std::optional<Time> Ledger::next_due() const {
+  if (queue_.empty()) return {};
+  return queue_.begin()->first;
+}
+
+void Ledger::advance(Time now, const Gaps& gaps, std::vector<Change>& changes) {
+  advanced_ = true;
+  if (std::exchange(gaps_, gaps) != gaps) touch_all(now);
+  for (int count = 0; count < kBatch && next_due().value_or(Time::max()) <= now; ++count) {
+    review(queue_.extract(queue_.begin()).value().second, now, changes);
+  }
+}
+
+void Ledger::review(const Uid& uid, Time now, std::vector<Change>& changes) {
+  Entry& entry = entries_.at(uid);
+  entry.due = Time::max();
+  const Workload* workload = index_.find(uid);
+  const Placement placement =
+      workload != nullptr ? options_.place(*workload) : Placement{Placement::State::Excluded};
+  const bool owned = workload != nullptr && workload->controller;
+  file_under_owners(uid, entry, owned ? Uid::of(workload->controller->uid) : Uid(),
+                    placement.owners);
+  if (placement.state == Placement::State::Unknown) return;
+
+  if (placement.state == Placement::State::Included) {
+    judge_entry(*workload, entry, now, changes);
+  } else if (entry.rollout) {
+    changes.emplace_back(Change::Type::Removed, *entry.rollout);
+    entry.rollout.reset();
+    entry.history.reset();
+  }
+  if (std::exchange(entry.in_backlog, false)) --backlog_;
+  if (workload == nullptr) entries_.erase(uid);
+}
+
+void Ledger::judge_entry(const Workload& workload, Entry& entry, Time now,
+                         std::vector<Change>& changes) {
+  const Evidence evidence = index_.evidence(workload, gaps_);
+  bool found = false;
+  if (!entry.history) {
+    // An old workload can also appear later, when a label or a right lets us see it.
+    found = entry.in_backlog || workload.created.time() < opened_ - 1s;
+    entry.history =
+        found ? History::recall(evidence, now, options_.limits) : History::begin(workload, now);
+  }
+  Step step = entry.history->advance(evidence, now, options_.limits);
+
+  std::size_t pods = 0;
+  for (const PodGroup& group : evidence.pods) pods += group.pods.size();
+  entry.rested = now + static_cast<int>(pods) * kRestForEachPod;
+  if (step.judgement.valid_until) schedule(workload.uid, entry, *step.judgement.valid_until);
+
+  const std::optional<Rollout> before = entry.rollout;
+  if (before && !step.started && before->data().story == entry.history->story() &&
+      before->data().owners == entry.owners && before->verdict().judgement() == step.judgement) {
+    return;
+  }
+  const Stamp last_progress(step.judgement.last_progress.value_or(Time()));
+  entry.rollout.emplace(RolloutData{
+      workload.uid, Verdict(kind_of(workload.source), workload.key, std::move(step.judgement)),
+      entry.owners, entry.history->story(), last_progress});
+
+  // The revision that gives way is published as it last was, before the template changed.
+  if (before && before->active() &&
+      before->data().story.template_digest != workload.template_digest && !entry.giving_way) {
+    entry.giving_way = before;
+  }
+  if (step.gave_way && entry.giving_way) {
+    changes.emplace_back(Change::Type::Finished, *entry.giving_way, step.gave_way->outcome,
+                         step.gave_way->duration);
+  }
+  if (step.started) entry.giving_way.reset();
+  changes.emplace_back(found          ? Change::Type::Found
+                       : step.started ? Change::Type::Started
+                                      : Change::Type::Updated,
+                       *entry.rollout);
+  if (step.completed) {
+    changes.emplace_back(Change::Type::Finished, *entry.rollout, Outcome::Complete,
+                         step.completed->duration);
+  }
+}
+
+void Ledger::file_under_owners(const Uid& uid, Entry& entry, const Uid& controller, Owners owners) {
+  if (entry.controller == controller && entry.owners == owners) return;
+  for (const Uid& owner : owner_uids(entry.controller, entry.owners)) owned_.erase({owner, uid});
+  entry.controller = controller;
+  entry.owners = std::move(owners);
+  for (const Uid& owner : owner_uids(entry.controller, entry.owners)) owned_.emplace(owner, uid);
+}
+
+void Ledger::add_rollouts(std::vector<Rollout>& out) const {
+  out.reserve(out.size() + entries_.size());
+  for (const auto& [uid, entry] : entries_) {
+    if (entry.rollout) out.push_back(*entry.rollout);
+  }
+}
+
+void Ledger::add_owned(const Uid& owner, std::vector<Rollout>& out) const {
+  for (auto at = owned_.lower_bound({owner, {}}); at != owned_.end() && at->first == owner; ++at) {
+    if (const auto& rollout = entries_.at(at->second).rollout) out.push_back(*rollout);
+  }
+}
+
+}  // namespace rootward::rollout::detail

@@ -1,0 +1,77 @@
+// The rollouts of one namespace, or of all: the cache, each workload's history, and one queue that
+// says which to judge when. It does no I/O, and belongs to one thread at a time.
+#pragma once
+
+#include <functional>
+#include <set>
+#include <unordered_map>
+
+#include "rootward/rollout/detail/history.hpp"
+#include "rootward/rollout/detail/index.hpp"
+
+namespace rootward::rollout::detail {
+
+struct Placement {
+  enum class State { Unknown, Excluded, Included };
+  State state = State::Unknown;
+  Owners owners{};
+};
+
+struct LedgerOptions {
+  Limits limits{};
+  // A change waits this long, so that a burst is judged once and other watches can catch up.
+  Duration settle{};
+  // Whether a workload is wanted, and under whom. While Unknown, it waits for touch_owned().
+  std::function<Placement(const Workload&)> place{};
+};
+
+class Ledger {
+ public:
+  Ledger(LedgerOptions options, Time now) : options_(std::move(options)), opened_(now) {}
+
+  Index& index() { return index_; }
+  const Index& index() const { return index_; }
+
+  // Each queues workloads to be judged.
+  void touch(const Touched& workloads, Time now);
+  void touch_owned(const Uid& owner, Time now);
+  void touch_all(Time now);
+
+  std::optional<Time> next_due() const;
+  // Judges a bounded number of the workloads that are due.
+  void advance(Time now, const Gaps& gaps, std::vector<Change>& changes);
+  // True from the time that every workload first had its verdict.
+  bool caught_up() const { return advanced_ && backlog_ == 0; }
+
+  void add_rollouts(std::vector<Rollout>& out) const;
+  void add_owned(const Uid& owner, std::vector<Rollout>& out) const;
+
+ private:
+  struct Entry {
+    std::optional<History> history{};
+    std::optional<Rollout> rollout{};
+    std::optional<Rollout> giving_way{};
+    Owners owners{};
+    Uid controller{};
+    Time due = Time::max();
+    Time rested{};  // it is not judged again before this
+    bool in_backlog = false;
+  };
+
+  void schedule(const Uid& uid, Entry& entry, Time due);
+  void review(const Uid& uid, Time now, std::vector<Change>& changes);
+  void judge_entry(const Workload& workload, Entry& entry, Time now, std::vector<Change>& changes);
+  void file_under_owners(const Uid& uid, Entry& entry, const Uid& controller, Owners owners);
+
+  LedgerOptions options_;
+  Time opened_;
+  Index index_;
+  Gaps gaps_;
+  std::unordered_map<Uid, Entry, UidHash> entries_;
+  std::set<std::pair<Time, Uid>> queue_;
+  std::set<std::pair<Uid, Uid>> owned_;  // an owner at any height, and a workload
+  bool advanced_ = false;
+  std::size_t backlog_ = 0;  // workloads from the first lists that await their first verdict
+};
+
+}  // namespace rootward::rollout::detail

@@ -1,0 +1,37 @@
+#include "listener.hpp"
+
+#include "rootward/kube/log.hpp"
+
+namespace rootward::rollout::detail {
+
+void Listener::deliver(const Change& change) {
+  std::unique_lock lock(mutex_);
+  if (ended_) return;
+  calling_ = std::this_thread::get_id();
+  lock.unlock();
+  try {
+    call_(change);
+  } catch (const std::exception& error) {
+    log::error(std::string("a rollout listener failed: ") + error.what());
+  } catch (...) {
+    log::error("a rollout listener failed");
+  }
+  lock.lock();
+  calling_ = {};
+  idle_.notify_all();
+}
+
+void Listener::end() {
+  std::unique_lock lock(mutex_);
+  ended_ = true;
+  idle_.wait(lock, [this] {
+    return calling_ == std::thread::id() || calling_ == std::this_thread::get_id();
+  });
+}
+
+bool Listener::ended() const {
+  const std::lock_guard lock(mutex_);
+  return ended_;
+}
+
+}  // namespace rootward::rollout::detail

@@ -1,0 +1,50 @@
+#include "rootward/rollout/rollout.hpp"
+
+#include "rootward/rollout/detail/history.hpp"
+
+namespace rootward::rollout {
+
+Rollout::Rollout(detail::RolloutData data)
+    : data_(std::make_shared<const detail::RolloutData>(std::move(data))) {}
+
+std::string Rollout::uid() const {
+  return data_->uid.text();
+}
+
+const std::vector<OwnerReference>& Rollout::owners() const {
+  static const std::vector<OwnerReference> none;
+  return data_->owners ? *data_->owners : none;
+}
+
+OwnerReference Rollout::root() const {
+  return owners().empty() ? OwnerReference{kind(), key().name, uid()} : owners().back();
+}
+
+const Verdict& Rollout::verdict() const {
+  return data_->verdict;
+}
+bool Rollout::active() const {
+  return data_->story.active;
+}
+std::int64_t Rollout::revision() const {
+  return data_->story.revision;
+}
+bool Rollout::rollback() const {
+  return data_->story.rollback;
+}
+std::optional<Time> Rollout::started() const {
+  return data_->story.started.known();
+}
+std::optional<Time> Rollout::last_progress() const {
+  return data_->last_progress.known();
+}
+std::optional<Time> Rollout::completed() const {
+  return data_->story.completed.known();
+}
+
+std::string_view to_string(Outcome outcome) {
+  if (outcome == Outcome::Complete) return "complete";
+  return outcome == Outcome::Superseded ? "superseded" : "rolled_back";
+}
+
+}  // namespace rootward::rollout

@@ -1,0 +1,248 @@
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/log.hpp"
+#include "rootward/ownerref/chain.hpp"
+#include "tracker_impl.hpp"
+
+namespace rootward::rollout {
+namespace {
+
+using namespace std::chrono_literals;
+using detail::Source;
+using Steady = std::chrono::steady_clock;
+
+constexpr Duration kSettle = 25ms;
+
+constexpr std::array<std::pair<Source, std::string_view>, 6> kWatched{{
+    {Source::Deployment, "deployments"},
+    {Source::StatefulSet, "statefulsets"},
+    {Source::DaemonSet, "daemonsets"},
+    {Source::ReplicaSet, "replicasets"},
+    {Source::ControllerRevision, "controllerrevisions"},
+    {Source::Pod, "pods"},
+}};
+
+Time now() {
+  return std::chrono::system_clock::now();
+}
+
+std::set<std::string> scopes_of(const TrackerOptions& options) {
+  for (const std::string& ns : options.namespaces) check_namespace(ns);
+  if (options.namespaces.empty()) return {""};
+  return {options.namespaces.begin(), options.namespaces.end()};
+}
+
+}  // namespace
+
+Tracker::Impl::Impl(const Client& client, TrackerOptions options)
+    : options_(std::move(options)),
+      selector_(LabelSelector::parse(options_.label_selector)),
+      client_(client.with_stop(stop_.get_token())),
+      on_outer_stop_(client.stop_token(), [this] { stop_.request_stop(); }) {
+  const detail::LedgerOptions judging{
+      options_.limits, kSettle,
+      [this](const detail::Workload& workload) { return place(workload); }};
+  for (const std::string& ns : scopes_of(options_)) {
+    scopes_.push_back({ns, {judging, now()}});
+    for (const auto& watched : kWatched) scopes_.back().feeds.add(watched.first);
+  }
+  for (Scope& scope : scopes_) {
+    for (const auto& [source, resource] : kWatched) {
+      watches_.emplace_back(resource, watch(scope, source));
+    }
+  }
+  owners_.emplace(client_, detail::OwnerCache::Kinds{options_.root_kind, options_.stop_at_kind},
+                  [this](const detail::Uid& controller) { owners_changed(controller); });
+  thread_ = std::thread([this] { run(); });
+}
+
+Tracker::Impl::~Impl() {
+  stop_.request_stop();
+  thread_.join();
+}
+
+template <class Function>
+void Tracker::Impl::update(Scope& scope, const Function& change) {
+  const std::lock_guard lock(mutex_);
+  const std::optional<Time> before = scope.ledger.next_due();
+  scope.ledger.touch(change(), now());
+  const std::optional<Time> after = scope.ledger.next_due();
+  if (after != before && after < sleeping_until_) wake();
+}
+
+Watch Tracker::Impl::watch(Scope& scope, Source source) {
+  const auto mark = std::make_shared<detail::Mark>();
+  detail::Index& index = scope.ledger.index();
+  const auto feed_changed = [this, &scope](const auto& change) {
+    const std::lock_guard lock(mutex_);
+    change(scope.feeds);
+    wake();
+  };
+  WatchHandlers handlers{
+      .list_started = [mark] { ++*mark; },
+      .put =
+          [this, &scope, &index, mark](const Item& item) {
+            detail::Projection projection = detail::project(item);
+            update(scope, [&] { return index.put(std::move(projection), *mark); });
+          },
+      .erase =
+          [this, &scope, &index](const Item& item) {
+            const detail::Uid uid = detail::project_uid(item);
+            update(scope, [&] { return index.erase(uid); });
+          },
+      .list_finished =
+          [this, &scope, &index, source, mark, feed_changed] {
+            update(scope, [&] { return index.sweep(source, scope.ns, *mark); });
+            feed_changed([&](detail::Feeds& feeds) { feeds.listed(source, Steady::now()); });
+          },
+      .failed =
+          [source, feed_changed](const Error& error) {
+            feed_changed([&](detail::Feeds& feeds) {
+              feeds.failed(source, is_refusal(error), Steady::now());
+            });
+          },
+      .watching =
+          [source, feed_changed] {
+            feed_changed([&](detail::Feeds& feeds) { feeds.watching(source, Steady::now()); });
+          }};
+  // A Deployment's ReplicaSets need not carry its labels, so place() selects among those.
+  const bool selected =
+      source == Source::Deployment || source == Source::StatefulSet || source == Source::DaemonSet;
+  return {client_,
+          detail::kind_of(source),
+          std::move(handlers),
+          {.ns = scope.ns, .label_selector = selected ? selector_.text() : ""}};
+}
+
+void Tracker::Impl::owners_changed(const detail::Uid& controller) {
+  const std::lock_guard lock(mutex_);
+  for (Scope& scope : scopes_) scope.ledger.touch_owned(controller, now());
+  wake();
+}
+
+detail::Placement Tracker::Impl::place(const detail::Workload& workload) {
+  using State = detail::Placement::State;
+  if (workload.source == Source::ReplicaSet && !selector_.empty() &&
+      !selector_.matches(workload.labels.unpack())) {
+    return {State::Excluded};
+  }
+  const Kind& kind = detail::kind_of(workload.source);
+  const bool stops_here = !kinds_->stop_at.empty() && ownerref::kind_matches(kinds_->stop_at, kind);
+  detail::Owners owners;
+  if (workload.controller && !stops_here) {
+    owners = owners_->find(*workload.controller, workload.key.ns);
+    if (!owners) return {State::Unknown};
+  }
+  const Kind& root = owners && !owners->empty() ? owners->back().kind : kind;
+  const bool wanted = kinds_->root.empty() || ownerref::kind_matches(kinds_->root, root);
+  return {wanted ? State::Included : State::Excluded, std::move(owners)};
+}
+
+void Tracker::Impl::wake() {
+  sleeping_until_ = Time::min();
+  woken_.notify_one();
+}
+
+// Returns when there will next be work, if nothing changes.
+Time Tracker::Impl::judge_due(std::vector<Change>& changes) {
+  Time next = now() + 24h;
+  if (!kinds_) kinds_ = owners_->kinds();
+  if (!kinds_) return next;
+  for (Scope& scope : scopes_) {
+    // A scope that is on hold has a failing watch, whose next try wakes us.
+    if (const std::optional<detail::Gaps> gaps = scope.feeds.gaps(Steady::now())) {
+      scope.ledger.advance(now(), *gaps, changes);
+      next = std::min(next, scope.ledger.next_due().value_or(next));
+    }
+  }
+  return next;
+}
+
+void Tracker::Impl::run() {
+  Listeners listeners;
+  while (!stop_.stop_requested()) {
+    std::vector<Rollout> known;
+    std::vector<Change> changes;
+    std::unique_lock lock(mutex_);
+    woken_.wait_until(lock, stop_.get_token(), std::max(sleeping_until_, Time()),
+                      [this] { return sleeping_until_ == Time::min(); });
+    const Listeners newcomers = std::exchange(newcomers_, {});
+    if (!newcomers.empty()) {
+      for (const Scope& scope : scopes_) scope.ledger.add_rollouts(known);
+    }
+    try {
+      sleeping_until_ = judge_due(changes);
+    } catch (const std::exception& error) {
+      lock.unlock();
+      log::error(std::string("cannot judge a workload: ") + error.what());
+      lock.lock();
+      wake();
+    }
+    const bool caught_up = std::all_of(scopes_.begin(), scopes_.end(),
+                                       [](const Scope& scope) { return scope.ledger.caught_up(); });
+    lock.unlock();
+
+    for (const auto& listener : newcomers) {
+      for (const Rollout& rollout : known) listener->deliver({Change::Type::Found, rollout});
+      listeners.push_back(listener);
+    }
+    std::erase_if(listeners, [](const auto& listener) { return listener->ended(); });
+    for (const Change& change : changes) {
+      for (const auto& listener : listeners) listener->deliver(change);
+    }
+    if (caught_up) ready_ = true;
+  }
+}
+
+std::vector<Rollout> Tracker::Impl::rollouts() const {
+  std::vector<Rollout> all;
+  const std::lock_guard lock(mutex_);
+  for (const Scope& scope : scopes_) scope.ledger.add_rollouts(all);
+  return all;
+}
+
+std::vector<Rollout> Tracker::Impl::owned_by(const detail::Uid& owner) const {
+  std::vector<Rollout> owned;
+  const std::lock_guard lock(mutex_);
+  for (const Scope& scope : scopes_) scope.ledger.add_owned(owner, owned);
+  return owned;
+}
+
+Subscription Tracker::Impl::subscribe(std::function<void(const Change&)> call) {
+  const auto listener = std::make_shared<detail::Listener>(std::move(call));
+  const std::lock_guard lock(mutex_);
+  newcomers_.push_back(listener);
+  wake();
+  return {listener.get(), [listener](void*) { listener->end(); }};
+}
+
+std::vector<WatchReport> Tracker::Impl::watches() const {
+  std::vector<WatchReport> reports;
+  reports.reserve(watches_.size());
+  for (const auto& [resource, running] : watches_) reports.push_back({resource, running.status()});
+  return reports;
+}
+
+Tracker::Tracker(const Client& client, TrackerOptions options)
+    : impl_(std::make_shared<Impl>(client, std::move(options))) {}
+
+bool Tracker::ready() const {
+  return impl_->ready();
+}
+std::vector<Rollout> Tracker::rollouts() const {
+  return impl_->rollouts();
+}
+std::vector<Rollout> Tracker::owned_by(std::string_view uid) const {
+  return impl_->owned_by(detail::Uid::of(uid));
+}
+Subscription Tracker::subscribe(std::function<void(const Change&)> listener) const {
+  return impl_->subscribe(std::move(listener));
+}
+std::vector<WatchReport> Tracker::watches() const {
+  return impl_->watches();
+}
+
+}  // namespace rootward::rollout

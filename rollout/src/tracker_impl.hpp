@@ -1,0 +1,70 @@
+// The tracker's threads: watches fill the ledgers, and one more thread judges and tells listeners.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <list>
+#include <mutex>
+#include <thread>
+
+#include "ledger.hpp"
+#include "listener.hpp"
+#include "owner_cache.hpp"
+#include "rootward/kube/selector.hpp"
+#include "rootward/rollout/detail/feeds.hpp"
+#include "rootward/rollout/tracker.hpp"
+
+namespace rootward::rollout {
+
+class Tracker::Impl {
+ public:
+  Impl(const Client& client, TrackerOptions options);
+  ~Impl();
+
+  bool ready() const { return ready_; }
+  std::vector<Rollout> rollouts() const;
+  std::vector<Rollout> owned_by(const detail::Uid& owner) const;
+  Subscription subscribe(std::function<void(const Change&)> call);
+  std::vector<WatchReport> watches() const;
+
+ private:
+  using Listeners = std::vector<std::shared_ptr<detail::Listener>>;
+
+  struct Scope {
+    std::string ns;
+    detail::Ledger ledger;
+    detail::Feeds feeds{};
+  };
+
+  Watch watch(Scope& scope, detail::Source source);
+  // Runs `change` under the lock, and wakes the judging thread if it now has work sooner.
+  template <class Function>
+  void update(Scope& scope, const Function& change);
+  void owners_changed(const detail::Uid& controller);
+  detail::Placement place(const detail::Workload& workload);
+
+  void run();
+  Time judge_due(std::vector<Change>& changes);
+  void wake();
+
+  const TrackerOptions options_;
+  const LabelSelector selector_;
+  std::stop_source stop_;
+  const Client client_;
+  const std::stop_callback<std::function<void()>> on_outer_stop_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any woken_;
+  Time sleeping_until_ = Time::min();
+  std::list<Scope> scopes_;
+  std::optional<detail::OwnerCache::Kinds> kinds_;
+  Listeners newcomers_;
+  std::atomic<bool> ready_ = false;
+
+  // These have threads that use all of the above.
+  std::optional<detail::OwnerCache> owners_;
+  std::vector<std::pair<std::string, Watch>> watches_;
+  std::thread thread_;
+};
+
+}  // namespace rootward::rollout

@@ -1,0 +1,57 @@
+// An operator's process: say what it should do, then run it. Set it up from one thread, before
+// run(); client(), registry() and collectable() may then be called from any.
+#pragma once
+
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "rootward/metrics/gauges.hpp"
+#include "rootward/sdk/flags.hpp"
+#include "rootward/sdk/options.hpp"
+
+namespace prometheus {
+class Registry;
+}
+
+namespace rootward {
+
+class Operator {
+ public:
+  explicit Operator(OperatorOptions options = {});
+  Operator(Operator&&) noexcept;
+  Operator& operator=(Operator&&) noexcept;
+  ~Operator();
+
+  // Serves /metrics, and keeps a Service for it that our root owner owns.
+  void expose_metrics(MetricsOptions options = {});
+  // Judges the workloads in our namespaces, for the gauges.
+  void track_rollouts(RolloutOptions options = {});
+
+  // Those of `rootward sidecar`. Add your own before parse_flags().
+  Flags& flags();
+  // False if it printed the help instead, with `about` as its first lines: return 0 then.
+  // Call it before client(). Throws Error (BadInput).
+  [[nodiscard]] bool parse_flags(int argc, const char* const* argv, std::string_view about = {});
+
+  // Connects on first use. Throws Error (BadInput) if there are no usable credentials.
+  const Client& client();
+  // For your own metrics, which /metrics serves beside ours.
+  prometheus::Registry& registry();
+  // All that /metrics serves, for an Exposer of your own. Ours are in it while run() runs.
+  metrics::Collectable collectable() const;
+
+  // Returns once `stop` fires and every thread has ended. Throws Error (BadInput) at the start for
+  // a bad setting; after that, nothing in the cluster ends it.
+  void run(std::stop_token stop);
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+// Fires on SIGTERM or SIGINT; a second one ends the process. The first call installs the handlers.
+std::stop_token stop_on_signals();
+
+}  // namespace rootward

@@ -1,0 +1,53 @@
+// What an author can set in code. A flag that is given overrides the field of the same name.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "rootward/kube/client.hpp"
+#include "rootward/metrics/service.hpp"
+#include "rootward/rollout/assess.hpp"
+#include "rootward/rollout/rollout.hpp"
+
+namespace rootward {
+
+struct OperatorOptions {
+  // Names what we leave in the cluster, such as the Service NAME-metrics, and our writes' field
+  // manager. Empty: the workload that runs our Pod, with the field manager "rootward".
+  std::string name{};
+  std::vector<std::string> namespaces{};  // where to work; empty: our own
+  bool all_namespaces = false;
+  std::string stop_at_kind{};  // ends every owner walk, spelled as kubectl takes it
+  // For /healthz and /readyz. Empty: port 8384, on every interface in a Pod and on loopback
+  // outside one. "0" turns it off.
+  std::string health_probe_bind_address{};
+  ConnectOptions connection{};
+};
+
+struct MetricsOptions {
+  int port = 8383;             // on every interface in a Pod, and on loopback outside one
+  std::string bind_address{};  // HOST:PORT, in place of `port`; "0" turns off the Service too
+  // False if your own Exposer serves Operator::collectable() on `port`. The Service is still kept.
+  bool serve = true;
+
+  bool service = true;
+  std::vector<metrics::ServicePort> service_ports{};  // besides ours
+  Labels service_labels{};
+  bool adopt_service = false;   // take over a Service of our name that is not ours
+  bool service_monitor = true;  // wherever that kind is served
+  Labels service_monitor_labels{};
+  // Last changes before each is applied; see metrics::ServiceOptions.
+  std::function<void(Object&)> edit_service{};
+  std::function<void(Object&)> edit_service_monitor{};
+};
+
+struct RolloutOptions {
+  std::string selector{};   // only workloads with these labels
+  std::string root_kind{};  // only workloads under a root owner of this kind
+  rollout::Limits limits{};
+  // See rollout::Tracker::subscribe.
+  std::function<void(const rollout::Change&)> on_change{};
+};
+
+}  // namespace rootward

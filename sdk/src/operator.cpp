@@ -1,0 +1,146 @@
+#include "rootward/sdk/operator.hpp"
+
+#include <prometheus/registry.h>
+
+#include <cstdio>
+#include <mutex>
+
+#include "rootward/kube/detail/backoff.hpp"
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/log.hpp"
+#include "runtime.hpp"
+
+namespace rootward {
+namespace {
+
+// Collects from whatever it holds at the time.
+class Bundle final : public prometheus::Collectable {
+ public:
+  void hold(std::vector<metrics::Collectable> parts) {
+    const std::lock_guard lock(mutex_);
+    parts_.swap(parts);
+  }
+
+  std::vector<prometheus::MetricFamily> Collect() const override {
+    std::unique_lock lock(mutex_);
+    const std::vector<metrics::Collectable> parts = parts_;
+    lock.unlock();
+    std::vector<prometheus::MetricFamily> families;
+    for (const metrics::Collectable& part : parts) {
+      for (auto& family : part->Collect()) families.push_back(std::move(family));
+    }
+    return families;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::vector<metrics::Collectable> parts_;
+};
+
+}  // namespace
+
+class Operator::Impl {
+ public:
+  explicit Impl(OperatorOptions options)
+      : settings{.general = std::move(options)}, connection(settings.general.connection) {
+    detail::add_operator_flags(flags, overrides);
+    add_connection_flags(flags, connection);
+    bundle->hold({registry});
+  }
+
+  detail::Settings& to_change(std::string_view call) {
+    if (ran) throw Error(ErrorCode::BadInput, detail::concat("call ", call, " before run()"));
+    return settings;
+  }
+
+  detail::Settings settings;
+  ConnectOptions connection;
+  detail::Overrides overrides;
+  Flags flags;
+  const std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
+  const std::shared_ptr<Bundle> bundle = std::make_shared<Bundle>();
+  std::atomic<bool> ran = false;
+
+  std::mutex client_mutex;
+  std::optional<Client> client;
+};
+
+Operator::Operator(OperatorOptions options) : impl_(std::make_unique<Impl>(std::move(options))) {}
+Operator::Operator(Operator&&) noexcept = default;
+Operator& Operator::operator=(Operator&&) noexcept = default;
+Operator::~Operator() = default;
+
+void Operator::expose_metrics(MetricsOptions options) {
+  detail::Settings& settings = impl_->to_change("expose_metrics()");
+  settings.metrics = std::move(options);
+  settings.exposes_metrics = true;
+}
+
+void Operator::track_rollouts(RolloutOptions options) {
+  detail::Settings& settings = impl_->to_change("track_rollouts()");
+  settings.rollouts = std::move(options);
+  settings.tracks_rollouts = true;
+}
+
+Flags& Operator::flags() {
+  return impl_->flags;
+}
+
+bool Operator::parse_flags(int argc, const char* const* argv, std::string_view about) {
+  if (impl_->client)
+    throw Error(ErrorCode::BadInput, "call parse_flags() before client() and run()");
+  const auto others = impl_->flags.parse({argv + std::min(argc, 1), argv + argc});
+  if (!others) {
+    const std::string usage = detail::concat("Usage: ", argc > 0 ? argv[0] : "", " [FLAGS]");
+    const std::string help = detail::concat(about.empty() ? usage : detail::trimmed(about),
+                                            "\n\nFlags:\n", impl_->flags.help());
+    std::fputs(help.c_str(), stdout);
+    return false;
+  }
+  if (!others->empty()) {
+    const std::string& stray = others->front();
+    throw Error(ErrorCode::BadInput,
+                detail::concat("unexpected argument ", detail::in_quotes(stray),
+                               stray == "true" || stray == "false"
+                                   ? ". Join it to its flag, as in --service=" + stray
+                                   : ". See --help"));
+  }
+  return true;
+}
+
+const Client& Operator::client() {
+  const std::lock_guard lock(impl_->client_mutex);
+  if (!impl_->client) {
+    // The author's name, not --name: a new field manager would orphan the fields of the old one.
+    ConnectOptions connection = impl_->connection;
+    const std::string& name = impl_->settings.general.name;
+    if (!name.empty() && connection.field_manager == ConnectOptions().field_manager) {
+      connection.field_manager = name;
+    }
+    impl_->client = Client::connect(connection);
+  }
+  return *impl_->client;
+}
+
+prometheus::Registry& Operator::registry() {
+  return *impl_->registry;
+}
+metrics::Collectable Operator::collectable() const {
+  return impl_->bundle;
+}
+
+void Operator::run(std::stop_token stop) {
+  if (impl_->ran.exchange(true)) throw Error(ErrorCode::BadInput, "an Operator runs only once");
+  detail::Settings settings = detail::effective(impl_->settings, impl_->overrides);
+  const detail::Runtime runtime(std::move(settings), client(), impl_->registry);
+
+  std::vector<metrics::Collectable> all = runtime.collectables();
+  all.emplace_back(impl_->registry);
+  impl_->bundle->hold(std::move(all));
+  while (detail::sleep_for(std::chrono::hours(24), stop)) {
+  }
+  log::info("stopping");
+  impl_->bundle->hold({impl_->registry});
+}
+
+}  // namespace rootward

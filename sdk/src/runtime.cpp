@@ -1,0 +1,108 @@
+#include "runtime.hpp"
+
+#include "rootward/http/failure.hpp"
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/log.hpp"
+#include "rootward/kube/version.hpp"
+#include "rootward/ownerref/own_pod.hpp"
+
+namespace rootward::detail {
+namespace {
+
+constexpr int kProbePort = 8384;
+
+int port_in(const std::string& address) try {
+  return http::Address::parse(address).port;
+} catch (const http::Failure& failure) {
+  throw Error(ErrorCode::BadInput,
+              concat(in_quotes(address), " is not an address: ", failure.what()));
+}
+
+// With the port that was picked, if 0 was asked for.
+std::string bound(const std::string& address, int port) {
+  return concat(address.substr(0, address.rfind(':') + 1), port);
+}
+
+}  // namespace
+
+Runtime::Runtime(Settings settings, const Client& client, const metrics::Collectable& authors)
+    : settings_(std::move(settings)),
+      pod_(ownerref::pod_identity()),
+      client_(client.with_stop(stop_.get_token())) {
+  const std::vector<std::string> scope = namespaces();
+  Json summary = {{"version", version()},
+                  {"server", client.server()},
+                  {"namespaces", scope.empty() ? "all" : join(scope, ",")}};
+
+  // The servers come first: a port that is taken should end us before we write anything.
+  if (const std::string address =
+          address_or(settings_.general.health_probe_bind_address, kProbePort);
+      address != "0") {
+    const Check caches{"caches", [this] { return started_ && (!tracker_ || tracker_->ready()); }};
+    probes_.emplace(address, std::vector<Check>(), std::vector{caches});
+    summary.set("probes", bound(address, probes_->port()));
+  }
+  std::optional<int> metrics_port;
+  if (const std::string address =
+          address_or(settings_.metrics.bind_address, settings_.metrics.port);
+      settings_.exposes_metrics && address != "0") {
+    if (settings_.metrics.serve) endpoint_.emplace(metrics::EndpointOptions{address});
+    metrics_port = endpoint_ ? endpoint_->port() : port_in(address);
+    summary.set("metrics", bound(address, *metrics_port));
+  }
+
+  if (settings_.tracks_rollouts) start_tracker();
+  if (settings_.exposes_metrics) start_keeper(metrics_port);
+  collectables_.push_back(metrics::operator_gauges(keeper_));
+  collectables_.push_back(metrics::process_metrics());
+  if (endpoint_) {
+    endpoint_->add(authors);
+    for (const metrics::Collectable& collectable : collectables_) endpoint_->add(collectable);
+  }
+  started_ = true;
+  log::info("started", summary);
+}
+
+// One stop for all, so that each part's wait for its threads overlaps the others'.
+Runtime::~Runtime() {
+  stop_.request_stop();
+}
+
+std::string Runtime::address_or(const std::string& given, int port) const {
+  return given.empty() ? concat(pod_ ? ":" : "127.0.0.1:", port) : given;
+}
+
+std::vector<std::string> Runtime::namespaces() const {
+  if (settings_.general.all_namespaces) return {};
+  if (!settings_.general.namespaces.empty()) return settings_.general.namespaces;
+  return {pod_ && !pod_->ns().empty() ? pod_->ns() : client_.default_namespace()};
+}
+
+void Runtime::start_keeper(std::optional<int> port) {
+  const MetricsOptions& wanted = settings_.metrics;
+  metrics::KeeperOptions options{.service = {.name = settings_.general.name,
+                                             .extra_ports = wanted.service_ports,
+                                             .labels = wanted.service_labels,
+                                             .monitor = wanted.service_monitor,
+                                             .monitor_labels = wanted.service_monitor_labels,
+                                             .adopt = wanted.adopt_service,
+                                             .stop_at_kind = settings_.general.stop_at_kind,
+                                             .edit_service = wanted.edit_service,
+                                             .edit_monitor = wanted.edit_service_monitor},
+                                 .owners_only = !wanted.service || !port};
+  if (port) options.service.port = *port;
+  keeper_ = std::make_shared<const metrics::ServiceKeeper>(client_, std::move(options));
+}
+
+void Runtime::start_tracker() {
+  const RolloutOptions& wanted = settings_.rollouts;
+  tracker_.emplace(client_, rollout::TrackerOptions{.namespaces = namespaces(),
+                                                    .label_selector = wanted.selector,
+                                                    .root_kind = wanted.root_kind,
+                                                    .stop_at_kind = settings_.general.stop_at_kind,
+                                                    .limits = wanted.limits});
+  collectables_.push_back(metrics::rollout_gauges(*tracker_));
+  if (wanted.on_change) authors_subscription_ = tracker_->subscribe(wanted.on_change);
+}
+
+}  // namespace rootward::detail

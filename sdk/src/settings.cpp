@@ -1,0 +1,191 @@
+#include "settings.hpp"
+
+#include <charconv>
+#include <utility>
+
+#include "rootward/http/failure.hpp"
+#include "rootward/http/url.hpp"
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/log.hpp"
+#include "rootward/kube/selector.hpp"
+
+namespace rootward::detail {
+namespace {
+
+using Text = const std::string&;
+
+[[noreturn]] void refuse(const std::string& why) {
+  throw Error(ErrorCode::BadInput, why);
+}
+
+std::string checked_address(Text text) try {
+  if (text != "0") http::Address::parse(text);
+  return text;
+} catch (const http::Failure& failure) {
+  refuse(concat(in_quotes(text), " is not an address: ", failure.what()));
+}
+
+void add_label(Labels& labels, Text text) {
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos) refuse(in_quotes(text) + " is not KEY=VALUE");
+  labels[text.substr(0, equals)] = text.substr(equals + 1);
+}
+
+metrics::ServicePort parse_port(Text text) {
+  const std::size_t colon = text.rfind(':');
+  metrics::ServicePort port{.name = text.substr(0, colon)};
+  const char* end = text.data() + text.size();
+  if (colon == std::string::npos || colon + 1 == text.size() ||
+      std::from_chars(text.data() + colon + 1, end, port.port).ptr != end) {
+    refuse(in_quotes(text) + " is not NAME:PORT, as in app:8080");
+  }
+  return port;
+}
+
+log::Level parse_level(Text text) {
+  if (text == "debug") return log::Level::Debug;
+  if (text == "info") return log::Level::Info;
+  if (text == "warning" || text == "warn") return log::Level::Warning;
+  if (text == "error") return log::Level::Error;
+  refuse(in_quotes(text) + " is not debug, info, warning or error");
+}
+
+log::Format parse_format(Text text) {
+  if (text != "text" && text != "json") refuse(in_quotes(text) + " is neither text nor json");
+  return text == "json" ? log::Format::Json : log::Format::Text;
+}
+
+class FlagTable {
+ public:
+  FlagTable(Flags& flags, Overrides& overrides) : flags_(flags), overrides_(overrides) {}
+
+  void text(std::string_view name, std::string_view help, FlagOptions options,
+            void (*set)(Settings&, Text)) {
+    flags_.add_reader(name, recorder<Text>(set), help, std::move(options));
+  }
+
+  void toggle(std::string_view name, std::string_view help, FlagOptions options,
+              void (*set)(Settings&, bool)) {
+    flags_.add_switch(name, recorder<bool>(set), help, std::move(options));
+  }
+
+  // For a flag whose first use replaces the author's list, and whose later uses add to it.
+  void on_first_use(std::string_view name, std::string_view help, FlagOptions options,
+                    void (*first)(Settings&), void (*set)(Settings&, Text)) {
+    const auto read = [&overrides = overrides_, first, record = recorder<Text>(set),
+                       used = std::make_shared<bool>()](Text value) {
+      if (!std::exchange(*used, true)) overrides.insert(overrides.begin(), first);
+      record(value);
+    };
+    flags_.add_reader(name, read, help, std::move(options));
+  }
+
+ private:
+  template <class Value>
+  std::function<void(Value)> recorder(void (*set)(Settings&, Value)) {
+    return [&overrides = overrides_, set](Value value) {
+      Settings trial;
+      set(trial, value);  // so that a bad value is refused now, under its flag's name
+      overrides.emplace_back([set, value](Settings& settings) { set(settings, value); });
+    };
+  }
+
+  Flags& flags_;
+  Overrides& overrides_;
+};
+
+void add_scope_flags(FlagTable& table) {
+  table.text("name", "Names the Service, NAME-metrics. It must not change with an upgrade",
+             {0, "NAME", "the workload that runs our Pod"},
+             [](Settings& all, Text name) { all.general.name = name; });
+  table.on_first_use(
+      "namespace", "Where to work. Repeat it, or separate names by commas",
+      {'n', "NAME", "our own"},
+      [](Settings& all) {
+        all.general.namespaces.clear();
+        all.general.all_namespaces = false;
+      },
+      [](Settings& all, Text names) {
+        for (const std::string_view ns : split(names, ',')) {
+          check_namespace(ns);
+          all.general.namespaces.emplace_back(ns);
+        }
+      });
+  table.toggle("all-namespaces", "Work in every namespace, whatever --namespace says", {'A'},
+               [](Settings& all, bool on) { all.general.all_namespaces = on; });
+  table.text(
+      "selector", "Track only workloads with these labels", {'l', "SELECTOR"},
+      [](Settings& all, Text text) { all.rollouts.selector = LabelSelector::parse(text).text(); });
+  table.text("root-kind", "Track only workloads under a root owner of this kind", {0, "KIND"},
+             [](Settings& all, Text kind) { all.rollouts.root_kind = kind; });
+  table.text("stop-at-kind", "End every owner walk at this kind", {0, "KIND"},
+             [](Settings& all, Text kind) { all.general.stop_at_kind = kind; });
+}
+
+void add_serving_flags(FlagTable& table) {
+  table.text("metrics-bind-address", "Where to serve /metrics; 0 turns it and the Service off",
+             {0, "ADDRESS", ":8383 in a Pod, else 127.0.0.1:8383"},
+             [](Settings& all, Text text) { all.metrics.bind_address = checked_address(text); });
+  table.text("health-probe-bind-address", "Where to serve /healthz and /readyz; 0 turns them off",
+             {0, "ADDRESS", ":8384 in a Pod, else 127.0.0.1:8384"}, [](Settings& all, Text text) {
+               all.general.health_probe_bind_address = checked_address(text);
+             });
+  table.toggle("service", "Keep a metrics Service that our root owner owns",
+               {.default_text = "true"}, [](Settings& all, bool on) { all.metrics.service = on; });
+  table.text(
+      "service-port", "One more port on the Service. Repeatable", {0, "NAME:PORT"},
+      [](Settings& all, Text text) { all.metrics.service_ports.push_back(parse_port(text)); });
+  table.text("service-label", "One more label on the Service. Repeatable", {0, "KEY=VALUE"},
+             [](Settings& all, Text text) { add_label(all.metrics.service_labels, text); });
+  table.toggle("adopt-service", "Take over a Service of our name that is not ours", {},
+               [](Settings& all, bool on) { all.metrics.adopt_service = on; });
+  table.toggle("service-monitor", "Keep a ServiceMonitor too, wherever that kind is served",
+               {.default_text = "true"},
+               [](Settings& all, bool on) { all.metrics.service_monitor = on; });
+  table.text("service-monitor-label",
+             "One more label on the ServiceMonitor, for your Prometheus to select. Repeatable",
+             {0, "KEY=VALUE"},
+             [](Settings& all, Text text) { add_label(all.metrics.service_monitor_labels, text); });
+}
+
+Duration checked_duration(Text text) {
+  const std::optional<Duration> duration = parse_duration(text);
+  if (!duration) refuse(in_quotes(text) + " is not a duration such as 90s, 5m or 1h30m");
+  return *duration;
+}
+
+void add_rollout_flags(FlagTable& table) {
+  table.text("health-check-timeout",
+             "Time out a rollout whose Pod runs this long without becoming Ready",
+             {0, "DURATION", "off"}, [](Settings& all, Text text) {
+               all.rollouts.limits.health_check_timeout = checked_duration(text);
+             });
+  table.text("rollout-timeout", "Time out a rollout that takes this long in all",
+             {0, "DURATION", "off"}, [](Settings& all, Text text) {
+               all.rollouts.limits.rollout_timeout = checked_duration(text);
+             });
+}
+
+}  // namespace
+
+void add_operator_flags(Flags& flags, Overrides& overrides) {
+  FlagTable table(flags, overrides);
+  add_scope_flags(table);
+  add_serving_flags(table);
+  add_rollout_flags(table);
+  flags.add_reader("log-level", [](Text text) { log::set_level(parse_level(text)); },
+                   "debug, info, warning or error", {0, "LEVEL", "info"});
+  flags.add_reader("log-format", [](Text text) { log::set_format(parse_format(text)); },
+                   "text or json. Logs go to standard error", {0, "FORMAT", "text"});
+}
+
+Settings effective(Settings settings, const Overrides& overrides) {
+  for (const auto& edit : overrides) edit(settings);
+  for (const std::string& ns : settings.general.namespaces) check_namespace(ns);
+  if (settings.metrics.port < 0 || settings.metrics.port > 65535) {
+    refuse(concat("the metrics port must be from 0 to 65535, not ", settings.metrics.port));
+  }
+  return settings;
+}
+
+}  // namespace rootward::detail

@@ -1,0 +1,29 @@
+// An Operator's settings: what its author set in code, with the flags that were given on top.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "rootward/sdk/flags.hpp"
+#include "rootward/sdk/options.hpp"
+
+namespace rootward::detail {
+
+struct Settings {
+  OperatorOptions general{};
+  MetricsOptions metrics{};
+  RolloutOptions rollouts{};
+  bool exposes_metrics = false;
+  bool tracks_rollouts = false;
+};
+
+// Flags are kept as edits, so that they win whether the code's calls come before them or after.
+using Overrides = std::vector<std::function<void(Settings&)>>;
+
+// Parsing `flags` then appends to `overrides`, which must outlive it.
+void add_operator_flags(Flags& flags, Overrides& overrides);
+
+// Throws Error (BadInput).
+Settings effective(Settings settings, const Overrides& overrides);
+
+}  // namespace rootward::detail
