@@ -19,7 +19,7 @@ struct Command {
 };
 
 const std::vector<Command> kCommands{
-    // {"status", rootward::cli::status},
+    {"status", rootward::cli::status},
 
     {"owners", rootward::cli::owners},
 

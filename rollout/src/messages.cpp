@@ -67,7 +67,7 @@ std::string refused(const Facts& facts) {
 
 std::string blocked(const Finding& finding) {
   return concat("delete the old Pod ", finding.pod->name.view(),
-                ", which will never be Ready and so blocks the update; ",
+                ", which cannot run and so blocks the update; ",
                 describe(*finding.pod, finding.container));
 }
 

@@ -168,9 +168,10 @@ class Snapshot::Impl {
 
   Verdict assess(Source source, const Key& key, Time now, const AssessOptions& options) const {
     const auto found = workloads_.find(identity_of(source, key));
-    const detail::Evidence evidence = found == workloads_.end()
-                                          ? detail::Evidence{.source = source}
-                                          : index_.evidence(found->second, gaps_of(found->second));
+    const detail::Evidence evidence =
+        found == workloads_.end()
+            ? detail::Evidence{.source = source}
+            : indexes_.at(key.ns).evidence(found->second, gaps_of(found->second));
     return {detail::kind_of(source), key, detail::judge(evidence, now, options)};
   }
 
@@ -186,7 +187,7 @@ class Snapshot::Impl {
 
   void list(const Client& client, Source source, const ListOptions& options, const Visit& visit) {
     const auto restart = [&] {
-      index_.sweep(source, {}, 1);  // nothing carries that mark
+      for (auto& [ns, index] : indexes_) index.sweep(source, {}, 1);  // nothing has that mark
       std::erase_if(workloads_, [&](const auto& entry) { return entry.second.source == source; });
     };
     rootward::detail::list_items(client, detail::kind_of(source), visit, restart, options);
@@ -206,15 +207,16 @@ class Snapshot::Impl {
 
   void put(const Item& item, bool every_replica_set) {
     detail::Projection projection = detail::project(item);
+    detail::Index& index = indexes_[projection.ns];
     if (auto* workload = std::get_if<detail::Workload>(&projection.value)) {
-      index_.erase(projection.uid);  // an earlier copy may have been a Deployment's
+      index.erase(projection.uid);  // an earlier copy may have been a Deployment's
       keep(std::move(*workload));
       return;
     }
     if (every_replica_set && projection.source == Source::ReplicaSet) {
       keep(detail::project_workload(item));
     }
-    index_.put(std::move(projection));
+    index.put(std::move(projection));
   }
 
   // Of namesakes, the one created last.
@@ -272,7 +274,8 @@ class Snapshot::Impl {
 
   // Outside the index, where a ReplicaSet cannot be both a workload and a revision.
   std::map<Identity, detail::Workload> workloads_;
-  detail::Index index_;
+  // By namespace, since a file that was copied to another one keeps its uids.
+  std::map<std::string, detail::Index> indexes_;
 
   // From a cluster.
   std::optional<detail::Gaps> refused_;

@@ -1,0 +1,4 @@
+rootward_test(status_test CLUSTER
+  SOURCES status_cluster_test.cpp status_files_test.cpp
+  USES rootward::rollout rootward_test_support)
+add_dependencies(status_test rootward_cli)

@@ -1,0 +1,3 @@
+rootward_test(rollout_verdict_test
+  SOURCES cases_test.cpp index_test.cpp rules_test.cpp
+  USES rootward::rollout rootward_test_support)

@@ -1,0 +1,82 @@
+#include "saved_objects.hpp"
+
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <system_error>
+
+#include "rootward/kube/documents.hpp"
+
+namespace rootward::cli {
+namespace {
+
+constexpr std::size_t kMaxFileBytes = std::size_t{256} << 20;
+
+[[noreturn]] void refuse(const std::string& cause) {
+  throw Error(ErrorCode::BadInput, cause);
+}
+
+void check_size(std::size_t bytes) {
+  if (bytes > kMaxFileBytes) {
+    refuse("it is over " + std::to_string(kMaxFileBytes >> 20U) +
+           " MiB; save each namespace to a file of its own");
+  }
+}
+
+std::string read_all(const std::string& path) {
+  const auto close = [](std::FILE* file) { return file == stdin ? 0 : std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> file(
+      path == "-" ? stdin : std::fopen(path.c_str(), "rb"), close);
+  if (!file) refuse(std::generic_category().message(errno));
+  struct stat about{};
+  if (fstat(fileno(file.get()), &about) == 0) check_size(about.st_size);
+
+  std::string text;
+  std::string block(std::size_t{64} << 10, '\0');
+  while (std::feof(file.get()) == 0) {
+    const std::size_t size = std::fread(block.data(), 1, block.size(), file.get());
+    if (std::ferror(file.get()) != 0) refuse(std::generic_category().message(errno));
+    check_size(text.size() + size);
+    text.append(block, 0, size);
+  }
+  return text;
+}
+
+// Output that is meant for people may or may not be valid YAML, so its first word tells.
+void refuse_kubectl_text(std::string_view text) {
+  std::string start(text.substr(0, 64));
+  std::erase_if(start, [](char c) { return static_cast<signed char>(c) <= 0; });  // marks, UTF-16
+  start.erase(0, start.find_first_not_of(" \t\r\n"));
+  const std::string word = start.substr(0, start.find_first_of(" \t\r\n"));
+  if (word == "NAME" || word == "NAMESPACE" || word == "Name:") {
+    refuse(std::string("line 1: this is kubectl's ") + (word == "Name:" ? "describe" : "table") +
+           " output; save objects with `kubectl get ... -o yaml` or `-o json`");
+  }
+}
+
+void add_documents(const std::string& text, rollout::Snapshot& snapshot) {
+  refuse_kubectl_text(text);
+  const std::vector<Json> documents = parse_documents(text);
+  if (documents.empty()) refuse("it is empty; save objects with `kubectl get ... -o yaml`");
+  for (std::size_t i = 0; i < documents.size(); ++i) {
+    try {
+      snapshot.add(documents[i]);
+    } catch (const Error& error) {
+      refuse("document " + std::to_string(i + 1) + ": " + error.what());
+    }
+  }
+}
+
+}  // namespace
+
+void add_saved_objects(const std::string& path, rollout::Snapshot& snapshot) {
+  try {
+    add_documents(read_all(path), snapshot);
+  } catch (const Error& error) {
+    refuse("cannot read " + (path == "-" ? "standard input" : path) + ": " + error.what());
+  }
+}
+
+}  // namespace rootward::cli
