@@ -110,14 +110,15 @@ void Ledger::judge_entry(const Workload& workload, Entry& entry, Time now,
   if (step.judgement.valid_until) schedule(workload.uid, entry, *step.judgement.valid_until);
 
   const std::optional<Rollout> before = entry.rollout;
-  if (before && !step.started && before->data().story == entry.history->story() &&
-      before->data().owners == entry.owners && before->verdict().judgement() == step.judgement) {
+  if (before && !step.started && before->generation() == workload.generation &&
+      before->data().story == entry.history->story() && before->data().owners == entry.owners &&
+      before->verdict().judgement() == step.judgement) {
     return;
   }
   const Stamp last_progress(step.judgement.last_progress.value_or(Time()));
   entry.rollout.emplace(RolloutData{
       workload.uid, Verdict(kind_of(workload.source), workload.key, std::move(step.judgement)),
-      entry.owners, entry.history->story(), last_progress});
+      entry.owners, entry.history->story(), last_progress, workload.generation});
 
   // The revision that gives way is published as it last was, before the template changed.
   if (before && before->active() &&

@@ -63,6 +63,9 @@ const Kind& Verdict::kind() const {
 const detail::Judgement& Verdict::judgement() const {
   return data_->judgement;
 }
+const Progress& Verdict::progress() const {
+  return data_->judgement.progress;
+}
 const Key& Verdict::key() const {
   return data_->key;
 }

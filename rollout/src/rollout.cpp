@@ -11,6 +11,10 @@ std::string Rollout::uid() const {
   return data_->uid.text();
 }
 
+std::int64_t Rollout::generation() const {
+  return data_->generation;
+}
+
 const std::vector<OwnerReference>& Rollout::owners() const {
   static const std::vector<OwnerReference> none;
   return data_->owners ? *data_->owners : none;

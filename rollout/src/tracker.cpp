@@ -6,6 +6,7 @@
 #include "rootward/kube/log.hpp"
 #include "rootward/ownerref/chain.hpp"
 #include "tracker_impl.hpp"
+#include "traits.hpp"
 
 namespace rootward::rollout {
 namespace {
@@ -13,8 +14,6 @@ namespace {
 using namespace std::chrono_literals;
 using detail::Source;
 using Steady = std::chrono::steady_clock;
-
-constexpr Duration kSettle = 25ms;
 
 constexpr std::array<std::pair<Source, std::string_view>, 6> kWatched{{
     {Source::Deployment, "deployments"},
@@ -27,6 +26,21 @@ constexpr std::array<std::pair<Source, std::string_view>, 6> kWatched{{
 
 Time now() {
   return std::chrono::system_clock::now();
+}
+
+bool tracks(const TrackerOptions& options, Source source) {
+  const auto is_it = [source](const Kind& kind) { return detail::source_of(kind) == source; };
+  return detail::is_workload(source) &&
+         (options.kinds.empty() || std::any_of(options.kinds.begin(), options.kinds.end(), is_it));
+}
+
+bool needs(const TrackerOptions& options, Source source) {
+  return source == Source::Pod || tracks(options, source) ||
+         std::any_of(detail::kWorkloadSources.begin(), detail::kWorkloadSources.end(),
+                     [&](Source workload) {
+                       return tracks(options, workload) &&
+                              detail::traits_of(workload).revisions == source;
+                     });
 }
 
 std::set<std::string> scopes_of(const TrackerOptions& options) {
@@ -42,16 +56,26 @@ Tracker::Impl::Impl(const Client& client, TrackerOptions options)
       selector_(LabelSelector::parse(options_.label_selector)),
       client_(client.with_stop(stop_.get_token())),
       on_outer_stop_(client.stop_token(), [this] { stop_.request_stop(); }) {
+  for (const Kind& kind : options_.kinds) {
+    if (!detail::is_workload(detail::source_of(kind).value_or(Source::Pod))) {
+      throw Error(
+          ErrorCode::BadInput,
+          rootward::detail::in_quotes(kind.name()) +
+              " is not a Deployment, StatefulSet, DaemonSet or ReplicaSet of the group apps");
+    }
+  }
   const detail::LedgerOptions judging{
-      options_.limits, kSettle,
+      options_.limits, options_.settle,
       [this](const detail::Workload& workload) { return place(workload); }};
   for (const std::string& ns : scopes_of(options_)) {
     scopes_.push_back({ns, {judging, now()}});
-    for (const auto& watched : kWatched) scopes_.back().feeds.add(watched.first);
+    for (const auto& watched : kWatched) {
+      if (needs(options_, watched.first)) scopes_.back().feeds.add(watched.first);
+    }
   }
   for (Scope& scope : scopes_) {
     for (const auto& [source, resource] : kWatched) {
-      watches_.emplace_back(resource, watch(scope, source));
+      if (needs(options_, source)) watches_.emplace_back(resource, watch(scope, source));
     }
   }
   owners_.emplace(client_, detail::OwnerCache::Kinds{options_.root_kind, options_.stop_at_kind},
@@ -125,6 +149,7 @@ void Tracker::Impl::owners_changed(const detail::Uid& controller) {
 
 detail::Placement Tracker::Impl::place(const detail::Workload& workload) {
   using State = detail::Placement::State;
+  if (!tracks(options_, workload.source)) return {State::Excluded};
   if (workload.source == Source::ReplicaSet && !selector_.empty() &&
       !selector_.matches(workload.labels.unpack())) {
     return {State::Excluded};

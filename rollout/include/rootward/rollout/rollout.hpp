@@ -25,6 +25,7 @@ class Rollout {
   const Kind& kind() const { return verdict().kind(); }
   const Key& key() const { return verdict().key(); }
   std::string uid() const;
+  std::int64_t generation() const;  // that the verdict is about
   // Its controller first and its root owner last; empty if it has no controller.
   const std::vector<OwnerReference>& owners() const;
   OwnerReference root() const;  // the workload itself if it has no owner

@@ -22,6 +22,9 @@ struct TrackerOptions {
   std::string root_kind{};     // only workloads under a root owner of this kind
   std::string stop_at_kind{};  // the root owner is the first of this kind
   Limits limits{};
+  std::vector<Kind> kinds{};  // of the four; empty: all. Only what they need is watched
+  // A change waits this long, so that a burst is judged once and the other watches can catch up.
+  Duration settle = std::chrono::milliseconds(25);
 };
 
 // Ends a subscription when it goes, and waits for a call that is under way on another thread.

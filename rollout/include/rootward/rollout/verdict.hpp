@@ -87,6 +87,17 @@ struct Replicas {
   bool operator==(const Replicas&) const = default;
 };
 
+// How far the Pods themselves have come. Without them, it is read from the counters.
+struct Progress {
+  int created = 0;          // Pods of the current revision
+  int ready = 0;            // of those
+  int health_checking = 0;  // of those: every container runs, but the Pod is not Ready yet
+  int old_running = 0;
+  int old_terminating = 0;
+
+  bool operator==(const Progress&) const = default;
+};
+
 class Verdict {
  public:
   Verdict(Kind kind, Key key, detail::Judgement judgement);  // for rootward's own use
@@ -102,6 +113,7 @@ class Verdict {
   const std::string& message() const;
   const std::vector<std::string>& culprits() const;  // Pods' names, sorted
   const Replicas& replicas() const;
+  const Progress& progress() const;
 
   // While the objects stay as they are, the verdict holds until this instant. Empty: for good.
   std::optional<Time> valid_until() const;

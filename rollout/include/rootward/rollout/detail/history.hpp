@@ -32,6 +32,7 @@ struct RolloutData {
   Owners owners;  // null if it has none
   Story story;
   Stamp last_progress;
+  std::int64_t generation;
 };
 
 struct Ending {

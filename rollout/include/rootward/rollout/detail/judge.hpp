@@ -8,6 +8,7 @@
 
 #include "rootward/rollout/assess.hpp"
 #include "rootward/rollout/detail/model.hpp"
+#include "rootward/rollout/diagnosis.hpp"
 
 namespace rootward::rollout::detail {
 
@@ -52,6 +53,8 @@ struct Judgement {
   std::string message{};
   std::vector<std::string> culprits{};
   Replicas replicas{};
+  Progress progress{};
+  std::vector<FindingData> findings{};
   std::optional<Time> valid_until{};  // always after `now`
 
   // Empty while its object is absent or unknown; Workload::template_digest changes sooner.

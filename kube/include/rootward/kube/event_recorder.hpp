@@ -1,0 +1,49 @@
+// Writes Events (core/v1) from a bounded queue, on a thread of its own, so that recording never
+// waits for the cluster. It needs `create` and `patch` on events. Thread-safe.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "rootward/kube/client.hpp"
+
+namespace rootward {
+
+enum class EventType { Normal, Warning };
+
+struct Event {
+  OwnerReference subject{};  // `kubectl describe` finds its Events by uid
+  std::string ns{};          // the subject's; ignored if its kind is cluster-scoped
+  EventType type = EventType::Normal;
+  std::string reason{};   // UpperCamelCase
+  std::string message{};  // cut to 1024 bytes
+  Labels annotations{};
+  // With a name, an Event is written once, however many writers record it, and waits out an outage.
+  // Without, repeats are counted on one Event, and each subject is held to 25 and then one in 5
+  // min.
+  std::string name{};
+  bool essential = false;  // when the queue is full, others make room for it
+};
+
+struct RecorderOptions {
+  std::string component = "rootward";  // the "From" of `kubectl describe`
+  std::size_t capacity = 1024;         // of the queue; essential Events may take 16 times as many
+};
+
+class EventRecorder {
+ public:
+  explicit EventRecorder(const Client& client, RecorderOptions options = {});
+  EventRecorder(EventRecorder&&) noexcept;
+  EventRecorder& operator=(EventRecorder&&) noexcept;
+  ~EventRecorder();  // stops at once; flush() first to keep what is queued
+
+  void record(Event event) const;
+  // Waits until the queue is empty. False if that took too long.
+  bool flush(Duration timeout) const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace rootward
