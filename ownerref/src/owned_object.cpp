@@ -159,9 +159,12 @@ bool runs(const Client& client, const Link& ours, const std::string& name) {
   }
 }
 
-// OwnerReferencesPermissionEnforcement's refusal names no verb.
+// How the client words OwnerReferencesPermissionEnforcement's refusal.
+constexpr std::string_view kOwnerRefusal = "changing an owner";
+
 bool needs_delete(const Error& error) {
-  return error.status() == 403 && rootward::detail::contains(error.what(), "you can't delete");
+  return error.code() == ErrorCode::Forbidden &&
+         rootward::detail::contains(error.what(), kOwnerRefusal);
 }
 
 }  // namespace
@@ -199,20 +202,20 @@ Json fields_of(const Json& live, const Json& wanted) {
 OwnedObject::Outcome OwnedObject::sync(const Client& client, const std::optional<Object>& live,
                                        const Intent& intent, const Link& pod,
                                        const std::function<bool()>& owners_stand) {
+  std::string refusal;
   try {
     return sync_once(client, live, intent, pod, owners_stand);
   } catch (const Error& error) {
     if (!live || !intent.owner || !needs_delete(error)) throw;
+    // Without the client's "cannot apply" or "cannot patch", so that the problem stays one.
+    refusal = error.what();
+    refusal.erase(0, refusal.find(kOwnerRefusal));
   }
   // All but the owner can still be kept.
   Outcome outcome = sync_once(client, live, {intent.object, live->controller()}, pod, owners_stand);
-  const auto resource = client.find_resource(live->kind());
   outcome.state = State::Failed;
   outcome.problem = concat("cannot make ", Link(*intent.owner, {}).text(), " the owner of ",
-                           describe(*live), ": this cluster lets only those who may delete an ",
-                           "object change its owner. Add an RBAC rule with verb \"delete\" on \"",
-                           resource ? resource->qualified_name() : live->kind().name(),
-                           "\" in namespace \"", live->ns(), '"');
+                           describe(*live), ": ", refusal);
   return outcome;
 }
 
@@ -273,7 +276,7 @@ OwnedObject::Outcome OwnedObject::sync_once(const Client& client, const std::opt
       // Apply answers an unknown field with 500. A missing right is tried on every pass.
       const bool lasting = error.code() == ErrorCode::Invalid ||
                            error.code() == ErrorCode::Denied || error.status() == 500;
-      if (!lasting || needs_delete(error)) throw;
+      if (!lasting) throw;
       reject(error, std::move(attempt));
     }
   }

@@ -44,7 +44,7 @@ std::optional<OwnerReference> claim(const Client& client, const Chain& ours,
                                     const std::optional<Object>& live,
                                     const ClaimOptions& options) {
   const OwnerReference& root = ours.root().reference();
-  const auto taken_over = options.adopt ? std::optional(root) : std::nullopt;
+  auto taken_over = options.adopt ? std::optional(root) : std::nullopt;
   if (!live) return root;
   if (!has_labels(live->labels(), options.marks)) return taken_over;
   const auto controller = live->controller();

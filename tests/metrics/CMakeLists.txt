@@ -1,3 +1,7 @@
 rootward_test(service_test CLUSTER
   SOURCES ensure_service_test.cpp service_keeper_test.cpp
   USES rootward::metrics rootward_test_support)
+rootward_test(service_sidecar_test CLUSTER
+  SOURCES service_sidecar_test.cpp
+  USES rootward_test_support)
+add_dependencies(service_sidecar_test rootward_cli)

@@ -89,6 +89,21 @@ TEST_F(EnsureService, ReplacesAControllerThatAnotherManagerWrote) {
   EXPECT_EQ(ports(), "http-metrics:8383");
 }
 
+TEST_F(EnsureService, WithoutDeleteKeepsTheOldOwnerAsItIsWritten) {
+  deploy();
+  const Object revision = list(kinds::kReplicaSet).front();
+  install_service(marks, &revision);
+  patch_service(R"([{"op": "add", "path": "/metadata/ownerReferences/0/blockOwnerDeletion",
+                     "value": true}])",
+                PatchType::Json);
+  const Json references = service()["metadata"]["ownerReferences"];
+  const ServiceResult result =
+      ensure_as(grant({kReadPods, kReadRevisions, kReadDeployments, kKeepServiceButNotDelete}).client());
+  EXPECT_THAT(result.problems(), ElementsAre(HasSubstr(R"(verbs: ["delete"])")));
+  EXPECT_EQ(service()["metadata"]["ownerReferences"], references);
+  EXPECT_EQ(ports(), "http-metrics:8383");
+}
+
 TEST_F(EnsureService, LeavesAnotherOperatorsAloneUnlessToldToAdopt) {
   deploy();
   const Object rival = apply(deployment("rival", {.replicas = 0}));

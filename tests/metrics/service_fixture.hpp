@@ -84,14 +84,15 @@ class ServiceFixture : public ClusterTest {
     return names;
   }
 
-  // Applies and patches that the API server has counted, refused ones included.
-  long writes(std::string_view resource = "services") const {
+  // Applies of Services that the API server has counted, refused ones included. Each of our writes
+  // starts with one, and Kubernetes' own controllers make none.
+  long writes() const {
     const std::string metrics = cluster.kubectl({"get", "--raw", "/metrics"}).out;
     long total = 0;
     for (const std::string_view line : detail::split(metrics, '\n')) {
       if (line.starts_with("apiserver_request_total{") &&
-          detail::contains(line, detail::concat(",resource=\"", resource, '"')) &&
-          (detail::contains(line, "verb=\"APPLY\"") || detail::contains(line, "verb=\"PATCH\""))) {
+          detail::contains(line, ",resource=\"services\"") &&
+          detail::contains(line, "verb=\"APPLY\"")) {
         total += std::stol(std::string(line.substr(line.rfind(' '))));
       }
     }
