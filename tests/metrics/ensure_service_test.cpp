@@ -97,8 +97,8 @@ TEST_F(EnsureService, WithoutDeleteKeepsTheOldOwnerAsItIsWritten) {
                      "value": true}])",
                 PatchType::Json);
   const Json references = service()["metadata"]["ownerReferences"];
-  const ServiceResult result =
-      ensure_as(grant({kReadPods, kReadRevisions, kReadDeployments, kKeepServiceButNotDelete}).client());
+  const ServiceResult result = ensure_as(
+      grant({kReadPods, kReadRevisions, kReadDeployments, kKeepServiceButNotDelete}).client());
   EXPECT_THAT(result.problems(), ElementsAre(HasSubstr(R"(verbs: ["delete"])")));
   EXPECT_EQ(service()["metadata"]["ownerReferences"], references);
   EXPECT_EQ(ports(), "http-metrics:8383");

@@ -4,7 +4,6 @@
 namespace rootward::testing {
 namespace {
 
-
 const Kind kFleet("example.com/v1", "Fleet");
 const Kind kCronJob("batch/v1", "CronJob");
 const Kind kReplicator("v1", "ReplicationController");
@@ -41,7 +40,8 @@ class Sidecar : public ServiceFixture {
   }
 
   bool synced(const std::string& pod, const char* value = "1") const {
-    return detail::contains(scrape(pod), detail::concat("\nrootward_metrics_service_synced ", value));
+    return detail::contains(scrape(pod),
+                            detail::concat("\nrootward_metrics_service_synced ", value));
   }
 
   std::set<std::string> pod_names(std::string_view selector) const {
@@ -70,7 +70,8 @@ class Sidecar : public ServiceFixture {
   void expect_life_cycle(const Object& root, const std::function<void(int)>& roll) const {
     await_successors({}, 1);
     const Object first = service();
-    ASSERT_EQ(first["metadata"]["ownerReferences"], owned_by({}, root)["metadata"]["ownerReferences"]);
+    ASSERT_EQ(first["metadata"]["ownerReferences"],
+              owned_by({}, root)["metadata"]["ownerReferences"]);
     for (int round = 1; roll && round <= 2; ++round) {
       const auto old_uids = pod_uids();
       roll(round);
@@ -129,7 +130,8 @@ TEST_F(Sidecar, UnderACronJob) {
       apply(cron_job.set({"spec", "jobTemplate", "spec", "template"}, pod_template("op", options)));
   const auto run_job = [&](int round) {
     client.remove({"batch/v1", "Job"}, key("run-" + std::to_string(round - 1)));
-    EXPECT_EQ(kubectl({"create", "job", "run-" + std::to_string(round), "--from=cronjob/op"}).err, "");
+    EXPECT_EQ(kubectl({"create", "job", "run-" + std::to_string(round), "--from=cronjob/op"}).err,
+              "");
   };
   run_job(0);
   expect_life_cycle(root, run_job);
@@ -184,7 +186,8 @@ TEST_F(Sidecar, NamesTheMissingDeleteAndDoesTheRest) {
   patch_service(R"({"spec": {"selector": {"app": "drifted"}}})");
   EXPECT_EVENTUALLY_EQ(service()["spec"]["selector"]["app"], "op");
   EXPECT_EQ(occurrences(logs(), "cannot make Deployment/op the owner"), 1U);
-  EXPECT_THAT(logs(), ::testing::ContainsRegex("the owner[^\n]*" + ns + "[^\n]*services[^\n]*delete"));
+  EXPECT_THAT(logs(),
+              ::testing::ContainsRegex("the owner[^\n]*" + ns + "[^\n]*services[^\n]*delete"));
 }
 
 TEST_F(Sidecar, AnUpgradeChangesThePortOnceAndListsOldAndNewPods) {
@@ -195,8 +198,9 @@ TEST_F(Sidecar, AnUpgradeChangesThePortOnceAndListsOldAndNewPods) {
     options.labels = stable;
     options.spec = {{"minReadySeconds", 300}};  // holds the old Pod beside the new one
     options.spec.set({"strategy", "rollingUpdate"}, {{"maxSurge", 1}, {"maxUnavailable", 0}});
-    apply(deployment("op", options)
-              .set({"spec", "template", "metadata", "labels", "app.kubernetes.io/version"}, version));
+    apply(
+        deployment("op", options)
+            .set({"spec", "template", "metadata", "labels", "app.kubernetes.io/version"}, version));
   };
   apply(deployment("other", {.labels = {{"app.kubernetes.io/name", "op"},
                                         {"app.kubernetes.io/instance", "green"}}}));
@@ -223,7 +227,8 @@ TEST_F(Sidecar, LeavesAChartsServiceAloneUntilToldToAdopt) {
   ASSERT_EVENTUALLY(occurrences(logs(), "is not ours") == 1) << logs();
   EXPECT_EQ(service(), charts);
 
-  apply(deployment("op", sidecar({"--adopt-service", "--service-port=app:9090", "--service-label=team=a"})));
+  apply(deployment(
+      "op", sidecar({"--adopt-service", "--service-port=app:9090", "--service-label=team=a"})));
   ASSERT_EVENTUALLY_EQ(owner_of(service()), "Deployment/op") << logs();
   EXPECT_EVENTUALLY_EQ(ports(), "app:9090 http-metrics:8383");
   EXPECT_EQ(service().label("team"), "a");
@@ -265,13 +270,15 @@ TEST_F(Sidecar, AForegroundDeletionIsNotFought) {
   apply(workload);
   const std::string own = ready_pods("app=op").front().name();
   const Account account = grant({});
-  const Process process({built_program("rootward"), "sidecar", "--metrics-bind-address=127.0.0.1:" + std::to_string(free_port()),
+  const Process process({built_program("rootward"), "sidecar",
+                         "--metrics-bind-address=127.0.0.1:" + std::to_string(free_port()),
                          "--health-probe-bind-address=0", "--kubeconfig", account.kubeconfig()},
                         {.env = {{"POD_NAME", own}}});
   ASSERT_EVENTUALLY(exists(kinds::kService, "op-metrics")) << process.err();
   const long before = writes();
   client.remove(kinds::kDeployment, key("op"), {.propagation = Propagation::Foreground});
-  ASSERT_EVENTUALLY(!exists(kinds::kService, "op-metrics") && occurrences(process.err(), "is going") > 0)
+  ASSERT_EVENTUALLY(!exists(kinds::kService, "op-metrics") &&
+                    occurrences(process.err(), "is going") > 0)
       << process.err();
   EXPECT_EQ(writes(), before);
   EXPECT_EQ(process.terminate(), 0);
@@ -291,20 +298,21 @@ TEST_F(Sidecar, FindsItsPodWhateverTheHostnameAndGuessesNone) {
 
   EXPECT_EVENTUALLY_EQ(owner_of(service("told-metrics")), "Pod/told") << logs();
   EXPECT_EVENTUALLY_EQ(owner_of(service("untold-metrics")), "Pod/untold") << logs();
-  ASSERT_EVENTUALLY(occurrences(cluster.pod_log(key("misled")), "valueFrom.fieldRef") == 1) << logs();
+  ASSERT_EVENTUALLY(occurrences(cluster.pod_log(key("misled")), "valueFrom.fieldRef") == 1)
+      << logs();
   EXPECT_EVENTUALLY(synced("misled", "0"));
   EXPECT_EQ(list(kinds::kService).size(), 2U);
 }
 
 TEST_F(Sidecar, OutsideAPodServesMetricsAndMakesNoService) {
-  const Account account =
-      grant({{{"", "apps"}, {"*"}, {"get", "list", "watch"}}, kKeepAnyService});
+  const Account account = grant({{{"", "apps"}, {"*"}, {"get", "list", "watch"}}, kKeepAnyService});
   apply(deployment("web"));
   const std::string address = "127.0.0.1:" + std::to_string(free_port());
   const Process process({built_program("rootward"), "sidecar", "--metrics-bind-address", address,
                          "--health-probe-bind-address=0", "--kubeconfig", account.kubeconfig()},
                         {.env = {{"HOSTNAME", ready_pods("app=web").front().name()}}});
-  ASSERT_EVENTUALLY(detail::contains(http_get("http://" + address + "/metrics").body, "workload=\"web\""))
+  ASSERT_EVENTUALLY(
+      detail::contains(http_get("http://" + address + "/metrics").body, "workload=\"web\""))
       << process.err();
   EXPECT_EQ(process.terminate(), 0);
   EXPECT_EQ(occurrences(process.err(), "not running in a Pod"), 1U) << process.err();
@@ -330,7 +338,8 @@ TEST_F(Sidecar, UnderAClusterScopedCustomResource) {
 }
 
 TEST_F(Sidecar, UnderADeploymentConfig) {
-  grant({kReadPods, kKeepService,
+  grant({kReadPods,
+         kKeepService,
          {{"", "apps.openshift.io"}, {"replicationcontrollers", "deploymentconfigs"}, {"get"}}});
   const Object root = apply(named(kConfig, "op").set({"spec", "selector"}, {{"app", "op"}}));
   const auto deploy = [&](int round) {
