@@ -44,8 +44,8 @@ std::string read_all(const std::string& path) {
   return text;
 }
 
-// Output that is meant for people may or may not be valid YAML, so its first word tells.
-void refuse_kubectl_text(std::string_view text) {
+// Text that is meant for people may or may not be valid YAML, so its first word tells.
+void refuse_text_for_people(std::string_view text) {
   std::string start(text.substr(0, 64));
   std::erase_if(start, [](char c) { return static_cast<signed char>(c) <= 0; });  // marks, UTF-16
   start.erase(0, start.find_first_not_of(" \t\r\n"));
@@ -54,10 +54,12 @@ void refuse_kubectl_text(std::string_view text) {
     refuse(std::string("line 1: this is kubectl's ") + (word == "Name:" ? "describe" : "table") +
            " output; save objects with `kubectl get ... -o yaml` or `-o json`");
   }
+  if (word.starts_with("```")) refuse("line 1: remove the Markdown fence around the objects");
+  if (word.starts_with("//")) refuse("line 1: JSON and YAML have no // comments");
 }
 
 void add_documents(const std::string& text, rollout::Snapshot& snapshot) {
-  refuse_kubectl_text(text);
+  refuse_text_for_people(text);
   const std::vector<Json> documents = parse_documents(text);
   if (documents.empty()) refuse("it is empty; save objects with `kubectl get ... -o yaml`");
   for (std::size_t i = 0; i < documents.size(); ++i) {

@@ -42,6 +42,21 @@ std::string select_name(std::string_view name) {
   return selector;
 }
 
+// Passing over a misspelt workload as "some other kind" could hide its failure.
+void check_spelling(const Kind& kind) {
+  if (kind.group() == "apps") {
+    refuse({}, "the group apps has no such kind; check its spelling and capitals");
+  }
+  for (const Kind& known : workload_kinds()) {
+    if (kind.group().empty() && kind.name() == known.name()) {
+      refuse({}, "apiVersion must be " + known.api_version());
+    }
+  }
+  if (kind.group().empty() && rootward::detail::lowercase(kind.name()) == "pod") {
+    refuse({}, "kind must be spelled Pod");
+  }
+}
+
 // The items of a raw list, such as a DeploymentList, have no kind: `implied` is theirs.
 Kind kind_in(const Json& json, const Kind& implied, std::string_view place) {
   if (!json.is_object()) refuse(place, "this is not a Kubernetes object");
@@ -236,7 +251,7 @@ class Snapshot::Impl {
     if (const auto controller = controller_in(metadata); controller && source != Source::Pod) {
       controllers_[uid] = *controller;
     }
-    if (!source) return;
+    if (!source) return check_spelling(kind);
     put(Item(kind, object.dump()), true);
     check_whole(object, *source);
     seen_.emplace(*source, ns);
