@@ -79,7 +79,7 @@ std::string clean_text(std::string_view bytes) {
       refuse(out, "JSON and YAML cannot hold this control character");
     } else if (length == 1) {
       out += rest.front();
-    } else if (!rest.starts_with(kByteOrderMark) || !(out.empty() || out.back() == '\n')) {
+    } else if (!rest.starts_with(kByteOrderMark) || (!out.empty() && out.back() != '\n')) {
       out += rest.substr(0, length);
     }
     rest.remove_prefix(length);

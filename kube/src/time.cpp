@@ -52,7 +52,8 @@ std::optional<double> milliseconds_in(std::string_view unit) {
 
 std::optional<Time> parse_time(std::string_view text) {
   if (text.size() < 20 || !starts_like(text, "0000-00-00") ||
-      (text[10] != 'T' && text[10] != 't') || !starts_like(text.substr(11), "00:00:00")) {
+      (text[10] != 'T' && text[10] != 't' && text[10] != ' ') ||
+      !starts_like(text.substr(11), "00:00:00")) {
     return {};
   }
   const chrono::year_month_day date(chrono::year(number_at(text, 0, 4)),

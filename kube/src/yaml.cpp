@@ -144,12 +144,13 @@ class JsonWriter : public YAML::EventHandler {
   // The members of a map, or of a list of maps, of which the first wins.
   static std::string members_to_merge(const Node& node, const YAML::Mark& mark) {
     const Json value = Json::parse(node.json);
-    const std::vector<Json> maps = value.is_array() ? value.items() : std::vector<Json>(1, value);
+    std::vector<Json> maps = value.is_array() ? value.items() : std::vector<Json>(1, value);
+    std::reverse(maps.begin(), maps.end());
     std::string members;
-    for (auto map = maps.rbegin(); map != maps.rend(); ++map) {
-      if (!map->is_object()) refuse(mark, "the merge key << takes a map or a list of maps");
-      const std::string text = map->dump();
-      if (!map->empty()) members.append(text, 1, text.size() - 2).append(",");
+    for (const Json& map : maps) {
+      if (!map.is_object()) refuse(mark, "the merge key << takes a map or a list of maps");
+      const std::string text = map.dump();
+      if (!map.empty()) members.append(text, 1, text.size() - 2).append(",");
     }
     return members;
   }

@@ -185,7 +185,7 @@ std::string explain(const Finding& finding, const Facts& facts) {
 }
 
 std::string explain_absence(const Finding& finding, Source source) {
-  const std::string absence = concat("there is no such ", kind_of(source).name());
+  std::string absence = concat("there is no such ", kind_of(source).name());
   if (finding.phase != Phase::TimedOut) return absence;
   return concat(hard_timeout(finding, source, false), "; ", absence);
 }

@@ -249,12 +249,13 @@ Workload workload_from(Source source, const Record& record) {
 }
 
 Revision revision_from(Source source, const Record& record) {
-  return {.uid = record.meta.identity(kind_of(source)),
-          .name = Name(record.meta.name),
-          .number = std::max(record.revision, record.meta.revision_number),
-          .template_digest = record.spec.digest,
-          .refusal = record.status ? refusal_in(*record.status) : Boxed<Refusal>(),
-          .created = Stamp(record.meta.created)};
+  Revision revision{.uid = record.meta.identity(kind_of(source)),
+                    .number = std::max(record.revision, record.meta.revision_number),
+                    .template_digest = record.spec.digest,
+                    .created = Stamp(record.meta.created)};
+  revision.name = Name(record.meta.name);
+  if (record.status) revision.refusal = refusal_in(*record.status);
+  return revision;
 }
 
 Projection project_controller_revision(const Item& item) {

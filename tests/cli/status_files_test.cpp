@@ -176,6 +176,13 @@ TEST(StatusFiles, EveryFormGivesTheCleanFilesVerdict) {
     EXPECT_EQ(result.out + result.err, wanted) << form;
   }
 
+  // RFC 3339 allows a space for the T, and Python writes one.
+  std::string spaced = clean;
+  for (std::size_t at = 0; (at = spaced.find("-15T", at)) != std::string::npos;)
+    spaced[at + 3] = ' ';
+  ASSERT_NE(spaced, clean);
+  EXPECT_EQ(status_of(spaced).out, wanted);
+
   const TempDir folder;
   const std::string first = folder.write("web.json", kBroken.workload.dump());
   EXPECT_EQ(status_of(clean.substr(clean.find('\n')), {"-f", first}).out, wanted);
