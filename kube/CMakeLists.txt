@@ -7,6 +7,8 @@ rootward_library(kube
   src/documents.cpp
   src/environment.cpp
   src/error.cpp
+  src/event_policy.cpp
+  src/event_recorder.cpp
   src/item.cpp
   src/json.cpp
   src/json_fields.cpp
@@ -17,6 +19,7 @@ rootward_library(kube
   src/log.cpp
   src/object.cpp
   src/resource_call.cpp
+  src/selector.cpp
   src/session.cpp
   src/strings.cpp
   src/template_digest.cpp
@@ -24,10 +27,6 @@ rootward_library(kube
   src/version.cpp
   src/watch.cpp
   src/watch_plan.cpp
-  src/selector.cpp
-  src/strings.cpp
-  src/template_digest.cpp
-  src/time.cpp
   src/yaml.cpp
 )
 target_include_directories(rootward_kube SYSTEM PRIVATE "${ROOTWARD_RAPIDJSON_INCLUDE_DIR}")

@@ -1,6 +1,9 @@
 rootward_library(rollout
+  src/custom_workload.cpp
+  src/diagnosis.cpp
   src/facts.cpp
   src/feeds.cpp
+  src/findings.cpp
   src/hindsight.cpp
   src/history.cpp
   src/index.cpp
@@ -12,8 +15,12 @@ rootward_library(rollout
   src/owner_cache.cpp
   src/project.cpp
   src/project_pod.cpp
+  src/reporter.cpp
   src/rollout.cpp
+  src/seen_event.cpp
   src/snapshot.cpp
+  src/story.cpp
+  src/summary.cpp
   src/tracker.cpp
 )
 target_link_libraries(rootward_rollout PUBLIC rootward::kube PRIVATE rootward::ownerref)

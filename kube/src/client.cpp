@@ -189,6 +189,20 @@ bool Client::remove(const Kind& kind, const Key& key, const RemoveOptions& optio
   }
 }
 
+std::string Client::read_log(const Key& pod, const LogOptions& options) const {
+  ResourceCall call(*this, "get", {"get"}, named("get", {{"v1", "Pod"}, pod, "log"}));
+  call.accept = "application/json, */*";  // the server refuses text/plain, which is what it sends
+  call.add_query("container", options.container);
+  call.add_query("previous", options.previous ? "true" : "");
+  call.add_query("tailLines", std::to_string(options.tail_lines));
+  call.add_query("limitBytes", std::to_string(options.limit_bytes));
+  std::string log;
+  call.stream({.piece = [&](std::string_view piece) {
+    log += piece.substr(0, options.limit_bytes - log.size());
+  }});
+  return log;
+}
+
 std::optional<Resource> Client::find_resource(const Kind& kind) const {
   return session_->discovery().in_any_version(*this, kind);
 }

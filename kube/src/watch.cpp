@@ -40,6 +40,11 @@ class Watch::Impl {
     return status_;
   }
 
+  WatchReport report() const {
+    const std::lock_guard lock(mutex_);
+    return {resource_, status_};
+  }
+
  private:
   void run() {
     while (true) {
@@ -56,6 +61,11 @@ class Watch::Impl {
   }
 
   void list() {
+    if (const auto resource =
+            detail::ClientAccess::session(client_).discovery().exact(client_, kind_)) {
+      const std::lock_guard lock(mutex_);
+      resource_ = resource->plural;
+    }
     const auto start = [this] { notify(handlers_.list_started); };
     start();
     std::string version = detail::list_items(
@@ -162,6 +172,7 @@ class Watch::Impl {
   std::set<ErrorCode> reported_;  // since the last watch that opened
   mutable std::mutex mutex_;
   WatchStatus status_;
+  std::string resource_ = detail::lowercase(kind_.name());
   std::thread thread_;
 };
 
@@ -171,6 +182,10 @@ Watch::Watch(const Client& client, Kind kind, WatchHandlers handlers, WatchOptio
 Watch::Watch(Watch&&) noexcept = default;
 Watch& Watch::operator=(Watch&&) noexcept = default;
 Watch::~Watch() = default;
+
+WatchReport Watch::report() const {
+  return impl_->report();
+}
 
 WatchStatus Watch::status() const {
   return impl_->status();

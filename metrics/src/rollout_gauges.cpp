@@ -5,7 +5,6 @@
 #include <map>
 
 #include "rootward/metrics/gauges.hpp"
-#include "rootward/rollout/snapshot.hpp"
 #include "workload_series.hpp"
 
 namespace rootward::metrics {
@@ -24,7 +23,7 @@ class RolloutGauges final : public Streamable {
  public:
   RolloutGauges(const rollout::Tracker& tracker, GaugeOptions options)
       : tracker_(tracker),
-        kinds_(rollout::workload_kinds()),
+        kinds_(tracker.kinds()),
         observe_durations_(std::move(options.observe_durations)),
         watches_(watch_gauges([this, others = std::move(options.other_watches)] {
           std::vector<WatchReport> all = others ? others() : std::vector<WatchReport>();

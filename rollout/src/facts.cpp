@@ -46,6 +46,7 @@ CurrentRevision describe(const Revision& current, std::span<const Revision> all)
           .name = std::string(current.name.view()),
           .number = current.number,
           .created = current.created,
+          .pod_label = current.pod_label,
           .newest = std::none_of(all.begin(), all.end(), newer)};
 }
 
@@ -159,6 +160,18 @@ bool Facts::partition_reached() const {
       pods_known ? held > 0 : workload.partition > 0 && workload.updated < workload.replicas;
   return holds_pods && old_count() == 0 && terminating == 0 && workload.replicas == wanted &&
          workload.ready == wanted && workload.available == wanted;
+}
+
+Progress Facts::progress() const {
+  const auto checking = [](const Pod* pod) {
+    return pod->trouble && pod->trouble->all_running_since;
+  };
+  return {.created = live_current,
+          .ready = live_current - static_cast<int>(unready_current.size()),
+          .health_checking = static_cast<int>(
+              std::count_if(unready_current.begin(), unready_current.end(), checking)),
+          .old_running = static_cast<int>(live_old.size()),
+          .old_terminating = terminating_old};
 }
 
 bool Facts::finished() const {

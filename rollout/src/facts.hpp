@@ -43,6 +43,7 @@ struct Facts {
   int old_count() const;
   bool partition_reached() const;
 
+  Progress progress() const;  // from the Pods
   bool finished() const;
   bool deadline_exceeded() const;  // and not one inherited from an abandoned revision
   std::optional<Time> derived_start() const;

@@ -17,6 +17,7 @@ void Feeds::watching(Source source, Instant now) {
 void Feeds::failed(Source source, bool refused, Instant now) {
   Feed& feed = feeds_[source];
   feed.refused = feed.refused || refused;
+  if (source >= Source::Custom) return;  // each such verdict reads one object
   // One that may list but not watch is kept fresh by its retries.
   if (feed.synced && !feed.lost && (feed.watching || !refused)) feed.lost = now;
   feed.watching = false;
@@ -25,7 +26,7 @@ void Feeds::failed(Source source, bool refused, Instant now) {
 bool Feeds::all_workloads_lost() const {
   bool any_lost = false;
   for (const auto& [source, feed] : feeds_) {
-    if (source == Source::Pod || source == Source::ControllerRevision || !feed.synced) continue;
+    if (source > Source::ReplicaSet || !feed.synced) continue;
     if (!feed.lost) return false;
     any_lost = true;
   }

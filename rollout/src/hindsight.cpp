@@ -62,13 +62,8 @@ Stamp start_of(const Evidence& evidence, const Judgement& judgement) {
   Stamp first;
   for (const PodGroup& group : evidence.pods) {
     for (const Pod& pod : group.pods) {
-      const auto owns = [&](const Revision& revision) {
-        return revision.uid == judgement.revision->uid &&
-               (revision.uid == group.owner ||
-                (pod.revision != 0 && revision.pod_label == pod.revision));
-      };
       if (pod.created >= last_made && (!first || pod.created < first) &&
-          std::any_of(evidence.revisions.begin(), evidence.revisions.end(), owns)) {
+          judgement.revision->has(pod, group.owner)) {
         first = pod.created;
       }
     }
@@ -79,7 +74,8 @@ Stamp start_of(const Evidence& evidence, const Judgement& judgement) {
 bool seems_active(const Evidence& evidence, const Judgement& judgement, Stamp started) {
   const Workload& workload = *evidence.workload;
   if (judgement.phase == Phase::Complete) return false;
-  if (judgement.old_pods || (!workload.observed && workload.generation <= 1)) return true;
+  if (workload.custom || judgement.old_pods || (!workload.observed && workload.generation <= 1))
+    return true;
 
   // Where a controller keeps its own record of completion, believe it.
   switch (workload.progressing) {

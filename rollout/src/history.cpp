@@ -23,6 +23,7 @@ bool answered(const Workload& workload) {
 // The number that the current revision has, or is about to get. Every replica must arrive at the
 // same one, whichever of its watches is ahead.
 std::int64_t number_of(const Evidence& evidence, const Judgement& judgement) {
+  if (evidence.workload->custom) return evidence.workload->custom->assessment.revision;
   if (evidence.source == Source::ReplicaSet) return 1;
   if (evidence.source == Source::Deployment ? evidence.gaps.replica_sets
                                             : evidence.gaps.controller_revisions) {
@@ -31,6 +32,16 @@ std::int64_t number_of(const Evidence& evidence, const Judgement& judgement) {
   std::int64_t highest = 0;
   for (const Revision& revision : evidence.revisions) highest = std::max(highest, revision.number);
   return judgement.revision && judgement.revision->number == highest ? highest : highest + 1;
+}
+
+// Its controller has yet to see a new template, so the revision on show is the last one.
+bool awaits_new_revision(const Evidence& evidence, const Judgement& judgement) {
+  const auto is_outdated = [&](const Revision& revision) {
+    return revision.uid == judgement.revision->uid &&
+           revision.template_digest != evidence.workload->template_digest;
+  };
+  return !evidence.workload->observed && judgement.revision &&
+         std::any_of(evidence.revisions.begin(), evidence.revisions.end(), is_outdated);
 }
 
 }  // namespace
@@ -54,26 +65,28 @@ History History::recall(const Evidence& evidence, Time now, const Limits& limits
   history.began_ = seen.started.known();
   if (seen.active) history.observed_start_ = history.began_.value_or(now);
   history.at_rest_ = at_rest(judgement.phase);
+  if (awaits_new_revision(evidence, judgement)) {
+    history.story_.active = false;  // whatever came before, we did not see it give way
+    history.start_revision(*evidence.workload, now);
+  }
   return history;
 }
 
 Step History::advance(const Evidence& evidence, Time now, const Limits& limits) {
   const Workload& workload = *evidence.workload;
-  if (std::exchange(generation_, workload.generation) != workload.generation) {
-    generation_seen_ = now;
-    // Only with a new generation: an upgraded server may add defaults to an unchanged template.
-    // A ReplicaSet's new template starts nothing.
-    if (workload.template_digest != story_.template_digest &&
-        workload.source != Source::ReplicaSet) {
-      start_revision(workload, now);
-    }
-  }
+  const bool respecified = std::exchange(generation_, workload.generation) != workload.generation;
+  if (respecified) generation_seen_ = now;
+  // An upgraded server may add defaults to an unchanged template, and a ReplicaSet's new template
+  // starts nothing.
+  const bool may_start = workload.custom || (respecified && workload.source != Source::ReplicaSet);
+  if (may_start && workload.template_digest != story_.template_digest)
+    start_revision(workload, now);
   story_.template_digest = workload.template_digest;
 
   Step step{.judgement = judge_with_clocks(evidence, now, limits)};
   const Judgement& judgement = step.judgement;
-  if (unnumbered_ && controller_caught_up(evidence, judgement)) {
-    unnumbered_ = false;
+  if (story_.unnumbered && controller_caught_up(evidence, judgement)) {
+    story_.unnumbered = false;
     story_.rollback =
         judgement.revision && std::count(earlier_revisions_.begin(), earlier_revisions_.end(),
                                          judgement.revision->uid.low) != 0;
@@ -82,7 +95,7 @@ Step History::advance(const Evidence& evidence, Time now, const Limits& limits) 
     step.gave_way = std::exchange(giving_way_, std::nullopt);
     if (step.gave_way && story_.rollback) step.gave_way->outcome = Outcome::RolledBack;
   }
-  if (unnumbered_) return step;
+  if (story_.unnumbered) return step;
 
   if (judgement.revision && judgement.revision->uid != revision_ && !story_.completed) {
     identify(evidence, judgement);  // its object came after the controller's answer
@@ -96,11 +109,11 @@ Step History::advance(const Evidence& evidence, Time now, const Limits& limits) 
 }
 
 void History::start_revision(const Workload& workload, Time now) {
-  if (story_.active && !unnumbered_) giving_way_ = Ending{Outcome::Superseded, age(now)};
+  if (story_.active && !story_.unnumbered) giving_way_ = Ending{Outcome::Superseded, age(now)};
   story_ = {.template_digest = workload.template_digest, .started = Stamp(now), .active = true};
   observed_start_ = now;
   began_ = now;
-  unnumbered_ = true;
+  story_.unnumbered = true;
 }
 
 Judgement History::judge_with_clocks(const Evidence& evidence, Time now, const Limits& limits) {
@@ -124,8 +137,8 @@ bool History::controller_caught_up(const Evidence& evidence, const Judgement& ju
   if (!answered(*evidence.workload)) return false;
   // A Deployment's revision follows from its template. The others' must be read from the cache,
   // which may still show the last one.
-  return evidence.source == Source::Deployment || evidence.gaps.controller_revisions ||
-         judgement.phase == Phase::Complete ||
+  return evidence.source == Source::Deployment || evidence.workload->custom ||
+         evidence.gaps.controller_revisions || judgement.phase == Phase::Complete ||
          (judgement.revision && judgement.revision->uid != revision_);
 }
 

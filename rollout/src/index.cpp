@@ -119,9 +119,13 @@ Touched Index::sweep(Source source, std::string_view ns, Mark mark) {
   return distinct(std::move(touched));
 }
 
-void Index::touch_owner(const Family& family, Touched& touched) const {
+const Uid& Index::workload_of(const Family& family) const {
   const auto revision = places_.find(family.owner);
-  const Uid& uid = revision == places_.end() ? family.owner : revision->second.family->owner;
+  return revision == places_.end() ? family.owner : revision->second.family->owner;
+}
+
+void Index::touch_owner(const Family& family, Touched& touched) const {
+  const Uid& uid = workload_of(family);
   if (workloads_.contains(uid)) touched.push_back(uid);
 }
 
@@ -133,6 +137,13 @@ const Index::Family* Index::family_of(const Uid& owner, std::string_view ns) con
 const Workload* Index::find(const Uid& uid) const {
   const auto found = workloads_.find(uid);
   return found == workloads_.end() ? nullptr : &found->second.workload;
+}
+
+std::optional<PodPlace> Index::find_pod(const Uid& uid) const {
+  const auto found = places_.find(uid);
+  if (found == places_.end() || found->second.source != Source::Pod) return {};
+  const Family& family = *found->second.family;
+  return PodPlace{&family.pods[found->second.slot], family.owner, workload_of(family)};
 }
 
 void Index::each_workload(const std::function<void(const Workload&)>& visit) const {

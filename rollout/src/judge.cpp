@@ -3,7 +3,9 @@
 
 #include <algorithm>
 
+#include "custom_workload.hpp"
 #include "facts.hpp"
+#include "findings.hpp"
 #include "messages.hpp"
 
 namespace rootward::rollout::detail {
@@ -32,12 +34,12 @@ class Clock {
   std::optional<Time> next_;
 };
 
-Finding progressing(Reason reason) {
+Ruling progressing(Reason reason) {
   return {.reason = reason};
 }
 
 // Nothing about the Pods can be trusted yet, so only a watcher's clock can run out.
-Finding unheard(Reason reason, Duration limit, const AssessOptions& options, Clock& clock) {
+Ruling unheard(Reason reason, Duration limit, const AssessOptions& options, Clock& clock) {
   if (!clock.elapsed(options.observed_start, limit)) return progressing(reason);
   return {Phase::TimedOut, Reason::HardTimeout, Cause::Unknown, {}, nullptr, nullptr, limit};
 }
@@ -51,7 +53,7 @@ class Rules {
         limits_(options.limits),
         clock_(clock) {}
 
-  Finding apply() {
+  Ruling apply() {
     if (workload_.deleting) return {Phase::Terminating, Reason::Deleting};
     // A Deployment's controller records no generation until it has made the ReplicaSet.
     if (!workload_.observed && !facts_.replica_set_refused) {
@@ -68,7 +70,7 @@ class Rules {
     if (auto found = timeout()) return *found;
 
     if (facts_.refusal != nullptr) return progressing(Reason::CreateBlocked);
-    if (const Finding old = blocking_old_pods(); old.pod != nullptr) {
+    if (const Ruling old = blocking_old_pods(); old.pod != nullptr) {
       return {Phase::Progressing, Reason::BlockedByOldPod, Cause::None, old.culprits, old.pod,
               old.container};
     }
@@ -82,7 +84,7 @@ class Rules {
   // Where Pods are doomed for several reasons, the one first in the enum is reported.
   using Doom = std::pair<Reason, Cause>;
 
-  Finding finish() {
+  Ruling finish() {
     if (facts_.traits.waits_for_drain && facts_.terminating_old > 0 &&
         !clock_.elapsed(facts_.last_old_deletion.time(), limits_.overdue_pod_grace)) {
       return progressing(Reason::OldPodsTerminating);
@@ -122,8 +124,8 @@ class Rules {
   }
 
   // A failure whose culprits are the doomed ones of `pods`, if any.
-  Finding doomed(const Pods& pods) {
-    Finding found{.phase = Phase::Failed};
+  Ruling doomed(const Pods& pods) {
+    Ruling found{.phase = Phase::Failed};
     for (const Pod* pod : pods) {
       if (!pod->trouble) continue;
       for (const ContainerTrouble& container : pod->trouble->containers) {
@@ -141,22 +143,22 @@ class Rules {
     return found;
   }
 
-  std::optional<Finding> failure() {
-    Finding pods = doomed(facts_.unready_current);
+  std::optional<Ruling> failure() {
+    Ruling pods = doomed(facts_.unready_current);
     const bool all = static_cast<int>(pods.culprits.size()) == facts_.live_current;
     if (pods.pod != nullptr && (all || facts_.traits.pods_have_identity)) return pods;
 
     const Refusal* refusal = facts_.refusal;
     if (refusal != nullptr && refusal->lasting &&
         clock_.elapsed(refusal->since.known(), limits_.refusal_grace)) {
-      return Finding{Phase::Failed, Reason::CreateRejected, Cause::CreateRejected};
+      return Ruling{Phase::Failed, Reason::CreateRejected, Cause::CreateRejected};
     }
     return {};
   }
 
   // An ordered controller waits for a broken Pod to be Ready before it will replace it.
-  Finding blocking_old_pods() {
-    return facts_.traits.has_ordinals && !workload_.parallel ? doomed(facts_.live_old) : Finding();
+  Ruling blocking_old_pods() {
+    return facts_.traits.has_ordinals && !workload_.parallel ? doomed(facts_.live_old) : Ruling();
   }
 
   Duration hard_limit() const {
@@ -186,7 +188,7 @@ class Rules {
                                      limits_.health_check_timeout);
   }
 
-  std::optional<Finding> timeout() {
+  std::optional<Ruling> timeout() {
     if (facts_.deadline_exceeded()) {
       return timed_out(Reason::ProgressDeadlineExceeded,
                        std::chrono::seconds(workload_.progress_deadline_seconds));
@@ -205,10 +207,10 @@ class Rules {
     return {};
   }
 
-  Finding timed_out(Reason reason, Duration limit) {
-    const Finding old = blocking_old_pods();
-    Finding found{Phase::TimedOut, reason, Cause::BlockedByOldPod, facts_.holdups, old.pod,
-                  old.container,   limit};
+  Ruling timed_out(Reason reason, Duration limit) {
+    const Ruling old = blocking_old_pods();
+    Ruling found{Phase::TimedOut, reason, Cause::BlockedByOldPod, facts_.holdups, old.pod,
+                 old.container,   limit};
     if (facts_.refusal != nullptr) {
       found.cause = facts_.refusal->over_quota ? Cause::QuotaExceeded : Cause::CreateRefused;
     } else if (old.pod == nullptr) {
@@ -248,33 +250,44 @@ class Rules {
   Clock& clock_;
 };
 
-Judgement conclude(const Finding& finding, std::string message, const Clock& clock) {
-  Judgement judgement{.phase = finding.phase,
-                      .reason = finding.reason,
-                      .cause = finding.cause,
+Judgement conclude(const Ruling& ruling, std::string message, const Clock& clock) {
+  Judgement judgement{.phase = ruling.phase,
+                      .reason = ruling.reason,
+                      .cause = ruling.cause,
                       .message = std::move(message),
                       .valid_until = clock.next()};
-  for (const Pod* pod : finding.culprits) judgement.culprits.emplace_back(pod->name.view());
+  for (const Pod* pod : ruling.culprits) judgement.culprits.emplace_back(pod->name.view());
   std::sort(judgement.culprits.begin(), judgement.culprits.end());
   return judgement;
 }
 
 }  // namespace
 
+Progress progress_from(const Replicas& replicas) {
+  // Old Pods are the likelier to be ready.
+  return {.created = replicas.updated,
+          .ready = std::clamp(replicas.ready - replicas.old, 0, std::max(replicas.updated, 0)),
+          .old_running = replicas.old};
+}
+
 Judgement judge(const Evidence& evidence, Time now, const AssessOptions& options) {
   Clock clock(now);
   if (evidence.workload == nullptr) {
     const Duration limit = options.limits.*traits_of(evidence.source).hard_timeout;
-    const Finding finding = unheard(Reason::NotFound, limit, options, clock);
-    return conclude(finding, explain_absence(finding, evidence.source), clock);
+    const Ruling ruling = unheard(Reason::NotFound, limit, options, clock);
+    return conclude(ruling, explain_absence(ruling, evidence.source), clock);
   }
+
+  if (evidence.workload->custom) return judge_custom(*evidence.workload);
 
   const Facts facts(evidence);
   const Workload& workload = facts.workload;
-  const Finding finding = Rules(facts, options, clock).apply();
-  Judgement judgement = conclude(finding, explain(finding, facts), clock);
+  const Ruling ruling = Rules(facts, options, clock).apply();
+  Judgement judgement = conclude(ruling, explain(ruling, facts), clock);
   judgement.replicas = {workload.wanted, workload.updated, workload.ready, workload.available,
                         facts.old_count()};
+  judgement.progress = facts.pods_known ? facts.progress() : progress_from(judgement.replicas);
+  judgement.findings = find_causes(ruling, facts);
   judgement.revision = facts.revision;
   judgement.old_pods = facts.has_live_old() || facts.terminating_old > 0 || facts.held > 0;
   judgement.last_progress = facts.last_progress();

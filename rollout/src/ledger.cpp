@@ -116,9 +116,9 @@ void Ledger::judge_entry(const Workload& workload, Entry& entry, Time now,
     return;
   }
   const Stamp last_progress(step.judgement.last_progress.value_or(Time()));
-  entry.rollout.emplace(RolloutData{
-      workload.uid, Verdict(kind_of(workload.source), workload.key, std::move(step.judgement)),
-      entry.owners, entry.history->story(), last_progress, workload.generation});
+  entry.rollout.emplace(
+      RolloutData{workload.uid, Verdict(workload.kind(), workload.key, std::move(step.judgement)),
+                  entry.owners, entry.history->story(), last_progress, workload.generation});
 
   // The revision that gives way is published as it last was, before the template changed.
   if (before && before->active() &&
@@ -146,6 +146,17 @@ void Ledger::file_under_owners(const Uid& uid, Entry& entry, const Uid& controll
   entry.controller = controller;
   entry.owners = std::move(owners);
   for (const Uid& owner : owner_uids(entry.controller, entry.owners)) owned_.emplace(owner, uid);
+}
+
+std::optional<CurrentPod> Ledger::find_current_pod(const Uid& uid) const {
+  const std::optional<PodPlace> place = index_.find_pod(uid);
+  const auto entry = place ? entries_.find(place->workload) : entries_.end();
+  if (entry == entries_.end() || !entry->second.rollout) return {};
+  const Rollout& rollout = *entry->second.rollout;
+  const std::optional<CurrentRevision>& revision = rollout.verdict().judgement().revision;
+  if (!revision || rollout.data().story.unnumbered || !revision->has(*place->pod, place->owner))
+    return {};
+  return CurrentPod{rollout, place->pod->created.time()};
 }
 
 void Ledger::add_rollouts(std::vector<Rollout>& out) const {

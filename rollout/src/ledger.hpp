@@ -25,6 +25,11 @@ struct LedgerOptions {
   std::function<Placement(const Workload&)> place{};
 };
 
+struct CurrentPod {
+  Rollout rollout;
+  Time created;
+};
+
 class Ledger {
  public:
   Ledger(LedgerOptions options, Time now) : options_(std::move(options)), opened_(now) {}
@@ -45,6 +50,8 @@ class Ledger {
 
   void add_rollouts(std::vector<Rollout>& out) const;
   void add_owned(const Uid& owner, std::vector<Rollout>& out) const;
+  // Empty unless the Pod is of its workload's current revision.
+  std::optional<CurrentPod> find_current_pod(const Uid& uid) const;
 
  private:
   struct Entry {

@@ -9,7 +9,7 @@
 namespace rootward::rollout::detail {
 
 // What a rule found.
-struct Finding {
+struct Ruling {
   Phase phase = Phase::Progressing;
   Reason reason = Reason::PodsNotReady;
   Cause cause = Cause::None;
@@ -20,8 +20,13 @@ struct Finding {
   Duration limit{};  // of the clock that ran out
 };
 
-std::string explain(const Finding& finding, const Facts& facts);
-std::string explain_absence(const Finding& finding, Source source);
+std::string explain(const Ruling& ruling, const Facts& facts);
+std::string explain_absence(const Ruling& ruling, Source source);
+
+std::string describe(const ContainerTrouble& container);
+std::string describe_refusal(const Facts& facts);
+// Containers that merely wait their turn say the least. Null if there is none.
+const ContainerTrouble* most_telling(const PodTrouble& trouble);
 
 // By name, among those that pass `test`; null if none does.
 template <class Test>

@@ -2,6 +2,7 @@
 #include <set>
 #include <utility>
 
+#include "custom_workload.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/ownerref/chain.hpp"
@@ -15,14 +16,7 @@ using namespace std::chrono_literals;
 using detail::Source;
 using Steady = std::chrono::steady_clock;
 
-constexpr std::array<std::pair<Source, std::string_view>, 6> kWatched{{
-    {Source::Deployment, "deployments"},
-    {Source::StatefulSet, "statefulsets"},
-    {Source::DaemonSet, "daemonsets"},
-    {Source::ReplicaSet, "replicasets"},
-    {Source::ControllerRevision, "controllerrevisions"},
-    {Source::Pod, "pods"},
-}};
+constexpr std::size_t kMostCustomKinds = 100;
 
 Time now() {
   return std::chrono::system_clock::now();
@@ -43,6 +37,38 @@ bool needs(const TrackerOptions& options, Source source) {
                      });
 }
 
+std::vector<Source> sources_of(const TrackerOptions& options) {
+  std::vector<Source> sources;
+  for (std::size_t i = 0;
+       i < static_cast<std::size_t>(Source::Custom) + options.custom_kinds.size(); ++i) {
+    const auto source = static_cast<Source>(i);
+    if (source >= Source::Custom || needs(options, source)) sources.push_back(source);
+  }
+  return sources;
+}
+
+void check_kinds(const TrackerOptions& options) {
+  const auto refuse = [](const Kind& kind, std::string_view why) {
+    throw Error(ErrorCode::BadInput,
+                rootward::detail::concat("cannot track ", rootward::detail::in_quotes(kind.name()),
+                                         ": ", why));
+  };
+  for (const Kind& kind : options.kinds) {
+    if (!detail::is_workload(detail::source_of(kind).value_or(Source::Pod))) {
+      refuse(kind, "it is not one of the four kinds of the group apps. Give it as a custom kind");
+    }
+  }
+  // Gauges and Events know a workload's kind by its name alone.
+  std::set<std::string> names;
+  for (const Source source : detail::kWorkloadSources) names.insert(detail::kind_of(source).name());
+  for (const CustomKind& custom : options.custom_kinds) {
+    if (!custom.assess) refuse(custom.kind, "it has no assess function");
+    if (!names.insert(custom.kind.name()).second)
+      refuse(custom.kind, "another workload kind has that name");
+    if (names.size() > kMostCustomKinds) refuse(custom.kind, "there are too many custom kinds");
+  }
+}
+
 std::set<std::string> scopes_of(const TrackerOptions& options) {
   for (const std::string& ns : options.namespaces) check_namespace(ns);
   if (options.namespaces.empty()) return {""};
@@ -56,27 +82,16 @@ Tracker::Impl::Impl(const Client& client, TrackerOptions options)
       selector_(LabelSelector::parse(options_.label_selector)),
       client_(client.with_stop(stop_.get_token())),
       on_outer_stop_(client.stop_token(), [this] { stop_.request_stop(); }) {
-  for (const Kind& kind : options_.kinds) {
-    if (!detail::is_workload(detail::source_of(kind).value_or(Source::Pod))) {
-      throw Error(
-          ErrorCode::BadInput,
-          rootward::detail::in_quotes(kind.name()) +
-              " is not a Deployment, StatefulSet, DaemonSet or ReplicaSet of the group apps");
-    }
-  }
+  check_kinds(options_);
   const detail::LedgerOptions judging{
       options_.limits, options_.settle,
       [this](const detail::Workload& workload) { return place(workload); }};
   for (const std::string& ns : scopes_of(options_)) {
     scopes_.push_back({ns, {judging, now()}});
-    for (const auto& watched : kWatched) {
-      if (needs(options_, watched.first)) scopes_.back().feeds.add(watched.first);
-    }
+    for (const Source source : sources_of(options_)) scopes_.back().feeds.add(source);
   }
   for (Scope& scope : scopes_) {
-    for (const auto& [source, resource] : kWatched) {
-      if (needs(options_, source)) watches_.emplace_back(resource, watch(scope, source));
-    }
+    for (const Source source : sources_of(options_)) watches_.push_back(watch(scope, source));
   }
   owners_.emplace(client_, detail::OwnerCache::Kinds{options_.root_kind, options_.stop_at_kind},
                   [this](const detail::Uid& controller) { owners_changed(controller); });
@@ -97,7 +112,14 @@ void Tracker::Impl::update(Scope& scope, const Function& change) {
   if (after != before && after < sleeping_until_) wake();
 }
 
+const CustomKind* Tracker::Impl::custom_kind(Source source) const {
+  if (source < Source::Custom) return nullptr;
+  return &options_.custom_kinds.at(static_cast<std::size_t>(source) -
+                                   static_cast<std::size_t>(Source::Custom));
+}
+
 Watch Tracker::Impl::watch(Scope& scope, Source source) {
+  const CustomKind* custom = custom_kind(source);
   const auto mark = std::make_shared<detail::Mark>();
   detail::Index& index = scope.ledger.index();
   const auto feed_changed = [this, &scope](const auto& change) {
@@ -108,8 +130,10 @@ Watch Tracker::Impl::watch(Scope& scope, Source source) {
   WatchHandlers handlers{
       .list_started = [mark] { ++*mark; },
       .put =
-          [this, &scope, &index, mark](const Item& item) {
-            detail::Projection projection = detail::project(item);
+          [this, &scope, &index, mark, custom, source](const Item& item) {
+            detail::Projection projection = custom != nullptr
+                                                ? detail::project_custom(item, *custom, source)
+                                                : detail::project(item);
             update(scope, [&] { return index.put(std::move(projection), *mark); });
           },
       .erase =
@@ -133,10 +157,9 @@ Watch Tracker::Impl::watch(Scope& scope, Source source) {
             feed_changed([&](detail::Feeds& feeds) { feeds.watching(source, Steady::now()); });
           }};
   // A Deployment's ReplicaSets need not carry its labels, so place() selects among those.
-  const bool selected =
-      source == Source::Deployment || source == Source::StatefulSet || source == Source::DaemonSet;
+  const bool selected = source < Source::ReplicaSet || custom != nullptr;
   return {client_,
-          detail::kind_of(source),
+          custom != nullptr ? custom->kind : detail::kind_of(source),
           std::move(handlers),
           {.ns = scope.ns, .label_selector = selected ? selector_.text() : ""}};
 }
@@ -149,12 +172,12 @@ void Tracker::Impl::owners_changed(const detail::Uid& controller) {
 
 detail::Placement Tracker::Impl::place(const detail::Workload& workload) {
   using State = detail::Placement::State;
-  if (!tracks(options_, workload.source)) return {State::Excluded};
+  if (!workload.custom && !tracks(options_, workload.source)) return {State::Excluded};
   if (workload.source == Source::ReplicaSet && !selector_.empty() &&
       !selector_.matches(workload.labels.unpack())) {
     return {State::Excluded};
   }
-  const Kind& kind = detail::kind_of(workload.source);
+  const Kind& kind = workload.kind();
   const bool stops_here = !kinds_->stop_at.empty() && ownerref::kind_matches(kinds_->stop_at, kind);
   detail::Owners owners;
   if (workload.controller && !stops_here) {
@@ -247,13 +270,39 @@ Subscription Tracker::Impl::subscribe(std::function<void(const Change&)> call) {
 std::vector<WatchReport> Tracker::Impl::watches() const {
   std::vector<WatchReport> reports;
   reports.reserve(watches_.size());
-  for (const auto& [resource, running] : watches_) reports.push_back({resource, running.status()});
+  for (const Watch& running : watches_) reports.push_back(running.report());
   return reports;
+}
+
+std::vector<Kind> Tracker::Impl::kinds() const {
+  std::vector<Kind> all;
+  for (const Source source : detail::kWorkloadSources) {
+    if (tracks(options_, source)) all.push_back(detail::kind_of(source));
+  }
+  for (const CustomKind& custom : options_.custom_kinds) all.push_back(custom.kind);
+  return all;
+}
+
+std::vector<std::string> Tracker::Impl::namespaces() const {
+  std::vector<std::string> all;
+  for (const Scope& scope : scopes_) all.push_back(scope.ns);
+  return all;
+}
+
+std::optional<detail::CurrentPod> Tracker::Impl::find_current_pod(const detail::Uid& uid) const {
+  const std::lock_guard lock(mutex_);
+  for (const Scope& scope : scopes_) {
+    if (auto pod = scope.ledger.find_current_pod(uid)) return pod;
+  }
+  return {};
 }
 
 Tracker::Tracker(const Client& client, TrackerOptions options)
     : impl_(std::make_shared<Impl>(client, std::move(options))) {}
 
+std::vector<Kind> Tracker::kinds() const {
+  return impl_->kinds();
+}
 bool Tracker::ready() const {
   return impl_->ready();
 }

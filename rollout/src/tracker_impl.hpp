@@ -26,6 +26,9 @@ class Tracker::Impl {
   std::vector<Rollout> owned_by(const detail::Uid& owner) const;
   Subscription subscribe(std::function<void(const Change&)> call);
   std::vector<WatchReport> watches() const;
+  std::vector<Kind> kinds() const;
+  std::vector<std::string> namespaces() const;  // one empty name stands for all
+  std::optional<detail::CurrentPod> find_current_pod(const detail::Uid& uid) const;
 
  private:
   using Listeners = std::vector<std::shared_ptr<detail::Listener>>;
@@ -36,6 +39,7 @@ class Tracker::Impl {
     detail::Feeds feeds{};
   };
 
+  const CustomKind* custom_kind(detail::Source source) const;
   Watch watch(Scope& scope, detail::Source source);
   // Runs `change` under the lock, and wakes the judging thread if it now has work sooner.
   template <class Function>
@@ -63,7 +67,7 @@ class Tracker::Impl {
 
   // These have threads that use all of the above.
   std::optional<detail::OwnerCache> owners_;
-  std::vector<std::pair<std::string, Watch>> watches_;
+  std::vector<Watch> watches_;
   std::thread thread_;
 };
 

@@ -67,6 +67,13 @@ struct RemoveOptions {
   std::optional<std::chrono::seconds> grace_period{};
 };
 
+struct LogOptions {
+  std::string container{};  // needed if the Pod has several
+  bool previous = false;    // the run before the current one
+  int tail_lines = 100;
+  std::size_t limit_bytes = std::size_t{1} << 20;  // of those lines, from the first
+};
+
 class Client {
  public:
   // Reads credentials and makes no request. Throws Error (BadInput) naming what is wrong.
@@ -100,6 +107,9 @@ class Client {
                             const Json& body) const;
   // False if the object did not exist.
   bool remove(const Kind& kind, const Key& key, const RemoveOptions& options = {}) const;
+
+  // The end of a container's log; empty if the Pod has no node yet. It needs `get` on pods/log.
+  std::string read_log(const Key& pod, const LogOptions& options = {}) const;
 
   // Discovery. Answers are cached and misses are not, so a kind installed later is found.
   // The kind in its own version if that is served, else in another; empty if in none.

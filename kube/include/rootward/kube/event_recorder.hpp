@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "rootward/kube/client.hpp"
@@ -22,7 +23,8 @@ struct Event {
   // Without, repeats are counted on one Event, and each subject is held to 25 and then one in 5
   // min.
   std::string name{};
-  bool essential = false;  // when the queue is full, others make room for it
+  bool essential = false;      // when the queue is full, others make room for it
+  std::optional<Time> time{};  // empty: now
 };
 
 struct RecorderOptions {

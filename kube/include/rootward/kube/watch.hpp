@@ -39,7 +39,7 @@ struct WatchStatus {
 };
 
 struct WatchReport {
-  std::string resource{};  // the plural
+  std::string resource{};  // the plural; until discovery has answered, the kind in lower case
   WatchStatus status{};
 };
 
@@ -54,6 +54,7 @@ class Watch {
   ~Watch();  // stops and joins, so never destroy it from a handler
 
   WatchStatus status() const;
+  WatchReport report() const;
 
  private:
   class Impl;

@@ -11,6 +11,7 @@
 
 #include "rootward/kube/watch.hpp"
 #include "rootward/rollout/assess.hpp"
+#include "rootward/rollout/custom_kind.hpp"
 #include "rootward/rollout/rollout.hpp"
 
 namespace rootward::rollout {
@@ -25,6 +26,7 @@ struct TrackerOptions {
   std::vector<Kind> kinds{};  // of the four; empty: all. Only what they need is watched
   // A change waits this long, so that a burst is judged once and the other watches can catch up.
   Duration settle = std::chrono::milliseconds(25);
+  std::vector<CustomKind> custom_kinds{};
 };
 
 // Ends a subscription when it goes, and waits for a call that is under way on another thread.
@@ -49,7 +51,10 @@ class Tracker {
 
   std::vector<WatchReport> watches() const;
 
+  std::vector<Kind> kinds() const;  // of workloads, custom ones included
+
   class Impl;
+  const Impl& internals() const { return *impl_; }  // for rootward's own use
 
  private:
   std::shared_ptr<Impl> impl_;

@@ -20,6 +20,7 @@ struct Story {
   Stamp completed{};
   bool active = false;
   bool rollback = false;
+  bool unnumbered = false;  // the template changed, and the controller has yet to answer
 
   bool operator==(const Story&) const = default;
 };
@@ -75,7 +76,6 @@ class History {
   std::optional<Ending> giving_way_;
   Uid revision_;
   std::vector<std::uint64_t> earlier_revisions_;
-  bool unnumbered_ = false;  // the template changed, and the controller has yet to answer
   bool at_rest_ = false;
 };
 

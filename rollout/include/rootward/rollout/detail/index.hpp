@@ -20,6 +20,12 @@ using Mark = std::uint16_t;
 // that was itself erased is among them, and find() no longer finds it.
 using Touched = std::vector<Uid>;
 
+struct PodPlace {
+  const Pod* pod = nullptr;
+  Uid owner{};     // its controller
+  Uid workload{};  // the same, or that one's Deployment
+};
+
 class Index {
  public:
   Touched put(Projection projection, Mark mark = 0);
@@ -29,6 +35,7 @@ class Index {
 
   // What these give is valid until the index next changes.
   const Workload* find(const Uid& uid) const;
+  std::optional<PodPlace> find_pod(const Uid& uid) const;
   void each_workload(const std::function<void(const Workload&)>& visit) const;
   Evidence evidence(const Workload& workload, const Gaps& gaps = {}) const;
 
@@ -58,6 +65,7 @@ class Index {
   template <class Child>
   void remove_slot(std::vector<Child>& children, std::uint32_t slot);
   void erase_into(const Uid& uid, Touched& touched);
+  const Uid& workload_of(const Family& family) const;
   void touch_owner(const Family& family, Touched& touched) const;
   const Family* family_of(const Uid& owner, std::string_view ns) const;
 

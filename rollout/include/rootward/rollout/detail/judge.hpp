@@ -40,8 +40,13 @@ struct CurrentRevision {
   std::string name{};
   std::int64_t number = 0;
   Stamp created{};
+  std::uint64_t pod_label = 0;
   bool newest = true;  // false after a rollback
 
+  // `owner` is the Pod's controller.
+  bool has(const Pod& pod, const Uid& owner) const {
+    return owner == uid || (pod_label != 0 && pod_label == pod.revision);
+  }
   bool operator==(const CurrentRevision&) const = default;
 };
 
@@ -67,6 +72,9 @@ struct Judgement {
 
   bool operator==(const Judgement&) const = default;
 };
+
+// For when there are no Pods to count.
+Progress progress_from(const Replicas& replicas);
 
 // Takes time in proportion to the workload's own Pods and revisions.
 Judgement judge(const Evidence& evidence, Time now, const AssessOptions& options);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "rootward/kube/item.hpp"
+#include "rootward/rollout/custom_kind.hpp"
 #include "rootward/rollout/detail/compact.hpp"
 
 namespace rootward::rollout::detail {
@@ -22,6 +23,7 @@ enum class Source : std::uint8_t {
   ReplicaSet,
   ControllerRevision,
   Pod,
+  Custom,  // an author's first kind; the others count on from here
 };
 
 inline constexpr std::array kWorkloadSources{Source::Deployment, Source::StatefulSet,
@@ -42,6 +44,13 @@ struct Refusal {
 
 // What a Deployment's Progressing condition says. Other kinds have none.
 enum class Progressing : std::uint8_t { Missing, Moving, Available, CreateError, Exceeded, Other };
+
+struct CustomVerdict {
+  const Kind* kind = nullptr;
+  Assessment assessment{};
+
+  bool operator==(const CustomVerdict&) const = default;
+};
 
 struct Workload {
   Uid uid{};
@@ -81,7 +90,9 @@ struct Workload {
   Boxed<std::string> deadline_message{};  // if Exceeded
   Boxed<Refusal> create_error{};          // if CreateError
   Boxed<Refusal> refusal{};               // a ReplicaSet's own, or a Deployment's copy of one
+  Boxed<CustomVerdict> custom{};          // of an author's kind, which sets little else
 
+  const Kind& kind() const { return custom ? *custom->kind : kind_of(source); }
   bool operator==(const Workload&) const = default;
 };
 

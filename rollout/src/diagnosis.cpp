@@ -1,0 +1,99 @@
+#include "rootward/rollout/diagnosis.hpp"
+
+#include <algorithm>
+
+#include "rootward/kube/detail/listing.hpp"
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/rollout/detail/judge.hpp"
+#include "seen_event.hpp"
+
+namespace rootward::rollout {
+namespace {
+
+using detail::FindingData;
+using rootward::detail::concat;
+
+constexpr std::size_t kMostDetailed = 10;
+// The server's limit keeps the start of what it is asked for, and we want the end.
+constexpr std::size_t kMostLogBytes = std::size_t{1} << 20;
+
+std::string latest_event(const Client& client, const Verdict& verdict, const FindingData& found) {
+  const std::string selector = found.pods.empty()
+                                   ? concat("involvedObject.kind=", verdict.kind().name(),
+                                            ",involvedObject.name=", verdict.key().name)
+                                   : "involvedObject.uid=" + found.example_uid;
+  std::optional<detail::SeenEvent> best;
+  const auto consider = [&](const Item& item) {
+    detail::SeenEvent event = detail::read_event(item);
+    // Our own would only repeat the verdict.
+    if (event.reason.starts_with("Rollout") || (found.pods.empty() && !event.warning)) return;
+    if (!best || event.tells_more_than(*best)) best = std::move(event);
+  };
+  rootward::detail::list_items(client, {"v1", "Event"}, consider, [] {},
+                               {.ns = verdict.key().ns, .field_selector = selector});
+  return best ? best->text() : "";
+}
+
+std::vector<std::string> last_lines(std::string_view text, std::size_t max_bytes) {
+  if (text.ends_with('\n')) text.remove_suffix(1);
+  if (text.size() > max_bytes) {
+    text.remove_prefix(text.size() - max_bytes);
+    text.remove_prefix(text.find('\n') + 1);  // a cut line, unless it is the only one
+  }
+  std::vector<std::string> lines;
+  if (text.empty()) return lines;
+  for (std::string_view line : rootward::detail::split(text, '\n')) {
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    lines.emplace_back(line);
+  }
+  return lines;
+}
+
+std::vector<std::string> log_tail(const Client& client, const Key& pod, const FindingData& found,
+                                  const DiagnoseOptions& options) {
+  const auto read = [&](bool previous) {
+    return client.read_log(pod, {found.container, previous, options.log_lines,
+                                 std::max(kMostLogBytes, options.log_bytes)});
+  };
+  try {
+    return last_lines(read(found.restarted), options.log_bytes);
+  } catch (const Error& error) {
+    if (error.status() != 400) throw;
+    return last_lines(read(!found.restarted),
+                      options.log_bytes);  // it has moved on since we looked
+  }
+}
+
+}  // namespace
+
+std::vector<Finding> findings(const Verdict& verdict) {
+  const std::vector<FindingData>& all = verdict.judgement().findings;
+  return {all.begin(), all.end()};
+}
+
+std::vector<Finding> diagnose(const Client& client, const Verdict& verdict,
+                              const DiagnoseOptions& options) {
+  std::vector<FindingData> all = verdict.judgement().findings;
+  for (std::size_t i = 0; i < std::min(all.size(), kMostDetailed); ++i) {
+    FindingData& found = all[i];
+    const auto attempt = [&found](std::string_view detail, const auto& fetch) {
+      try {
+        fetch();
+      } catch (const Error& error) {
+        if (error.code() == ErrorCode::Stopped) throw;
+        found.missing.push_back(concat("no ", detail, ": ", error.what()));
+      }
+    };
+    if (found.pods.empty() || !found.example_uid.empty()) {
+      attempt("Events", [&] { found.latest_event = latest_event(client, verdict, found); });
+    }
+    if (found.has_run && options.log_lines > 0) {
+      attempt("log", [&] {
+        found.log = log_tail(client, {verdict.key().ns, found.pods.front()}, found, options);
+      });
+    }
+  }
+  return {all.begin(), all.end()};
+}
+
+}  // namespace rootward::rollout

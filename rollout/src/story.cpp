@@ -1,0 +1,299 @@
+#include "story.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/text.hpp"
+
+namespace rootward::rollout::detail {
+namespace {
+
+using namespace std::chrono_literals;
+using rootward::detail::concat;
+using rootward::detail::hex;
+using rootward::detail::stable_hash;
+
+constexpr int kMostSteps = 10;        // of each count, so that 500 Pods read like 10
+constexpr int kMostOfOneReason = 10;  // of forwarded Events
+constexpr std::size_t kMostWarningsKept = 256;
+// Well inside the hour for which Events are kept, so that one that was written is still there.
+constexpr auto kStillKept = 45min;
+constexpr auto kLateNews = 10s;  // a Pod's Events can arrive after its rollout's end
+
+std::string padded(std::int64_t number, std::size_t width) {
+  std::string digits = std::to_string(std::max<std::int64_t>(number, 0));
+  return digits.insert(0, width - std::min(width, digits.size()), '0');
+}
+
+std::string prefix_of(const Rollout& rollout) {
+  std::string name = rollout.key().name.substr(0, 150);
+  name.erase(name.find_last_not_of(".-") + 1);
+  return concat(name, '.', hex(stable_hash(rollout.uid())).substr(8), '.',
+                padded(rollout.revision(), 4), '-',
+                hex(stable_hash(hex(rollout.data().story.template_digest))).substr(10), '.');
+}
+
+int step_of(int count, int desired) {
+  if (desired <= kMostSteps) return std::min(count, kMostSteps);
+  return count == 0 ? 0
+                    : std::clamp(static_cast<int>(std::int64_t{count} * kMostSteps / desired), 1,
+                                 kMostSteps);
+}
+
+std::string pods(int count, std::string_view adjective = "") {
+  return concat(count, adjective, count == 1 ? " Pod" : " Pods");
+}
+
+std::string revision_of(const Rollout& rollout) {
+  return rollout.revision() != 0 ? concat("revision ", rollout.revision()) : "a new revision";
+}
+
+std::string name_some(const std::vector<std::string>& names) {
+  constexpr std::size_t kMostNamed = 3;
+  if (names.size() == 1) return "Pod " + names.front();
+  const std::size_t named = std::min(names.size(), kMostNamed);
+  return concat("Pods ",
+                rootward::detail::join(
+                    {names.begin(), names.begin() + static_cast<std::ptrdiff_t>(named)}, ", "),
+                names.size() > named ? concat(" and ", names.size() - named, " more") : "");
+}
+
+Event as_warning(Event event) {
+  event.type = EventType::Warning;
+  event.essential = true;
+  return event;
+}
+
+}  // namespace
+
+Event Storyteller::event(const Rollout& rollout, std::string_view step, std::string_view reason,
+                         std::string_view text) const {
+  const auto wanted = [this](const OwnerReference& owner) {
+    return std::any_of(subject_kinds_.begin(), subject_kinds_.end(),
+                       [&](const Kind& kind) { return kind.same_as(owner.kind); });
+  };
+  const auto nearest = std::find_if(rollout.owners().begin(), rollout.owners().end(), wanted);
+  const Verdict& verdict = rollout.verdict();
+  const std::string workload = concat(rollout.kind().name(), '/', rollout.key().name);
+  return {.subject = nearest != rollout.owners().end() ? *nearest : rollout.root(),
+          .ns = rollout.key().ns,
+          .reason = std::string(reason),
+          .message = concat(workload, ": ", text),
+          .annotations = {{"rootward.io/workload", workload},
+                          {"rootward.io/workload-namespace", rollout.key().ns},
+                          {"rootward.io/revision", std::to_string(rollout.revision())},
+                          {"rootward.io/phase", std::string(to_string(verdict.phase()))},
+                          {"rootward.io/reason", std::string(to_string(verdict.reason()))},
+                          {"rootward.io/cause", std::string(to_string(verdict.cause()))},
+                          {"rootward.io/desired", std::to_string(verdict.replicas().desired)},
+                          {"rootward.io/updated", std::to_string(verdict.replicas().updated)},
+                          {"rootward.io/ready", std::to_string(verdict.replicas().ready)},
+                          {"rootward.io/old", std::to_string(verdict.replicas().old)}},
+          .name = concat(prefix_of(rollout), step)};
+}
+
+Event Storyteller::completion(const Rollout& rollout, std::optional<Duration> duration) const {
+  const auto rounded = [](Duration exact) {
+    return exact < 10s ? exact / 100 * 100 + 100ms
+                       : Duration(std::chrono::round<std::chrono::seconds>(exact));
+  };
+  Event done = event(rollout, "9-complete", "RolloutComplete",
+                     concat(revision_of(rollout), " is complete",
+                            duration ? " after " + format_duration(rounded(*duration)) : "", ": ",
+                            rollout.verdict().message()));
+  done.essential = true;
+  return done;
+}
+
+void Storyteller::add_progress(const Rollout& rollout, Memory& memory,
+                               std::vector<Event>& events) const {
+  const Verdict& verdict = rollout.verdict();
+  // Until then, the counts are the last revision's.
+  if (verdict.reason() == Reason::NotObserved || rollout.data().story.unnumbered) return;
+  const Progress& progress = verdict.progress();
+  const int desired = verdict.replicas().desired;
+  const auto add = [&](int step, std::string_view stage, std::string_view text) {
+    events.push_back(
+        event(rollout, concat("1-", padded(step, 2), '-', stage), "RolloutProgress", text));
+  };
+  const auto share = [&](int count) {
+    return concat(std::min(count, desired), " of ", pods(desired, " new"));
+  };
+
+  // A count that falls and rises again, as in a crash loop, is no news.
+  const int ready = step_of(std::min(progress.ready, desired), desired);
+  const int created = step_of(std::min(progress.created, desired), desired);
+  if (created > memory.created) add(created, "1-created", share(progress.created) + " created");
+  if (ready > memory.ready) add(ready, "3-ready", share(progress.ready) + " ready");
+  if (progress.health_checking > 0 && verdict.phase() == Phase::Progressing) {
+    add(created, "2-checking", "waiting for health checks on " + pods(progress.health_checking));
+  }
+  memory.created = std::max(memory.created, created);
+  memory.ready = std::max(memory.ready, ready);
+
+  if (verdict.reason() == Reason::OldPodsTerminating && progress.old_terminating > 0) {
+    add(created,
+        concat("4-draining-", padded(kMostSteps - step_of(progress.old_terminating, desired), 2)),
+        pods(progress.old_terminating, " old") + " still terminating");
+  } else if (verdict.reason() == Reason::CreateBlocked) {
+    add(0, "5-blocked", verdict.message());
+  } else if (verdict.reason() == Reason::DeploymentPaused) {
+    add(created, "6-paused", verdict.message());
+  }
+}
+
+void Storyteller::add_trouble(const Rollout& rollout, const Memory& memory,
+                              std::vector<Event>& events) const {
+  const Verdict& verdict = rollout.verdict();
+  const std::vector<FindingData>& findings = verdict.judgement().findings;
+  // An Event is short, so advice and Pods come before the quotations that might push them out.
+  std::string causes;
+  for (const FindingData& found : findings) {
+    const auto warning = memory.warnings.find(Uid::of(found.example_uid));
+    causes +=
+        concat(causes.empty() ? "" : ". ", found.pods.empty() ? "" : name_some(found.pods) + ": ",
+               truncated(found.summary, 300), ". ", found.advice);
+    if (warning != memory.warnings.end())
+      causes += concat(". Latest Event: ", truncated(warning->second.text(), 200));
+  }
+  if (findings.empty()) causes = verdict.message();
+  const auto add = [&](std::string_view step, std::string_view reason, std::string_view text) {
+    events.push_back(as_warning(event(rollout, step, reason, text)));
+  };
+
+  if (verdict.phase() == Phase::Failed) {
+    add("4-failed", "RolloutFailed",
+        concat(revision_of(rollout), " failed (", to_string(verdict.reason()), "). ", causes));
+  } else if (verdict.phase() == Phase::TimedOut) {
+    // A timeout's message opens with its clock.
+    const std::string clock =
+        findings.empty() ? "" : verdict.message().substr(0, verdict.message().find(';')) + ". ";
+    add("5-timed-out", "RolloutTimedOut",
+        concat(revision_of(rollout), " timed out (", to_string(verdict.cause()), "): ", clock,
+               causes));
+  }
+  if (verdict.reason() == Reason::BlockedByOldPod || verdict.cause() == Cause::BlockedByOldPod) {
+    add("3-blocked", "RolloutNeedsAction", "an old Pod blocks the update. " + causes);
+  } else if (verdict.reason() == Reason::OnDelete) {
+    add("3-on-delete", "RolloutNeedsAction", causes);
+  } else if (verdict.reason() == Reason::PartitionReached) {
+    add("3-partition-" + padded(verdict.replicas().updated, 4), "RolloutNeedsAction", causes);
+  }
+}
+
+Storyteller::Memory& Storyteller::open(const Rollout& rollout) {
+  const std::string prefix = prefix_of(rollout);
+  const auto known = memories_.find(rollout.data().uid);
+  if (known != memories_.end() && known->second.prefix == prefix && !known->second.finished)
+    return known->second;
+  close(rollout.data().uid, std::nullopt);
+  ++active_;
+  return memories_[rollout.data().uid] = {.prefix = prefix};
+}
+
+// Keeps the memory for late news if it `finished`.
+void Storyteller::close(const Uid& workload, std::optional<Time> finished) {
+  const auto known = memories_.find(workload);
+  if (known == memories_.end()) return;
+  if (!known->second.finished) --active_;
+  known->second.finished = finished;
+  if (!finished) memories_.erase(known);
+}
+
+std::vector<Event> Storyteller::tell(const Change& change, Time now) {
+  using Type = Change::Type;
+  const Rollout& rollout = change.rollout();
+  const Uid& uid = rollout.data().uid;
+  const auto [replaced_workload, replaced] = std::exchange(gave_way_, {});
+  const bool completes = change.type() == Type::Finished && change.outcome() == Outcome::Complete;
+  if (change.type() == Type::Removed || (change.type() == Type::Finished && !completes)) {
+    if (change.type() == Type::Finished) gave_way_ = {uid, rollout.revision()};
+    close(uid, std::nullopt);
+    return {};
+  }
+  if (!rollout.active() && !completes && change.type() != Type::Started) return {};
+
+  Memory& memory = open(rollout);
+  std::vector<Event> events;
+  if (change.type() == Type::Started) {
+    const bool interrupts = replaced_workload == uid && replaced != 0;
+    events.push_back(
+        event(rollout, "0-started", "RolloutStarted",
+              concat(revision_of(rollout), " started", rollout.rollback() ? ", as a rollback" : "",
+                     interrupts ? concat(", before revision ", replaced, " had finished") : "")));
+    events.back().essential = true;
+  }
+  if (!completes && rollout.active()) add_progress(rollout, memory, events);
+  if (change.type() == Type::Found) {
+    for (Event& old_news : events) memory.told.insert(std::move(old_news.name));
+    events.clear();
+    memory.found = std::chrono::floor<std::chrono::seconds>(now);
+  }
+  add_trouble(rollout, memory, events);
+  if (completes) events.push_back(completion(rollout, change.duration()));
+
+  // Trouble that we find is told if its name still shows whether it has been.
+  const bool stale =
+      change.type() == Type::Found && now - rollout.started().value_or(Time()) > kStillKept;
+  std::erase_if(events,
+                [&](const Event& one) { return !memory.told.insert(one.name).second || stale; });
+  std::sort(events.begin(), events.end(),
+            [](const Event& a, const Event& b) { return a.name < b.name; });
+  if (completes) close(uid, now);
+  return events;
+}
+
+std::optional<Event> Storyteller::forward(const SeenEvent& seen, Time pod_created,
+                                          const Rollout& rollout, Time now) {
+  if (!remembers(rollout) || !rollout.started()) return {};
+  Memory& memory = memories_.at(rollout.data().uid);
+  // Times are whole seconds. A Pod that the rollout kept has a past, which may reach into its
+  // first.
+  const Time began = *rollout.started() + (pod_created < *rollout.started() ? 1s : 0s);
+  if (seen.time < began || (memory.finished && seen.time > *memory.finished)) return {};
+  if (seen.warning &&
+      (memory.warnings.size() < kMostWarningsKept || memory.warnings.contains(seen.subject))) {
+    SeenEvent& latest = memory.warnings[seen.subject];
+    if (seen.tells_more_than(latest)) latest = seen;
+  }
+
+  Event copy = event(rollout, "2-pod-" + hex(stable_hash(seen.uid.text())).substr(6),
+                     "RolloutPodEvent", concat("Pod ", seen.subject_name, ": ", seen.text()));
+  int& of_this_reason = memory.forwarded[seen.reason];
+  if (of_this_reason == kMostOfOneReason || !memory.told.insert(copy.name).second) return {};
+  ++of_this_reason;
+  if (memory.found && seen.time < *memory.found) return {};
+  copy.type = seen.warning ? EventType::Warning : EventType::Normal;
+  copy.time = std::min(seen.time, now);
+  copy.annotations["rootward.io/pod"] = seen.subject_name;
+  copy.annotations["rootward.io/pod-reason"] = seen.reason;
+  return copy;
+}
+
+std::optional<Storyteller::Ending> Storyteller::missed_ending(const Rollout& rollout,
+                                                              Time now) const {
+  const std::optional<Time> started = rollout.started();
+  const std::optional<Time> completed = rollout.completed();
+  if (rollout.verdict().phase() != Phase::Complete || !completed || now - *completed > kStillKept)
+    return {};
+  const bool timed = started && *started <= *completed;
+  Event event =
+      completion(rollout, timed ? std::optional(std::chrono::floor<Duration>(*completed - *started))
+                                : std::nullopt);
+  event.time = std::min(*completed, now);
+  return Ending{prefix_of(rollout) + "0-started", std::move(event)};
+}
+
+bool Storyteller::remembers(const Rollout& rollout) const {
+  const auto known = memories_.find(rollout.data().uid);
+  return known != memories_.end() && known->second.prefix == prefix_of(rollout);
+}
+
+void Storyteller::forget_finished(Time now) {
+  std::erase_if(memories_, [now](const auto& entry) {
+    return entry.second.finished && now - *entry.second.finished > kLateNews;
+  });
+}
+
+}  // namespace rootward::rollout::detail

@@ -1,0 +1,68 @@
+// Turns a tracker's changes into Events. Pure: changes go in, Events come out.
+//
+// An Event's name says which rollout and step it tells, so that every replica and every restart
+// gives the same one. Names sort in the story's order, which is how kubectl breaks ties in time.
+#pragma once
+
+#include <map>
+#include <set>
+#include <unordered_map>
+#include <vector>
+
+#include "rootward/kube/event_recorder.hpp"
+#include "rootward/rollout/detail/history.hpp"
+#include "seen_event.hpp"
+
+namespace rootward::rollout::detail {
+
+class Storyteller {
+ public:
+  explicit Storyteller(std::vector<Kind> subject_kinds)
+      : subject_kinds_(std::move(subject_kinds)) {}
+
+  std::vector<Event> tell(const Change& change, Time now);
+  // `pod_created` is of the Event's Pod, which belongs to the current revision of `rollout`.
+  std::optional<Event> forward(const SeenEvent& seen, Time pod_created, const Rollout& rollout,
+                               Time now);
+
+  // For a rollout that was complete when we found it, lately enough for Events to be kept: the
+  // Event that ends its story, which is due only if the one that `opening` names exists.
+  struct Ending {
+    std::string opening;
+    Event event;
+  };
+  std::optional<Ending> missed_ending(const Rollout& rollout, Time now) const;
+
+  bool under_way() const { return active_ != 0; }
+  bool remembers(const Rollout& rollout) const;  // it is under way, or only just over
+  bool remembers_any() const { return !memories_.empty(); }
+  void forget_finished(Time now);
+
+ private:
+  struct Memory {
+    std::string prefix{};  // of its Events' names
+    std::set<std::string> told{};
+    int created = 0;  // the furthest that it has come
+    int ready = 0;
+    std::map<std::string, int> forwarded{};                  // by reason
+    std::unordered_map<Uid, SeenEvent, UidHash> warnings{};  // by Pod
+    std::optional<Time> found{};                             // if it began before we looked
+    std::optional<Time> finished{};
+  };
+
+  Event event(const Rollout& rollout, std::string_view step, std::string_view reason,
+              std::string_view text) const;
+  Event completion(const Rollout& rollout, std::optional<Duration> duration) const;
+  void add_progress(const Rollout& rollout, Memory& memory, std::vector<Event>& events) const;
+  void add_trouble(const Rollout& rollout, const Memory& memory, std::vector<Event>& events) const;
+  Memory& open(const Rollout& rollout);
+  void close(const Uid& workload, std::optional<Time> finished);
+
+  std::vector<Kind> subject_kinds_;
+  std::unordered_map<Uid, Memory, UidHash> memories_;
+  std::size_t active_ = 0;
+  std::pair<Uid, std::int64_t>
+      gave_way_;  // the workload and revision of the last change, if it did
+};
+
+}  // namespace rootward::rollout::detail

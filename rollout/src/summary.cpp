@@ -1,0 +1,99 @@
+#include "rootward/rollout/summary.hpp"
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/text.hpp"
+
+namespace rootward::rollout {
+namespace {
+
+using rootward::detail::concat;
+
+constexpr std::size_t kMostNamed = 5;
+
+struct Part {
+  Phase phase;
+  Reason reason;
+  std::string title;
+  std::string message;
+};
+
+auto severity(const Part& part) {
+  constexpr std::array kWorstFirst{Phase::Failed,      Phase::TimedOut, Phase::Terminating,
+                                   Phase::Progressing, Phase::Manual,   Phase::Paused,
+                                   Phase::Complete};
+  // Among the complete, one that runs Pods speaks before one that wants none.
+  return std::tuple(
+      std::find(kWorstFirst.begin(), kWorstFirst.end(), part.phase) - kWorstFirst.begin(),
+      part.reason == Reason::NoPodsWanted, std::string_view(part.title));
+}
+
+std::string title(const Kind& kind, std::string_view name) {
+  return concat(kind.name(), '/', name);
+}
+
+}  // namespace
+
+Summary::Summary(std::vector<Rollout> rollouts, const SummaryOptions& options)
+    : rollouts_(std::move(rollouts)) {
+  std::vector<Part> parts;
+  for (const Object& expected : options.expected) {
+    const auto known = std::find_if(rollouts_.begin(), rollouts_.end(), [&](const Rollout& one) {
+      return one.kind().same_as(expected.kind()) && one.key().name == expected.name() &&
+             (expected.ns().empty() || one.key().ns == expected.ns());
+    });
+    if (known != rollouts_.end()) {
+      const bool namesake = !expected.uid().empty() && known->uid() != expected.uid();
+      if (!namesake && known->generation() >= expected.generation()) continue;
+      rollouts_.erase(known);
+    }
+    parts.push_back({Phase::Progressing, Reason::NotObserved,
+                     title(expected.kind(), expected.name()),
+                     "its latest change has not been seen yet"});
+  }
+  std::sort(rollouts_.begin(), rollouts_.end(), [](const Rollout& a, const Rollout& b) {
+    return std::tie(a.kind().name(), a.key()) < std::tie(b.kind().name(), b.key());
+  });
+  for (const Rollout& rollout : rollouts_) {
+    const Verdict& verdict = rollout.verdict();
+    parts.push_back({verdict.phase(), verdict.reason(), title(rollout.kind(), rollout.key().name),
+                     verdict.message()});
+  }
+  if (parts.empty()) {
+    message_ = "there are no workloads yet";
+    return;
+  }
+
+  std::sort(parts.begin(), parts.end(),
+            [](const Part& a, const Part& b) { return severity(a) < severity(b); });
+  phase_ = parts.front().phase;
+  reason_ = parts.front().reason;
+  if (complete()) {
+    message_ = parts.size() == 1 ? parts.front().title + " is complete"
+                                 : concat("all ", parts.size(), " workloads are complete");
+    return;
+  }
+  std::erase_if(parts, [](const Part& part) { return part.phase == Phase::Complete; });
+  for (std::size_t i = 0; i < std::min(parts.size(), kMostNamed); ++i) {
+    message_ += concat(i == 0 ? "" : ". ", parts[i].title, ": ", parts[i].message);
+  }
+  if (parts.size() > kMostNamed) message_ += concat(". And ", parts.size() - kMostNamed, " more");
+}
+
+Json Summary::condition(std::string_view type, const Object& owner) const {
+  const std::string status = complete() ? "True" : "False";
+  const Json& before = owner.condition(type);
+  const std::string now = format_time(std::chrono::system_clock::now());
+  return {{"type", type},
+          {"status", status},
+          {"reason", to_string(reason_)},
+          {"message", printable(message_)},
+          {"observedGeneration", owner.generation()},
+          {"lastTransitionTime",
+           before["status"] == status ? before["lastTransitionTime"].string_or(now) : now}};
+}
+
+}  // namespace rootward::rollout
