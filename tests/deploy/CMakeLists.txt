@@ -1,0 +1,2 @@
+rootward_test(deploy_test CLUSTER SOURCES deploy_test.cpp USES rootward_test_support)
+add_dependencies(deploy_test rootward_cli)

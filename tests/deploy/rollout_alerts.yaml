@@ -1,0 +1,100 @@
+# For `promtool test rules`. `_` is a missed scrape, and `stale` ends a series.
+rule_files: [../../deploy/alerts.yaml]
+evaluation_interval: 30s
+tests:
+  - name: two replicas give one alert, in the workload's namespace, after the hold
+    interval: 30s
+    input_series:
+      - series: rootward_rollout_status{namespace="ops", pod="a", workload_namespace="shop", workload_kind="Deployment", workload="web", phase="failed", reason="CrashLooping", cause="CrashLooping"}
+        values: 1x20 stale
+      - series: rootward_rollout_status{namespace="ops", pod="b", workload_namespace="shop", workload_kind="Deployment", workload="web", phase="failed", reason="CrashLooping", cause="CrashLooping"}
+        values: 1x20 stale
+      - series: rootward_rollout_status{namespace="ops", pod="a", workload_namespace="blog", workload_kind="Deployment", workload="web", phase="failed", reason="InvalidImage", cause="InvalidImage"}
+        values: _x10 1x10 stale
+    alert_rule_test:
+      - {alertname: RootwardRolloutFailed, eval_time: 4m30s}
+      - alertname: RootwardRolloutFailed
+        eval_time: 5m
+        exp_alerts: &web_failed
+          - exp_labels: {severity: warning, namespace: shop, workload_namespace: shop, workload_kind: Deployment, workload: web}
+            exp_annotations:
+              summary: Deployment shop/web has failed
+              cause: CrashLooping
+              description: Its Pods cannot run, or cannot be created. For the diagnosis, run rootward status -n shop Deployment/web
+              runbook_url: docs/alerts.md#rootwardrolloutfailed
+      - {alertname: RootwardRolloutTimedOut, eval_time: 9m}
+      - {alertname: RootwardRolloutFailed, eval_time: 12m30s}
+
+  - name: the hold survives moments of readiness and a change of reason
+    interval: 30s
+    input_series:
+      - series: rootward_rollout_status{workload_namespace="shop", workload_kind="Deployment", workload="web", phase="failed", reason="ImagePullFailed", cause="ImagePullFailed"}
+        values: 1 1 stale 1 1 stale
+      - series: rootward_rollout_status{workload_namespace="shop", workload_kind="Deployment", workload="web", phase="failed", reason="CrashLooping", cause="CrashLooping"}
+        values: _x5 1 1 stale _ 1 1 stale 1 1 stale _ 1
+      - series: rootward_rollout_status{workload_namespace="shop", workload_kind="Deployment", workload="web", phase="complete", reason="RolledOut"}
+        values: _ _ 1 stale _x3 1 1 stale _ 1 stale _ 1 1 stale
+    alert_rule_test:
+      - {alertname: RootwardRolloutFailed, eval_time: 5m, exp_alerts: *web_failed}
+      - {alertname: RootwardRolloutFailed, eval_time: 7m30s, exp_alerts: *web_failed}
+
+  - name: replicas that disagree for a while, and a change of clock, give one alert
+    interval: 30s
+    input_series:
+      - series: rootward_rollout_status{pod="a", workload_namespace="shop", workload_kind="StatefulSet", workload="db", phase="timed_out", reason="HealthCheckTimeout", cause="NotReady"}
+        values: 1x5 stale
+      - series: rootward_rollout_status{pod="a", workload_namespace="shop", workload_kind="StatefulSet", workload="db", phase="timed_out", reason="HardTimeout", cause="Unschedulable"}
+        values: _x6 1x20
+      - series: rootward_rollout_status{pod="b", workload_namespace="shop", workload_kind="StatefulSet", workload="db", phase="timed_out", reason="HardTimeout", cause="NotReady"}
+        values: _x9 1 1 stale
+      - series: rootward_rollout_status{pod="b", workload_namespace="shop", workload_kind="StatefulSet", workload="db", phase="failed", reason="CrashLooping", cause="CrashLooping"}
+        values: _x5 1x3 stale
+    alert_rule_test:
+      - {alertname: RootwardRolloutTimedOut, eval_time: 4m30s}
+      - alertname: RootwardRolloutTimedOut
+        eval_time: 5m
+        exp_alerts: &db_timed_out
+          - exp_labels: {severity: warning, namespace: shop, workload_namespace: shop, workload_kind: StatefulSet, workload: db}
+            exp_annotations:
+              summary: StatefulSet shop/db has timed out
+              cause: Unschedulable
+              description: It ran out of time before it finished. For the diagnosis, run rootward status -n shop StatefulSet/db
+              runbook_url: docs/alerts.md#rootwardrollouttimedout
+      - {alertname: RootwardRolloutTimedOut, eval_time: 8m, exp_alerts: *db_timed_out}
+      - {alertname: RootwardRolloutFailed, eval_time: 7m30s}
+
+  - name: only what waits for a person raises that alert, and a slow rollout raises none
+    interval: 1m
+    input_series:
+      - series: rootward_rollout_status{pod="a", workload_namespace="shop", workload_kind="StatefulSet", workload="db", phase="paused", reason="PartitionReached"}
+        values: 1x20 stale
+      - series: rootward_rollout_status{pod="a", workload_namespace="shop", workload_kind="StatefulSet", workload="db", phase="manual", reason="OnDelete"}
+        values: _x21 1x20
+      - series: rootward_rollout_status{pod="b", workload_namespace="shop", workload_kind="StatefulSet", workload="db", phase="manual", reason="OnDelete"}
+        values: _x22 1x20
+      - series: rootward_rollout_status{workload="paused", phase="paused", reason="DeploymentPaused"}
+        values: _x5 1x35
+      - series: rootward_rollout_status{workload="blocked", phase="progressing", reason="BlockedByOldPod"}
+        values: _x5 1x35
+      - series: rootward_rollout_status{workload="slow", phase="progressing", reason="Updating"}
+        values: 1x40
+      - series: rootward_rollout_status{workload="done", phase="complete", reason="RolledOut"}
+        values: 1x40
+    alert_rule_test:
+      - {alertname: RootwardRolloutNeedsAction, eval_time: 29m}
+      - alertname: RootwardRolloutNeedsAction
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: info, namespace: shop, workload_namespace: shop, workload_kind: StatefulSet, workload: db}
+            exp_annotations:
+              summary: StatefulSet shop/db is waiting for a person
+              reason: OnDelete
+              description: It will not go on by itself. For the next step, run rootward status -n shop StatefulSet/db
+              runbook_url: docs/alerts.md#rootwardrolloutneedsaction
+    promql_expr_test:
+      - expr: count by (alertname, workload) (ALERTS{alertname=~"RootwardRollout.*", alertstate="firing"})
+        eval_time: 40m
+        exp_samples:
+          - {labels: '{alertname="RootwardRolloutNeedsAction", workload="db"}', value: 1}
+          - {labels: '{alertname="RootwardRolloutNeedsAction", workload="paused"}', value: 1}
+          - {labels: '{alertname="RootwardRolloutNeedsAction", workload="blocked"}', value: 1}
