@@ -4,9 +4,11 @@ rootward_library(http
   src/gzip.cpp
   src/headers.cpp
   src/parser.cpp
+  src/proxy.cpp
   src/server.cpp
   src/socket.cpp
   src/tls.cpp
+  src/tunnel.cpp
   src/url.cpp
   src/wait.cpp
 )

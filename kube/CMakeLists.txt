@@ -3,12 +3,14 @@ rootward_library(kube
   src/call.cpp
   src/client.cpp
   src/config.cpp
+  src/credentials.cpp
   src/discovery.cpp
   src/documents.cpp
   src/environment.cpp
   src/error.cpp
   src/event_policy.cpp
   src/event_recorder.cpp
+  src/exec_plugin.cpp
   src/item.cpp
   src/json.cpp
   src/json_fields.cpp

@@ -7,6 +7,7 @@
 #include "rootward/http/failure.hpp"
 #include "rootward/http/gzip.hpp"
 #include "socket.hpp"
+#include "tunnel.hpp"
 
 namespace rootward::http {
 namespace {
@@ -17,7 +18,8 @@ constexpr auto kIdleLife = std::chrono::seconds(60);  // the API server closes t
 constexpr std::size_t kMostIdle = 16;
 constexpr std::size_t kMaxHeadBytes = std::size_t{256} << 10;  // room for many Warning headers
 
-std::string serialize(const Url& url, const ClientRequest& request) {
+std::string serialize(const Endpoint& endpoint, const ClientRequest& request) {
+  const Url& url = endpoint.url;
   for (const unsigned char byte : request.target) {
     if (byte <= ' ' || byte > '~') {
       throw Failure(Failure::Type::BadSetting, "the request's target is not escaped");
@@ -25,8 +27,11 @@ std::string serialize(const Url& url, const ClientRequest& request) {
   }
   std::string host = url.address.text();
   if (url.address.port == (url.tls ? 443 : 80)) host.erase(host.rfind(':'));
-  std::string out = request.method + " " + url.path + request.target + " HTTP/1.1\r\n";
+  const bool forwarded = is_forwarded(endpoint);
+  std::string out = request.method + (forwarded ? " http://" + host : " ") + url.path +
+                    request.target + " HTTP/1.1\r\n";
   append_headers(out, {{"Host", host}});
+  if (forwarded) append_headers(out, proxy_authorization(*endpoint.proxy));
   append_headers(out, request.headers);
   if (request.method != "GET") {
     append_headers(out, {{"Content-Length", std::to_string(request.body.size())}});
@@ -65,7 +70,8 @@ class Client::Pool {
   }
 
   std::unique_ptr<Socket> connect(Wait& wait) const {
-    auto socket = std::make_unique<Socket>(endpoint_.url.address, wait);
+    auto socket = endpoint_.proxy ? connect_through_proxy(endpoint_, wait)
+                                  : std::make_unique<Socket>(endpoint_.url.address, wait);
     if (endpoint_.url.tls) {
       const std::string& name = endpoint_.server_name;
       socket->start_tls(*endpoint_.tls, name.empty() ? endpoint_.url.address.host : name, wait);
@@ -188,7 +194,7 @@ Client::Client(Endpoint endpoint) {
 }
 
 ClientResponse Client::send(const ClientRequest& request) const {
-  const std::string bytes = serialize(pool_->endpoint().url, request);
+  const std::string bytes = serialize(pool_->endpoint(), request);
   auto state = std::make_unique<ClientResponse::State>(pool_, request.stop);
   state->wait.check_stop();
   state->socket = pool_->take_idle();

@@ -133,12 +133,19 @@ Socket::~Socket() {
 }
 
 void Socket::start_tls(const TlsContext& context, const std::string& server_name, Wait& wait) {
-  tls_ = SSL_new(context.native());
-  BIO* writer = tls_ != nullptr ? BIO_new(writer_without_signals()) : nullptr;
-  if (writer == nullptr) throw Failure(Failure::Type::Tls, take_tls_error());
-  BIO_set_data(writer, &descriptor_);
-  BIO_set_init(writer, 1);
-  SSL_set_bio(tls_, BIO_new_socket(descriptor_.get(), BIO_NOCLOSE), writer);
+  std::unique_ptr<SSL, decltype(&SSL_free)> session(SSL_new(context.native()), SSL_free);
+  BIO* below =
+      session ? BIO_new(tls_ != nullptr ? BIO_f_ssl() : writer_without_signals()) : nullptr;
+  if (below == nullptr) throw Failure(Failure::Type::Tls, take_tls_error());
+  if (tls_ != nullptr) {
+    BIO_ctrl(below, BIO_C_SET_SSL, BIO_CLOSE, tls_);  // the new session now owns the old
+    SSL_set_bio(session.get(), below, below);
+  } else {
+    BIO_set_data(below, &descriptor_);
+    BIO_set_init(below, 1);
+    SSL_set_bio(session.get(), BIO_new_socket(descriptor_.get(), BIO_NOCLOSE), below);
+  }
+  tls_ = session.release();
 
   X509_VERIFY_PARAM* checks = SSL_get0_param(tls_);
   X509_VERIFY_PARAM_set_hostflags(

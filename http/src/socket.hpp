@@ -22,6 +22,7 @@ class Socket {
   Socket& operator=(const Socket&) = delete;
   ~Socket();
 
+  // A second call nests a session inside the first, which was a proxy's.
   void start_tls(const TlsContext& context, const std::string& server_name, Wait& wait);
   std::size_t read(std::span<char> into, Wait& wait);  // 0 at the end
   void write(std::string_view bytes, Wait& wait);

@@ -25,12 +25,8 @@ Config pod_config(const std::string& host) {
         concat("KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT do not make an address: ",
                failure.what()));
   }
-  config.tls.ca_pem = read_file(service_account_file("ca.crt"), "the cluster's CA");
-  if (trimmed(config.tls.ca_pem).empty()) {
-    throw Error(
-        ErrorCode::BadInput,
-        concat("the cluster's CA ", in_quotes(service_account_file("ca.crt")), " is empty"));
-  }
+  config.ca_file = service_account_file("ca.crt");
+  config.tls.ca_pem = read_credential_file(config.ca_file, "the cluster's CA");
   std::string ns = environment("POD_NAMESPACE");
   if (ns.empty() && exists(service_account_file("namespace"))) {
     ns = trimmed(read_file(service_account_file("namespace"), "the Pod's namespace"));
@@ -39,9 +35,7 @@ Config pod_config(const std::string& host) {
   return config;
 }
 
-}  // namespace
-
-Config find_config(const ConnectOptions& options) {
+Config first_source(const ConnectOptions& options) {
   if (!options.kubeconfig.empty()) return read_kubeconfigs({options.kubeconfig}, options.context);
 
   if (const std::string list = environment("KUBECONFIG"); !list.empty()) {
@@ -72,6 +66,41 @@ Config find_config(const ConnectOptions& options) {
   }
   throw Error(ErrorCode::BadInput,
               "found no kubeconfig. Pass --kubeconfig, set KUBECONFIG, or create ~/.kube/config");
+}
+
+// The variable's name and value, in upper case or else in lower.
+std::pair<std::string, std::string> either_case(const std::string& upper) {
+  const std::string name = environment(upper.c_str()).empty() ? lowercase(upper) : upper;
+  return {name, std::string(trimmed(environment(name.c_str())))};
+}
+
+std::optional<http::Proxy> environment_proxy(const http::Url& server) {
+  const auto [name, url] = either_case(server.tls ? "HTTPS_PROXY" : "HTTP_PROXY");
+  if (url.empty() || http::bypasses_proxy(server.address, either_case("NO_PROXY").second))
+    return {};
+  try {
+    return http::Proxy::parse(url);
+  } catch (const http::Failure& failure) {
+    throw Error(ErrorCode::BadInput, concat(name, " is not a usable proxy: ", failure.what()));
+  }
+}
+
+}  // namespace
+
+Config find_config(const ConnectOptions& options) {
+  Config config = first_source(options);
+  if (!config.proxy) config.proxy = environment_proxy(config.server);
+  return config;
+}
+
+std::string read_credential_file(const std::string& path, std::string_view what) {
+  std::string content = read_file(path, what);
+  // Editors on Windows put a byte-order mark first.
+  if (content.starts_with("\xef\xbb\xbf")) content.erase(0, 3);
+  if (trimmed(content).empty()) {
+    throw Error(ErrorCode::BadInput, concat(what, ' ', in_quotes(path), " is empty"));
+  }
+  return content;
 }
 
 }  // namespace rootward::detail

@@ -1,10 +1,13 @@
 // Where the API server is and who we are to it, as found in a kubeconfig or in the Pod.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "exec_plugin.hpp"
 #include "rootward/http/headers.hpp"
+#include "rootward/http/proxy.hpp"
 #include "rootward/http/tls.hpp"
 #include "rootward/http/url.hpp"
 #include "rootward/kube/client.hpp"
@@ -15,10 +18,16 @@ struct Config {
   std::string source{};  // for messages: "kubeconfig "/a/b"" or "the Pod's service account"
   http::Url server{};
   std::string server_name{};
+  std::optional<http::Proxy> proxy{};
   http::ClientTlsOptions tls{};
   std::string token{};
-  std::string token_file{};  // beats `token`, and is read again as it rotates
-  http::Headers identity{};  // basic authentication and impersonation
+  // Each that is named is read again as it rotates, and beats its content above.
+  std::string token_file{};
+  std::string ca_file{};
+  std::string certificate_file{};
+  std::string key_file{};
+  std::optional<ExecPlugin> exec{};  // only where there is no other credential
+  http::Headers identity{};          // basic authentication and impersonation
   std::string ns = "default";
   bool compress = false;
 };
@@ -28,5 +37,8 @@ Config find_config(const ConnectOptions& options);
 
 // Merges the files as kubectl does: the first entry of each name wins. `context` may be empty.
 Config read_kubeconfigs(const std::vector<std::string>& paths, const std::string& context);
+
+// Throws Error (BadInput) if it is blank, too.
+std::string read_credential_file(const std::string& path, std::string_view what);
 
 }  // namespace rootward::detail

@@ -1,11 +1,11 @@
 #include "session.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "json_framing.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/kube/detail/backoff.hpp"
-#include "rootward/kube/detail/environment.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/text.hpp"
@@ -19,14 +19,6 @@ using Cause = http::Failure::Type;
 
 constexpr int kMostThrottledTries = 10;
 constexpr std::size_t kMaxErrorBytes = std::size_t{4} << 20;
-
-http::Client connect(const Config& config) try {
-  http::Endpoint endpoint{.url = config.server, .server_name = config.server_name};
-  if (config.server.tls) endpoint.tls = http::TlsContext::client(config.tls);
-  return http::Client(std::move(endpoint));
-} catch (const http::Failure& failure) {
-  throw Error(ErrorCode::BadInput, concat(config.source, ": ", failure.what()));
-}
 
 ErrorCode code_of(Cause cause) {
   switch (cause) {
@@ -43,11 +35,22 @@ ErrorCode code_of(Cause cause) {
   }
 }
 
-std::string read_token(const std::string& path) {
-  std::string token(trimmed(read_file(path, "the token file")));
-  if (token.empty())
-    throw Error(ErrorCode::BadInput, concat("the token file ", in_quotes(path), " is empty"));
-  return token;
+// A gateway's error page may repeat the request's headers.
+std::string without_secrets(std::string text, const Config& config, const Login& login) {
+  std::vector<std::string> secrets{login.token};
+  secrets.emplace_back(split(http::header(config.identity, "Authorization"), ' ').back());
+  if (config.proxy && !config.proxy->password.empty()) {
+    secrets.push_back(base64_encode(config.proxy->user + ":" + config.proxy->password));
+  }
+  constexpr std::string_view kMask = "[hidden]";
+  for (const std::string& secret : secrets) {
+    if (secret.size() < kMask.size()) continue;  // so short a word is more likely the message's own
+    for (auto at = text.find(secret); at != std::string::npos;
+         at = text.find(secret, at + kMask.size())) {
+      text.replace(at, secret.size(), kMask);
+    }
+  }
+  return text;
 }
 
 Duration throttle_wait(const http::Headers& headers) {
@@ -60,25 +63,7 @@ Duration throttle_wait(const http::Headers& headers) {
 }  // namespace
 
 Session::Session(Config config)
-    : config_(std::move(config)),
-      server_(config_.server.text()),
-      http_(connect(config_)),
-      token_(config_.token_file.empty() ? config_.token : read_token(config_.token_file)),
-      token_read_(Clock::now()) {}
-
-std::string Session::token(bool reread) {
-  const std::lock_guard lock(mutex_);
-  const bool old = Clock::now() - token_read_ > std::chrono::minutes(1);
-  if (!config_.token_file.empty() && (reread || old)) {
-    try {
-      token_ = read_token(config_.token_file);
-      token_read_ = Clock::now();
-    } catch (const Error&) {
-      return token_;  // caught in mid-rotation, perhaps: the old one may still work
-    }
-  }
-  return token_;
-}
+    : config_(std::move(config)), server_(config_.server.text()), credentials_(config_) {}
 
 http::ClientRequest Session::request_for(const Call& call, const std::string& bearer) const {
   const bool watch = call.stream_time != Duration(0);
@@ -112,19 +97,37 @@ void Session::log_warnings(const Call& call, const http::Headers& headers) {
   }
 }
 
+http::ClientResponse Session::send(const Call& call, std::shared_ptr<const Login>& login) {
+  try {
+    return login->connections.send(request_for(call, login->token));
+  } catch (const http::Failure& failure) {
+    if (failure.type() != Cause::Tls) throw;
+    credentials_.suspect_files();  // the CA may have just been rotated
+    const auto failed = std::exchange(login, credentials_.current(call));
+    if (login == failed || call.method != "GET") throw;
+  }
+  return login->connections.send(request_for(call, login->token));
+}
+
 http::ClientResponse Session::open(const Call& call) {
   const auto deadline = Clock::now() + call.timeout;
-  std::string bearer = token(false);
+  std::shared_ptr<const Login> login = credentials_.current(call);
+  bool renewed = false;
   for (int tries = 1;; ++tries) {
-    http::ClientResponse response = http_.send(request_for(call, bearer));
+    http::ClientResponse response = send(call, login);
     log_warnings(call, response.headers());
     if (response.status() / 100 == 2) return response;
 
     // After a 401 or a 429 the server has done nothing, so even a write can go again.
-    const Error error = refusal(call, response.status(), response.read_all(kMaxErrorBytes));
+    const Error error =
+        refusal(call, response.status(),
+                without_secrets(response.read_all(kMaxErrorBytes), config_, *login));
     if (response.status() == 401) {
-      const std::string refused = std::exchange(bearer, token(true));
-      if (bearer != refused && tries == 1) continue;
+      if (!std::exchange(renewed, true)) {
+        credentials_.refused(login);
+        const auto refused = std::exchange(login, credentials_.current(call));
+        if (login != refused) continue;
+      }
       throw Error(
           error.code(),
           concat("cannot ", call.action, ": ", server_, " does not accept the credentials of ",

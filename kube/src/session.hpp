@@ -1,13 +1,13 @@
 // What copies of a Client share: connections, credentials and discovery. Thread-safe.
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <mutex>
 #include <set>
 
 #include "call.hpp"
 #include "config.hpp"
+#include "credentials.hpp"
 #include "discovery.hpp"
 #include "rootward/http/client.hpp"
 
@@ -33,17 +33,15 @@ class Session {
  private:
   http::ClientResponse open(const Call& call);
   http::ClientRequest request_for(const Call& call, const std::string& bearer) const;
-  std::string token(bool reread);
+  http::ClientResponse send(const Call& call, std::shared_ptr<const Login>& login);
   void log_warnings(const Call& call, const http::Headers& headers);
 
   const Config config_;
   const std::string server_;
-  const http::Client http_;
+  Credentials credentials_;
   Discovery discovery_;
 
   std::mutex mutex_;
-  std::string token_;
-  std::chrono::steady_clock::time_point token_read_;
   std::set<std::uint64_t> warnings_seen_;
 };
 

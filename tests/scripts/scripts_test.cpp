@@ -31,7 +31,7 @@ class SetupScript : public ::testing::Test {
   SetupScript() {
     fs::create_directory(home.path("bin"));
     for (const char* name : {"bash", "cat", "chmod", "cp", "curl", "dirname", "env", "id", "mkdir",
-                             "mktemp", "mv", "rm", "sed", "sha256sum", "uname"}) {
+                             "mktemp", "mv", "openssl", "rm", "sed", "sha256sum", "uname"}) {
       fs::create_symlink(find_tool(name), home.path("bin/") + name);
     }
     for (const char* name : {"etcd", "prometheus", "promtool"}) fake(name);

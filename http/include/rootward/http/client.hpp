@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "rootward/http/headers.hpp"
+#include "rootward/http/proxy.hpp"
 #include "rootward/http/tls.hpp"
 #include "rootward/http/url.hpp"
 
@@ -18,6 +19,7 @@ struct Endpoint {
   Url url{};
   std::optional<TlsContext> tls{};  // required for https
   std::string server_name{};        // the name to verify, when it is not the URL's host
+  std::optional<Proxy> proxy{};     // an https one is checked with `tls` too
   std::chrono::milliseconds connect_timeout = std::chrono::seconds(10);  // with the handshake
 };
 

@@ -29,6 +29,7 @@ struct Url {
 
 // Escapes all but RFC 3986's unreserved characters: right for a path segment or a query value.
 std::string percent_encode(std::string_view text);
+std::string percent_decode(std::string_view text);  // a bad escape stays as it is
 
 // The decoded value of the first `name=` in a query.
 std::optional<std::string> query_value(std::string_view query, std::string_view name);

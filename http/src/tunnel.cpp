@@ -1,0 +1,133 @@
+#include "tunnel.hpp"
+
+#include <arpa/inet.h>
+#include <openssl/evp.h>
+
+#include <array>
+
+#include "parser.hpp"
+#include "rootward/http/failure.hpp"
+
+namespace rootward::http {
+namespace {
+
+constexpr std::size_t kMaxHeadBytes = std::size_t{32} << 10;
+constexpr const char* kWrongLogin =
+    "it refuses us. Check the user and password in its URL, as in USER:PASSWORD@HOST";
+
+[[noreturn]] void refuse(const std::string& why) {
+  throw Failure(Failure::Type::Network, why);
+}
+
+std::string read_exactly(Socket& socket, std::size_t size, Wait& wait) {
+  std::string bytes(size, '\0');
+  for (std::span<char> rest(bytes); !rest.empty();) {
+    const std::size_t got = socket.read(rest, wait);
+    if (got == 0) refuse("it closed the connection. Check the scheme of its URL");
+    rest = rest.subspan(got);
+  }
+  return bytes;
+}
+
+void ask_http(Socket& socket, const Proxy& proxy, const Address& server, Wait& wait) {
+  std::string request = "CONNECT " + server.text() + " HTTP/1.1\r\n";
+  append_headers(request, {{"Host", server.text()}});
+  append_headers(request, proxy_authorization(proxy));
+  socket.write(request + "\r\n", wait);
+
+  Parser parser(Parser::Of::Response, kMaxHeadBytes);
+  for (std::string input; !parser.has_head();) {
+    input += read_exactly(socket, 1, wait);  // what follows the head is the server's
+    if (parser.feed(input) != Parser::Problem::None) {
+      refuse("its answer is not HTTP. Check the scheme of its URL");
+    }
+  }
+  const int status = parser.message().status;
+  if (status == 407) refuse(kWrongLogin);
+  if (status / 100 != 2) {
+    refuse("it answered HTTP " + std::to_string(status) + " " + std::string(status_text(status)) +
+           ". If the server should be reached directly, list it in NO_PROXY or drop proxy-url");
+  }
+}
+
+std::string with_length(const std::string& text) {
+  if (text.size() > 255) refuse("the server's name is too long for SOCKS5");
+  return static_cast<char>(text.size()) + text;
+}
+
+std::string socks_address(const Address& server) {
+  std::array<char, 16> ip{};
+  std::string out = '\3' + with_length(server.host);
+  if (inet_pton(AF_INET, server.host.c_str(), ip.data()) == 1) {
+    out = '\1' + std::string(ip.data(), 4);
+  } else if (inet_pton(AF_INET6, server.host.c_str(), ip.data()) == 1) {
+    out = '\4' + std::string(ip.data(), ip.size());
+  }
+  return out + static_cast<char>(server.port >> 8U) + static_cast<char>(server.port & 0xffU);
+}
+
+// RFC 1928, and RFC 1929 for the password.
+void ask_socks(Socket& socket, const Proxy& proxy, const Address& server, Wait& wait) {
+  const auto ask = [&](const std::string& question, std::size_t answer_size) {
+    socket.write(question, wait);
+    return read_exactly(socket, answer_size, wait);
+  };
+  constexpr char kOpen = 0;
+  constexpr char kPassword = 2;
+  const std::string methods =
+      proxy.user.empty() ? std::string{kOpen} : std::string{kOpen, kPassword};
+  const std::string chosen = ask('\5' + with_length(methods), 2);
+  if (chosen[0] != '\5') refuse("its answer is not SOCKS5. Check the scheme of its URL");
+  if (methods.find(chosen[1]) == std::string::npos) refuse(kWrongLogin);
+  if (chosen[1] == kPassword &&
+      ask('\1' + with_length(proxy.user) + with_length(proxy.password), 2)[1] != 0) {
+    refuse(kWrongLogin);
+  }
+
+  const std::string reply = ask(std::string{'\5', '\1', '\0'} + socks_address(server), 4);
+  if (reply[1] != 0) {
+    refuse("it could not or would not reach the server (SOCKS5 reply " +
+           std::to_string(static_cast<unsigned char>(reply[1])) + ")");
+  }
+  // The proxy's own address and port follow.
+  std::size_t size = reply[3] == '\1' ? 4 : 16;
+  if (reply[3] == '\3') size = static_cast<unsigned char>(read_exactly(socket, 1, wait)[0]);
+  read_exactly(socket, size + 2, wait);
+}
+
+}  // namespace
+
+bool is_forwarded(const Endpoint& endpoint) {
+  return endpoint.proxy && endpoint.proxy->scheme != Proxy::Scheme::Socks5 && !endpoint.url.tls;
+}
+
+Headers proxy_authorization(const Proxy& proxy) {
+  if (proxy.user.empty() && proxy.password.empty()) return {};
+  const std::string login = proxy.user + ":" + proxy.password;
+  std::string encoded(login.size() / 3 * 4 + 5, '\0');
+  encoded.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(encoded.data()),
+                                 reinterpret_cast<const unsigned char*>(login.data()),
+                                 static_cast<int>(login.size())));
+  return {{"Proxy-Authorization", "Basic " + encoded}};
+}
+
+std::unique_ptr<Socket> connect_through_proxy(const Endpoint& endpoint, Wait& wait) {
+  const Proxy& proxy = *endpoint.proxy;
+  try {
+    auto socket = std::make_unique<Socket>(proxy.address, wait);
+    if (proxy.scheme == Proxy::Scheme::Https) {
+      socket->start_tls(endpoint.tls ? *endpoint.tls : TlsContext::client({}), proxy.address.host,
+                        wait);
+    }
+    if (proxy.scheme == Proxy::Scheme::Socks5) {
+      ask_socks(*socket, proxy, endpoint.url.address, wait);
+    } else if (!is_forwarded(endpoint)) {
+      ask_http(*socket, proxy, endpoint.url.address, wait);
+    }
+    return socket;
+  } catch (const Failure& failure) {
+    throw Failure(failure.type(), "the proxy " + proxy.text() + ": " + failure.what());
+  }
+}
+
+}  // namespace rootward::http
