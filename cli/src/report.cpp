@@ -1,23 +1,22 @@
 #include "report.hpp"
 
 #include <algorithm>
-#include <map>
 
+#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/json.hpp"
 #include "rootward/kube/text.hpp"
 
 namespace rootward::cli {
 namespace {
 
+using detail::concat;
+using rollout::Finding;
 using rollout::Phase;
 using rollout::Reason;
 using rollout::Verdict;
 
 constexpr std::size_t kCulpritsShown = 10;
-
-std::string title(const Verdict& verdict) {
-  return verdict.kind().name() + " " + verdict.key().text();
-}
+constexpr std::size_t kFindingsShown = 10;
 
 // The workload is doing as it was told, and only a person can take it further.
 bool stopped_on_purpose(const Verdict& verdict) {
@@ -33,9 +32,51 @@ std::string listed(const std::vector<std::string>& names) {
   return text + " and " + std::to_string(names.size() - kCulpritsShown) + " more";
 }
 
-}  // namespace
+std::vector<Finding> findings_of(const Verdict& verdict, const Diagnoses& diagnoses) {
+  const auto found = diagnoses.find(identity(verdict));
+  return found != diagnoses.end() ? found->second : rollout::findings(verdict);
+}
 
-std::string as_text(const Verdict& verdict) {
+std::string finding_text(const Finding& finding, const Verdict& verdict) {
+  std::string text;
+  const auto add = [&](std::string label, const std::string& value) {
+    label.resize(std::max<std::size_t>(label.size() + 1, 11), ' ');
+    if (!value.empty()) text += concat("  ", label, printable(value), '\n');
+  };
+  const std::size_t pods = finding.pods().size();
+  add(pods == 1 ? "Pod:" : concat(pods, " Pods:"), listed(finding.pods()));
+  add("Container:", finding.container() + (finding.init_container() ? " (init)" : ""));
+  add("State:",
+      finding.state() + (finding.exit_code() ? concat(", exit code ", *finding.exit_code()) : ""));
+  if (!detail::contains(verdict.message(), finding.summary())) add("Detail:", finding.summary());
+  add("Event:", finding.latest_event());
+  add("Advice:", finding.advice());
+  for (const std::string& detail : finding.missing()) add("Missing:", detail);
+  if (!finding.log().empty()) add("Log:", "the last lines of " + finding.pods().at(0));
+  for (const std::string& line : finding.log()) text += concat("    | ", printable(line), '\n');
+  return text;
+}
+
+Json strings(const std::vector<std::string>& texts) {
+  Json array = Json::array();
+  for (const std::string& text : texts) array.push_back(text);
+  return array;
+}
+
+Json finding_json(const Finding& finding) {
+  return {{"pods", strings(finding.pods())},
+          {"container", finding.container()},
+          {"initContainer", finding.init_container()},
+          {"state", finding.state()},
+          {"exitCode", finding.exit_code() ? Json(*finding.exit_code()) : Json(nullptr)},
+          {"summary", finding.summary()},
+          {"latestEvent", finding.latest_event()},
+          {"advice", finding.advice()},
+          {"log", strings(finding.log())},
+          {"missing", strings(finding.missing())}};
+}
+
+std::string verdict_text(const Verdict& verdict, const std::vector<Finding>& findings) {
   std::string why(to_string(verdict.reason()));
   if (verdict.phase() == Phase::TimedOut)
     why += ", cause " + std::string(to_string(verdict.cause()));
@@ -43,16 +84,32 @@ std::string as_text(const Verdict& verdict) {
       printable(title(verdict)) + ": " + std::string(to_string(verdict.phase())) + " (" + why + ")";
   text +=
       (verdict.phase() == Phase::Complete ? ": " : "\n  ") + printable(verdict.message()) + "\n";
-  if (!verdict.culprits().empty())
-    text += "  Pods: " + printable(listed(verdict.culprits())) + "\n";
+  for (std::size_t i = 0; i < std::min(findings.size(), kFindingsShown); ++i) {
+    text += "\n" + finding_text(findings[i], verdict);
+  }
+  if (findings.size() > kFindingsShown) {
+    text += concat("\n  -o json lists ", findings.size() - kFindingsShown, " more\n");
+  }
   return text;
 }
 
-std::string as_text(const Verdicts& verdicts) {
+}  // namespace
+
+Identity identity(const Verdict& verdict) {
+  return {verdict.key().ns, verdict.kind().name(), verdict.key().name};
+}
+
+std::string title(const Verdict& verdict) {
+  return verdict.kind().name() + " " + verdict.key().text();
+}
+
+std::string as_text(const Verdicts& verdicts, const Diagnoses& diagnoses) {
   std::string text;
   std::map<Phase, int> counts;
   for (const Verdict& verdict : verdicts) {
-    text += as_text(verdict);
+    const std::vector<Finding> findings = findings_of(verdict, diagnoses);
+    text += verdict_text(verdict, findings);
+    if (!findings.empty() && &verdict != &verdicts.back()) text += '\n';
     ++counts[verdict.phase()];
   }
   if (verdicts.size() < 2) return text;
@@ -64,11 +121,12 @@ std::string as_text(const Verdicts& verdicts) {
   return text + "\n" + std::to_string(verdicts.size()) + " workloads: " + listed(parts) + "\n";
 }
 
-std::string as_json(const Verdicts& verdicts) {
+std::string as_json(const Verdicts& verdicts, const Diagnoses& diagnoses) {
   Json items = Json::array();
   for (const Verdict& verdict : verdicts) {
-    Json culprits = Json::array();
-    for (const std::string& name : verdict.culprits()) culprits.push_back(name);
+    Json diagnosis = Json::array();
+    for (const Finding& finding : findings_of(verdict, diagnoses))
+      diagnosis.push_back(finding_json(finding));
     const rollout::Replicas& replicas = verdict.replicas();
     items.push_back({
         {"kind", verdict.kind().name()},
@@ -78,13 +136,14 @@ std::string as_json(const Verdicts& verdicts) {
         {"reason", to_string(verdict.reason())},
         {"cause", to_string(verdict.cause())},
         {"message", verdict.message()},
-        {"culprits", std::move(culprits)},
+        {"culprits", strings(verdict.culprits())},
         {"replicas",
          {{"desired", replicas.desired},
           {"updated", replicas.updated},
           {"ready", replicas.ready},
           {"available", replicas.available},
           {"old", replicas.old}}},
+        {"diagnosis", std::move(diagnosis)},
     });
   }
   return Json().set("items", std::move(items)).dump(2) + "\n";

@@ -1,19 +1,26 @@
 // Verdicts as `rootward status` shows them, and its exit code. Pure functions.
 #pragma once
 
+#include <map>
 #include <string>
+#include <tuple>
 #include <vector>
 
-#include "rootward/rollout/verdict.hpp"
+#include "rootward/rollout/diagnosis.hpp"
 
 namespace rootward::cli {
 
 using Verdicts = std::vector<rollout::Verdict>;
+using Identity = std::tuple<std::string, std::string, std::string>;  // namespace, kind and name
+using Diagnoses = std::map<Identity, std::vector<rollout::Finding>>;
 
-// Each is safe to print, and ends its last line.
-std::string as_text(const rollout::Verdict& verdict);
-std::string as_text(const Verdicts& verdicts);  // with a summary, if there are several
-std::string as_json(const Verdicts& verdicts);
+Identity identity(const rollout::Verdict& verdict);
+std::string title(const rollout::Verdict& verdict);  // "Deployment shop/web"
+
+// Each is safe to print, and ends its last line. A verdict that `diagnoses` lacks is shown with
+// what its own objects tell.
+std::string as_text(const Verdicts& verdicts, const Diagnoses& diagnoses);
+std::string as_json(const Verdicts& verdicts, const Diagnoses& diagnoses);
 
 enum ExitCode { kComplete = 0, kFailed = 1, kTimedOut = 3, kNotFinished = 4 };
 

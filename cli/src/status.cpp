@@ -1,17 +1,21 @@
 // `rootward status`: its flags, and the order of its steps.
-#include <condition_variable>
+#include <unistd.h>
+
 #include <iostream>
-#include <mutex>
-#include <thread>
 
 #include "commands.hpp"
+#include "follow.hpp"
 #include "report.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/sdk/flags.hpp"
-#include "survey.hpp"
+#include "terminal.hpp"
 
 namespace rootward::cli {
 namespace {
+
+constexpr std::size_t kMostDiagnosed = 20;
+constexpr auto kTimeToDiagnose = std::chrono::seconds(10);
+constexpr int kMostLogLines = 10'000;
 
 constexpr std::string_view kIntroduction =
     R"(Says of each rollout whether it is done, moving or stuck, and why.
@@ -24,6 +28,7 @@ itself; any other kind means every workload under that owner. No target means ev
 
 Examples:
   rootward status deploy/web sts/db
+  rootward status --watch deploy/web --timeout 10m
   rootward status -A -l team=shop -o json
   rootward status kafkas.example.com/events
   kubectl get deploy,sts,ds,rs,controllerrevisions,pods -o json | rootward status -f -
@@ -35,7 +40,7 @@ constexpr std::string_view kExitCodes = R"(
 Exit codes; with several workloads, the first that applies:
   2  Wrong usage, unreadable input, or no access to the cluster
   1  failed
-  3  timed_out
+  3  timed_out, or --timeout passed
   4  Not finished, or nothing matched
   0  complete; also OnDelete and PartitionReached, each with a warning
 )";
@@ -45,7 +50,9 @@ struct Settings {
   std::vector<std::string> files;
   bool all_namespaces = false;
   bool json = false;
+  bool watch = false;
   Duration timeout{};
+  int log_lines = 10;
   ConnectOptions connection;
 };
 
@@ -83,29 +90,86 @@ void add_flags(Flags& flags, Settings& settings) {
             "Judge saved JSON or YAML, with no cluster; - is standard input", {'f', "FILE"});
   flags.add_reader("now", read_now, "The instant at which to judge", {0, "RFC3339", "the present"});
   flags.add_reader("output", read_output, "text or json", {'o', "FORMAT", "text"});
+  flags.add("watch", settings.watch, "Follow them until all finish, or one fails", {'w'});
   flags.add("timeout", settings.timeout, "Give up after this long", {0, "DURATION", "never"});
+  flags.add("health-check-timeout", query.judging.limits.health_check_timeout,
+            "With --watch: how long a running Pod may take to become Ready",
+            {0, "DURATION", "off"});
+  flags.add("rollout-timeout", query.judging.limits.rollout_timeout,
+            "With --watch: how long a rollout may take, from its own start",
+            {0, "DURATION", "off"});
+  flags.add("log-lines", settings.log_lines, "Of a failing container's log; 0 fetches none",
+            {0, "N"});
   flags.add("stop-at-kind", query.stop_at_kind, "Look for owners no higher than this kind",
             {0, "KIND"});
   add_connection_flags(flags, settings.connection);
 }
 
-Survey survey_in_time(const Client& client, const Query& query, Duration timeout) {
-  if (timeout == Duration()) return survey_cluster(client, query);
-  std::stop_source expiry;
-  const std::jthread timer([&](const std::stop_token& done) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any().wait_for(lock, done, timeout, [] { return false; });
-    expiry.request_stop();
-  });
+void check_together(const Settings& settings) {
+  const rollout::Limits& limits = settings.query.judging.limits;
+  if (settings.watch && (!settings.files.empty() || settings.query.now)) {
+    refuse("--watch", "follows a cluster as it is now, so it takes neither -f nor --now");
+  }
+  if (!settings.watch && limits.health_check_timeout + limits.rollout_timeout > Duration()) {
+    refuse(limits.rollout_timeout > Duration() ? "--rollout-timeout" : "--health-check-timeout",
+           "needs --watch");
+  }
+  if (settings.log_lines < 0 || settings.log_lines > kMostLogLines) {
+    refuse("--log-lines", "must be from 0 to " + std::to_string(kMostLogLines));
+  }
+}
+
+Followed look_in_time(const Client& client, const Settings& settings) {
+  const Deadline deadline(settings.timeout);
+  const Client limited = client.with_stop(deadline.token());
   try {
-    return survey_cluster(client.with_stop(expiry.get_token()), query);
+    if (!settings.watch) return {survey_cluster(limited, settings.query)};
+    catch_signals();
+    return follow(limited, settings.query, settings.json ? STDERR_FILENO : STDOUT_FILENO);
   } catch (const Error& error) {
+    die_if_signalled();
     if (error.code() != ErrorCode::Stopped) throw;
     throw Error(ErrorCode::Timeout, "the cluster at " + client.server() +
                                         " did not answer within --timeout " +
-                                        format_duration(timeout));
+                                        format_duration(settings.timeout));
   }
+}
+
+// A verdict blames no Pod until a clock runs out, so this judges them as if one just had.
+Verdicts as_if_timed_out(const Client& client, Query query) {
+  query.judging = {.limits = {.rollout_timeout = Duration(1)},
+                   .observed_start = std::chrono::system_clock::now() - Duration(1),
+                   .active = true};
+  return survey_cluster(client, query).verdicts;
+}
+
+// The verdicts are in, so nothing here may fail the command or keep it for long.
+Diagnoses diagnose(const Client& client, const Settings& settings, const Followed& seen) {
+  const Deadline deadline(kTimeToDiagnose);
+  const Client limited = client.with_stop(deadline.token());
+  const auto lines = static_cast<std::size_t>(settings.log_lines);
+  const rollout::DiagnoseOptions options{settings.log_lines,
+                                         std::max<std::size_t>(lines, 20) * 400};
+  Diagnoses diagnoses;
+  try {
+    const Verdicts verdicts =
+        seen.cut_short ? as_if_timed_out(limited, settings.query) : seen.survey.verdicts;
+    for (const rollout::Verdict& verdict : verdicts) {
+      if (rollout::findings(verdict).empty()) continue;
+      if (diagnoses.size() == kMostDiagnosed) {
+        warn({"Events and logs are shown for the first " + std::to_string(kMostDiagnosed) +
+              " workloads; name another to see its own"});
+        break;
+      }
+      diagnoses.emplace(identity(verdict), rollout::diagnose(limited, verdict, options));
+    }
+  } catch (const Error& error) {
+    die_if_signalled();
+    warn({std::string("some Events and logs are missing: ") +
+          (error.code() == ErrorCode::Stopped ? "the cluster did not answer in time"
+                                              : error.what())});
+  }
+  return diagnoses;
 }
 
 std::string scope_of(const Query& query) {
@@ -118,10 +182,8 @@ std::string scope_of(const Query& query) {
   return text;
 }
 
-void warn(const std::vector<std::string>& warnings) {
-  for (const std::string& text : warnings) {
-    std::cerr << "rootward: warning: " << printable(text) << '\n';
-  }
+void complain(const std::string& text) {
+  std::cerr << "rootward: " << printable(text) << '\n';
 }
 
 }  // namespace
@@ -135,28 +197,37 @@ int status(const std::vector<std::string>& arguments) {
     std::cout << kIntroduction << flags.help() << kExitCodes;
     return 0;
   }
+  check_together(settings);
   Query& query = settings.query;
   query.targets = parse_targets(*targets);
   if (settings.all_namespaces) query.namespaces.clear();
 
-  Survey survey;
+  Followed seen;
+  Diagnoses diagnoses;
   if (settings.files.empty()) {
     const Client client = Client::connect(settings.connection);
     if (query.namespaces.empty() && !settings.all_namespaces) {
       query.namespaces.push_back(client.default_namespace());
     }
-    survey = survey_in_time(client, query, settings.timeout);
+    seen = look_in_time(client, settings);
+    die_if_signalled();
+    diagnoses = diagnose(client, settings, seen);
   } else {
-    survey = survey_files(settings.files, query);
+    seen.survey = survey_files(settings.files, query);
   }
 
-  std::cout << (settings.json ? as_json(survey.verdicts) : as_text(survey.verdicts)) << std::flush;
+  const Survey& survey = seen.survey;
+  std::cout << (settings.json ? as_json : as_text)(survey.verdicts, diagnoses) << std::flush;
   warn(survey.warnings);
   warn(warnings_about(survey.verdicts));
-  for (const std::string& wanted : survey.unmatched) {
-    std::cerr << "rootward: found no " << printable(wanted + scope_of(query)) << '\n';
-  }
-  return exit_code(survey.verdicts, survey.unmatched.empty());
+  for (const std::string& wanted : survey.unmatched)
+    complain("found no " + wanted + scope_of(query));
+  const ExitCode code = exit_code(survey.verdicts, survey.unmatched.empty());
+  if (!seen.cut_short) return code;
+  std::string expiry = "--timeout " + format_duration(settings.timeout) + " passed";
+  for (const std::string& note : seen.awaited) expiry += "; " + note;
+  complain(expiry);
+  return code == kFailed ? kFailed : kTimedOut;
 }
 
 }  // namespace rootward::cli

@@ -1,10 +1,8 @@
 #include "survey.hpp"
 
 #include <algorithm>
-#include <functional>
-#include <map>
-#include <set>
 
+#include "report.hpp"
 #include "rootward/ownerref/walk.hpp"
 #include "rootward/rollout/snapshot.hpp"
 #include "saved_objects.hpp"
@@ -27,88 +25,88 @@ bool in_scope(const Workload& workload, const Query& query) {
          std::find(query.namespaces.begin(), query.namespaces.end(), ns) != query.namespaces.end();
 }
 
-bool picks(const Target& target, const Workload& workload, const IsUnder& is_under) {
-  if (!target.workload) return workload.top_level() && is_under(workload, target);
-  return target.workload == workload.kind() && has_name(target, workload.key().name) &&
-         (workload.top_level() || !target.name.empty());
-}
+// Sorts workloads into the query's targets, and accounts for the targets that get none.
+class Picker {
+ public:
+  struct Candidate {
+    const Kind& kind;
+    const Key& key;
+    bool top_level = true;
+    bool selected = true;
+  };
+
+  explicit Picker(const Query& query) : query_(query) {}
+
+  bool wants(const Candidate& workload, const std::function<bool(const Target&)>& is_under) {
+    bool picked = query_.targets.empty() && workload.top_level;
+    for (const Target& target : query_.targets) {
+      const bool picks = target.workload ? target.workload == workload.kind &&
+                                               has_name(target, workload.key.name) &&
+                                               (workload.top_level || !target.name.empty())
+                                         : workload.top_level && is_under(target);
+      if (!picks) continue;
+      picked = true;
+      found_.insert(&target);
+      if (workload.selected) judged_.insert(&target);
+    }
+    return picked && workload.selected;
+  }
+
+  void add(const rollout::Verdict& verdict) { verdicts_.try_emplace(identity(verdict), verdict); }
+
+  Survey finish(const JudgeAbsent& judge_absent) {
+    Survey survey;
+    for (const Target& target : query_.targets) {
+      if (judged_.contains(&target) || target.name.empty()) continue;
+      if (!target.workload) {
+        survey.unmatched.push_back("workload under " + target.text());
+        survey.childless.push_back(target.text());
+      } else if (found_.contains(&target)) {
+        survey.unmatched.push_back(target.text());
+      } else {
+        const std::string ns = query_.namespaces.size() == 1 ? query_.namespaces.front() : "";
+        add(judge_absent(*target.workload, {ns, target.name}));
+      }
+    }
+    for (const auto& [order, verdict] : verdicts_) survey.verdicts.push_back(verdict);
+    if (survey.verdicts.empty() && survey.unmatched.empty())
+      survey.unmatched.emplace_back("workload");
+    return survey;
+  }
+
+ private:
+  const Query& query_;
+  std::set<const Target*> found_;
+  std::set<const Target*> judged_;
+  std::map<Identity, rollout::Verdict> verdicts_;
+};
 
 Survey judge(const std::vector<Snapshot>& snapshots, const Query& query, const IsUnder& is_under) {
   const Time now = query.now.value_or(std::chrono::system_clock::now());
-  std::map<std::tuple<std::string, std::string, std::string>, rollout::Verdict> verdicts;
-  const auto assess = [&](const Snapshot& snapshot, const Kind& kind, const Key& key) {
-    verdicts.try_emplace({key.ns, kind.name(), key.name}, snapshot.assess(kind, key, now));
-  };
-
-  Survey survey;
-  std::set<const Target*> found;
-  std::set<const Target*> judged;
+  Picker picker(query);
+  std::vector<std::string> warnings;
   for (const Snapshot& snapshot : snapshots) {
-    survey.warnings.insert(survey.warnings.end(), snapshot.warnings().begin(),
-                           snapshot.warnings().end());
+    warnings.insert(warnings.end(), snapshot.warnings().begin(), snapshot.warnings().end());
     for (const Workload& workload : snapshot.workloads()) {
-      if (!in_scope(workload, query)) continue;
-      const bool selected = query.selector.matches(workload.labels());
-      bool picked = query.targets.empty() && workload.top_level();
-      for (const Target& target : query.targets) {
-        if (!picks(target, workload, is_under)) continue;
-        picked = true;
-        found.insert(&target);
-        if (selected) judged.insert(&target);
+      if (in_scope(workload, query) &&
+          picker.wants({workload.kind(), workload.key(), workload.top_level(),
+                        query.selector.matches(workload.labels())},
+                       [&](const Target& target) { return is_under(workload, target); })) {
+        picker.add(snapshot.assess(workload.kind(), workload.key(), now, query.judging));
       }
-      if (picked && selected) assess(snapshot, workload.kind(), workload.key());
     }
   }
-
-  for (const Target& target : query.targets) {
-    if (judged.contains(&target)) continue;
-    if (target.workload && !target.name.empty() && !found.contains(&target)) {
-      const std::string ns = query.namespaces.size() == 1 ? query.namespaces.front() : "";
-      assess(Snapshot(), *target.workload, {ns, target.name});
-    } else if (!target.name.empty()) {
-      survey.unmatched.push_back((target.workload ? "" : "workload under ") + target.text());
-    }
-  }
-  for (const auto& [order, verdict] : verdicts) survey.verdicts.push_back(verdict);
-  if (survey.verdicts.empty() && survey.unmatched.empty())
-    survey.unmatched.emplace_back("workload");
+  Survey survey = picker.finish(
+      [&](const Kind& kind, const Key& key) { return Snapshot().assess(kind, key, now); });
+  survey.warnings = std::move(warnings);
   return survey;
-}
-
-// Asks for no more than the targets need, so that narrow rights are enough.
-rollout::SnapshotOptions narrowed(const std::vector<Target>& targets) {
-  rollout::SnapshotOptions options;
-  bool has_owner = false;
-  bool has_replica_set = false;
-  for (const Target& target : targets) {
-    if (target.workload) options.kinds.push_back(*target.workload);
-    has_owner = has_owner || !target.workload;
-    has_replica_set =
-        has_replica_set || (target.workload && target.workload->name() == "ReplicaSet");
-  }
-  if (has_owner) {
-    options.kinds = has_replica_set ? rollout::workload_kinds() : std::vector<Kind>();
-  } else if (targets.size() == 1) {
-    options.name = targets.front().name;
-  }
-  return options;
 }
 
 // Walks up from each controller once, however many workloads it has.
 class LiveOwners {
  public:
-  LiveOwners(const Client& client, const Query& query) : client_(client) {
-    for (const Target& target : query.targets) {
-      if (target.workload) continue;
-      const std::optional<Resource> resource = client.find_resource_named(target.spelling);
-      if (!resource) {
-        throw Error(ErrorCode::NotServed,
-                    "the cluster has no kind \"" + target.spelling +
-                        "\". Write KIND/NAME, such as deployment/web; `kubectl api-resources` "
-                        "lists the kinds");
-      }
-      kinds_[target.spelling] = resource->kind;
-    }
+  LiveOwners(const Client& client, const Query& query)
+      : client_(client), kinds_(owner_kinds(client, query)) {
     if (!kinds_.empty() && !query.stop_at_kind.empty()) {
       options_.stop_at_kind = ownerref::resolve_kind(client, query.stop_at_kind);
     }
@@ -124,7 +122,7 @@ class LiveOwners {
     const bool refused = chain.ending() == ownerref::Ending::Refused;
     for (const ownerref::Link& link : chain.links()) {
       // An unverified link is otherwise an owner that is gone, perhaps replaced by a namesake.
-      if ((link.verified() || refused) && link.kind().same_as(kinds_.at(target.spelling)) &&
+      if ((link.verified() || refused) && link.kind().same_as(kinds_.at(target.spelling).kind) &&
           has_name(target, link.name())) {
         return true;
       }
@@ -145,12 +143,47 @@ class LiveOwners {
 
   const Client& client_;
   ownerref::WalkOptions options_;
-  std::map<std::string, Kind> kinds_;  // by spelling
+  OwnerKinds kinds_;
   std::map<Key, ownerref::Chain> chains_;
   std::set<std::string> warnings_;
 };
 
 }  // namespace
+
+OwnerKinds owner_kinds(const Client& client, const Query& query) {
+  OwnerKinds kinds;
+  for (const Target& target : query.targets) {
+    if (target.workload) continue;
+    const std::optional<Resource> resource = client.find_resource_named(target.spelling);
+    if (!resource) {
+      throw Error(ErrorCode::NotServed,
+                  "the cluster has no kind \"" + target.spelling +
+                      "\". Write KIND/NAME, such as deployment/web; `kubectl api-resources` "
+                      "lists the kinds");
+    }
+    kinds[target.spelling] = *resource;
+  }
+  return kinds;
+}
+
+std::vector<Kind> kinds_needed(const Query& query) {
+  std::vector<Kind> kinds;
+  bool has_owner = false;
+  bool has_replica_set = false;
+  for (const Target& target : query.targets) {
+    if (target.workload) kinds.push_back(*target.workload);
+    has_owner = has_owner || !target.workload;
+    has_replica_set =
+        has_replica_set || (target.workload && target.workload->name() == "ReplicaSet");
+  }
+  if (!has_owner) return kinds;
+  return has_replica_set ? rollout::workload_kinds() : std::vector<Kind>();
+}
+
+std::set<std::string> scopes(const Query& query) {
+  if (query.namespaces.empty()) return {""};
+  return {query.namespaces.begin(), query.namespaces.end()};
+}
 
 Survey survey_files(const std::vector<std::string>& paths, const Query& query) {
   std::vector<Snapshot> snapshots(1);
@@ -168,11 +201,11 @@ Survey survey_files(const std::vector<std::string>& paths, const Query& query) {
 
 Survey survey_cluster(const Client& client, const Query& query) {
   LiveOwners owners(client, query);
-  rollout::SnapshotOptions options = narrowed(query.targets);
-  std::set<std::string> namespaces(query.namespaces.begin(), query.namespaces.end());
-  if (namespaces.empty()) namespaces.emplace();
+  rollout::SnapshotOptions options{.kinds = kinds_needed(query)};
+  if (query.targets.size() == 1 && query.targets.front().workload)
+    options.name = query.targets.front().name;
   std::vector<Snapshot> snapshots;
-  for (const std::string& ns : namespaces) {
+  for (const std::string& ns : scopes(query)) {
     options.ns = ns;
     snapshots.push_back(Snapshot::take(client, options));
   }
@@ -181,6 +214,22 @@ Survey survey_cluster(const Client& client, const Query& query) {
   });
   survey.warnings.insert(survey.warnings.end(), owners.warnings().begin(), owners.warnings().end());
   return survey;
+}
+
+Survey survey_rollouts(const std::vector<rollout::Rollout>& rollouts, const Query& query,
+                       const OwnerKinds& owners, const JudgeAbsent& judge_absent) {
+  Picker picker(query);
+  for (const rollout::Rollout& rollout : rollouts) {
+    const auto is_under = [&](const Target& target) {
+      return std::any_of(rollout.owners().begin(), rollout.owners().end(),
+                         [&](const OwnerReference& owner) {
+                           return owner.kind.same_as(owners.at(target.spelling).kind) &&
+                                  has_name(target, owner.name);
+                         });
+    };
+    if (picker.wants({rollout.kind(), rollout.key()}, is_under)) picker.add(rollout.verdict());
+  }
+  return picker.finish(judge_absent);
 }
 
 }  // namespace rootward::cli

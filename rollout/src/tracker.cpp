@@ -180,7 +180,7 @@ detail::Placement Tracker::Impl::place(const detail::Workload& workload) {
   const Kind& kind = workload.kind();
   const bool stops_here = !kinds_->stop_at.empty() && ownerref::kind_matches(kinds_->stop_at, kind);
   detail::Owners owners;
-  if (workload.controller && !stops_here) {
+  if (workload.controller && options_.find_owners && !stops_here) {
     owners = owners_->find(*workload.controller, workload.key.ns);
     if (!owners) return {State::Unknown};
   }

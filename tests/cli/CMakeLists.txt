@@ -2,3 +2,8 @@ rootward_test(status_test CLUSTER
   SOURCES status_cluster_test.cpp status_files_test.cpp
   USES rootward::rollout rootward_test_support)
 add_dependencies(status_test rootward_cli)
+
+rootward_test(status_watch_test CLUSTER SOURCES status_watch_test.cpp USES rootward_test_support)
+add_dependencies(status_watch_test rootward_cli)
+
+rootward_test(board_test SOURCES board_test.cpp USES rootward_cli_text)

@@ -59,7 +59,15 @@ TEST_F(StatusLive, JudgesEachKindAsItDoesFromKubectlsFiles) {
           kubectl({"get", "deploy,sts,ds,rs,controllerrevisions,pods", "-o", format});
       return run({built_program("rootward"), "status", "-f", "-"}, {.input = saved.out}).out;
     };
-    EXPECT_EVENTUALLY(from_file() == status({}).out) << from_file();
+    // Only a cluster has Events.
+    const auto live = [&] {
+      std::string text = status({}).out;
+      for (std::size_t at = 0; (at = text.find("  Event: ")) != std::string::npos;) {
+        text.erase(at, text.find('\n', at) + 1 - at);
+      }
+      return text;
+    };
+    EXPECT_EVENTUALLY(from_file() == live()) << from_file() << live();
   }
 }
 

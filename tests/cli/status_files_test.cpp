@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "rootward/rollout/diagnosis.hpp"
 #include "tests/rollout/cases.hpp"
 #include "tests/rollout/scene.hpp"
 
@@ -76,15 +77,22 @@ TEST(StatusFiles, PrintsTextAndJson) {
   const std::string message =
       "1 of 1 updated Pod cannot run; Pod web-1: container app has exited 4 times, last with code "
       "1";
+  const rollout::Finding finding = rollout::findings(kBroken.verdict(86400)).at(0);
   EXPECT_EQ(status_of(saved(kBroken) + saved(kDone, "bank")).out,
-            "Deployment bank/web: complete (RolledOut): 1 Pod updated and available\n"
-            "Deployment shop/web: failed (CrashLooping)\n  " +
-                message + "\n  Pods: web-1\n\n2 workloads: 1 complete, 1 failed\n");
+            concat("Deployment bank/web: complete (RolledOut): 1 Pod updated and available\n"
+                   "Deployment shop/web: failed (CrashLooping)\n  ",
+                   message,
+                   "\n\n  Pod:       web-1\n  Container: app\n  State:     CrashLoopBackOff, exit "
+                   "code 1\n  Advice:    ",
+                   finding.advice(), "\n\n2 workloads: 1 complete, 1 failed\n"));
   Json wanted = Json::parse(R"({"kind": "Deployment", "namespace": "shop", "name": "web",
       "phase": "failed", "reason": "CrashLooping", "cause": "CrashLooping", "culprits": ["web-1"],
       "replicas": {"desired": 1, "updated": 1, "ready": 1, "available": 1, "old": 1}})");
-  EXPECT_EQ(Json::parse(status_of(saved(kBroken), {"-o", "json"}).out),
-            Json({{"items", Json::array({wanted.set("message", message)})}}));
+  const Json report = Json::parse(status_of(saved(kBroken), {"-o", "json"}).out);
+  const Json& diagnosis = report["items"][0]["diagnosis"];
+  EXPECT_EQ(diagnosis[0]["summary"], finding.summary());
+  wanted.set("message", message).set("diagnosis", diagnosis);
+  EXPECT_EQ(report, Json({{"items", Json::array({wanted})}}));
 }
 
 TEST(StatusFiles, TextCannotSteerATerminal) {

@@ -26,6 +26,7 @@ struct TrackerOptions {
   std::vector<Kind> kinds{};  // of the four; empty: all. Only what they need is watched
   // A change waits this long, so that a burst is judged once and the other watches can catch up.
   Duration settle = std::chrono::milliseconds(25);
+  bool find_owners = true;  // false reads no owner, and takes each workload for its own root
   std::vector<CustomKind> custom_kinds{};
 };
 

@@ -1,0 +1,18 @@
+// Following, until there is an answer, the workloads that `rootward status --watch` was asked
+// about. Failures throw Error.
+#pragma once
+
+#include "survey.hpp"
+
+namespace rootward::cli {
+
+struct Followed {
+  Survey survey{};
+  bool cut_short = false;              // by the client's stop token
+  std::vector<std::string> awaited{};  // what it was then waiting for, besides the verdicts
+};
+
+// Shows progress on `descriptor`. A stop throws only if the cluster has not answered yet.
+Followed follow(const Client& client, const Query& query, int descriptor);
+
+}  // namespace rootward::cli
