@@ -16,6 +16,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr auto kIdleLife = std::chrono::seconds(60);  // the API server closes them after 90
 constexpr std::size_t kMostIdle = 16;
+constexpr int kMostHeads = 8;  // of one answer, the interim ones included
 constexpr std::size_t kMaxHeadBytes = std::size_t{256} << 10;  // room for many Warning headers
 
 std::string serialize(const Endpoint& endpoint, const ClientRequest& request) {
@@ -97,12 +98,21 @@ struct ClientResponse::State {
   void exchange(const std::string& bytes, const ClientRequest& request) {
     wait.allow(request.head_timeout, "answer");
     input.clear();
-    socket->write(bytes, wait);
+    try {
+      socket->write(bytes, wait);
+    } catch (const Failure& failure) {
+      // A server that refuses a large body hangs up midway, and its answer says why.
+      if (failure.type() != Failure::Type::Network) throw;
+    }
+    int heads = 0;
     do {
+      if (++heads > kMostHeads) {
+        throw Failure(Failure::Type::Protocol, "the server sends nothing but interim answers");
+      }
       parser.emplace(Parser::Of::Response, kMaxHeadBytes);
       while (!parser->has_head()) advance();
     } while (parser->message().status < 200);
-    wait.allow(request.body_timeout, "end to the answer");
+    wait.allow(request.body_timeout, "end to the answer", request.silence_timeout);
     if (header(parser->message().headers, "Content-Encoding") == "gzip") gunzip.emplace();
     release_if_done();
   }

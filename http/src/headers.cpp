@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "rootward/http/failure.hpp"
 
@@ -12,6 +13,12 @@ namespace {
 bool has_control(std::string_view text) {
   return std::any_of(text.begin(), text.end(),
                      [](unsigned char byte) { return byte < 0x20 || byte == 0x7f; });
+}
+
+bool is_token(std::string_view name) {
+  return !name.empty() && std::all_of(name.begin(), name.end(), [](unsigned char byte) {
+    return byte > ' ' && byte < 0x7f && std::strchr("\"(),/:;<=>?@[\\]{}", byte) == nullptr;
+  });
 }
 
 }  // namespace
@@ -28,8 +35,9 @@ std::string_view header(const Headers& headers, std::string_view name) {
 void append_headers(std::string& out, const Headers& headers) {
   for (const auto& [name, value] : headers) {
     // The value stays out of the message: it may be a token.
-    if (has_control(name)) {
-      throw Failure(Failure::Type::BadSetting, "a header's name holds a control character");
+    if (!is_token(name)) {
+      throw Failure(Failure::Type::BadSetting,
+                    "a header's name holds a character that is not allowed");
     }
     if (has_control(value)) {
       throw Failure(Failure::Type::BadSetting, "the " + name + " header holds a control character");

@@ -30,6 +30,10 @@ using Timer = asio::basic_waitable_timer<Clock, asio::wait_traits<Clock>, Execut
 // One handler type for every operation, so that Asio's templates are instantiated once.
 using Done = std::function<void(const ErrorCode&, std::size_t)>;
 
+// Requests in memory may add up to this many of the largest, and this much more.
+constexpr std::size_t kLargestRequestsHeld = 4;
+constexpr std::size_t kSpareBytesHeld = std::size_t{16} << 20;
+
 class Connection;
 
 struct Shared {
@@ -37,6 +41,15 @@ struct Shared {
   ServerOptions options;
   std::set<std::shared_ptr<Connection>> connections{};  // the I/O thread's alone
   std::function<void(std::function<void()>)> run_on_pool{};
+  std::size_t held = 0;  // by every connection's request
+
+  bool holds_too_much() const {
+    return held > kSpareBytesHeld &&
+           (held - kSpareBytesHeld) / kLargestRequestsHeld > options.max_body_bytes;
+  }
+  // Closes the connection that has waited longest for its client, of those that hold at least
+  // `bytes`. False if all of them wait for the handler.
+  bool close_slowest(std::size_t bytes);
 };
 
 // Runs on the I/O thread, except for produce(), during which it has no operation under way.
@@ -63,11 +76,13 @@ class Connection : public std::enable_shared_from_this<Connection> {
     ErrorCode ignored;
     ignored = socket_.close(ignored);
     timer_.cancel();
+    shared_.held -= std::exchange(held_, 0);
     shared_.connections.erase(shared_from_this());
   }
 
-  // The connection with the least of this is the first to make room.
-  auto worth() const { return std::pair(answering_, waiting_since_); }
+  std::size_t held() const { return held_; }
+  // For its client; the end of time while it waits for the handler.
+  Clock::time_point waiting_since() const { return waiting_since_; }
 
  private:
   Done then(void (Connection::*next)()) {
@@ -102,6 +117,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void next_request() {
     exchange_.emplace(shared_.options);
+    shared_.held -= std::exchange(held_, 0);
     std::string().swap(output_);
     parse();
   }
@@ -109,7 +125,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void received() {
     if (std::exchange(idle_, false)) allow(shared_.options.request_timeout);
     input_.append(piece_.data(), transferred_);
-    parse();
+    held_ += transferred_;
+    shared_.held += transferred_;
+    while (shared_.holds_too_much() && socket_.is_open()) shared_.close_slowest(held_);
+    if (socket_.is_open()) parse();
   }
 
   void parse() {
@@ -120,13 +139,13 @@ class Connection : public std::enable_shared_from_this<Connection> {
         output_ = "HTTP/1.1 100 Continue\r\n\r\n";
         return write(&Connection::parse);
       case Exchange::Need::Answer:
-        answering_ = true;
         return produce();
     }
   }
 
   void produce() {
-    timer_.expires_at(Clock::time_point::max());
+    waiting_since_ = Clock::time_point::max();
+    timer_.expires_at(waiting_since_);
     shared_.run_on_pool(
         [this, done = then(&Connection::produced), io = socket_.get_executor()]() mutable {
           ErrorCode error;
@@ -146,7 +165,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   void sent() {
     if (exchange_->more_to_produce()) return produce();
-    answering_ = false;
     if (!exchange_->keep_alive()) return linger();
     idle_ = input_.empty();
     allow(idle_ ? shared_.options.idle_timeout : shared_.options.request_timeout);
@@ -173,8 +191,20 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::string output_;
   Clock::time_point waiting_since_;
   bool idle_ = false;
-  bool answering_ = false;
+  std::size_t held_ = 0;  // of this request
 };
+
+bool Shared::close_slowest(std::size_t bytes) {
+  std::shared_ptr<Connection> slowest;
+  Clock::time_point since = Clock::time_point::max();
+  for (const auto& connection : connections) {
+    if (connection->held() < bytes || connection->waiting_since() >= since) continue;
+    slowest = connection;
+    since = connection->waiting_since();
+  }
+  if (slowest) slowest->close();
+  return slowest != nullptr;
+}
 
 }  // namespace
 
@@ -240,7 +270,9 @@ class Server::Impl {
       }
       accept();
       keep_from_children(socket.native_handle());
-      make_room();
+      // Turning newcomers away instead would let idle clients shut out every probe and scrape.
+      const bool full = shared_.connections.size() >= shared_.options.max_connections;
+      if (full && !shared_.close_slowest(0)) return;
       const auto connection = std::make_shared<Connection>(shared_, std::move(socket));
       shared_.connections.insert(connection);
       try {
@@ -249,17 +281,6 @@ class Server::Impl {
         connection->close();  // there is no certificate yet
       }
     });
-  }
-
-  // Turning newcomers away instead would let idle clients shut out every probe and scrape.
-  void make_room() {
-    auto& all = shared_.connections;
-    if (all.empty() || all.size() < shared_.options.max_connections) return;
-    const auto by_worth = [](const auto& left, const auto& right) {
-      return left->worth() < right->worth();
-    };
-    const std::shared_ptr<Connection> least = *std::min_element(all.begin(), all.end(), by_worth);
-    least->close();
   }
 
   Shared shared_;

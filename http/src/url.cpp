@@ -25,7 +25,9 @@ std::string parse_host(std::string_view text) {
   if (text.starts_with('[') && text.ends_with(']')) {
     std::string host(text.substr(1, text.size() - 2));
     in6_addr bits{};
-    if (inet_pton(AF_INET6, host.c_str(), &bits) != 1) refuse("its IPv6 address is not valid");
+    if (host.find('\0') != kNowhere || inet_pton(AF_INET6, host.c_str(), &bits) != 1) {
+      refuse("its IPv6 address is not valid");
+    }
     return host;
   }
   if (text.find(':') != kNowhere) refuse("an IPv6 address needs brackets, as in [::1]:8383");

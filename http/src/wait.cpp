@@ -28,9 +28,10 @@ void Signal::raise() const {
 
 Wait::Wait(std::stop_token stop) : stop_(std::move(stop)), on_stop_(stop_, Raise{&stopped_}) {}
 
-void Wait::allow(chrono::milliseconds time, const char* goal) {
+void Wait::allow(chrono::milliseconds time, const char* goal, chrono::milliseconds each) {
   allowed_ = std::min<chrono::milliseconds>(time, chrono::years(10));
   left_ = allowed_;
+  each_ = each;
   goal_ = goal;
 }
 
@@ -39,10 +40,12 @@ void Wait::check_stop() const {
 }
 
 void Wait::until_ready(int descriptor, short events) {
-  while (left_ > chrono::nanoseconds(0)) {
+  const bool capped = each_ > chrono::milliseconds(0) && each_ < left_;
+  const chrono::nanoseconds spare = capped ? left_ - each_ : chrono::nanoseconds(0);
+  while (left_ > spare) {
     std::array<pollfd, 2> watched{{{descriptor, events, 0}, {stopped_.descriptor(), POLLIN, 0}}};
-    const auto slice =
-        chrono::ceil<chrono::milliseconds>(std::min<chrono::nanoseconds>(left_, chrono::hours(1)));
+    const auto slice = chrono::ceil<chrono::milliseconds>(
+        std::min<chrono::nanoseconds>(left_ - spare, chrono::hours(1)));
     const auto began = chrono::steady_clock::now();
     const int ready = ::poll(watched.data(), watched.size(), static_cast<int>(slice.count()));
     if (ready < 0 && errno != EINTR) fail_with_errno("cannot wait for the server", errno);
@@ -50,7 +53,7 @@ void Wait::until_ready(int descriptor, short events) {
     check_stop();
     if (ready > 0) return;
   }
-  const auto count = allowed_.count();
+  const auto count = (capped ? each_ : allowed_).count();
   const std::string length =
       count % 1000 == 0 ? std::to_string(count / 1000) + " s" : std::to_string(count) + " ms";
   throw Failure(Failure::Type::Timeout, std::string("no ") + goal_ + " within " + length);

@@ -40,7 +40,8 @@ class Wait {
   explicit Wait(std::stop_token stop);
 
   // Gives the waits that follow this much time in all. `goal` completes "no ... within 10 s".
-  void allow(std::chrono::milliseconds time, const char* goal);
+  // No one of them may take longer than `each`, unless that is zero.
+  void allow(std::chrono::milliseconds time, const char* goal, std::chrono::milliseconds each = {});
   std::chrono::nanoseconds left() const { return left_; }
 
   // Each throws Failure when time runs out or the token fires.
@@ -57,6 +58,7 @@ class Wait {
   std::stop_token stop_;
   std::stop_callback<Raise> on_stop_;
   std::chrono::milliseconds allowed_{};
+  std::chrono::milliseconds each_{};
   std::chrono::nanoseconds left_{};
   const char* goal_ = "";
 };

@@ -28,7 +28,8 @@ struct Call {
   std::string action{};  // completes "cannot ...": `get pods "web" in namespace "shop"`
   Access access{};
   Duration timeout{};
-  Duration stream_time{};  // how long a watch's body may take; zero: `timeout`
+  Duration stream_time{};   // how long a watch's body may take; zero: `timeout`
+  Duration silence_time{};  // how long it may pause; zero: no limit
   std::stop_token stop{};
 
   void add_query(std::string_view name, std::string_view value);  // nothing, if `value` is empty

@@ -9,6 +9,8 @@
 namespace rootward::detail {
 namespace {
 
+constexpr std::string_view kSpace = " \t\r\n";
+
 // From a string's opening quote to just past its closing one.
 std::size_t skip_string(std::string_view text, std::size_t at) {
   for (++at; at < text.size(); ++at) {
@@ -77,9 +79,14 @@ std::string string_member(std::string_view object, std::string_view key) {
 }
 
 bool ListSplitter::entering_items() const {
-  const std::string_view before = trimmed(shell_);
-  return depth_ == 1 && before.ends_with(':') &&
-         trimmed(before.substr(0, before.size() - 1)).ends_with("\"items\"");
+  std::string_view before = shell_;
+  const auto take = [&](std::string_view last) {
+    before = before.substr(0, before.find_last_not_of(kSpace) + 1);
+    if (!before.ends_with(last)) return false;
+    before.remove_suffix(last.size());
+    return true;
+  };
+  return depth_ == 1 && take(":") && take("\"items\"") && (take(",") || take("{"));
 }
 
 void ListSplitter::feed(std::string_view bytes, const Visit& visit) {
@@ -89,6 +96,10 @@ void ListSplitter::feed(std::string_view bytes, const Visit& visit) {
     if (in_string_) {
       in_string_ = escaped_ || byte != '"';
       escaped_ = !escaped_ && byte == '\\';
+    } else if (in_items_ && depth_ == 2 && byte != '{' && byte != ']') {
+      if (byte != ',' && kSpace.find(byte) == std::string_view::npos) {
+        throw Error(ErrorCode::BadResponse, "the server's list holds an item that is no object");
+      }
     } else if (byte == '"') {
       in_string_ = true;
     } else if (byte == '{' || byte == '[') {

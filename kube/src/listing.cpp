@@ -1,4 +1,6 @@
-#include "rootward/kube/detail/listing.hpp"
+#include "listing.hpp"
+
+#include <utility>
 
 #include "json_framing.hpp"
 #include "resource_call.hpp"
@@ -17,25 +19,50 @@ Json read_page(const ResourceCall& call, const Kind& kind,
   call.stream({.piece = [&](std::string_view piece) { splitter.feed(piece, each); }});
   const Json list = parse_answer(call, splitter.finish());
   // Taking some other document for an empty list would empty a cache.
-  if (!list.contains("items") && !list["kind"].string_or("").ends_with("List")) {
+  const Json& items = list["items"];
+  const bool named = list.contains("items") || list["kind"].string_or("").ends_with("List");
+  if (!named || !(items.is_null() || items == Json::array())) {
     throw Error(ErrorCode::BadResponse,
                 concat("cannot ", call.action, ": the answer is not a list"));
   }
   return list["metadata"];
 }
 
+ResourceCall list_call(const Client& client, const Kind& kind, const ListOptions& options) {
+  // Suggesting `list` alone would leave a watcher to be refused a second time.
+  ResourceCall call(client, "list", {"list", "watch"},
+                    {.kind = kind, .key = {.ns = options.ns}, .all_namespaces = true});
+  call.select(options.label_selector, options.field_selector);
+  if (options.metadata_only) call.accept_metadata("PartialObjectMetadataList");
+  return call;
+}
+
 }  // namespace
+
+std::string field_equals(std::string_view field, std::string_view value) {
+  std::string selector = concat(field, '=');
+  for (const char byte : value) {
+    if (byte == '\\' || byte == ',' || byte == '=') selector += '\\';
+    selector += byte;
+  }
+  return selector;
+}
+
+std::string newest_version(const Client& client, const Kind& kind, const ListOptions& options) {
+  // Labels would make the server search for that item. Our right may rest on the field selector.
+  ResourceCall call = list_call(
+      client, kind,
+      {.ns = options.ns, .field_selector = options.field_selector, .metadata_only = true});
+  call.add_query("limit", "1");
+  return read_page(call, kind, [](const Item&) {})["resourceVersion"].string_or("");
+}
 
 std::string list_items(const Client& client, const Kind& kind,
                        const std::function<void(const Item&)>& visit,
                        const std::function<void()>& restart, const ListOptions& options) {
   std::string next;
   for (int restarts = 0;;) {
-    // Suggesting `list` alone would leave a watcher to be refused a second time.
-    ResourceCall call(client, "list", {"list", "watch"},
-                      {.kind = kind, .key = {.ns = options.ns}, .all_namespaces = true});
-    call.select(options.label_selector, options.field_selector);
-    if (options.metadata_only) call.accept_metadata("PartialObjectMetadataList");
+    ResourceCall call = list_call(client, kind, options);
     // Pages that keep expiring will never end, and one long answer costs us no more memory.
     if (options.page_size > 0 && restarts < kMostRestarts) {
       call.add_query("limit", std::to_string(options.page_size));
@@ -43,8 +70,12 @@ std::string list_items(const Client& client, const Kind& kind,
     call.add_query("continue", next);
     try {
       const Json metadata = read_page(call, kind, visit);
-      next = metadata["continue"].string_or("");
+      const std::string last = std::exchange(next, metadata["continue"].string_or(""));
       if (next.empty()) return metadata["resourceVersion"].string_or("");
+      if (next == last) {
+        throw Error(ErrorCode::BadResponse,
+                    concat("cannot ", call.action, ": the server sends the same page again"));
+      }
     } catch (const Error& error) {
       if (error.code() != ErrorCode::Expired || next.empty()) throw;
       ++restarts;

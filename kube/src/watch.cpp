@@ -1,11 +1,13 @@
 #include "rootward/kube/watch.hpp"
 
 #include <random>
+#include <set>
 #include <thread>
+#include <utility>
 
 #include "json_framing.hpp"
+#include "listing.hpp"
 #include "resource_call.hpp"
-#include "rootward/kube/detail/listing.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "watch_plan.hpp"
@@ -14,6 +16,9 @@ namespace rootward {
 
 using detail::WatchPlan;
 using Clock = std::chrono::steady_clock;
+
+// Bookmarks come about every minute. Without them, a quiet watch is merely opened again.
+constexpr Duration kLongestSilence = std::chrono::seconds(90);
 
 bool is_refusal(const Error& error) {
   return error.status() == 403 || error.code() == ErrorCode::NotServed;
@@ -51,7 +56,7 @@ class Watch::Impl {
       const WatchPlan::Step step = plan_.next(Clock::now());
       if (!detail::sleep_for(step.delay, stop_.get_token())) return;
       try {
-        step.action == WatchPlan::Step::Action::List ? list() : watch(step);
+        take(step);
       } catch (const Error& error) {
         fail(error);
       } catch (const std::exception& error) {
@@ -60,7 +65,39 @@ class Watch::Impl {
     }
   }
 
-  void list() {
+  void take(const WatchPlan::Step& step) {
+    switch (step.action) {
+      case WatchPlan::Step::Action::List:
+        return list();
+      case WatchPlan::Step::Action::Check:
+        return plan_.checked(detail::newest_version(client_, kind_, list_options()));
+      case WatchPlan::Step::Action::Watch:
+        return watch(step);
+    }
+  }
+
+  ListOptions list_options() const {
+    return {options_.ns, options_.label_selector, options_.field_selector, options_.metadata_only};
+  }
+
+  // Objects go with their kind's definition, and we may not have been there to hear it. A stray
+  // 404 must not empty a cache, so it takes two, and the word of a server that serves other kinds.
+  void drop_if_undefined() {
+    if (!delivered_ || !std::exchange(unserved_, true) || client_.find_resource(kind_) ||
+        !client_.find_resource_named("namespaces")) {
+      return;
+    }
+    delivered_ = false;
+    notify(handlers_.list_started);
+    notify(handlers_.list_finished);
+  }
+
+  void put(const Item& item) {
+    delivered_ = true;
+    notify(handlers_.put, item);
+  }
+
+  void list() try {
     if (const auto resource =
             detail::ClientAccess::session(client_).discovery().exact(client_, kind_)) {
       const std::lock_guard lock(mutex_);
@@ -69,11 +106,14 @@ class Watch::Impl {
     const auto start = [this] { notify(handlers_.list_started); };
     start();
     std::string version = detail::list_items(
-        client_, kind_, [this](const Item& item) { notify(handlers_.put, item); }, start,
-        {options_.ns, options_.label_selector, options_.field_selector, options_.metadata_only});
+        client_, kind_, [this](const Item& item) { put(item); }, start, list_options());
+    unserved_ = false;
     notify(handlers_.list_finished);
     plan_.listed(std::move(version), Clock::now());
     heard();
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::NotServed) drop_if_undefined();
+    throw;
   }
 
   void watch(const WatchPlan::Step& step) {
@@ -86,11 +126,28 @@ class Watch::Impl {
     call.select(options_.label_selector, options_.field_selector);
     if (options_.metadata_only) call.accept_metadata("PartialObjectMetadata");
     call.stream_time = step.length + call.timeout;  // a frozen server never keeps its own limit
+    call.silence_time = std::min(kLongestSilence, 3 * call.timeout);
 
     detail::LineSplitter lines;
     const detail::Visit each = [&](std::string_view line) { deliver(call, line); };
-    call.stream({.opened = [this] { opened(); },
-                 .piece = [&](std::string_view piece) { lines.feed(piece, each); }});
+    bool open = false;
+    try {
+      call.stream({.opened =
+                       [&] {
+                         open = true;
+                         opened();
+                       },
+                   .piece = [&](std::string_view piece) { lines.feed(piece, each); }});
+    } catch (const Error& error) {
+      if (!open || error.code() != ErrorCode::Timeout || error.status() != 0) throw;
+      // There may be nothing to say. If the server has frozen, the next request will show it.
+      forgive();
+      return plan_.fell_silent(Clock::now());
+    }
+    if (lines.midway()) {
+      throw Error(ErrorCode::Unreachable, "cannot " + call.action + ": it ended inside an event");
+    }
+    forgive();
     plan_.ended(Clock::now());
   }
 
@@ -98,16 +155,20 @@ class Watch::Impl {
     if (detail::trimmed(line).empty()) return;
     const std::string type = detail::string_member(line, "type");
     const Item item(kind_, detail::raw_member(line, "object"));
+    const auto not_a_watch = [&] {
+      return Error(ErrorCode::BadResponse, "cannot " + call.action + ": the answer is not a watch");
+    };
+    if (!item.bytes().starts_with('{') || !item.bytes().ends_with('}')) throw not_a_watch();
     if (type == "ERROR") {
       const auto status = detail::parse_answer(call, item.bytes())["code"].int_or(500);
       throw detail::refusal(call, static_cast<int>(status), item.bytes());
     }
     if (type == "ADDED" || type == "MODIFIED") {
-      notify(handlers_.put, item);
+      put(item);
     } else if (type == "DELETED") {
       notify(handlers_.erase, item);
     } else if (type != "BOOKMARK") {
-      throw Error(ErrorCode::BadResponse, "cannot " + call.action + ": the answer is not a watch");
+      throw not_a_watch();
     }
     plan_.advanced(item.resource_version());
     heard();
@@ -117,9 +178,14 @@ class Watch::Impl {
     plan_.opened(Clock::now());
     heard();
     notify(handlers_.watching);
-    if (reported_.empty()) return;
+    if (std::exchange(warned_, false)) log::info("watching again", identity());
+  }
+
+  // After a watch that lasted, a failure is news again.
+  bool forgive() {
+    if (!plan_.lasted(Clock::now())) return false;
     reported_.clear();
-    log::info("watching again", identity());
+    return true;
   }
 
   void heard() {
@@ -129,14 +195,17 @@ class Watch::Impl {
 
   void fail(const Error& error) {
     if (stop_.stop_requested()) return;
+    // Load balancers cut long connections all day. It matters only if the next try fails too.
+    const bool cut = forgive() && error.code() == ErrorCode::Unreachable;
     plan_.failed(error.code(), Clock::now());
     {
       const std::lock_guard lock(mutex_);
       status_.current = false;
       status_.refused = is_refusal(error);
     }
-    const bool routine = options_.quiet || error.code() == ErrorCode::Expired;
+    const bool routine = options_.quiet || cut || error.code() == ErrorCode::Expired;
     if (!routine && reported_.insert(error.code()).second) {
+      warned_ = true;
       log::warning(error.what());
     } else {
       log::debug(error.what());
@@ -150,10 +219,17 @@ class Watch::Impl {
     try {
       if (handler) handler(arguments...);
     } catch (const std::exception& error) {
-      log::error(detail::concat("a watch handler failed: ", error.what()), identity());
+      complain(detail::concat("a watch handler failed: ", error.what()));
     } catch (...) {
-      log::error("a watch handler failed", identity());
+      complain("a watch handler failed");
     }
+  }
+
+  // A handler that fails for one object often fails for thousands.
+  void complain(const std::string& message) {
+    if (Clock::now() < next_complaint_) return log::debug(message, identity());
+    next_complaint_ = Clock::now() + std::chrono::minutes(1);
+    log::error(message, identity());
   }
 
   Json identity() const {
@@ -169,7 +245,11 @@ class Watch::Impl {
   const WatchHandlers handlers_;
   const WatchOptions options_;
   WatchPlan plan_;
-  std::set<ErrorCode> reported_;  // since the last watch that opened
+  std::set<ErrorCode> reported_;  // since the last watch that lasted
+  bool warned_ = false;           // since the last that opened
+  bool delivered_ = false;        // the handlers may hold objects
+  bool unserved_ = false;         // since the last list that finished
+  Clock::time_point next_complaint_;
   mutable std::mutex mutex_;
   WatchStatus status_;
   std::string resource_ = detail::lowercase(kind_.name());

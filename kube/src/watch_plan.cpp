@@ -6,22 +6,45 @@ namespace rootward::detail {
 
 using namespace std::chrono_literals;
 
-WatchPlan::WatchPlan(std::uint64_t seed) : backoff_(250ms, 15s, seed) {}
+namespace {
+
+constexpr Duration kLongestWait = 15s;
+
+// An aggregated API's versions need not be numbers, and then nothing can be told.
+bool is_earlier(std::string_view version, std::string_view than) {
+  const auto is_number = [](std::string_view text) {
+    return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+  };
+  return is_number(version) && is_number(than) &&
+         std::pair(version.size(), version) < std::pair(than.size(), than);
+}
+
+}  // namespace
+
+WatchPlan::WatchPlan(std::uint64_t seed) : backoff_(250ms, kLongestWait, seed) {}
 
 WatchPlan::Step WatchPlan::next(Instant now) {
   const Duration delay = std::exchange(delay_, 0s);
-  // A watch from a version in the server's future, as after a restore of etcd, is silent and
-  // misses changes. Only a list can show it.
+  // A restored etcd that has already passed our version again would get by the check.
   if (now >= relist_at_) version_.clear();
   if (version_.empty()) return {.delay = delay};
+  if (doubted_) return {Step::Action::Check, delay};
   return {Step::Action::Watch, delay, version_,
           std::chrono::ceil<std::chrono::seconds>(backoff_.between(5min, 10min))};
 }
 
 void WatchPlan::listed(std::string version, Instant now) {
   version_ = std::move(version);
+  doubted_ = false;
   relist_at_ = now + backoff_.between(1h, 2h);
   if (version_.empty()) delay_ = backoff_.next();  // it cannot be watched, so this polls
+}
+
+// A watch from a version in the server's future, as after a restore of etcd, is silent and misses
+// changes.
+void WatchPlan::checked(std::string_view newest_version) {
+  doubted_ = false;
+  if (is_earlier(newest_version, version_)) version_.clear();
 }
 
 void WatchPlan::opened(Instant now) {
@@ -32,20 +55,32 @@ void WatchPlan::advanced(std::string version) {
   if (!version.empty()) version_ = std::move(version);
 }
 
+bool WatchPlan::lasted(Instant now) const {
+  return opened_at_ && now - *opened_at_ >= 5s;
+}
+
 bool WatchPlan::close(Instant now) {
-  const bool lasted = opened_at_ && now - *opened_at_ >= 5s;
+  const bool healthy = lasted(now);
   opened_at_.reset();
-  if (lasted) backoff_.reset();
-  return lasted;
+  if (healthy) backoff_.reset();
+  return healthy;
 }
 
 void WatchPlan::ended(Instant now) {
   if (!close(now)) delay_ = backoff_.next();
 }
 
+void WatchPlan::fell_silent(Instant now) {
+  ended(now);
+  doubted_ = true;
+}
+
 void WatchPlan::failed(ErrorCode code, Instant now) {
   close(now);
-  delay_ = backoff_.next();
+  doubted_ = true;
+  // A 429 gets here only once the client has retried in vain, or was asked to wait too long.
+  delay_ = code == ErrorCode::Throttled ? backoff_.between(kLongestWait / 2, kLongestWait)
+                                        : backoff_.next();
   // These say nothing about our version. If it has grown too old, the server will say so.
   const bool resumable = code == ErrorCode::Unreachable || code == ErrorCode::Timeout ||
                          code == ErrorCode::Throttled || code == ErrorCode::Unauthorized;

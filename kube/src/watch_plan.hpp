@@ -2,7 +2,9 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "rootward/kube/detail/backoff.hpp"
 #include "rootward/kube/error.hpp"
@@ -14,7 +16,11 @@ class WatchPlan {
   using Instant = std::chrono::steady_clock::time_point;
 
   struct Step {
-    enum class Action { List, Watch };
+    enum class Action {
+      List,
+      Check,  // ask for the server's newest version
+      Watch,
+    };
     Action action = Action::List;
     Duration delay{};  // to wait first
     std::string version{};
@@ -26,17 +32,22 @@ class WatchPlan {
   Step next(Instant now);
 
   void listed(std::string version, Instant now);
+  void checked(std::string_view newest_version);
   void opened(Instant now);
   void advanced(std::string version);  // by an event or a bookmark
   void ended(Instant now);
+  void fell_silent(Instant now);
   void failed(ErrorCode code, Instant now);
 
+  // Whether a watch is open, and has been for long enough to show a healthy server.
+  bool lasted(Instant now) const;
+
  private:
-  // True if the watch that just closed had run long enough to show a healthy server.
-  bool close(Instant now);
+  bool close(Instant now);  // returns lasted()
 
   Backoff backoff_;
-  std::string version_;  // empty: a list comes next
+  std::string version_;   // empty: a list comes next
+  bool doubted_ = false;  // the server may not be the one that gave us that version
   Duration delay_{};
   Instant relist_at_{};
   std::optional<Instant> opened_at_;

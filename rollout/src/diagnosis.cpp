@@ -18,10 +18,11 @@ constexpr std::size_t kMostDetailed = 10;
 constexpr std::size_t kMostLogBytes = std::size_t{1} << 20;
 
 std::string latest_event(const Client& client, const Verdict& verdict, const FindingData& found) {
-  const std::string selector = found.pods.empty()
-                                   ? concat("involvedObject.kind=", verdict.kind().name(),
-                                            ",involvedObject.name=", verdict.key().name)
-                                   : "involvedObject.uid=" + found.example_uid;
+  using rootward::detail::field_equals;
+  const std::string selector =
+      found.pods.empty() ? concat(field_equals("involvedObject.kind", verdict.kind().name()), ',',
+                                  field_equals("involvedObject.name", verdict.key().name))
+                         : field_equals("involvedObject.uid", found.example_uid);
   std::optional<detail::SeenEvent> best;
   const auto consider = [&](const Item& item) {
     detail::SeenEvent event = detail::read_event(item);

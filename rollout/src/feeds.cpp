@@ -6,21 +6,24 @@ namespace rootward::rollout::detail {
 
 void Feeds::listed(Source source, Instant now) {
   if (all_workloads_lost()) outage_ended_ = now;
-  feeds_[source] = {.synced = true};
+  feeds_[source] = {.synced = true, .just_listed = true};
 }
 
 void Feeds::watching(Source source, Instant now) {
+  if (feeds_[source].lost) caught_up_ = now + kCatchingUp;
   listed(source, now);
-  feeds_[source].watching = true;
+  feeds_[source].just_listed = false;
 }
 
 void Feeds::failed(Source source, bool refused, Instant now) {
   Feed& feed = feeds_[source];
-  feed.refused = feed.refused || refused;
-  if (source >= Source::Custom) return;  // each such verdict reads one object
+  // Each verdict on a custom kind reads one object, so no other need wait for it.
+  const bool custom = source >= Source::Custom;
+  feed.refused = feed.refused || refused || custom;
+  if (custom) return;
   // One that may list but not watch is kept fresh by its retries.
-  if (feed.synced && !feed.lost && (feed.watching || !refused)) feed.lost = now;
-  feed.watching = false;
+  if (feed.synced && !feed.lost && !(feed.just_listed && refused)) feed.lost = now;
+  feed.just_listed = false;
 }
 
 bool Feeds::all_workloads_lost() const {
@@ -34,7 +37,7 @@ bool Feeds::all_workloads_lost() const {
 }
 
 std::optional<Gaps> Feeds::gaps(Instant now) const {
-  if (all_workloads_lost()) return {};
+  if (all_workloads_lost() || now < caught_up_) return {};
   Gaps gaps;
   for (const auto& [source, feed] : feeds_) {
     if (!feed.synced && !feed.refused) return {};

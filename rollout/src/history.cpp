@@ -108,6 +108,12 @@ Step History::advance(const Evidence& evidence, Time now, const Limits& limits) 
   return step;
 }
 
+void History::shift(Duration step) {
+  generation_seen_ += step;
+  if (observed_start_) *observed_start_ += step;
+  if (began_) *began_ += step;
+}
+
 void History::start_revision(const Workload& workload, Time now) {
   if (story_.active && !story_.unnumbered) giving_way_ = Ending{Outcome::Superseded, age(now)};
   story_ = {.template_digest = workload.template_digest, .started = Stamp(now), .active = true};

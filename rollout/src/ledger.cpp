@@ -57,6 +57,14 @@ void Ledger::touch_all(Time now) {
   for (auto& [uid, entry] : entries_) schedule(uid, entry, now);
 }
 
+void Ledger::clock_stepped(Duration step, Time now) {
+  opened_ = std::min(opened_, now);
+  for (auto& [uid, entry] : entries_) {
+    if (entry.history) entry.history->shift(step);
+  }
+  touch_all(now);
+}
+
 std::optional<Time> Ledger::next_due() const {
   if (queue_.empty()) return {};
   return queue_.begin()->first;

@@ -41,6 +41,7 @@ class Ledger {
   void touch(const Touched& workloads, Time now);
   void touch_owned(const Uid& owner, Time now);
   void touch_all(Time now);
+  void clock_stepped(Duration step, Time now);
 
   std::optional<Time> next_due() const;
   // Judges a bounded number of the workloads that are due.

@@ -197,20 +197,32 @@ class Reporter::Impl {
 
   // Ends the stories of rollouts that began while we ran, and completed while we did not.
   void close_missed_stories() {
-    if (!tracker_.ready()) return;
+    if (!tracker_.ready() || Steady::now() < next_lookup_) return;
     std::unique_lock lock(mutex_);
     std::vector<detail::Storyteller::Ending> endings = std::exchange(missed_endings_, {});
     lock.unlock();
     if (endings.empty()) return;
+    try {
+      const std::set<std::string> openings = written_openings();
+      for (auto& ending : endings) {
+        if (openings.contains(ending.opening)) publish({std::move(ending.event)});
+      }
+    } catch (const Error& error) {
+      if (is_refusal(error)) throw;
+      next_lookup_ = Steady::now() + kLinger;
+      lock.lock();
+      missed_endings_.insert(missed_endings_.end(), endings.begin(), endings.end());
+    }
+  }
+
+  std::set<std::string> written_openings() const {
     std::set<std::string> openings;
     for (const std::string& ns : tracker_.internals().namespaces()) {
       rootward::detail::list_items(
           client_, event_kind(), [&](const Item& item) { openings.insert(item.key().name); }, [] {},
           {.ns = ns, .field_selector = "reason=RolloutStarted", .metadata_only = true});
     }
-    for (auto& ending : endings) {
-      if (openings.contains(ending.opening)) publish({std::move(ending.event)});
-    }
+    return openings;
   }
 
   const ReporterOptions options_;
@@ -234,6 +246,7 @@ class Reporter::Impl {
   std::optional<Steady::time_point> idle_since_;
   std::deque<Waiting<detail::SeenEvent>> pod_events_;  // whose Pod we do not know yet
   Steady::time_point next_retry_;
+  Steady::time_point next_lookup_;
 
   Subscription subscription_;
   std::thread thread_;

@@ -37,9 +37,7 @@ bool is_revision(const detail::Workload& workload) {
 }
 
 std::string select_name(std::string_view name) {
-  std::string selector = name.empty() ? "" : "metadata.name=";
-  for (const char c : name) selector += concat(c == '\\' || c == ',' || c == '=' ? "\\" : "", c);
-  return selector;
+  return name.empty() ? "" : rootward::detail::field_equals("metadata.name", name);
 }
 
 // Passing over a misspelt workload as "some other kind" could hide its failure.

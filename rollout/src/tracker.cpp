@@ -17,6 +17,8 @@ using detail::Source;
 using Steady = std::chrono::steady_clock;
 
 constexpr std::size_t kMostCustomKinds = 100;
+constexpr auto kLongestSleep = 10s;  // so that a clock that was set is noticed
+constexpr auto kSmallestStep = 2s;
 
 Time now() {
   return std::chrono::system_clock::now();
@@ -194,16 +196,28 @@ void Tracker::Impl::wake() {
   woken_.notify_one();
 }
 
+void Tracker::Impl::follow_clock() {
+  const Steady::time_point before = Steady::now();
+  const Time origin = now() - before.time_since_epoch();
+  if (Steady::now() - before > kSmallestStep / 2) return;  // we were paused between the readings
+  const auto step = std::chrono::round<Duration>(origin - clock_origin_.value_or(origin));
+  clock_origin_ = origin;
+  if (std::chrono::abs(step) < kSmallestStep) return;
+  for (Scope& scope : scopes_) scope.ledger.clock_stepped(step, now());
+}
+
 // Returns when there will next be work, if nothing changes.
 Time Tracker::Impl::judge_due(std::vector<Change>& changes) {
-  Time next = now() + 24h;
+  follow_clock();
+  Time next = now() + kLongestSleep;
   if (!kinds_) kinds_ = owners_->kinds();
   if (!kinds_) return next;
   for (Scope& scope : scopes_) {
-    // A scope that is on hold has a failing watch, whose next try wakes us.
     if (const std::optional<detail::Gaps> gaps = scope.feeds.gaps(Steady::now())) {
       scope.ledger.advance(now(), *gaps, changes);
       next = std::min(next, scope.ledger.next_due().value_or(next));
+    } else {
+      next = std::min(next, now() + detail::Feeds::kCatchingUp);
     }
   }
   return next;
@@ -211,11 +225,12 @@ Time Tracker::Impl::judge_due(std::vector<Change>& changes) {
 
 void Tracker::Impl::run() {
   Listeners listeners;
+  Steady::time_point alarm;  // sleeping_until_, by a clock that cannot be set
   while (!stop_.stop_requested()) {
     std::vector<Rollout> known;
     std::vector<Change> changes;
     std::unique_lock lock(mutex_);
-    woken_.wait_until(lock, stop_.get_token(), std::max(sleeping_until_, Time()),
+    woken_.wait_until(lock, stop_.get_token(), alarm,
                       [this] { return sleeping_until_ == Time::min(); });
     const Listeners newcomers = std::exchange(newcomers_, {});
     if (!newcomers.empty()) {
@@ -223,6 +238,7 @@ void Tracker::Impl::run() {
     }
     try {
       sleeping_until_ = judge_due(changes);
+      alarm = Steady::now() + std::min<Steady::duration>(sleeping_until_ - now(), kLongestSleep);
     } catch (const std::exception& error) {
       lock.unlock();
       log::error(std::string("cannot judge a workload: ") + error.what());

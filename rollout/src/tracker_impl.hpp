@@ -48,6 +48,7 @@ class Tracker::Impl {
   detail::Placement place(const detail::Workload& workload);
 
   void run();
+  void follow_clock();
   Time judge_due(std::vector<Change>& changes);
   void wake();
 
@@ -60,6 +61,7 @@ class Tracker::Impl {
   mutable std::mutex mutex_;
   std::condition_variable_any woken_;
   Time sleeping_until_ = Time::min();
+  std::optional<Time> clock_origin_;  // the wall clock's reading at the steady clock's zero
   std::list<Scope> scopes_;
   std::optional<detail::OwnerCache::Kinds> kinds_;
   Listeners newcomers_;

@@ -157,6 +157,9 @@ std::string Cluster::pod_log(const Key& pod, std::string_view container) const {
 void Cluster::kill_api_server() {
   impl_->plane.kill_api_server();
 }
+void Cluster::stop_api_server() {
+  impl_->plane.stop_api_server();
+}
 void Cluster::start_api_server() {
   impl_->plane.start_api_server();
 }
@@ -168,6 +171,18 @@ void Cluster::thaw_api_server() {
 }
 void Cluster::compact_etcd() {
   impl_->plane.compact_etcd();
+}
+void Cluster::freeze_etcd() {
+  impl_->plane.signal_etcd(SIGSTOP);
+}
+void Cluster::thaw_etcd() {
+  impl_->plane.signal_etcd(SIGCONT);
+}
+void Cluster::back_up_etcd() {
+  impl_->plane.back_up_etcd();
+}
+void Cluster::restore_etcd() {
+  impl_->plane.restore_etcd();
 }
 
 }  // namespace rootward::testing

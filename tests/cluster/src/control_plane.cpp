@@ -1,5 +1,8 @@
 #include "control_plane.hpp"
 
+#include <csignal>
+#include <filesystem>
+
 #include "rootward/http/client.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/kube/detail/strings.hpp"
@@ -12,6 +15,11 @@ using detail::concat;
 
 std::string loopback_url(std::uint16_t port) {
   return concat("https://127.0.0.1:", port);
+}
+
+void replace_folder(const std::string& from, const std::string& to) {
+  std::filesystem::remove_all(to);
+  std::filesystem::copy(from, to, std::filesystem::copy_options::recursive);
 }
 
 }  // namespace
@@ -60,7 +68,8 @@ void ControlPlane::start_etcd() {
   const auto port = free_port();
   const auto peer_url = loopback_url(free_port());
   etcd_url_ = loopback_url(port);
-  Arguments flags{concat("--data-dir=etcd-", port),
+  etcd_data_ = folder_.path(concat("etcd-", port));
+  Arguments flags{"--data-dir=" + etcd_data_,
                   "--listen-client-urls=" + etcd_url_,
                   "--advertise-client-urls=" + etcd_url_,
                   "--listen-peer-urls=" + peer_url,
@@ -74,7 +83,12 @@ void ControlPlane::start_etcd() {
                  {prefix + "cert-file=" + certificate_file_, prefix + "key-file=" + key_file_,
                   prefix + "trusted-ca-file=" + ca_file_, prefix + "client-cert-auth"});
   }
-  etcd_ = launch("etcd", flags);
+  etcd_flags_ = std::move(flags);
+  launch_etcd();
+}
+
+void ControlPlane::launch_etcd() {
+  etcd_ = launch("etcd", etcd_flags_);
   await_server("etcd", *etcd_, [this] { return ask(etcd_url_, "/health").has_value(); });
 }
 
@@ -145,6 +159,33 @@ void ControlPlane::kill_api_server() {
   const std::lock_guard lock(mutex_);
   api_server_.reset();
   controllers_.reset();
+}
+
+void ControlPlane::stop_api_server() {
+  const std::lock_guard lock(mutex_);
+  controllers_.reset();
+  if (api_server_) api_server_->terminate(std::chrono::seconds(90));
+  api_server_.reset();
+}
+
+void ControlPlane::signal_etcd(int number) {
+  const std::lock_guard lock(mutex_);
+  etcd_->signal(number);
+}
+
+// The files of a frozen etcd are those that a crash would leave.
+void ControlPlane::back_up_etcd() {
+  signal_etcd(SIGSTOP);
+  replace_folder(etcd_data_, folder_.path("etcd-backup"));
+  signal_etcd(SIGCONT);
+}
+
+void ControlPlane::restore_etcd() {
+  kill_api_server();
+  const std::lock_guard lock(mutex_);
+  etcd_.reset();
+  replace_folder(folder_.path("etcd-backup"), etcd_data_);
+  retry_taken_ports([this] { launch_etcd(); });
 }
 
 void ControlPlane::start_api_server() {

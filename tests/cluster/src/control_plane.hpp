@@ -31,13 +31,18 @@ class ControlPlane {
   void await_controllers(const std::function<bool()>& working);
   void restart_controllers();
   void kill_api_server();
+  void stop_api_server();
   void start_api_server();
   void signal_api_server(int number);
   void compact_etcd() const;
+  void signal_etcd(int number);
+  void back_up_etcd();
+  void restore_etcd();
 
  private:
   Process launch(std::string_view tool, Arguments flags) const;
   void start_etcd();
+  void launch_etcd();
   void launch_api_server();
   void launch_controllers();
   std::optional<std::string> ask(const std::string& url, const std::string& path,
@@ -56,6 +61,8 @@ class ControlPlane {
 
   // Fixed once constructed.
   std::string etcd_url_;
+  std::string etcd_data_;
+  Arguments etcd_flags_;
   std::uint16_t port_ = 0;
   std::string server_;
   std::string kubeconfig_;

@@ -31,6 +31,7 @@ struct ClientRequest {
   // Each counts only the time spent waiting for the server, so that a slow reader is not cut off.
   std::chrono::milliseconds head_timeout = std::chrono::seconds(30);
   std::chrono::milliseconds body_timeout = std::chrono::seconds(30);
+  std::chrono::milliseconds silence_timeout{};  // between the body's bytes; zero: no limit
   std::stop_token stop{};
 };
 

@@ -9,6 +9,9 @@
 
 namespace rootward::detail {
 
+// The field selector "FIELD=VALUE", whatever the value holds.
+std::string field_equals(std::string_view field, std::string_view value);
+
 // Returns the list's resourceVersion. A list that expires between pages starts again: `restart` is
 // then called, and must discard what was visited.
 std::string list_items(const Client& client, const Kind& kind,

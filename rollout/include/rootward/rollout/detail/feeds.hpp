@@ -16,6 +16,8 @@ class Feeds {
 
   // How long verdicts wait for one lost watch while others work, before they do without it.
   static constexpr std::chrono::seconds kPatience{45};
+  // A watch that resumes has yet to bring what it missed, or to hear that it is too late for that.
+  static constexpr std::chrono::seconds kCatchingUp{1};
 
   void add(Source source) { feeds_[source]; }
 
@@ -30,7 +32,7 @@ class Feeds {
   struct Feed {
     bool synced = false;
     bool refused = false;
-    bool watching = false;
+    bool just_listed = false;
     std::optional<Instant> lost{};
   };
 
@@ -38,6 +40,7 @@ class Feeds {
 
   std::map<Source, Feed> feeds_;
   Instant outage_ended_{};
+  Instant caught_up_{};
 };
 
 }  // namespace rootward::rollout::detail

@@ -58,6 +58,9 @@ class History {
 
   Step advance(const Evidence& evidence, Time now, const Limits& limits);
 
+  // Moves what we timed ourselves along with a clock that was set, so that no time seems to pass.
+  void shift(Duration step);
+
   const Story& story() const { return story_; }
 
  private:

@@ -98,10 +98,15 @@ class Cluster {
 
   // Faults.
   void kill_api_server();
+  void stop_api_server();    // with SIGTERM; open watches can hold it for a minute
   void start_api_server();   // on the same port and data; returns once it is ready
   void freeze_api_server();  // connections stay open, and nothing is answered
   void thaw_api_server();
   void compact_etcd();  // discards all history; works while the API server is down, too
+  void freeze_etcd();
+  void thaw_etcd();
+  void back_up_etcd();
+  void restore_etcd();  // to the last backup; it kills the API server, which you start again
 
   class Impl;
 
