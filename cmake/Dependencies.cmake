@@ -5,6 +5,7 @@ find_package(ZLIB REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
 find_path(ROOTWARD_RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
+find_path(ROOTWARD_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
 # yaml-cpp's target gained its namespace in 0.8.
 if(TARGET yaml-cpp::yaml-cpp)

@@ -20,6 +20,8 @@ rootward_library(kube
   src/listing.cpp
   src/log.cpp
   src/object.cpp
+  src/protobuf.cpp
+  src/protobuf_fields.cpp
   src/resource_call.cpp
   src/selector.cpp
   src/session.cpp
@@ -31,7 +33,8 @@ rootward_library(kube
   src/watch_plan.cpp
   src/yaml.cpp
 )
-target_include_directories(rootward_kube SYSTEM PRIVATE "${ROOTWARD_RAPIDJSON_INCLUDE_DIR}")
+target_include_directories(rootward_kube SYSTEM PRIVATE
+  "${ROOTWARD_RAPIDJSON_INCLUDE_DIR}" "${ROOTWARD_PROTOZERO_INCLUDE_DIR}")
 target_link_libraries(rootward_kube PUBLIC Threads::Threads PRIVATE rootward::http ${ROOTWARD_YAML_TARGET})
 set_source_files_properties(src/version.cpp PROPERTIES
   COMPILE_DEFINITIONS ROOTWARD_VERSION="${PROJECT_VERSION}")

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "protobuf.hpp"
 #include "rootward/http/url.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/json.hpp"
@@ -91,7 +92,7 @@ ErrorCode code_of(int status, const std::string& reason, const Json& body) {
 
 Json status_in(std::string_view body) {
   try {
-    return Json::parse(body);
+    return has_envelope(body) ? protobuf_status(body) : Json::parse(body);
   } catch (const Error&) {
     return nullptr;  // proxies, throttling and unknown paths answer in plain text
   }

@@ -193,12 +193,12 @@ class FieldReader : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Field
 
 }  // namespace
 
-void decode_fields(const Item& item, std::span<const Field> fields, void* record) {
+void decode_json(std::string_view text, std::span<const Field> fields, void* record) {
   FieldReader handler(fields, record);
-  rapidjson::MemoryStream input(item.bytes().data(), item.bytes().size());
+  rapidjson::MemoryStream input(text.data(), text.size());
   if (rapidjson::Reader().Parse<kSaxFlags>(input, handler).IsError() ||
-      input.Tell() != item.bytes().size()) {
-    Json::parse(item.bytes());  // throws, with the place and the cause
+      input.Tell() != text.size()) {
+    Json::parse(text);  // throws, with the place and the cause
     throw Error(ErrorCode::BadInput, "the item is not JSON");
   }
 }

@@ -3,7 +3,9 @@
 #include <utility>
 
 #include "json_framing.hpp"
+#include "protobuf.hpp"
 #include "resource_call.hpp"
+#include "rootward/kube/detail/fields.hpp"
 #include "rootward/kube/detail/strings.hpp"
 
 namespace rootward::detail {
@@ -14,10 +16,18 @@ constexpr int kMostRestarts = 2;
 // Returns the page's metadata.
 Json read_page(const ResourceCall& call, const Kind& kind,
                const std::function<void(const Item&)>& visit) {
-  ListSplitter splitter;
-  const Visit each = [&](std::string_view bytes) { visit(Item(kind, bytes)); };
-  call.stream({.piece = [&](std::string_view piece) { splitter.feed(piece, each); }});
-  const Json list = parse_answer(call, splitter.finish());
+  bool protobuf = false;
+  ListSplitter json_items;
+  ProtobufListSplitter protobuf_items;
+  const Visit each = [&](std::string_view bytes) {
+    visit(protobuf ? ItemAccess::protobuf(kind, bytes) : Item(kind, bytes));
+  };
+  call.stream({.opened = [&](bool in_protobuf) { protobuf = in_protobuf; },
+               .piece =
+                   [&](std::string_view piece) {
+                     protobuf ? protobuf_items.feed(piece, each) : json_items.feed(piece, each);
+                   }});
+  const Json list = protobuf ? protobuf_items.finish() : parse_answer(call, json_items.finish());
   // Taking some other document for an empty list would empty a cache.
   const Json& items = list["items"];
   const bool named = list.contains("items") || list["kind"].string_or("").ends_with("List");
@@ -33,7 +43,7 @@ ResourceCall list_call(const Client& client, const Kind& kind, const ListOptions
   ResourceCall call(client, "list", {"list", "watch"},
                     {.kind = kind, .key = {.ns = options.ns}, .all_namespaces = true});
   call.select(options.label_selector, options.field_selector);
-  if (options.metadata_only) call.accept_metadata("PartialObjectMetadataList");
+  call.accept_items(options.metadata_only ? "PartialObjectMetadataList" : "");
   return call;
 }
 
@@ -55,6 +65,11 @@ std::string newest_version(const Client& client, const Kind& kind, const ListOpt
       {.ns = options.ns, .field_selector = options.field_selector, .metadata_only = true});
   call.add_query("limit", "1");
   return read_page(call, kind, [](const Item&) {})["resourceVersion"].string_or("");
+}
+
+Client with_protobuf(Client client) {
+  ClientAccess::ask_for_protobuf(client);
+  return client;
 }
 
 std::string list_items(const Client& client, const Kind& kind,

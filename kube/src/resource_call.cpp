@@ -1,5 +1,6 @@
 #include "resource_call.hpp"
 
+#include "protobuf.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/text.hpp"
 
@@ -21,7 +22,8 @@ ResourceCall::ResourceCall(const Client& client, std::string_view verb,
                            std::vector<std::string> rights, const Subject& subject)
     : Call(ClientAccess::new_call(client)),
       session_(ClientAccess::session(client)),
-      kind_(subject.kind) {
+      kind_(subject.kind),
+      protobuf_(ClientAccess::asks_for_protobuf(client)) {
   if (kind_.name().empty() || kind_.version().empty()) {
     throw Error(ErrorCode::BadInput,
                 concat("cannot ", verb, " an object with no apiVersion or kind"));
@@ -70,6 +72,14 @@ Json ResourceCall::fetch() const try { return session_.fetch(*this); } catch (co
 void ResourceCall::select(const std::string& label_selector, const std::string& field_selector) {
   add_query("labelSelector", label_selector);
   add_query("fieldSelector", field_selector);
+}
+
+void ResourceCall::accept_items(std::string_view as) {
+  if (!as.empty()) {
+    accept_metadata(as);
+  } else if (protobuf_) {
+    accept = concat(kProtobufType, ",application/json");
+  }
 }
 
 void ResourceCall::accept_metadata(std::string_view as) {

@@ -22,7 +22,8 @@ class ResourceCall : public Call {
   Json fetch() const;
 
   void select(const std::string& label_selector, const std::string& field_selector);
-  // `as` is PartialObjectMetadata or its List.
+  // For a list or a watch. `as` is PartialObjectMetadata or its List, or empty for whole objects.
+  void accept_items(std::string_view as);
   void accept_metadata(std::string_view as);
 
  private:
@@ -30,6 +31,7 @@ class ResourceCall : public Call {
 
   Session& session_;
   Kind kind_;
+  bool protobuf_;
 };
 
 }  // namespace rootward::detail

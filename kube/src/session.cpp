@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "json_framing.hpp"
+#include "protobuf.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/kube/detail/backoff.hpp"
 #include "rootward/kube/detail/strings.hpp"
@@ -144,7 +145,9 @@ http::ClientResponse Session::open(const Call& call) {
 
 void Session::stream(const Call& call, const BodyReader& reader) try {
   http::ClientResponse response = open(call);
-  if (reader.opened) reader.opened();
+  if (reader.opened) {
+    reader.opened(http::header(response.headers(), "Content-Type").starts_with(kProtobufType));
+  }
   for (auto piece = response.read(); !piece.empty(); piece = response.read()) reader.piece(piece);
 } catch (const http::Failure& failure) {
   throw Error(code_of(failure.type()),

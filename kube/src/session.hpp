@@ -14,7 +14,8 @@
 namespace rootward::detail {
 
 struct BodyReader {
-  std::function<void()> opened{};  // the server has accepted the call
+  // The server has accepted the call, and says whether it answers in protobuf.
+  std::function<void(bool protobuf)> opened{};
   std::function<void(std::string_view)> piece{};
 };
 
@@ -48,6 +49,8 @@ class Session {
 // The parts of a Client that the rest of this library builds calls from.
 struct ClientAccess {
   static Session& session(const Client& client) { return *client.session_; }
+  static void ask_for_protobuf(Client& client) { client.protobuf_ = true; }
+  static bool asks_for_protobuf(const Client& client) { return client.protobuf_; }
   static Call new_call(const Client& client) {
     return {.timeout = client.timeout_, .stop = client.stop_};
   }

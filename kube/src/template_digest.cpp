@@ -9,13 +9,6 @@
 namespace rootward::detail {
 namespace {
 
-std::uint64_t mix(std::uint64_t left, std::uint64_t right) {
-  std::uint64_t bits = left * 0x9e3779b97f4a7c15 + right + 1;
-  bits = (bits ^ bits >> 30U) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ bits >> 27U) * 0x94d049bb133111eb;
-  return bits ^ bits >> 31U;
-}
-
 // One spelling for "1Gi", "1024Mi" and "1073741824", between which no rollout starts.
 std::string plain_quantity(std::string_view text) {
   double number = 0;
@@ -36,6 +29,10 @@ std::string plain_quantity(std::string_view text) {
 
 }  // namespace
 
+std::uint64_t quantity_digest(std::string_view text) {
+  return stable_hash(plain_quantity(text));
+}
+
 void TemplateDigest::open(bool list) {
   levels_.push_back({.list = list, .hash = list ? 1U : 2U});
 }
@@ -55,7 +52,7 @@ void TemplateDigest::scalar(std::string_view text, bool quoted) {
   if (levels_.size() == 3 && levels_[2].key == "pod-template-hash" && levels_[1].key == "labels") {
     return;
   }
-  add(at_quantity() ? stable_hash(plain_quantity(text)) : mix(stable_hash(text), quoted ? 1 : 0));
+  add(at_quantity() ? quantity_digest(text) : mix(stable_hash(text), quoted ? 1 : 0));
 }
 
 void TemplateDigest::close() {

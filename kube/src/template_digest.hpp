@@ -8,6 +8,15 @@
 
 namespace rootward::detail {
 
+inline std::uint64_t mix(std::uint64_t left, std::uint64_t right) {
+  std::uint64_t bits = left * 0x9e3779b97f4a7c15 + right + 1;
+  bits = (bits ^ bits >> 30U) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ bits >> 27U) * 0x94d049bb133111eb;
+  return bits ^ bits >> 31U;
+}
+
+std::uint64_t quantity_digest(std::string_view text);  // however it is spelled
+
 class TemplateDigest {
  public:
   void open(bool list);

@@ -7,7 +7,9 @@
 
 #include "json_framing.hpp"
 #include "listing.hpp"
+#include "protobuf.hpp"
 #include "resource_call.hpp"
+#include "rootward/kube/detail/fields.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "watch_plan.hpp"
@@ -124,51 +126,71 @@ class Watch::Impl {
     call.add_query("resourceVersion", step.version);
     call.add_query("timeoutSeconds", std::to_string(step.length.count()));
     call.select(options_.label_selector, options_.field_selector);
-    if (options_.metadata_only) call.accept_metadata("PartialObjectMetadata");
+    call.accept_items(options_.metadata_only ? "PartialObjectMetadata" : "");
     call.stream_time = step.length + call.timeout;  // a frozen server never keeps its own limit
     call.silence_time = std::min(kLongestSilence, 3 * call.timeout);
 
+    bool protobuf = false;
     detail::LineSplitter lines;
-    const detail::Visit each = [&](std::string_view line) { deliver(call, line); };
+    detail::FrameSplitter frames;
+    const detail::Visit each = [&](std::string_view event) {
+      protobuf ? take_frame(call, event) : take_line(call, event);
+    };
     bool open = false;
     try {
       call.stream({.opened =
-                       [&] {
+                       [&](bool in_protobuf) {
+                         protobuf = in_protobuf;
                          open = true;
                          opened();
                        },
-                   .piece = [&](std::string_view piece) { lines.feed(piece, each); }});
+                   .piece =
+                       [&](std::string_view piece) {
+                         protobuf ? frames.feed(piece, each) : lines.feed(piece, each);
+                       }});
     } catch (const Error& error) {
       if (!open || error.code() != ErrorCode::Timeout || error.status() != 0) throw;
       // There may be nothing to say. If the server has frozen, the next request will show it.
       forgive();
       return plan_.fell_silent(Clock::now());
     }
-    if (lines.midway()) {
+    if (lines.midway() || frames.midway()) {
       throw Error(ErrorCode::Unreachable, "cannot " + call.action + ": it ended inside an event");
     }
     forgive();
     plan_.ended(Clock::now());
   }
 
-  void deliver(const detail::Call& call, std::string_view line) {
+  void take_line(const detail::Call& call, std::string_view line) {
     if (detail::trimmed(line).empty()) return;
     const std::string type = detail::string_member(line, "type");
     const Item item(kind_, detail::raw_member(line, "object"));
-    const auto not_a_watch = [&] {
-      return Error(ErrorCode::BadResponse, "cannot " + call.action + ": the answer is not a watch");
-    };
-    if (!item.bytes().starts_with('{') || !item.bytes().ends_with('}')) throw not_a_watch();
-    if (type == "ERROR") {
-      const auto status = detail::parse_answer(call, item.bytes())["code"].int_or(500);
-      throw detail::refusal(call, static_cast<int>(status), item.bytes());
-    }
+    if (!item.bytes().starts_with('{') || !item.bytes().ends_with('}')) throw not_a_watch(call);
+    if (type == "ERROR") refuse(call, detail::parse_answer(call, item.bytes()));
+    deliver(call, type, item);
+  }
+
+  void take_frame(const detail::Call& call, std::string_view frame) {
+    const detail::ProtobufEvent event = detail::read_frame(frame);
+    if (event.type == "ERROR") refuse(call, detail::protobuf_status(event.envelope));
+    deliver(call, event.type, detail::ItemAccess::protobuf(kind_, event.object));
+  }
+
+  static Error not_a_watch(const detail::Call& call) {
+    return {ErrorCode::BadResponse, "cannot " + call.action + ": the answer is not a watch"};
+  }
+
+  [[noreturn]] static void refuse(const detail::Call& call, const Json& status) {
+    throw detail::refusal(call, static_cast<int>(status["code"].int_or(500)), status.dump());
+  }
+
+  void deliver(const detail::Call& call, std::string_view type, const Item& item) {
     if (type == "ADDED" || type == "MODIFIED") {
       put(item);
     } else if (type == "DELETED") {
       notify(handlers_.erase, item);
     } else if (type != "BOOKMARK") {
-      throw not_a_watch();
+      throw not_a_watch(call);
     }
     plan_.advanced(item.resource_version());
     heard();

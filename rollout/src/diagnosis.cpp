@@ -30,8 +30,8 @@ std::string latest_event(const Client& client, const Verdict& verdict, const Fin
     if (event.reason.starts_with("Rollout") || (found.pods.empty() && !event.warning)) return;
     if (!best || event.tells_more_than(*best)) best = std::move(event);
   };
-  rootward::detail::list_items(client, {"v1", "Event"}, consider, [] {},
-                               {.ns = verdict.key().ns, .field_selector = selector});
+  rootward::detail::list_items(rootward::detail::with_protobuf(client), {"v1", "Event"}, consider,
+                               [] {}, {.ns = verdict.key().ns, .field_selector = selector});
   return best ? best->text() : "";
 }
 

@@ -9,6 +9,7 @@ namespace rootward::rollout::detail {
 namespace {
 
 using rootward::detail::concat;
+using rootward::detail::json_group;
 using rootward::detail::stable_hash;
 using rootward::detail::template_digest;
 
@@ -30,7 +31,7 @@ struct Status {
   std::int64_t replicas = 0;
   std::int64_t ready = 0;
   std::int64_t current = 0;
-  std::optional<std::int64_t> updated;
+  std::int64_t updated = 0;
   std::optional<std::int64_t> available;
   std::string current_revision;
   std::string update_revision;
@@ -136,10 +137,9 @@ constexpr std::array kWorkloads{
 
 constexpr std::array kIdentity{kMeta};
 constexpr std::array kControllerRevision{kMeta, integer<&Record::revision>("revision", 3)};
-// `data` is JSON in either encoding, so the fields inside it have no numbers.
 constexpr std::array kSavedSpec{template_digest<&Spec::digest>("template", 0)};
 constexpr std::array kSavedWorkload{child<&Record::spec>("spec", 0, kSavedSpec)};
-constexpr std::array kRevisionData{group("data", 2, kSavedWorkload)};
+constexpr std::array kRevisionData{json_group("data", 2, kSavedWorkload)};
 
 std::int64_t number_in(std::string_view digits) {
   std::int64_t number = 0;
@@ -184,7 +184,7 @@ void read_progressing(const Condition& condition, Workload& workload) {
 
 void read_status(const Status& status, Workload& workload) {
   workload.replicas = counter(status.replicas);
-  workload.updated = counter(status.updated.value_or(0));
+  workload.updated = counter(status.updated);
   workload.ready = counter(status.ready);
   workload.available = counter(status.available.value_or(0));
   workload.current = counter(status.current);
@@ -201,11 +201,11 @@ void read_status(const Status& status, Workload& workload) {
   if (workload.source == Source::DaemonSet) workload.wanted = counter(status.desired);
   if (workload.source == Source::ReplicaSet) workload.updated = workload.replicas;
   if (workload.source == Source::StatefulSet) {
-    // Old servers wrote neither counter.
+    // Old servers wrote neither counter. Only protobuf spells out an `updated` of zero.
     if (!status.available && status.ready == status.replicas && workload.min_ready_seconds == 0) {
       workload.available = workload.ready;
     }
-    if (!status.updated && status.current_revision == status.update_revision) {
+    if (workload.updated == 0 && status.current_revision == status.update_revision) {
       workload.updated = workload.current;
     }
   }

@@ -156,7 +156,8 @@ class Reporter::Impl {
     };
     for (const std::string& ns : tracker_.internals().namespaces()) {
       watches_.emplace_back(
-          client_, event_kind(), WatchHandlers{.put = put, .failed = failed},
+          rootward::detail::with_protobuf(client_), event_kind(),
+          WatchHandlers{.put = put, .failed = failed},
           WatchOptions{.ns = ns, .field_selector = "involvedObject.kind=Pod", .quiet = true});
     }
   }

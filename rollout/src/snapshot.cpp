@@ -203,7 +203,9 @@ class Snapshot::Impl {
       for (auto& [ns, index] : indexes_) index.sweep(source, {}, 1);  // nothing has that mark
       std::erase_if(workloads_, [&](const auto& entry) { return entry.second.source == source; });
     };
-    rootward::detail::list_items(client, detail::kind_of(source), visit, restart, options);
+    // The other kinds' templates are compared with those of objects that came as JSON.
+    const Client reader = source == Source::Pod ? rootward::detail::with_protobuf(client) : client;
+    rootward::detail::list_items(reader, detail::kind_of(source), visit, restart, options);
   }
 
   bool try_list(const Client& client, Source source, const ListOptions& options,

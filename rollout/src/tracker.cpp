@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "custom_workload.hpp"
+#include "rootward/kube/detail/listing.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/ownerref/chain.hpp"
@@ -47,6 +48,13 @@ std::vector<Source> sources_of(const TrackerOptions& options) {
     if (source >= Source::Custom || needs(options, source)) sources.push_back(source);
   }
   return sources;
+}
+
+// Templates' digests compare only within one encoding. A ControllerRevision's template is JSON in
+// either, so the kinds that have those are read in JSON.
+bool reads_protobuf(const TrackerOptions& options, Source source) {
+  if (source == Source::Deployment || source == Source::ReplicaSet) return !options.for_guard;
+  return source == Source::Pod || source == Source::ControllerRevision;
 }
 
 void check_kinds(const TrackerOptions& options) {
@@ -160,7 +168,7 @@ Watch Tracker::Impl::watch(Scope& scope, Source source) {
           }};
   // A Deployment's ReplicaSets need not carry its labels, so place() selects among those.
   const bool selected = source < Source::ReplicaSet || custom != nullptr;
-  return {client_,
+  return {reads_protobuf(options_, source) ? rootward::detail::with_protobuf(client_) : client_,
           custom != nullptr ? custom->kind : detail::kind_of(source),
           std::move(handlers),
           {.ns = scope.ns, .label_selector = selected ? selector_.text() : ""}};

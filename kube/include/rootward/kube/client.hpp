@@ -125,6 +125,7 @@ class Client {
   std::stop_token stop_;
   Duration timeout_;
   std::string field_manager_;
+  bool protobuf_ = false;
 };
 
 }  // namespace rootward

@@ -8,6 +8,9 @@
 #include "rootward/kube/object.hpp"
 
 namespace rootward {
+namespace detail {
+struct ItemAccess;
+}
 
 class Item {
  public:
@@ -24,8 +27,11 @@ class Item {
   Object object() const;
 
  private:
+  friend struct detail::ItemAccess;
+
   const Kind* kind_;
   std::string_view bytes_;
+  bool protobuf_ = false;  // only ever for rootward's own readers
 };
 
 }  // namespace rootward

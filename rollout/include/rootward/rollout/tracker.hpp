@@ -28,6 +28,8 @@ struct TrackerOptions {
   Duration settle = std::chrono::milliseconds(25);
   bool find_owners = true;  // false reads no owner, and takes each workload for its own root
   std::vector<CustomKind> custom_kinds{};
+  // A guard compares templates with those of reviews, so Deployments must then be read as JSON.
+  bool for_guard = false;
 };
 
 // Ends a subscription when it goes, and waits for a call that is under way on another thread.

@@ -8,7 +8,8 @@
 //   Record record;
 //   decode(item, kPod, record);
 //
-// Absent and null fields leave the record as it was, so std::optional members show absence.
+// Absent and null fields leave the record as it was, so std::optional members show absence. But
+// protobuf spells out most zeros and empty strings that JSON omits: give them no other meaning.
 #pragma once
 
 #include <array>
@@ -39,6 +40,7 @@ struct Field {
   void* (*enter)(void* record) = nullptr;  // the record that `children` fill
   const Field* children = nullptr;
   std::size_t child_count = 0;
+  bool holds_json = false;
 };
 
 // A table whose fields all fill a `Record`, so that a mismatch does not compile.
@@ -95,7 +97,8 @@ constexpr FieldOf<RecordOf<method>> text_map(std::string_view name, std::uint32_
 }
 
 // Hashes a Pod template into a std::uint64_t. As the Deployment controller does, it ignores the
-// order of keys, nulls, the label pod-template-hash, and how a quantity is spelled.
+// order of keys, nulls, the label pod-template-hash, and how a quantity is spelled. Digests
+// compare only within one encoding.
 template <auto member>
 constexpr FieldOf<RecordOf<member>> template_digest(std::string_view name, std::uint32_t number) {
   return {{name, number, Field::Type::Digest, [](void* record, const FieldValue& value) {
@@ -109,6 +112,15 @@ constexpr FieldOf<Record> group(std::string_view name, std::uint32_t number,
                                 const std::array<FieldOf<Record>, size>& fields) {
   return {{name, number, Field::Type::Message, nullptr, [](void* record) { return record; },
            fields.data(), size}};
+}
+
+// The same for a RawExtension, which is JSON in either encoding: its fields need no numbers.
+template <class Record, std::size_t size>
+constexpr FieldOf<Record> json_group(std::string_view name, std::uint32_t number,
+                                     const std::array<FieldOf<Record>, size>& fields) {
+  FieldOf<Record> field = group(name, number, fields);
+  field.holds_json = true;
+  return field;
 }
 
 // A nested object that fills a member record. An optional one is engaged when the object is there.
@@ -136,14 +148,25 @@ constexpr FieldOf<RecordOf<member>> each(std::string_view name, std::uint32_t nu
   return {{name, number, Field::Type::List, nullptr, enter, fields.data(), size}};
 }
 
-void decode_fields(const Item& item, std::span<const Field> fields, void* record);
+struct ItemAccess {
+  static Item protobuf(const Kind& kind, std::string_view bytes) {
+    Item item(kind, bytes);
+    item.protobuf_ = true;
+    return item;
+  }
+  static bool is_protobuf(const Item& item) { return item.protobuf_; }
+};
+
+void decode_json(std::string_view text, std::span<const Field> fields, void* record);
+void decode_protobuf(std::string_view bytes, std::span<const Field> fields, void* record);
 
 // Throws Error (BadInput) naming the path of a wrongly typed field, as in "spec.replicas".
 // For a tree: decode(Item(kind, object.dump()), ...).
 template <class Record, std::size_t size>
 void decode(const Item& item, const std::array<FieldOf<Record>, size>& fields, Record& record) {
   static_assert(sizeof(FieldOf<Record>) == sizeof(Field));
-  decode_fields(item, {static_cast<const Field*>(fields.data()), size}, &record);
+  const auto read = ItemAccess::is_protobuf(item) ? decode_protobuf : decode_json;
+  read(item.bytes(), {static_cast<const Field*>(fields.data()), size}, &record);
 }
 
 }  // namespace rootward::detail

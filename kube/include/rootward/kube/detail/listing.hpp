@@ -12,6 +12,10 @@ namespace rootward::detail {
 // The field selector "FIELD=VALUE", whatever the value holds.
 std::string field_equals(std::string_view field, std::string_view value);
 
+// A copy whose Watch and list_items() ask for protobuf, and take JSON from a server that has none.
+// Their items can be decoded by field tables only, so never give it to Client::list.
+Client with_protobuf(Client client);
+
 // Returns the list's resourceVersion. A list that expires between pages starts again: `restart` is
 // then called, and must discard what was visited.
 std::string list_items(const Client& client, const Kind& kind,
