@@ -20,7 +20,8 @@ constexpr const char* kUsage =
     "Usage: rootward-cluster --dir FOLDER [flags]\n\n"
     "Runs a Kubernetes control plane and stand-in Nodes on loopback until SIGINT or SIGTERM.\n"
     "Once they are ready, FOLDER/env appears. Source it for KUBECONFIG, KUBECTL, CLUSTER_PID\n"
-    "and PROMETHEUS_URL.\n\n";
+    "and PROMETHEUS_URL. SIGUSR1 restarts the API server without its history, so that every\n"
+    "watch must list again, and then writes the file anew.\n\n";
 
 std::string export_line(std::string_view name, std::string_view value) {
   auto line = concat("export ", name, "='");
@@ -79,16 +80,16 @@ std::optional<Settings> read_flags(const Arguments& arguments) {
 
 void serve(const Settings& settings) {
   // Blocked before any thread starts, so that only sigwait sees them.
-  sigset_t stop_signals;
-  sigemptyset(&stop_signals);
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&stop_signals, number);
-  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGUSR1}) sigaddset(&signals, number);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
 
   const auto path = settings.folder + "/env";
   fs::create_directories(settings.folder);
   fs::remove(path);
-  const Cluster cluster(settings.cluster);
+  Cluster cluster(settings.cluster);
   std::optional<Prometheus> prometheus;
   if (settings.with_prometheus) prometheus.emplace(cluster, settings.prometheus);
 
@@ -96,10 +97,16 @@ void serve(const Settings& settings) {
                          export_line("KUBECTL", find_tool("kubectl")) +
                          export_line("CLUSTER_PID", std::to_string(getpid())) +
                          export_line("PROMETHEUS_URL", prometheus ? prometheus->url() : "");
-  const Notice notice(path, variables);
+  std::optional<Notice> notice(std::in_place, path, variables);
   std::cout << variables << std::flush;
   int received = 0;
-  sigwait(&stop_signals, &received);
+  while (sigwait(&signals, &received) == 0 && received == SIGUSR1) {
+    notice.reset();
+    cluster.kill_api_server();
+    cluster.compact_etcd();
+    cluster.start_api_server();
+    notice.emplace(path, variables);
+  }
 }
 
 }  // namespace
