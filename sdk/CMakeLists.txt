@@ -1,9 +1,20 @@
 rootward_library(sdk
+  src/controller.cpp
+  src/election.cpp
   src/flags.cpp
+  src/leading.cpp
+  src/lease_plan.cpp
+  src/mirror.cpp
+  src/mirrors.cpp
   src/operator.cpp
+  src/pass.cpp
   src/probes.cpp
   src/runtime.cpp
+  src/runtime_metrics.cpp
+  src/schedule.cpp
   src/settings.cpp
   src/signals.cpp
+  src/stable_name.cpp
+  src/work_queue.cpp
 )
 target_link_libraries(rootward_sdk PUBLIC rootward::metrics PRIVATE rootward::http)

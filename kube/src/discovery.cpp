@@ -119,11 +119,14 @@ std::string version_path(const Kind& kind) {
   return concat("/apis/", http::percent_encode(kind.group()), '/', version);
 }
 
+std::optional<Resource> Discovery::known(const Kind& kind) {
+  const std::lock_guard lock(mutex_);
+  if (const auto found = known_.find(kind); found != known_.end()) return found->second;
+  return {};
+}
+
 std::optional<Resource> Discovery::exact(const Client& client, const Kind& kind) {
-  {
-    const std::lock_guard lock(mutex_);
-    if (const auto found = known_.find(kind); found != known_.end()) return found->second;
-  }
+  if (auto resource = known(kind)) return resource;
   for (Resource& resource : read_version(client, kind.api_version())) {
     if (resource.kind != kind) continue;
     const std::lock_guard lock(mutex_);

@@ -12,6 +12,7 @@ namespace rootward::detail {
 
 class Discovery {
  public:
+  std::optional<Resource> known(const Kind& kind);
   std::optional<Resource> exact(const Client& client, const Kind& kind);
   std::optional<Resource> in_any_version(const Client& client, const Kind& kind);
   static std::optional<Resource> named(const Client& client, std::string_view name);

@@ -99,16 +99,40 @@ void Session::log_warnings(const Call& call, const http::Headers& headers) {
   }
 }
 
+std::shared_ptr<const RequestHooks> Session::hooks() {
+  const std::lock_guard lock(mutex_);
+  return hooks_;
+}
+
+void Session::set_hooks(RequestHooks hooks) {
+  auto shared = std::make_shared<const RequestHooks>(std::move(hooks));
+  const std::lock_guard lock(mutex_);
+  hooks_.swap(shared);
+}
+
+http::ClientResponse Session::send_once(const Call& call, const Login& login) {
+  const std::shared_ptr<const RequestHooks> current = hooks();
+  if (current->before) current->before();
+  try {
+    http::ClientResponse response = login.connections.send(request_for(call, login.token));
+    if (current->after) current->after(call.method, response.status());
+    return response;
+  } catch (const http::Failure& failure) {
+    if (current->after && failure.type() != Cause::Stopped) current->after(call.method, 0);
+    throw;
+  }
+}
+
 http::ClientResponse Session::send(const Call& call, std::shared_ptr<const Login>& login) {
   try {
-    return login->connections.send(request_for(call, login->token));
+    return send_once(call, *login);
   } catch (const http::Failure& failure) {
     if (failure.type() != Cause::Tls) throw;
     credentials_.suspect_files();  // the CA may have just been rotated
     const auto failed = std::exchange(login, credentials_.current(call));
     if (login == failed || call.method != "GET") throw;
   }
-  return login->connections.send(request_for(call, login->token));
+  return send_once(call, *login);
 }
 
 http::ClientResponse Session::open(const Call& call) {
@@ -168,6 +192,27 @@ Json Session::fetch(const Call& call) {
            body += piece;
          }});
   return parse_answer(call, body);
+}
+
+void set_request_hooks(const Client& client, RequestHooks hooks) {
+  ClientAccess::session(client).set_hooks(std::move(hooks));
+}
+
+Client with_own_connections(const Client& client) {
+  Session& shared = ClientAccess::session(client);
+  auto own = std::make_shared<Session>(shared.config());
+  own->set_hooks({.after = shared.hooks()->after});
+  Client copy = client;
+  ClientAccess::set_session(copy, std::move(own));
+  return copy;
+}
+
+std::optional<Resource> known_resource(const Client& client, const Kind& kind) {
+  return ClientAccess::session(client).discovery().known(kind);
+}
+
+const std::string& field_manager_of(const Client& client) {
+  return ClientAccess::field_manager(client);
 }
 
 Json parse_answer(const Call& call, std::string_view body) try {

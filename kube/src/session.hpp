@@ -10,6 +10,7 @@
 #include "credentials.hpp"
 #include "discovery.hpp"
 #include "rootward/http/client.hpp"
+#include "rootward/kube/detail/client_hooks.hpp"
 
 namespace rootward::detail {
 
@@ -30,8 +31,11 @@ class Session {
   const Config& config() const { return config_; }
   const std::string& server() const { return server_; }
   Discovery& discovery() { return discovery_; }
+  std::shared_ptr<const RequestHooks> hooks();
+  void set_hooks(RequestHooks hooks);
 
  private:
+  http::ClientResponse send_once(const Call& call, const Login& login);
   http::ClientResponse open(const Call& call);
   http::ClientRequest request_for(const Call& call, const std::string& bearer) const;
   http::ClientResponse send(const Call& call, std::shared_ptr<const Login>& login);
@@ -44,6 +48,7 @@ class Session {
 
   std::mutex mutex_;
   std::set<std::uint64_t> warnings_seen_;
+  std::shared_ptr<const RequestHooks> hooks_ = std::make_shared<const RequestHooks>();
 };
 
 // The parts of a Client that the rest of this library builds calls from.
@@ -51,6 +56,10 @@ struct ClientAccess {
   static Session& session(const Client& client) { return *client.session_; }
   static void ask_for_protobuf(Client& client) { client.protobuf_ = true; }
   static bool asks_for_protobuf(const Client& client) { return client.protobuf_; }
+  static void set_session(Client& client, std::shared_ptr<Session> session) {
+    client.session_ = std::move(session);
+  }
+  static const std::string& field_manager(const Client& client) { return client.field_manager_; }
   static Call new_call(const Client& client) {
     return {.timeout = client.timeout_, .stop = client.stop_};
   }

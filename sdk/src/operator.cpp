@@ -5,7 +5,6 @@
 #include <cstdio>
 #include <mutex>
 
-#include "rootward/kube/detail/backoff.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "runtime.hpp"
@@ -82,6 +81,21 @@ void Operator::track_rollouts(RolloutOptions options) {
   settings.tracks_rollouts = true;
 }
 
+void Operator::reconcile(Kind kind, Reconciler reconciler, ControllerOptions options) {
+  auto& controllers = impl_->to_change("reconcile()").controllers;
+  controllers.push_back(
+      detail::checked({std::move(kind), std::move(reconciler), std::move(options)}, controllers));
+}
+
+void Operator::add_health_check(std::string name, std::function<bool()> passes) {
+  impl_->to_change("add_health_check()").health.push_back({std::move(name), std::move(passes)});
+}
+
+void Operator::add_readiness_check(std::string name, std::function<bool()> passes) {
+  impl_->to_change("add_readiness_check()")
+      .readiness.push_back({std::move(name), std::move(passes)});
+}
+
 Flags& Operator::flags() {
   return impl_->flags;
 }
@@ -132,12 +146,16 @@ metrics::Collectable Operator::collectable() const {
 void Operator::run(std::stop_token stop) {
   if (impl_->ran.exchange(true)) throw Error(ErrorCode::BadInput, "an Operator runs only once");
   detail::Settings settings = detail::effective(impl_->settings, impl_->overrides);
-  const detail::Runtime runtime(std::move(settings), client(), impl_->registry);
+  detail::Runtime runtime(std::move(settings), client(), impl_->registry);
 
   std::vector<metrics::Collectable> all = runtime.collectables();
   all.emplace_back(impl_->registry);
   impl_->bundle->hold(std::move(all));
-  while (detail::sleep_for(std::chrono::hours(24), stop)) {
+  try {
+    runtime.run(stop);
+  } catch (...) {
+    impl_->bundle->hold({impl_->registry});
+    throw;
   }
   log::info("stopping");
   impl_->bundle->hold({impl_->registry});

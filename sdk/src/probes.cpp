@@ -3,6 +3,8 @@
 #include "rootward/http/failure.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/error.hpp"
+#include "rootward/kube/log.hpp"
+#include "thrown.hpp"
 
 namespace rootward::detail {
 
@@ -26,7 +28,12 @@ http::ServerResponse Probes::answer(const http::ServerRequest& request) const {
   }
   std::vector<std::string> failing;
   for (const Check& check : request.path == "/healthz" ? health_ : readiness_) {
-    if (!check.passes()) failing.push_back(check.name);
+    try {
+      if (!check.passes()) failing.push_back(check.name);
+    } catch (...) {
+      log::warning("a check threw: " + thrown(), {{"check", check.name}});
+      failing.push_back(check.name);
+    }
   }
   if (failing.empty()) return {.body = "ok\n"};
   return {.status = 503, .body = concat("failing: ", join(failing, ", "), '\n')};

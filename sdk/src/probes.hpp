@@ -6,13 +6,9 @@
 #include <vector>
 
 #include "rootward/http/server.hpp"
+#include "settings.hpp"
 
 namespace rootward::detail {
-
-struct Check {
-  std::string name{};
-  std::function<bool()> passes{};  // called from the server's thread
-};
 
 class Probes {
  public:

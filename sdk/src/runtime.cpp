@@ -1,6 +1,9 @@
 #include "runtime.hpp"
 
+#include <algorithm>
+
 #include "rootward/http/failure.hpp"
+#include "rootward/kube/detail/client_hooks.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/version.hpp"
@@ -28,7 +31,12 @@ std::string bound(const std::string& address, int port) {
 Runtime::Runtime(Settings settings, const Client& client, const metrics::Collectable& authors)
     : settings_(std::move(settings)),
       pod_(ownerref::pod_identity()),
-      client_(client.with_stop(stop_.get_token())) {
+      client_(client.with_stop(stop_.get_token())),
+      leadership_(std::make_shared<Leadership>(settings_.general.leader_elect)) {
+  if (settings_.general.leader_elect) {
+    lease_name_.emplace(settings_.general.name, pod_.has_value(), "--leader-elect");
+  }
+  set_request_hooks(client_, {.after = metrics_->request_counter(client_.server())});
   const std::vector<std::string> scope = namespaces();
   Json summary = {{"version", version()},
                   {"server", client.server()},
@@ -38,8 +46,10 @@ Runtime::Runtime(Settings settings, const Client& client, const metrics::Collect
   if (const std::string address =
           address_or(settings_.general.health_probe_bind_address, kProbePort);
       address != "0") {
-    const Check caches{"caches", [this] { return started_ && (!tracker_ || tracker_->ready()); }};
-    probes_.emplace(address, std::vector<Check>(), std::vector{caches});
+    // Never leadership: a new replica must be Ready before a rolling update ends the old leader.
+    std::vector<Check> readiness = settings_.readiness;
+    readiness.push_back({"caches", [this] { return started_ && caches_ready(); }});
+    probes_.emplace(address, settings_.health, std::move(readiness));
     summary.set("probes", bound(address, probes_->port()));
   }
   std::optional<int> metrics_port;
@@ -51,8 +61,16 @@ Runtime::Runtime(Settings settings, const Client& client, const metrics::Collect
     summary.set("metrics", bound(address, *metrics_port));
   }
 
-  if (settings_.tracks_rollouts) start_tracker();
-  if (settings_.exposes_metrics) start_keeper(metrics_port);
+  start_controllers();
+  if (settings_.tracks_rollouts) {
+    start_tracker();
+  } else {
+    collectables_.push_back(metrics::watch_gauges(controllers_watches()));
+  }
+  if (settings_.exposes_metrics || (lease_name_ && settings_.general.name.empty())) {
+    start_keeper(metrics_port);
+  }
+  collectables_.push_back(metrics_);
   collectables_.push_back(metrics::operator_gauges(keeper_));
   collectables_.push_back(metrics::process_metrics());
   if (endpoint_) {
@@ -63,8 +81,9 @@ Runtime::Runtime(Settings settings, const Client& client, const metrics::Collect
   log::info("started", summary);
 }
 
-// One stop for all, so that each part's wait for its threads overlaps the others'.
 Runtime::~Runtime() {
+  step_down();
+  // One stop for all the rest, so that each part's wait for its threads overlaps the others'.
   stop_.request_stop();
 }
 
@@ -72,10 +91,47 @@ std::string Runtime::address_or(const std::string& given, int port) const {
   return given.empty() ? concat(pod_ ? ":" : "127.0.0.1:", port) : given;
 }
 
+std::string Runtime::own_namespace() const {
+  return pod_ && !pod_->ns().empty() ? pod_->ns() : client_.default_namespace();
+}
+
 std::vector<std::string> Runtime::namespaces() const {
   if (settings_.general.all_namespaces) return {};
   if (!settings_.general.namespaces.empty()) return settings_.general.namespaces;
-  return {pod_ && !pod_->ns().empty() ? pod_->ns() : client_.default_namespace()};
+  return {own_namespace()};
+}
+
+std::string Runtime::component() const {
+  return settings_.general.name.empty() ? "rootward" : settings_.general.name;
+}
+
+std::function<bool()> Runtime::leading() const {
+  return [leadership = leadership_] { return leadership->leading(); };
+}
+
+std::function<std::vector<WatchReport>()> Runtime::controllers_watches() const {
+  return [controllers = controllers_] {
+    std::vector<WatchReport> all;
+    for (const auto& controller : controllers) {
+      for (WatchReport& report : controller->mirrors().watches()) all.push_back(std::move(report));
+    }
+    return all;
+  };
+}
+
+bool Runtime::caches_ready() const {
+  return (!tracker_ || tracker_->ready()) &&
+         std::all_of(controllers_.begin(), controllers_.end(),
+                     [](const auto& controller) { return controller->mirrors().ready(); });
+}
+
+void Runtime::start_controllers() {
+  for (const ControllerSpec& spec : settings_.controllers) {
+    const auto controller =
+        std::make_shared<Controller>(spec, client_, namespaces(), metrics_->registry());
+    controllers_.push_back(controller);
+    metrics_->before_scrape([controller] { controller->update_gauges(); });
+  }
 }
 
 void Runtime::start_keeper(std::optional<int> port) {
@@ -101,7 +157,16 @@ void Runtime::start_tracker() {
                                                     .root_kind = wanted.root_kind,
                                                     .stop_at_kind = settings_.general.stop_at_kind,
                                                     .limits = wanted.limits});
-  collectables_.push_back(metrics::rollout_gauges(*tracker_));
+  collectables_.push_back(metrics::rollout_gauges(
+      *tracker_, {.observe_durations = leading(), .other_watches = controllers_watches()}));
+  if (wanted.events) {
+    rollout::ReporterOptions reporting{.enabled = leading(), .component = component()};
+    for (const ControllerSpec& spec : settings_.controllers) {
+      reporting.subject_kinds.push_back(spec.kind);
+    }
+    reporter_.emplace(client_.with_stop(leaders_writes_.get_token()), *tracker_,
+                      std::move(reporting));
+  }
   if (wanted.on_change) authors_subscription_ = tracker_->subscribe(wanted.on_change);
 }
 

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <utility>
 
+#include "lease_plan.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/http/url.hpp"
 #include "rootward/kube/detail/strings.hpp"
@@ -95,7 +96,7 @@ class FlagTable {
 };
 
 void add_scope_flags(FlagTable& table) {
-  table.text("name", "Names the Service, NAME-metrics. It must not change with an upgrade",
+  table.text("name", "Names the Lease and the Service NAME-metrics. It must survive an upgrade",
              {0, "NAME", "the workload that runs our Pod"},
              [](Settings& all, Text name) { all.general.name = name; });
   table.on_first_use(
@@ -154,7 +155,31 @@ Duration checked_duration(Text text) {
   return *duration;
 }
 
+void add_election_flags(FlagTable& table) {
+  table.toggle("leader-elect", "Let only the holder of the Lease NAME reconcile and write Events",
+               {}, [](Settings& all, bool on) { all.general.leader_elect = on; });
+  table.text("leader-elect-resource-namespace", "Where the Lease is", {0, "NAME", "our own"},
+             [](Settings& all, Text ns) {
+               check_namespace(ns);
+               all.general.lease_namespace = ns;
+             });
+  table.text("leader-elect-lease-duration", "How long the others wait for a silent leader",
+             {0, "DURATION", "15s"}, [](Settings& all, Text text) {
+               all.general.lease_timing.lease_duration = checked_duration(text);
+             });
+  table.text("leader-elect-renew-deadline", "How long a leader goes on without renewing",
+             {0, "DURATION", "10s"}, [](Settings& all, Text text) {
+               all.general.lease_timing.renew_deadline = checked_duration(text);
+             });
+  table.text("leader-elect-retry-period", "How often the Lease is renewed, or looked at",
+             {0, "DURATION", "2s"}, [](Settings& all, Text text) {
+               all.general.lease_timing.retry_period = checked_duration(text);
+             });
+}
+
 void add_rollout_flags(FlagTable& table) {
+  table.toggle("events", "Tell each rollout's story as Events on its owner",
+               {.default_text = "true"}, [](Settings& all, bool on) { all.rollouts.events = on; });
   table.text("health-check-timeout",
              "Time out a rollout whose Pod runs this long without becoming Ready",
              {0, "DURATION", "off"}, [](Settings& all, Text text) {
@@ -173,6 +198,7 @@ void add_operator_flags(Flags& flags, Overrides& overrides) {
   add_scope_flags(table);
   add_serving_flags(table);
   add_rollout_flags(table);
+  add_election_flags(table);
   flags.add_reader("log-level", [](Text text) { log::set_level(parse_level(text)); },
                    "debug, info, warning or error", {0, "LEVEL", "info"});
   flags.add_reader("log-format", [](Text text) { log::set_format(parse_format(text)); },
@@ -182,6 +208,8 @@ void add_operator_flags(Flags& flags, Overrides& overrides) {
 Settings effective(Settings settings, const Overrides& overrides) {
   for (const auto& edit : overrides) edit(settings);
   for (const std::string& ns : settings.general.namespaces) check_namespace(ns);
+  if (!settings.general.lease_namespace.empty()) check_namespace(settings.general.lease_namespace);
+  check(settings.general.lease_timing);
   if (settings.metrics.port < 0 || settings.metrics.port > 65535) {
     refuse(concat("the metrics port must be from 0 to 65535, not ", settings.metrics.port));
   }

@@ -4,10 +4,22 @@
 #include <functional>
 #include <vector>
 
+#include "rootward/sdk/controller.hpp"
 #include "rootward/sdk/flags.hpp"
 #include "rootward/sdk/options.hpp"
 
 namespace rootward::detail {
+
+struct Check {
+  std::string name{};
+  std::function<bool()> passes{};  // called from the probes' thread
+};
+
+struct ControllerSpec {
+  Kind kind{};
+  Reconciler reconciler{};
+  ControllerOptions options{};
+};
 
 struct Settings {
   OperatorOptions general{};
@@ -15,6 +27,9 @@ struct Settings {
   RolloutOptions rollouts{};
   bool exposes_metrics = false;
   bool tracks_rollouts = false;
+  std::vector<ControllerSpec> controllers{};
+  std::vector<Check> health{};
+  std::vector<Check> readiness{};
 };
 
 // Flags are kept as edits, so that they win whether the code's calls come before them or after.

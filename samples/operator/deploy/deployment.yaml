@@ -19,6 +19,7 @@ spec:
       containers:
         - name: operator
           image: sample-operator:latest  # yours, holding the program
+          args: [--leader-elect]  # even one replica is two during an upgrade
           env:
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}

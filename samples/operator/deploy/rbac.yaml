@@ -9,21 +9,43 @@ kind: Role
 metadata:
   name: sample-operator
 rules:
+  # Apps.
+  - apiGroups: [samples.rootward.io]
+    resources: [apps]
+    verbs: [get, list, watch]
+  - apiGroups: [samples.rootward.io]
+    resources: [apps/status]
+    verbs: [patch]
+  # What Apps own, and the metrics Service.
+  - apiGroups: [apps]
+    resources: [deployments, statefulsets]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, list, watch, create, patch, delete]
   # Judging rollouts. `get` is for the walk from our own Pod to its root owner.
   - apiGroups: [apps]
-    resources: [deployments, replicasets]
+    resources: [replicasets]
     verbs: [get, list, watch]
   - apiGroups: [apps]
-    resources: [statefulsets, daemonsets, controllerrevisions]
+    resources: [daemonsets, controllerrevisions]
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [pods]
     verbs: [get, list, watch]
-  # The metrics Service. Changing an object's owner counts as deleting it.
+  # Writing Events, and forwarding those of Pods.
   - apiGroups: [""]
-    resources: [services]
-    resourceNames: [sample-operator-metrics]
-    verbs: [get, list, watch, create, patch, delete]
+    resources: [events]
+    verbs: [list, watch, create, patch]
+  # Leader election. RBAC cannot hold `create` to one name.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [sample-operator]
+    verbs: [get, update]
+  # The ServiceMonitor. Changing an object's owner counts as deleting it.
   - apiGroups: [monitoring.coreos.com]
     resources: [servicemonitors]
     resourceNames: [sample-operator-metrics]

@@ -1,14 +1,18 @@
-// An operator that serves rollout gauges beside a metric of its own.
+// An operator for Apps, which serves rollout gauges beside a metric of its own.
 #include <prometheus/counter.h>
 #include <prometheus/registry.h>
 
 #include <iostream>
-#include <rootward/rootward.hpp>
+
+#include "app.hpp"
 
 namespace rw = rootward;
+using namespace std::chrono_literals;
 
 int main(int argc, char** argv) try {
   rw::Operator app({.name = "sample-operator"});
+  int workers = 4;
+  app.flags().add("workers", workers, "How many Apps to reconcile at once");
   if (!app.parse_flags(argc, argv)) return 0;
 
   auto& started = prometheus::BuildCounter()
@@ -21,9 +25,13 @@ int main(int argc, char** argv) try {
   };
 
   app.expose_metrics({.port = 8383});  // /metrics, and a Service owned by our root owner
-  app.track_rollouts({.on_change = count_starts});
+  app.track_rollouts({.limits = {.health_check_timeout = 120s, .rollout_timeout = 10min},
+                      .on_change = count_starts});
+  app.reconcile(
+      sample::kApp, sample::reconcile,
+      {.owns = {sample::kDeployment, sample::kStatefulSet, sample::kService}, .workers = workers});
   app.run(rw::stop_on_signals());
 } catch (const rw::Error& error) {
   std::cerr << error.what() << '\n';
-  return 2;
+  return error.code() == rw::ErrorCode::BadInput ? 2 : 1;
 }

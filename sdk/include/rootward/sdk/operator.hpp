@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "rootward/metrics/gauges.hpp"
+#include "rootward/sdk/controller.hpp"
 #include "rootward/sdk/flags.hpp"
 #include "rootward/sdk/options.hpp"
 
@@ -26,8 +27,16 @@ class Operator {
 
   // Serves /metrics, and keeps a Service for it that our root owner owns.
   void expose_metrics(MetricsOptions options = {});
-  // Judges the workloads in our namespaces, for the gauges.
+  // Judges the workloads in our namespaces, for the gauges, Events and Context::rollouts.
   void track_rollouts(RolloutOptions options = {});
+  // Calls `reconciler` for each object of `kind`, at the start and whenever it may be needed. The
+  // kind need not be installed yet. Throws Error (BadInput) for a bad option.
+  void reconcile(Kind kind, Reconciler reconciler, ControllerOptions options = {});
+
+  // /healthz or /readyz fails, naming the check, while it returns false or throws. It runs on the
+  // probes' thread, on standbys too.
+  void add_health_check(std::string name, std::function<bool()> passes);
+  void add_readiness_check(std::string name, std::function<bool()> passes);
 
   // Those of `rootward sidecar`. Add your own before parse_flags().
   Flags& flags();
@@ -43,7 +52,8 @@ class Operator {
   metrics::Collectable collectable() const;
 
   // Returns once `stop` fires and every thread has ended. Throws Error (BadInput) at the start for
-  // a bad setting; after that, nothing in the cluster ends it.
+  // a bad setting, and Error (Conflict) if it has controllers and loses its Lease. Nothing else in
+  // the cluster ends it.
   void run(std::stop_token stop);
 
  private:

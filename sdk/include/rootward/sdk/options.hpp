@@ -9,6 +9,7 @@
 #include "rootward/metrics/service.hpp"
 #include "rootward/rollout/assess.hpp"
 #include "rootward/rollout/rollout.hpp"
+#include "rootward/sdk/election.hpp"
 
 namespace rootward {
 
@@ -23,6 +24,11 @@ struct OperatorOptions {
   // outside one. "0" turns it off.
   std::string health_probe_bind_address{};
   ConnectOptions connection{};
+
+  // Of several replicas, only the holder of the Lease NAME reconciles and writes Events.
+  bool leader_elect = false;
+  std::string lease_namespace{};  // empty: our own
+  LeaseTiming lease_timing{};
 };
 
 struct MetricsOptions {
@@ -48,6 +54,7 @@ struct RolloutOptions {
   rollout::Limits limits{};
   // See rollout::Tracker::subscribe.
   std::function<void(const rollout::Change&)> on_change{};
+  bool events = true;  // tell each rollout's story as Events on its owner
 };
 
 }  // namespace rootward

@@ -1,0 +1,85 @@
+// What Operator::reconcile takes. Plain values. docs/sdk.md says when each callback runs.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rootward/sdk/context.hpp"
+
+namespace rootward {
+
+// When to reconcile an object again. The latest answer replaces any earlier one.
+class Next {
+ public:
+  static Next on_change() { return Next(std::nullopt); }
+  static Next after(Duration delay) { return Next(delay); }  // or on a change, if that is sooner
+
+  std::optional<Duration> delay() const { return delay_; }
+
+ private:
+  explicit Next(std::optional<Duration> delay) : delay_(delay) {}
+  std::optional<Duration> delay_;
+};
+
+// Makes the cluster match one object. Never called for an object that is gone or being deleted,
+// nor twice at once for one key. If it throws, the key is retried with backoff.
+using Reconciler = std::function<Next(const Object&, Context&)>;
+
+// How far a finalizer's work has come.
+class CleanUp {
+ public:
+  static CleanUp done() { return CleanUp(std::nullopt); }                // the object may go
+  static CleanUp again_after(Duration delay) { return CleanUp(delay); }  // or on a change
+
+  std::optional<Duration> delay() const { return delay_; }
+
+ private:
+  explicit CleanUp(std::optional<Duration> delay) : delay_(delay) {}
+  std::optional<Duration> delay_;
+};
+
+// Added to each object before its first reconcile, and removed once `clean_up` is done.
+struct Finalizer {
+  std::string name{};  // such as "example.com/bucket"
+  // Called in place of the reconciler while the object is being deleted, perhaps more than once.
+  std::function<CleanUp(const Object&, Context&)> clean_up{};
+};
+
+// A kind to cache, whose changes may concern your objects.
+struct Watched {
+  Kind kind{};
+  // Which of your objects to reconcile. Called on a watch's thread, with the object both as it was
+  // and as it is. Without it, the kind is only cached.
+  std::function<std::vector<Key>(const Object&, const Cache&)> map{};
+  std::string selector{};                 // only objects with these labels
+  std::vector<std::string> namespaces{};  // empty: the operator's
+  bool metadata_only = false;             // fetch and keep nothing else; good for Secrets
+  bool generation_only = false;           // as in ControllerOptions
+};
+
+// For Cache::find.
+struct Index {
+  std::string name{};
+  std::function<std::vector<std::string>(const Object&)> values{};  // called from any thread
+  Kind kind{};  // one in `watches`; empty: the reconciled kind
+};
+
+struct ControllerOptions {
+  // For Context::apply_owned. A change to such an object wakes its controller, unless it is ours.
+  std::vector<Kind> owns{};
+  std::vector<Watched> watches{};
+  std::vector<Index> indexes{};
+  Finalizer finalizer{};
+  std::string selector{};  // only objects with these labels
+  // Ignore changes that leave metadata.generation alone: status, labels and annotations.
+  bool generation_only = false;
+  int workers = 1;
+  std::string name{};  // in logs and metrics; empty: the kind in lower case
+  // The wait after a failure doubles from the first to the longest.
+  Duration first_retry = std::chrono::milliseconds(50);
+  Duration longest_retry = std::chrono::minutes(5);
+};
+
+}  // namespace rootward

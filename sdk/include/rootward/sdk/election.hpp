@@ -1,0 +1,50 @@
+// Leader election on a Lease, by client-go's rules, on threads and a connection of its own. An
+// Operator holds one under --leader-elect. It needs get, create and update on leases. Thread-safe.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "rootward/kube/client.hpp"
+
+namespace rootward {
+
+// Each must be longer than the next.
+struct LeaseTiming {
+  Duration lease_duration = std::chrono::seconds(15);  // others wait this long for a silent leader
+  Duration renew_deadline = std::chrono::seconds(10);  // which stops leading after this long
+  Duration retry_period = std::chrono::seconds(2);
+};
+
+struct ElectionOptions {
+  LeaseTiming timing{};
+  std::string identity{};  // must be unique; empty: our Pod's or host's name, and a random part
+  bool rejoin = true;      // stand again after losing the Lease
+};
+
+class Election {
+ public:
+  // Makes no request before it returns. Throws Error (BadInput) for a bad option.
+  Election(const Client& client, Key lease, ElectionOptions options = {});
+  Election(Election&&) noexcept;
+  Election& operator=(Election&&) noexcept;
+  ~Election();  // resigns
+
+  // Waits until we lead, and returns a token that fires when that ends: by the renew deadline, even
+  // if the server hangs. Write through Client::with_stop of it.
+  // Empty if `stop` fires first, or we no longer stand.
+  std::optional<std::stop_token> await_term(const std::stop_token& stop) const;
+  bool leading() const;
+
+  // Ends the term, and takes up to a second to free the Lease, so that another can lead at once.
+  // Finish your writes first.
+  void resign();
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace rootward

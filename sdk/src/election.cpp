@@ -1,0 +1,248 @@
+#include "rootward/sdk/election.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <condition_variable>
+#include <mutex>
+#include <random>
+#include <thread>
+#include <utility>
+
+#include "lease_plan.hpp"
+#include "rootward/kube/detail/client_hooks.hpp"
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/log.hpp"
+#include "rootward/ownerref/own_pod.hpp"
+
+namespace rootward {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using detail::Instant;
+using Action = detail::LeasePlan::Action;
+
+constexpr Duration kReleaseTime = std::chrono::seconds(1);
+
+const Kind& lease_kind() {
+  static const Kind kind("coordination.k8s.io/v1", "Lease");
+  return kind;
+}
+
+std::uint64_t random_number() {
+  std::random_device device;
+  return std::uint64_t{device()} << 32U | device();
+}
+
+// A restarted container has the same Pod, and must not take its predecessor's term for its own.
+std::string unique_identity() {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  const std::optional<ownerref::PodIdentity> pod = ownerref::pod_identity();
+  return detail::concat(pod ? pod->name() : host.data(), '_', detail::hex(random_number()));
+}
+
+Key checked(Key lease, const Client& client, const LeaseTiming& timing) {
+  detail::check(timing);
+  if (lease.name.empty()) throw Error(ErrorCode::BadInput, "an election's Lease needs a name");
+  if (lease.ns.empty()) lease.ns = client.default_namespace();
+  check_namespace(lease.ns);
+  return lease;
+}
+
+}  // namespace
+
+class Election::Impl {
+ public:
+  Impl(const Client& client, Key lease, ElectionOptions options)
+      : key_(checked(std::move(lease), client, options.timing)),
+        identity_(options.identity.empty() ? unique_identity() : std::move(options.identity)),
+        rejoin_(options.rejoin),
+        // Short enough that one dead connection does not cost the term.
+        client_(detail::with_own_connections(client)
+                    .with_timeout(options.timing.renew_deadline / 2)
+                    .with_stop(stop_.get_token())),
+        plan_(key_, identity_, options.timing, random_number()),
+        on_outer_stop_(client.stop_token(), [this] { stop_.request_stop(); }),
+        watchdog_([this] { guard_deadline(); }),
+        campaign_([this] { campaign(); }) {}
+
+  Impl(const Impl&) = delete;
+  Impl& operator=(const Impl&) = delete;
+  ~Impl() { resign(); }
+
+  std::optional<std::stop_token> await_term(const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, stop, [this] { return term_ || !standing_; });
+    if (!term_ || stop.stop_requested()) return {};
+    return term_->get_token();
+  }
+
+  // It reads the clock itself: after a pause of the whole process, the watchdog may not be first.
+  bool leading() {
+    end_term_unless([this] { return Clock::now() < deadline_; });
+    const std::lock_guard lock(mutex_);
+    return term_.has_value();
+  }
+
+  void resign() {
+    stop_.request_stop();
+    std::call_once(resigned_, [this] {
+      campaign_.join();
+      watchdog_.join();
+      release();
+    });
+  }
+
+ private:
+  void campaign() {
+    const log::Scope scope({{"lease", key_.text()}});
+    log::info("standing for election", {{"identity", identity_}});
+    while (detail::sleep_for(std::chrono::ceil<Duration>(plan_.due() - Clock::now()),
+                             stop_.get_token())) {
+      const Instant sent = Clock::now();
+      try {
+        step(sent);
+      } catch (const Error& error) {
+        fail(error, sent);
+      } catch (const std::exception& error) {
+        fail(Error(ErrorCode::BadResponse, error.what()), sent);
+      }
+      update_term();
+    }
+  }
+
+  void step(Instant sent) {
+    if (plan_.action() == Action::Read) {
+      const std::string before = plan_.holder();
+      std::optional<Object> lease = client_.get(lease_kind(), key_);
+      plan_.read(std::move(lease), Clock::now());
+      const std::string holder = plan_.holder();
+      if (holder != before && !holder.empty() && holder != identity_) {
+        log::info("standing by", {{"leader", holder}});
+      }
+      return;
+    }
+    const Json claim = plan_.claim(std::chrono::system_clock::now());
+    claimed_ = true;
+    plan_.wrote(plan_.action() == Action::Create ? client_.create(claim) : client_.replace(claim),
+                sent);
+    reported_.reset();
+  }
+
+  void fail(const Error& error, Instant sent) {
+    plan_.failed(error.code(), sent, Clock::now());
+    const bool routine = error.status() == 409 || error.code() == ErrorCode::Stopped;
+    const bool news = !routine && std::exchange(reported_, error.code()) != error.code();
+    (news ? log::warning : log::debug)(error.what(), {});
+  }
+
+  void update_term() {
+    const std::optional<Instant> until = plan_.leads_until();
+    // A renewal that is answered after the deadline begins a new term: the old one is over.
+    end_term_unless([&] { return until && Clock::now() < deadline_; });
+    std::unique_lock lock(mutex_);
+    if (!until || *until <= Clock::now() || !standing_) return;
+    deadline_ = *until;
+    if (term_) return;
+    term_.emplace();
+    changed_.notify_all();
+    lock.unlock();
+    log::info("became the leader");
+  }
+
+  template <class Condition>
+  void end_term_unless(const Condition& holds) {
+    std::unique_lock lock(mutex_);
+    if (!term_ || holds()) return;
+    std::stop_source ended = *std::exchange(term_, std::nullopt);
+    const bool lost = standing_;
+    if (!rejoin_) standing_ = false;
+    changed_.notify_all();
+    lock.unlock();
+    ended.request_stop();
+    if (!rejoin_) stop_.request_stop();
+    if (lost) log::warning("lost the Lease", {{"lease", key_.text()}});
+  }
+
+  // On a thread of its own, since the other may be stuck in a request or a name look-up.
+  void guard_deadline() {
+    const std::stop_token stop = stop_.get_token();
+    std::unique_lock lock(mutex_);
+    while (changed_.wait(lock, stop, [this] { return term_.has_value(); }) &&
+           !stop.stop_requested()) {
+      changed_.wait_until(lock, stop, Instant(deadline_), [] { return false; });
+      lock.unlock();
+      leading();
+      lock.lock();
+    }
+    standing_ = false;
+    changed_.notify_all();
+    lock.unlock();
+    end_term_unless([] { return false; });
+  }
+
+  // It reads first: a claim that was cut short may have gone through.
+  void release() try {
+    if (!claimed_) return;
+    std::stop_source out_of_time;
+    const std::jthread timer([&out_of_time](const std::stop_token& finished) {
+      if (detail::sleep_for(kReleaseTime, finished)) out_of_time.request_stop();
+    });
+    const Client client = client_.with_stop(out_of_time.get_token());
+    while (true) {
+      plan_.read(client.get(lease_kind(), key_), Clock::now());
+      const std::optional<Json> freed = plan_.release(std::chrono::system_clock::now());
+      if (!freed) return;
+      try {
+        client.replace(*freed);
+        return log::info("released the Lease", {{"lease", key_.text()}});
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::Conflict) throw;
+      }
+    }
+  } catch (const std::exception& error) {
+    log::warning("the Lease was not released, so the next leader must wait for it to expire",
+                 {{"lease", key_.text()}, {"error", error.what()}});
+  }
+
+  const Key key_;
+  const std::string identity_;
+  const bool rejoin_;
+  std::stop_source stop_;
+  const Client client_;
+
+  // These three are the campaign's, until it is joined.
+  detail::LeasePlan plan_;
+  bool claimed_ = false;
+  std::optional<ErrorCode> reported_;
+
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::optional<std::stop_source> term_;
+  Instant deadline_{};
+  bool standing_ = true;
+
+  std::once_flag resigned_;
+  const std::stop_callback<std::function<void()>> on_outer_stop_;
+  std::thread watchdog_;
+  std::thread campaign_;
+};
+
+Election::Election(const Client& client, Key lease, ElectionOptions options)
+    : impl_(std::make_unique<Impl>(client, std::move(lease), std::move(options))) {}
+Election::Election(Election&&) noexcept = default;
+Election& Election::operator=(Election&&) noexcept = default;
+Election::~Election() = default;
+
+std::optional<std::stop_token> Election::await_term(const std::stop_token& stop) const {
+  return impl_->await_term(stop);
+}
+bool Election::leading() const {
+  return impl_->leading();
+}
+void Election::resign() {
+  impl_->resign();
+}
+
+}  // namespace rootward

@@ -1,0 +1,82 @@
+#include "schedule.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace rootward::detail {
+namespace {
+
+constexpr Duration kLongestWait = std::chrono::years(10);  // more could overflow an Instant
+
+}  // namespace
+
+Schedule::Schedule(Duration first_retry, Duration longest_retry, std::uint64_t seed)
+    : first_retry_(std::min(first_retry, kLongestWait)),
+      longest_retry_(std::min(longest_retry, kLongestWait)),
+      jitter_(first_retry_, longest_retry_, seed) {}
+
+void Schedule::add(const Key& key, Instant now) {
+  fire_timers(now);
+  want(key, now);
+}
+
+void Schedule::want(const Key& key, Instant since) {
+  State& state = states_[key];
+  if (state.wanted) return;
+  if (state.timer) timers_.erase({*std::exchange(state.timer, std::nullopt), key});
+  state.wanted = since;
+  ++adds_;
+  if (!state.running) ready_.push_back(key);
+}
+
+void Schedule::fire_timers(Instant now) {
+  while (!timers_.empty() && timers_.begin()->first <= now) {
+    const auto [due, key] = *timers_.begin();
+    want(key, due);
+  }
+}
+
+std::optional<Schedule::Turn> Schedule::take(Instant now) {
+  fire_timers(now);
+  if (ready_.empty()) return {};
+  State& state = states_.at(ready_.front());
+  Turn turn{std::move(ready_.front()), *std::exchange(state.wanted, std::nullopt)};
+  ready_.pop_front();
+  state.running = true;
+  return turn;
+}
+
+void Schedule::succeeded(const Key& key, std::optional<Duration> again, Instant now) {
+  states_.at(key).ceiling = {};
+  end_turn(key, again, now);
+}
+
+Duration Schedule::failed(const Key& key, Instant now) {
+  Duration& ceiling = states_.at(key).ceiling;
+  ceiling = std::clamp(ceiling * 2, first_retry_, longest_retry_);
+  // Keys that failed together, as in an outage, should not all return together.
+  const Duration wait = jitter_.between(ceiling - ceiling / 4, ceiling);
+  end_turn(key, wait, now);
+  return wait;
+}
+
+void Schedule::end_turn(const Key& key, std::optional<Duration> again, Instant now) {
+  fire_timers(now);
+  State& state = states_.at(key);
+  state.running = false;
+  if (state.wanted) {
+    ready_.push_back(key);
+  } else if (again) {
+    state.timer = now + std::clamp(*again, Duration::zero(), kLongestWait);
+    timers_.emplace(*state.timer, key);
+  } else {
+    states_.erase(key);
+  }
+}
+
+std::optional<Instant> Schedule::next_timer() const {
+  if (timers_.empty()) return {};
+  return timers_.begin()->first;
+}
+
+}  // namespace rootward::detail

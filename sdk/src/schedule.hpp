@@ -1,0 +1,59 @@
+// Which key to reconcile when: the work queue's decisions, with no clock, thread or lock.
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "rootward/kube/detail/backoff.hpp"
+#include "rootward/kube/kind.hpp"
+
+namespace rootward::detail {
+
+using Instant = std::chrono::steady_clock::time_point;
+
+class Schedule {
+ public:
+  struct Turn {
+    Key key{};
+    Instant due{};  // since when it has waited for a worker
+  };
+
+  Schedule(Duration first_retry, Duration longest_retry, std::uint64_t seed);
+
+  // The key gets one more turn, however often it is added until then, and whatever its backoff.
+  void add(const Key& key, Instant now);
+  // The key that has waited longest. No one else is given it before one of the next two is called.
+  std::optional<Turn> take(Instant now);
+  void succeeded(const Key& key, std::optional<Duration> again, Instant now);
+  Duration failed(const Key& key, Instant now);  // returns the wait
+
+  std::optional<Instant> next_timer() const;
+  std::size_t depth() const { return ready_.size(); }
+  std::uint64_t adds() const { return adds_; }  // that were not merged with another
+  std::size_t keys_held() const { return states_.size(); }
+
+ private:
+  struct State {
+    bool running = false;
+    std::optional<Instant> wanted{};  // it is in `ready_`, or will be when its turn ends
+    std::optional<Instant> timer{};
+    Duration ceiling{};  // of its last wait; zero unless its last turn failed
+  };
+
+  void end_turn(const Key& key, std::optional<Duration> again, Instant now);
+  void fire_timers(Instant now);
+  void want(const Key& key, Instant since);
+
+  Duration first_retry_;
+  Duration longest_retry_;
+  Backoff jitter_;
+  std::map<Key, State> states_;
+  std::deque<Key> ready_;
+  std::set<std::pair<Instant, Key>> timers_;
+  std::uint64_t adds_ = 0;
+};
+
+}  // namespace rootward::detail

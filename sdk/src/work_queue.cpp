@@ -1,0 +1,169 @@
+#include "work_queue.hpp"
+
+#include <prometheus/counter.h>
+#include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace rootward::detail {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using Buckets = prometheus::Histogram::BucketBoundaries;
+
+double seconds(Clock::duration duration) {
+  return std::chrono::duration<double>(duration).count();
+}
+
+// client-go's, rounding errors included: dashboards match on the text of `le`.
+Buckets queue_buckets() {
+  Buckets buckets{10e-9};
+  while (buckets.size() < 12) buckets.push_back(buckets.back() * 10);
+  return buckets;
+}
+
+Buckets reconcile_buckets() {
+  return {0.005, 0.01, 0.025, 0.05, 0.1,  0.15, 0.2,  0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.6,
+          0.7,   0.8,  0.9,   1,    1.25, 1.5,  1.75, 2,    2.5, 3,    3.5, 4,    4.5, 5,
+          6,     7,    8,     9,    10,   15,   20,   25,   30,  40,   50,  60};
+}
+
+}  // namespace
+
+struct WorkQueue::Meters {
+  template <class Metric, class... More>
+  Metric& make(prometheus::detail::Builder<Metric> builder, const char* metric, const char* help,
+               const prometheus::Labels& labels, const More&... more) {
+    return builder.Name(metric).Help(help).Register(registry).Add(labels, more...);
+  }
+  prometheus::Counter& result(const char* label) {
+    return make(prometheus::BuildCounter(), "controller_runtime_reconcile_total",
+                "Reconciles, by how they ended.", {{"controller", name}, {"result", label}});
+  }
+
+  prometheus::Registry& registry;
+  std::string name;
+  prometheus::Labels controller{{"controller", name}};
+  prometheus::Labels queue{{"controller", name}, {"name", name}};
+
+  prometheus::Counter& success = result("success");
+  prometheus::Counter& requeue_after = result("requeue_after");
+  prometheus::Counter& requeue = result("requeue");
+  prometheus::Counter& error = result("error");
+  prometheus::Counter& errors =
+      make(prometheus::BuildCounter(), "controller_runtime_reconcile_errors_total",
+           "Reconciles that threw.", controller);
+  prometheus::Histogram& time =
+      make(prometheus::BuildHistogram(), "controller_runtime_reconcile_time_seconds",
+           "How long a reconcile takes.", controller, reconcile_buckets());
+  prometheus::Gauge& active = make(prometheus::BuildGauge(), "controller_runtime_active_workers",
+                                   "Workers that are reconciling now.", controller);
+  prometheus::Gauge& workers =
+      make(prometheus::BuildGauge(), "controller_runtime_max_concurrent_reconciles",
+           "Workers in all.", controller);
+  prometheus::Gauge& depth =
+      make(prometheus::BuildGauge(), "workqueue_depth", "Keys that wait for a worker.", queue);
+  prometheus::Counter& adds = make(prometheus::BuildCounter(), "workqueue_adds_total",
+                                   "Keys that were added and not yet waiting.", queue);
+  prometheus::Counter& retries = make(prometheus::BuildCounter(), "workqueue_retries_total",
+                                      "Keys that were put back with a delay.", queue);
+  prometheus::Histogram& waited =
+      make(prometheus::BuildHistogram(), "workqueue_queue_duration_seconds",
+           "How long a key waits for a worker.", queue, queue_buckets());
+  prometheus::Histogram& worked =
+      make(prometheus::BuildHistogram(), "workqueue_work_duration_seconds",
+           "How long a worker holds a key.", queue, queue_buckets());
+  prometheus::Gauge& unfinished =
+      make(prometheus::BuildGauge(), "workqueue_unfinished_work_seconds",
+           "The ages of the reconciles under way, summed.", queue);
+  prometheus::Gauge& longest =
+      make(prometheus::BuildGauge(), "workqueue_longest_running_processor_seconds",
+           "The age of the oldest reconcile under way.", queue);
+};
+
+WorkQueue::WorkQueue(Schedule schedule, const std::string& name, int workers,
+                     prometheus::Registry& registry)
+    : meters_(std::make_unique<Meters>(registry, name)), schedule_(std::move(schedule)) {
+  meters_->workers.Set(workers);
+}
+
+WorkQueue::~WorkQueue() = default;
+
+void WorkQueue::add(const Key& key) {
+  const std::lock_guard lock(mutex_);
+  schedule_.add(key, Clock::now());
+  changed_.notify_all();
+}
+
+std::optional<Key> WorkQueue::take(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  while (!stop.stop_requested()) {
+    const Instant now = Clock::now();
+    if (std::optional<Schedule::Turn> turn = schedule_.take(now)) {
+      meters_->waited.Observe(seconds(now - turn->due));
+      running_.emplace(turn->key, now);
+      return std::move(turn->key);
+    }
+    const std::optional<Instant> timer = schedule_.next_timer();
+    changed_.wait_until(lock, stop, timer.value_or(now + std::chrono::hours(24)),
+                        [&] { return schedule_.depth() > 0 || schedule_.next_timer() != timer; });
+  }
+  return {};
+}
+
+void WorkQueue::succeeded(const Key& key, std::optional<Duration> again) {
+  const std::lock_guard lock(mutex_);
+  const Instant now = Clock::now();
+  (again ? meters_->requeue_after : meters_->success).Increment();
+  if (again) meters_->retries.Increment();
+  end_turn(key, now);
+  schedule_.succeeded(key, again, now);
+}
+
+Duration WorkQueue::failed(const Key& key) {
+  meters_->error.Increment();
+  meters_->errors.Increment();
+  return back_off(key);
+}
+
+Duration WorkQueue::postponed(const Key& key) {
+  meters_->requeue.Increment();
+  return back_off(key);
+}
+
+Duration WorkQueue::back_off(const Key& key) {
+  const std::lock_guard lock(mutex_);
+  const Instant now = Clock::now();
+  meters_->retries.Increment();
+  end_turn(key, now);
+  return schedule_.failed(key, now);
+}
+
+void WorkQueue::end_turn(const Key& key, Instant now) {
+  const double took = seconds(now - running_.extract(key).mapped());
+  meters_->time.Observe(took);
+  meters_->worked.Observe(took);
+  changed_.notify_all();
+}
+
+void WorkQueue::update_gauges() {
+  const std::lock_guard lock(mutex_);
+  const Instant now = Clock::now();
+  double unfinished = 0;
+  double longest = 0;
+  for (const auto& [key, since] : running_) {
+    unfinished += seconds(now - since);
+    longest = std::max(longest, seconds(now - since));
+  }
+  meters_->unfinished.Set(unfinished);
+  meters_->longest.Set(longest);
+  meters_->active.Set(static_cast<double>(running_.size()));
+  meters_->depth.Set(static_cast<double>(schedule_.depth()));
+  const std::uint64_t counted = std::exchange(adds_counted_, schedule_.adds());
+  meters_->adds.Increment(static_cast<double>(adds_counted_ - counted));
+}
+
+}  // namespace rootward::detail
