@@ -38,8 +38,11 @@ std::pair<Phase, Cause> implied_by(Reason reason) {
   }
 }
 
+// If the author's function throws, the revision is left at zero, which starts nothing.
 Assessment ask(const CustomKind& custom, const Object& object) try {
-  return custom.assess(object);
+  Assessment given = custom.assess(object);
+  if (given.revision == 0) given.revision = std::max<std::int64_t>(object.generation(), 1);
+  return given;
 } catch (const std::exception& error) {
   return {.message = std::string("it could not be judged: ") + error.what()};
 }
@@ -50,7 +53,6 @@ Projection project_custom(const Item& item, const CustomKind& custom, Source sou
   const Object object = item.object();
   Assessment assessment = ask(custom, object);
   assessment.message = kept(assessment.message);
-  if (assessment.revision == 0) assessment.revision = object.generation();
   if (object.deleting()) assessment.reason = Reason::Deleting;
 
   Workload workload{.uid = Uid::of(object.uid()),

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "rootward/kube/detail/strings.hpp"
+
 namespace rootward::rollout::detail {
 namespace {
 
@@ -10,6 +12,7 @@ using namespace std::chrono_literals;
 // A rollout makes each Pod soon after the last one's success. One made after a longer gap is a
 // replacement, or comes from scaling.
 constexpr auto kLongestGap = 5min;
+constexpr auto kFirstReport = 1min;          // from a Pod's creation to its first status
 constexpr auto kLongestRestartCycle = 6min;  // the kubelet's longest back-off, and a short run
 
 // Oldest first. Older revisions' Pods can only be among them while the rollout is plainly active.
@@ -30,11 +33,13 @@ bool never_worked(const Pod& pod) {
   int runs = 0;
   if (pod.trouble) {
     for (const ContainerTrouble& container : pod.trouble->containers) {
+      if (container.last_run >= kLongestGap) return false;
       runs = std::max(runs, container.ended_runs);
     }
   }
   const auto unready_after = pod.ready_changed.time() - pod.created.time();
-  return !pod.ready && unready_after <= 5s + std::min(runs, 1'000'000) * kLongestRestartCycle;
+  return !pod.ready &&
+         unready_after <= kFirstReport + std::min(runs, 1'000'000) * kLongestRestartCycle;
 }
 
 // Whether the Pods form one unbroken run from `started` to a Pod that is missing or never worked.
@@ -71,6 +76,12 @@ Stamp start_of(const Evidence& evidence, const Judgement& judgement) {
   return first;
 }
 
+bool reported_complete(const Workload& workload, const Judgement& judgement) {
+  return workload.progressing == Progressing::Available &&
+         (!judgement.revision ||
+          rootward::detail::stable_hash(judgement.revision->name) == workload.current_revision);
+}
+
 bool seems_active(const Evidence& evidence, const Judgement& judgement, Stamp started) {
   const Workload& workload = *evidence.workload;
   if (judgement.phase == Phase::Complete) return false;
@@ -84,9 +95,9 @@ bool seems_active(const Evidence& evidence, const Judgement& judgement, Stamp st
     case Progressing::Exceeded:
       return true;
     case Progressing::Available:
-      // A rollback can inherit the condition, so it counts only if it came after the start.
+      // A rollback can inherit the condition, which then names another ReplicaSet.
       if (!judgement.revision) return !evidence.gaps.replica_sets;
-      if (workload.progressing_updated >= started) return false;
+      if (reported_complete(workload, judgement)) return false;
       break;
     default:
       break;
@@ -108,8 +119,7 @@ Hindsight look_back(const Evidence& evidence, const Judgement& judgement) {
   seen.active = seems_active(evidence, judgement, seen.started);
   const Workload& workload = *evidence.workload;
   if (seen.active) return seen;
-  if (workload.progressing == Progressing::Available &&
-      workload.progressing_updated >= seen.started) {
+  if (reported_complete(workload, judgement) && workload.progressing_updated >= seen.started) {
     seen.completed = workload.progressing_updated;
   } else if (judgement.phase == Phase::Complete && judgement.last_progress) {
     seen.completed = Stamp(*judgement.last_progress);

@@ -79,9 +79,11 @@ Step History::advance(const Evidence& evidence, Time now, const Limits& limits) 
   // An upgraded server may add defaults to an unchanged template, and a ReplicaSet's new template
   // starts nothing.
   const bool may_start = workload.custom || (respecified && workload.source != Source::ReplicaSet);
-  if (may_start && workload.template_digest != story_.template_digest)
-    start_revision(workload, now);
-  story_.template_digest = workload.template_digest;
+  if (workload.template_digest != 0) {
+    if (may_start && workload.template_digest != story_.template_digest)
+      start_revision(workload, now);
+    story_.template_digest = workload.template_digest;
+  }
 
   Step step{.judgement = judge_with_clocks(evidence, now, limits)};
   const Judgement& judgement = step.judgement;

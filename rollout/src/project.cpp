@@ -171,6 +171,8 @@ void read_progressing(const Condition& condition, Workload& workload) {
   workload.progressing_updated = Stamp(condition.updated);
   if (reason == "NewReplicaSetAvailable") {
     workload.progressing = Progressing::Available;
+    const auto parts = rootward::detail::split(condition.message, '"');
+    if (parts.size() == 3) workload.current_revision = stable_hash(parts[1]);
   } else if (reason == "ReplicaSetCreateError") {
     workload.progressing = Progressing::CreateError;
     workload.create_error = refusal_from(condition);

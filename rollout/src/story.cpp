@@ -146,6 +146,8 @@ void Storyteller::add_progress(const Rollout& rollout, Memory& memory,
 void Storyteller::add_trouble(const Rollout& rollout, const Memory& memory,
                               std::vector<Event>& events) const {
   const Verdict& verdict = rollout.verdict();
+  // Before it has its number, a rollout can go wrong only by never being seen.
+  if (rollout.data().story.unnumbered && verdict.phase() != Phase::TimedOut) return;
   const std::vector<FindingData>& findings = verdict.judgement().findings;
   // An Event is short, so advice and Pods come before the quotations that might push them out.
   std::string causes;
@@ -162,6 +164,8 @@ void Storyteller::add_trouble(const Rollout& rollout, const Memory& memory,
     events.push_back(as_warning(event(rollout, step, reason, text)));
   };
 
+  if (verdict.judgement().ignores_annotation)
+    add("3-annotation", "RolloutNeedsAction", verdict.message());
   if (verdict.phase() == Phase::Failed) {
     add("4-failed", "RolloutFailed",
         concat(revision_of(rollout), " failed (", to_string(verdict.reason()), "). ", causes));

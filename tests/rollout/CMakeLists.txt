@@ -1,6 +1,8 @@
 rootward_test(rollout_verdict_test
-  SOURCES cases_test.cpp index_test.cpp rules_test.cpp
+  SOURCES cases_test.cpp hindsight_test.cpp index_test.cpp rules_test.cpp
   USES rootward::rollout rootward_test_support)
 rootward_test(protobuf_test CLUSTER
   SOURCES protobuf_test.cpp
   USES rootward::metrics rootward_test_support)
+rootward_test(tracker_test CLUSTER SOURCES tracker_test.cpp USES rootward::rollout rootward_test_support)
+rootward_test(story_test CLUSTER SOURCES story_test.cpp USES rootward::metrics rootward_test_support)

@@ -34,6 +34,7 @@ void error(std::string_view message, const Json& fields = {});
 class Scope {
  public:
   explicit Scope(const Json& fields);
+  explicit Scope(std::initializer_list<Json::Member> fields) : Scope(Json(fields)) {}
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
   ~Scope();

@@ -27,6 +27,7 @@ class Object : public Json {
  public:
   Object() = default;
   explicit Object(Json json) : Json(std::move(json)) {}
+  explicit Object(std::initializer_list<Member> members) : Json(members) {}
 
   Kind kind() const;
   Key key() const;

@@ -60,6 +60,7 @@ struct Judgement {
   Replicas replicas{};
   Progress progress{};
   std::vector<FindingData> findings{};
+  bool ignores_annotation = false;    // the message says which, and why
   std::optional<Time> valid_until{};  // always after `now`
 
   // Empty while its object is absent or unknown; Workload::template_digest changes sooner.

@@ -83,8 +83,8 @@ struct Workload {
   int ready = 0;
   int available = 0;
   int current = 0;                     // a StatefulSet's currentReplicas
-  std::uint64_t current_revision = 0;  // a StatefulSet's two, hashed
-  std::uint64_t update_revision = 0;
+  std::uint64_t current_revision = 0;  // the last to complete, as its controller names it; hashed
+  std::uint64_t update_revision = 0;   // a StatefulSet's
   Progressing progressing = Progressing::Missing;
   Stamp progressing_updated{};            // its lastUpdateTime
   Boxed<std::string> deadline_message{};  // if Exceeded

@@ -1,0 +1,286 @@
+// Each kind through success, failure, each clock, rollback and a restart, on the real cluster.
+#include <atomic>
+#include <set>
+
+#include "rootward/rollout/summary.hpp"
+#include "tests/rollout/tracking_fixture.hpp"
+#include "tests/support/errors.hpp"
+
+namespace rootward::testing {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+class EachKind : public Tracking, public ::testing::WithParamInterface<std::string> {
+ protected:
+  static bool has_revisions() { return GetParam() != "ReplicaSet"; }
+
+  Object deploy(const std::string& image, const Labels& annotations = {}) const {
+    const auto make = GetParam() == "Deployment"    ? deployment
+                      : GetParam() == "StatefulSet" ? stateful_set
+                      : GetParam() == "DaemonSet"   ? daemon_set
+                                                    : replica_set;
+    return apply(
+        make("web", {.image = image, .replicas = 3}).set({"metadata", "annotations"}, annotations));
+  }
+
+  // Rolls out `image` over a healthy revision, where the kind has revisions. Returns its number.
+  std::string roll_out(const std::string& image, const Labels& annotations = {}) const {
+    if (has_revisions()) {
+      deploy(images::kHealthy);
+      await_state("1 RolledOut");
+    }
+    deploy(image, annotations);
+    return has_revisions() ? "2" : "1";
+  }
+
+  // A Deployment's controller times it while it moves, unless the annotation is there.
+  void expect_timeout(const std::string& revision, const char* reason, const char* clock) {
+    await_state(detail::concat(revision, ' ', reason, "/NotReady active"));
+    EXPECT_THAT(only("RolloutTimedOut"),
+                AllOf(HasSubstr(clock), HasSubstr("Pod"), HasSubstr("readiness probe")));
+    EXPECT_EQ(events("RolloutTimedOut").at(0)["type"], "Warning");
+  }
+
+  void finish(const std::string& revision) {
+    ASSERT_EVENTUALLY((release_all(), state() == revision + " RolledOut")) << state();
+    EXPECT_EVENTUALLY_EQ(events("RolloutComplete").size(), std::stoul(revision));
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(Kinds, EachKind,
+                         ::testing::Values("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"),
+                         [](const auto& test) { return test.param; });
+
+TEST_P(EachKind, SucceedsAndThenOnlyScales) {
+  start();
+  const std::string revision = roll_out(images::kNeverReady);
+  ASSERT_EVENTUALLY(tracked().revision() == std::stoi(revision) &&
+                    tracked().verdict().progress().health_checking > 0);
+  EXPECT_TRUE(tracked().active());
+  EXPECT_FALSE(tracked().completed());
+  finish(revision);
+  const rollout::Rollout done = tracked();
+  EXPECT_LE(done.started().value(), done.completed().value());
+  EXPECT_THAT(messages("RolloutComplete").back(),
+              HasSubstr(GetParam() + "/web: revision " + revision + " is complete after "));
+
+  // A new Pod that is not Ready, whether from scaling or as a replacement, is no new rollout.
+  const std::size_t told = events("RolloutStarted").size() + events("RolloutProgress").size();
+  if (GetParam() == "DaemonSet") {
+    client.remove(kinds::kPod, list(kinds::kPod).at(0).key());
+  } else {
+    kubectl({"scale", GetParam() + "/web", "--replicas=4"});
+  }
+  await_state(revision + " PodsNotReady");
+  finish(revision);
+  EXPECT_EQ(tracked().started(), done.started());
+  EXPECT_EQ(tracked().completed(), done.completed());
+  stop();
+  EXPECT_EQ(outcomes().size(), std::stoul(revision));
+  EXPECT_EQ(events("RolloutStarted").size() + events("RolloutProgress").size(), told);
+}
+
+TEST_P(EachKind, FailsOnceAndThenCompletesOnce) {
+  start();
+  const std::string revision = roll_out(images::kCrashing);
+  await_state(revision + " CrashLooping active");
+  EXPECT_THAT(only("RolloutFailed"),
+              AllOf(HasSubstr(tracked().verdict().culprits().at(0)), HasSubstr("container main"),
+                    HasSubstr("code 1"), HasSubstr("Read the log")));
+  finish(revision);
+  EXPECT_EQ(events("RolloutFailed").size(), 1U);
+}
+
+TEST_P(EachKind, TimesOutByItsAnnotation) {
+  start();
+  expect_timeout(roll_out(images::kNeverReady, {{"rootward.io/timeout", "2s"}}), "HardTimeout",
+                 "annotation's limit of 2s");
+}
+
+TEST_P(EachKind, TimesOutByItsKindsOwnClock) {
+  start({.limits = {
+             .replica_set_timeout = 4s, .stateful_set_timeout = 4s, .daemon_set_timeout = 4s}});
+  if (GetParam() == "Deployment") {
+    apply(deployment("web",
+                     {.image = images::kNeverReady, .spec = {{"progressDeadlineSeconds", 2}}}));
+    expect_timeout("1", "ProgressDeadlineExceeded", "progress deadline of 2s");
+  } else {
+    deploy(images::kNeverReady);
+    expect_timeout("1", "HardTimeout", (GetParam() + " hard timeout of 4s").c_str());
+  }
+}
+
+TEST_P(EachKind, TimesOutOnHealthChecks) {
+  start({.limits = {.health_check_timeout = 2s}});
+  expect_timeout(roll_out(images::kNeverReady), "HealthCheckTimeout", "health check timeout of 2s");
+}
+
+TEST_P(EachKind, TimesOutAsAWhole) {
+  start({.limits = {.rollout_timeout = 4s}});
+  deploy(images::kNeverReady);
+  expect_timeout("1", "RolloutTimeout", "rollout timeout of 4s");
+}
+
+TEST_P(EachKind, ARestartMidwayKeepsTheStartAndReplaysNothing) {
+  start();
+  const std::string revision = roll_out(images::kNeverReady);
+  ASSERT_EVENTUALLY(tracked().revision() == std::stoi(revision) &&
+                    tracked().verdict().progress().health_checking > 0);
+  const std::optional<Time> started = tracked().started();
+  stop();
+  const std::size_t before = outcomes().size();
+  for (const Object& event : events())
+    client.remove(kinds::kEvent, event.key());  // as when they expire
+  ASSERT_EVENTUALLY(std::chrono::system_clock::now() > *started + 2s);
+
+  start();
+  EXPECT_TRUE(tracked().active());
+  EXPECT_EQ(tracked().revision(), std::stoi(revision));
+  EXPECT_EQ(tracked().started(), started);
+  ASSERT_EVENTUALLY((release_all(), state() == revision + " RolledOut"));
+  EXPECT_THAT(only("RolloutComplete"), HasSubstr("revision " + revision));
+  EXPECT_THAT(events("RolloutStarted"), IsEmpty());
+  EXPECT_EQ(outcomes().size(), before + 1);
+}
+
+TEST_P(EachKind, TellsARollbackFromASupersededRollout) {
+  start();
+  deploy(images::kHealthy);
+  await_state("1 RolledOut");
+  const Object changed = deploy(images::kNeverReady);
+  if (!has_revisions()) {  // its template changes no Pod
+    ASSERT_EVENTUALLY_EQ(tracked().generation(), changed.generation());
+    await_state("1 RolledOut");
+    EXPECT_THAT(outcomes(), ElementsAre("1 complete"));
+    return;
+  }
+  await_state("2 Updating active");
+  deploy(images::kNeverReady + std::string(":v2"));
+  ASSERT_EVENTUALLY_EQ(tracked().revision(), 3);
+  EXPECT_FALSE(tracked().rollback());
+  deploy(images::kHealthy);
+  ASSERT_EVENTUALLY((release_all(), state() == "4 RolledOut")) << state();
+  EXPECT_TRUE(tracked().rollback());
+  EXPECT_EVENTUALLY_EQ(outcomes(),
+                       Lines{"1 complete", "2 superseded", "3 rolled_back", "4 complete"});
+  ASSERT_EVENTUALLY_EQ(events("RolloutStarted").size(), 4U);
+  EXPECT_THAT(messages("RolloutStarted").back(),
+              HasSubstr("revision 4 started, as a rollback, before revision 3 had finished"));
+}
+
+TEST_F(Tracking, AVerdictChangesWithTimeAlone) {
+  start({.limits = {.missing_image_grace = 4s}});
+  apply(deployment("web", {.image = images::kUnpullable}));
+  await_state("1 PodsNotReady active");
+  await_state("1 ImagePullFailed active");
+}
+
+TEST_F(Tracking, AnUnreadableAnnotationIsReportedAndIgnored) {
+  start();
+  apply(deployment("web", {.image = images::kNeverReady})
+            .set({"metadata", "annotations", "rootward.io/timeout"}, "soon"));
+  await_state("1 PodsNotReady active");
+  EXPECT_THAT(tracked().verdict().message(), HasSubstr("ignored rootward.io/timeout: \"soon\""));
+  EXPECT_THAT(only("RolloutNeedsAction"), HasSubstr("rootward.io/timeout"));
+}
+
+TEST_F(Tracking, OnlyWhatTheSelectorAndRootKindPickIsTracked) {
+  cluster.apply_object(crd(kShop));
+  const Object shop = apply(named(kShop, "main"));
+  const auto labelled = [](Json object) {
+    return object.set({"metadata", "labels", "tier"}, "front");
+  };
+  apply(labelled(owned_by(deployment("web"), shop)));
+  apply(labelled(owned_by(replica_set("lone"), shop)));
+  apply(owned_by(replica_set("unlabelled"), shop));
+  apply(labelled(deployment("unowned")));
+  const auto names = [&] {
+    std::set<std::string> all;
+    for (const rollout::Rollout& one : tracker->rollouts())
+      all.insert(one.key().name + "<" + one.root().name);
+    return all;
+  };
+  start({.label_selector = "tier=front", .root_kind = "shops"});
+  EXPECT_THAT(names(), ElementsAre("lone<main", "web<main"));
+  kubectl({"label", "deployment/web", "replicaset/lone", "tier-"});
+  EXPECT_EVENTUALLY(names().empty());
+
+  start({.root_kind = "deploy", .stop_at_kind = "deploy"});
+  EXPECT_THAT(names(), ElementsAre("unowned<unowned", "web<web"));
+  EXPECT_THAT(refusal_of([&] { rollout::Tracker(client, {.namespaces = {"Shop"}}); }),
+              HasSubstr("not a namespace"));
+}
+
+TEST_F(Tracking, RefusedCachesAndOwnersCostOnlyTheirDetail) {
+  cluster.apply_object(crd(kShop));
+  const Object outer = apply(named(kShop, "outer"));
+  apply(owned_by(deployment("web", {.image = images::kCrashing}),
+                 apply(owned_by(named(kShop, "inner"), outer))));
+  const Account account = cluster.service_account(
+      key("op"), {.rules = {{{"apps"}, {"deployments", "replicasets"}, {"list", "watch"}}}});
+  start({}, {}, account.client());
+  await_state("1 PodsNotReady active");
+  EXPECT_THAT(tracked().verdict().message(), HasSubstr("without its Pods"));
+  EXPECT_EQ(tracked().root().name, "inner");
+
+  cluster.grant(account, {.rules = {{{""}, {"pods"}, {"list", "watch"}},
+                                    {{"example.com"}, {"shops"}, {"get"}}}});
+  await_state("1 CrashLooping active");
+  EXPECT_EVENTUALLY_EQ(tracked().root().name, std::string("outer"));
+}
+
+TEST_F(Tracking, ASummaryCombinesAllThatAnObjectOwns) {
+  cluster.apply_object(crd(kShop));
+  Object shop = apply(named(kShop, "main"));
+  start();
+  const auto summary = [&](std::vector<Object> expected = {}) {
+    return rollout::Summary(tracker->owned_by(shop.uid()), {std::move(expected)});
+  };
+  EXPECT_EQ(summary().reason(), rollout::Reason::NotFound);
+  EXPECT_FALSE(summary().complete());
+
+  Object web = apply(owned_by(deployment("web"), shop));
+  apply(owned_by(stateful_set("db", {.image = images::kCrashing}),
+                 apply(owned_by(named(kShop, "part"), shop))));
+  ASSERT_EVENTUALLY_EQ(summary().reason(), rollout::Reason::CrashLooping);
+  await_state("1 RolledOut");
+  EXPECT_THAT(summary().message(),
+              AllOf(HasSubstr("StatefulSet/db: "), ::testing::Not(HasSubstr("web"))));
+
+  const Json old = {
+      {"type", "Ready"}, {"status", "False"}, {"lastTransitionTime", "2020-01-01T00:00:00Z"}};
+  shop.set({"status", "conditions"}, Json::array({old}));
+  EXPECT_EQ(summary().condition("Ready", shop)["lastTransitionTime"], old["lastTransitionTime"]);
+  release_all();
+  ASSERT_EVENTUALLY(summary({web}).complete());
+  const Json ready = summary().condition("Ready", shop);
+  EXPECT_EQ(ready["status"], "True");
+  EXPECT_EQ(ready["reason"], "RolledOut");
+  EXPECT_EQ(ready["observedGeneration"], shop.generation());
+  EXPECT_NE(ready["lastTransitionTime"], old["lastTransitionTime"]);
+
+  web.set({"metadata", "generation"}, web.generation() + 1);
+  EXPECT_EQ(summary({web}).reason(), rollout::Reason::NotObserved) << "the cache lags our write";
+}
+
+TEST_F(Tracking, AListenerThatThrowsHarmsNoOther) {
+  apply(deployment("old"));
+  start();
+  std::atomic<int> found = 0;
+  const auto subscription = tracker->subscribe([&](const rollout::Change& change) {
+    found += change.type() == rollout::Change::Type::Found;
+    throw std::runtime_error("an author's mistake");
+  });
+  apply(deployment("web"));
+  await_state("1 RolledOut");
+  EXPECT_EVENTUALLY(found >= 1);
+  EXPECT_EVENTUALLY(!outcomes().empty());
+}
+
+}  // namespace
+}  // namespace rootward::testing
