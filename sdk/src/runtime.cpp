@@ -156,7 +156,8 @@ void Runtime::start_tracker() {
                                                     .label_selector = wanted.selector,
                                                     .root_kind = wanted.root_kind,
                                                     .stop_at_kind = settings_.general.stop_at_kind,
-                                                    .limits = wanted.limits});
+                                                    .limits = wanted.limits,
+                                                    .custom_kinds = wanted.custom_kinds});
   collectables_.push_back(metrics::rollout_gauges(
       *tracker_, {.observe_durations = leading(), .other_watches = controllers_watches()}));
   if (wanted.events) {

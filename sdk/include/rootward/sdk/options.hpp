@@ -8,6 +8,7 @@
 #include "rootward/kube/client.hpp"
 #include "rootward/metrics/service.hpp"
 #include "rootward/rollout/assess.hpp"
+#include "rootward/rollout/custom_kind.hpp"
 #include "rootward/rollout/rollout.hpp"
 #include "rootward/sdk/election.hpp"
 
@@ -55,6 +56,7 @@ struct RolloutOptions {
   // See rollout::Tracker::subscribe.
   std::function<void(const rollout::Change&)> on_change{};
   bool events = true;  // tell each rollout's story as Events on its owner
+  std::vector<rollout::CustomKind> custom_kinds{};
 };
 
 }  // namespace rootward
