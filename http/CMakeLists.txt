@@ -5,6 +5,7 @@ rootward_library(http
   src/headers.cpp
   src/parser.cpp
   src/proxy.cpp
+  src/pki.cpp
   src/server.cpp
   src/socket.cpp
   src/tls.cpp

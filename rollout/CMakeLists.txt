@@ -12,6 +12,7 @@ rootward_library(rollout
   src/listener.cpp
   src/messages.cpp
   src/model.cpp
+  src/neighbourhood.cpp
   src/owner_cache.cpp
   src/project.cpp
   src/project_pod.cpp

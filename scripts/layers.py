@@ -13,7 +13,7 @@ USES = {
     "kube": {"http"},
     "ownerref": {"kube"},
     "rollout": {"kube", "ownerref"},
-    "admission": {"http", "kube", "rollout"},
+    "admission": {"http", "kube", "ownerref", "rollout"},
     "metrics": {"http", "kube", "ownerref", "rollout"},
     "sdk": {"http", "kube", "ownerref", "rollout", "admission", "metrics"},
 }

@@ -6,12 +6,11 @@
 
 #include <vector>
 
+#include "pem.hpp"
 #include "rootward/http/failure.hpp"
 
 namespace rootward::http {
 namespace {
-
-using Certificate = std::unique_ptr<X509, decltype(&X509_free)>;
 
 [[noreturn]] void refuse(const std::string& why) {
   ERR_clear_error();
@@ -28,17 +27,6 @@ int no_password(char*, int, int, void*) {
   return -1;
 }
 
-std::vector<Certificate> read_certificates(const std::string& pem, const std::string& what) {
-  const auto reader = reader_of(pem);
-  std::vector<Certificate> all;
-  while (X509* next = PEM_read_bio_X509(reader.get(), nullptr, no_password, nullptr)) {
-    all.emplace_back(next, X509_free);
-  }
-  if (all.empty()) refuse(what + " holds no PEM certificate");
-  ERR_clear_error();  // the end of the text counts as one
-  return all;
-}
-
 void use_identity(SSL_CTX* context, const KeyPair& identity, const std::string& owner) {
   const auto chain = read_certificates(identity.certificate_pem, "the " + owner + " certificate");
   if (SSL_CTX_use_certificate(context, chain.front().get()) != 1) {
@@ -46,10 +34,7 @@ void use_identity(SSL_CTX* context, const KeyPair& identity, const std::string& 
   }
   for (std::size_t i = 1; i < chain.size(); ++i) SSL_CTX_add1_chain_cert(context, chain[i].get());
 
-  const std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)> key(
-      PEM_read_bio_PrivateKey(reader_of(identity.key_pem).get(), nullptr, no_password, nullptr),
-      EVP_PKEY_free);
-  if (!key) refuse("the " + owner + " key is not an unencrypted PEM private key");
+  const PrivateKey key = read_key(identity.key_pem, "the " + owner + " key");
   if (SSL_CTX_use_PrivateKey(context, key.get()) != 1 || SSL_CTX_check_private_key(context) != 1) {
     refuse("the " + owner + " key does not belong to its certificate");
   }
@@ -65,6 +50,24 @@ std::shared_ptr<SSL_CTX> new_context(const SSL_METHOD* method) {
 }
 
 }  // namespace
+
+std::vector<Certificate> read_certificates(const std::string& pem, const std::string& what) {
+  const auto reader = reader_of(pem);
+  std::vector<Certificate> all;
+  while (X509* next = PEM_read_bio_X509(reader.get(), nullptr, no_password, nullptr)) {
+    all.emplace_back(next, X509_free);
+  }
+  if (all.empty()) refuse(what + " holds no PEM certificate");
+  ERR_clear_error();  // the end of the text counts as one
+  return all;
+}
+
+PrivateKey read_key(const std::string& pem, const std::string& what) {
+  PrivateKey key(PEM_read_bio_PrivateKey(reader_of(pem).get(), nullptr, no_password, nullptr),
+                 EVP_PKEY_free);
+  if (!key) refuse(what + " is not an unencrypted PEM private key");
+  return key;
+}
 
 TlsContext TlsContext::client(const ClientTlsOptions& options) {
   auto context = new_context(TLS_client_method());

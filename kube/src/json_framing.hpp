@@ -6,15 +6,12 @@
 #include <string>
 #include <string_view>
 
+#include "rootward/kube/detail/raw_json.hpp"
+
 namespace rootward::detail {
 
 // A megabyte of "<" reads back as six, and admission can grow an object further.
 constexpr std::size_t kMaxItemBytes = std::size_t{32} << 20;
-
-// The text of a top-level member's value; empty if there is none.
-std::string_view raw_member(std::string_view object, std::string_view key);
-// The same, for a string: its decoded content.
-std::string string_member(std::string_view object, std::string_view key);
 
 using Visit = std::function<void(std::string_view)>;
 

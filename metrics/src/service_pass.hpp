@@ -2,20 +2,17 @@
 // remembered from one look to the next. One thread at a time.
 #pragma once
 
-#include <functional>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "rootward/metrics/service.hpp"
-#include "rootward/ownerref/detail/owned_object.hpp"
-#include "rootward/ownerref/walk.hpp"
+#include "rootward/ownerref/detail/upkeep.hpp"
 
 namespace rootward::metrics {
 
 class ServicePass {
  public:
-  using Walk = std::function<ownerref::Chain(const ownerref::WalkOptions&)>;
+  using Walk = ownerref::detail::Upkeep::Walk;
 
   struct Report {
     ServiceResult result{};
@@ -31,30 +28,22 @@ class ServicePass {
   // Logs each problem that the last run did not have, and throws no Error.
   Report run();
 
-  const std::optional<ownerref::Chain>& chain() const { return chain_; }
-  const std::optional<ownerref::WorkloadName>& name() const { return name_; }
+  const std::optional<ownerref::Chain>& chain() const { return upkeep_.chain(); }
+  const std::optional<ownerref::WorkloadName>& name() const { return upkeep_.name(); }
 
  private:
-  using Outcome = ownerref::detail::OwnedObject::Outcome;
-
   void find_owners(Report& report);
   SyncState keep_service(Report& report);
   SyncState keep_monitor(Report& report);
-  Outcome sync(ownerref::detail::OwnedObject& object, const std::optional<Object>& live,
-               const ownerref::detail::Intent& intent);
-  void log_news(const Report& report);
+  SyncState foreign(const Object& live);
+  void log_news(const Report& report, const Json& fields);
 
   Client client_;
   ServiceOptions options_;
   bool owners_only_;
-  Walk walk_;
-  ownerref::WalkOptions walk_options_;
-  std::optional<ownerref::Chain> chain_;
-  std::optional<ownerref::WorkloadName> name_;
+  ownerref::detail::Upkeep upkeep_;
   ownerref::detail::OwnedObject service_;
   ownerref::detail::OwnedObject monitor_;
-  std::vector<std::string> problems_;  // of the run under way
-  std::set<std::string> logged_;
   SyncState last_state_ = SyncState::Skipped;
 };
 

@@ -26,14 +26,19 @@ void Feeds::failed(Source source, bool refused, Instant now) {
   feed.just_listed = false;
 }
 
+bool Feeds::any_lost() const {
+  return std::any_of(feeds_.begin(), feeds_.end(),
+                     [](const auto& feed) { return feed.second.lost.has_value(); });
+}
+
 bool Feeds::all_workloads_lost() const {
-  bool any_lost = false;
+  bool some_lost = false;
   for (const auto& [source, feed] : feeds_) {
     if (source > Source::ReplicaSet || !feed.synced) continue;
     if (!feed.lost) return false;
-    any_lost = true;
+    some_lost = true;
   }
-  return any_lost;
+  return some_lost;
 }
 
 std::optional<Gaps> Feeds::gaps(Instant now) const {

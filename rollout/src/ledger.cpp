@@ -167,6 +167,11 @@ std::optional<CurrentPod> Ledger::find_current_pod(const Uid& uid) const {
   return CurrentPod{rollout, place->pod->created.time()};
 }
 
+const Rollout* Ledger::find_rollout(const Uid& uid) const {
+  const auto entry = entries_.find(uid);
+  return entry != entries_.end() && entry->second.rollout ? &*entry->second.rollout : nullptr;
+}
+
 void Ledger::add_rollouts(std::vector<Rollout>& out) const {
   out.reserve(out.size() + entries_.size());
   for (const auto& [uid, entry] : entries_) {

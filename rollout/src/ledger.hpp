@@ -49,6 +49,7 @@ class Ledger {
   // True from the time that every workload first had its verdict.
   bool caught_up() const { return advanced_ && backlog_ == 0; }
 
+  const Rollout* find_rollout(const Uid& uid) const;
   void add_rollouts(std::vector<Rollout>& out) const;
   void add_owned(const Uid& owner, std::vector<Rollout>& out) const;
   // Empty unless the Pod is of its workload's current revision.

@@ -2,6 +2,7 @@
 #include "rootward/rollout/detail/model.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <limits>
 
 #include "rootward/kube/detail/strings.hpp"
@@ -167,19 +168,35 @@ PackedLabels::PackedLabels(const Labels& labels) {
   bytes_.shrink_to_fit();
 }
 
+namespace {
+
+// Takes "LENGTH:TEXT" off the front.
+std::string_view take_packed(std::string_view& bytes) {
+  std::size_t length = 0;
+  const char* colon = std::from_chars(bytes.data(), bytes.data() + bytes.size(), length).ptr;
+  const std::string_view text(colon + 1, length);
+  bytes.remove_prefix(static_cast<std::size_t>(text.data() - bytes.data()) + length);
+  return text;
+}
+
+}  // namespace
+
 Labels PackedLabels::unpack() const {
-  std::size_t at = 0;
-  const auto next = [&] {
-    const std::size_t start = bytes_.find(':', at) + 1;
-    at = start + std::stoul(bytes_.substr(at, start - at));
-    return bytes_.substr(start, at - start);
-  };
   Labels labels;
-  while (at < bytes_.size()) {
-    std::string key = next();
-    labels.emplace(std::move(key), next());
+  for (std::string_view rest = bytes_; !rest.empty();) {
+    const std::string_view key = take_packed(rest);
+    labels.emplace(key, take_packed(rest));
   }
   return labels;
+}
+
+std::optional<std::string_view> PackedLabels::find(std::string_view key) const {
+  for (std::string_view rest = bytes_; !rest.empty();) {
+    const bool found = take_packed(rest) == key;
+    const std::string_view value = take_packed(rest);
+    if (found) return value;
+  }
+  return {};
 }
 
 }  // namespace detail

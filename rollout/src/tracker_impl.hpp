@@ -12,6 +12,7 @@
 #include "owner_cache.hpp"
 #include "rootward/kube/selector.hpp"
 #include "rootward/rollout/detail/feeds.hpp"
+#include "rootward/rollout/detail/neighbourhood.hpp"
 #include "rootward/rollout/tracker.hpp"
 
 namespace rootward::rollout {
@@ -21,6 +22,7 @@ class Tracker::Impl {
   Impl(const Client& client, TrackerOptions options);
   ~Impl();
 
+  bool for_guard() const { return options_.for_guard; }
   bool ready() const { return ready_; }
   std::vector<Rollout> rollouts() const;
   std::vector<Rollout> owned_by(const detail::Uid& owner) const;
@@ -29,6 +31,8 @@ class Tracker::Impl {
   std::vector<Kind> kinds() const;
   std::vector<std::string> namespaces() const;  // one empty name stands for all
   std::optional<detail::CurrentPod> find_current_pod(const detail::Uid& uid) const;
+  detail::Neighbourhood neighbourhood(const detail::Uid& uid, std::string_view ns,
+                                      std::string_view label) const;
 
  private:
   using Listeners = std::vector<std::shared_ptr<detail::Listener>>;

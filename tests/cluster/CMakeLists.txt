@@ -10,10 +10,11 @@ rootward_library(testing
   src/pod_queue.cpp
   src/process.cpp
   src/prometheus.cpp
-  src/scheduling.cpp)
+  src/scheduling.cpp
+  src/service_proxy.cpp)
 target_link_libraries(rootward_testing
   PUBLIC rootward::kube
-  PRIVATE rootward::http OpenSSL::Crypto Threads::Threads)
+  PRIVATE rootward::http Threads::Threads)
 
 add_executable(rootward-cluster src/main.cpp)
 rootward_configure(rootward-cluster)

@@ -66,6 +66,7 @@ Cluster::Impl::Impl(const ClusterOptions& options)
                               .field_manager = "rootward-testing",
                               .timeout = std::chrono::seconds(60)})),
       nodes(client, plane, options) {
+  if (options.controllers && options.nodes > 0) proxy.emplace(client, nodes);
   ensure_service_account({"default", "default"});
   plane.await_controllers([this] {
     return client.get({"v1", "ConfigMap"}, {"default", "kube-root-ca.crt"}).has_value();

@@ -7,6 +7,7 @@
 
 #include "control_plane.hpp"
 #include "node_stand_in.hpp"
+#include "service_proxy.hpp"
 
 namespace rootward::testing {
 
@@ -21,7 +22,8 @@ class Cluster::Impl {
   ControlPlane plane;
   const Client client;
   NodeStandIn nodes;
-  std::atomic<int> serial = 0;  // makes names unique
+  std::optional<ServiceProxy> proxy;  // only where there are Pods to reach
+  std::atomic<int> serial = 0;        // makes names unique
 
   std::mutex grants_mutex;
   std::multimap<std::string, Key> grants;  // from a user to the role and binding of each grant

@@ -56,7 +56,7 @@ class ControlPlane {
   const std::string ca_file_ = folder_.write("ca.crt", authority_.certificate_pem());
   const std::string certificate_file_ = folder_.write("server.crt", identity_.certificate_pem);
   const std::string key_file_ = folder_.write("server.key", identity_.key_pem);
-  const std::string signing_key_file_ = folder_.write("accounts.key", new_private_key());
+  const std::string signing_key_file_ = folder_.write("accounts.key", http::new_private_key());
   mutable std::atomic<int> kubeconfigs_ = 0;
 
   // Fixed once constructed.

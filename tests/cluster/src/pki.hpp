@@ -4,11 +4,10 @@
 #include <string>
 #include <string_view>
 
-#include "rootward/http/tls.hpp"
+#include "rootward/http/pki.hpp"
 
 namespace rootward::testing {
 
-std::string new_private_key();  // P-256, in PEM
 std::string random_token();
 
 class Authority {

@@ -87,6 +87,7 @@ class PackedLabels {
   explicit PackedLabels(const Labels& labels);
 
   Labels unpack() const;
+  std::optional<std::string_view> find(std::string_view key) const;
   bool operator==(const PackedLabels&) const = default;
 
  private:

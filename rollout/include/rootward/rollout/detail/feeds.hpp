@@ -27,6 +27,7 @@ class Feeds {
 
   // What verdicts must do without. Empty: leave them as they are for now.
   std::optional<Gaps> gaps(Instant now) const;
+  bool any_lost() const;
 
  private:
   struct Feed {

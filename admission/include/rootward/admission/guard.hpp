@@ -1,0 +1,34 @@
+// The rollout guard: it objects to a rollout on top of another, or beside a sibling's. It answers
+// from a tracker's memory, and fails open. docs/admission.md has the rules. Thread-safe.
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "rootward/admission/webhook.hpp"
+#include "rootward/kube/error.hpp"
+#include "rootward/rollout/tracker.hpp"
+
+namespace rootward::admission {
+
+// On a workload. The label is "warn" or "deny"; the annotation says why a change must pass.
+inline constexpr const char* kGuardLabel = "rootward.io/guard";
+inline constexpr const char* kGuardOverride = "rootward.io/guard-override";
+
+struct GuardOptions {
+  // An admitted change counts as a rollout until the tracker shows it, or for this long, since it
+  // may never be stored.
+  Duration reservation = std::chrono::seconds(5);
+  // For counting. `rule` is one of a few fixed words, and `decision` is "allow", "warn" or "deny".
+  std::function<void(std::string_view rule, std::string_view decision)> on_decision{};
+};
+
+// The webhooks for workloads and for their `scale`. They keep the tracker running, and guard only
+// what it tracks. Throws Error (BadInput) unless it was made with TrackerOptions::for_guard.
+std::vector<Webhook> rollout_guard(const rollout::Tracker& tracker, GuardOptions options = {});
+
+// Whether the guard refused this write, which may then pass once another rollout has ended.
+bool is_guard_denial(const Error& error);
+
+}  // namespace rootward::admission

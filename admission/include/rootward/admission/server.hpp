@@ -1,0 +1,104 @@
+// Serves webhooks over TLS, and keeps their certificates, Service and configurations current on a
+// thread of its own. It logs each problem once, and never gives up. Thread-safe.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rootward/admission/webhook.hpp"
+#include "rootward/kube/client.hpp"
+
+namespace rootward::admission {
+
+struct CertificateOptions {
+  // A folder with tls.crt, tls.key and perhaps ca.crt, read again when they change. Empty: we keep
+  // our own in the Secret NAME-webhook.
+  std::string path{};
+  // Of our own. Each is renewed when a third is left.
+  Duration ca_lifetime = std::chrono::days(730);
+  Duration lifetime = std::chrono::days(90);
+  // A new CA is published this long before it is used, so that every API server has it.
+  Duration propagation = std::chrono::seconds(10);
+  // The old one is trusted this long afterwards, for replicas that are late.
+  Duration overlap = std::chrono::hours(1);
+};
+
+struct ServingOptions {
+  // HOST:PORT. Empty: port 9443, on every interface in a Pod and on loopback outside one.
+  std::string bind_address{};
+  std::string url{};  // https://HOST:PORT, to register by URL. Empty: through a Service
+  CertificateOptions certificates{};
+  // False leaves the Service and the configurations to you, and needs `certificates.path`.
+  bool register_webhooks = true;
+  std::size_t max_review_bytes = std::size_t{32} << 20;
+  // Changes to what we keep are seen at once. Our rights and the served kinds are looked at this
+  // often.
+  Duration recheck = std::chrono::seconds(10);
+};
+
+// How one call to a webhook ended.
+class Answer {
+ public:
+  // Empty if the call was no review, which gets an HTTP error.
+  const std::optional<Decision>& decision() const { return decision_; }
+  int http_status() const { return http_status_; }
+  bool threw() const { return threw_; }
+  std::chrono::nanoseconds duration() const { return duration_; }
+
+ private:
+  friend class Dispatcher;
+
+  std::optional<Decision> decision_;
+  int http_status_ = 200;
+  bool threw_ = false;
+  std::chrono::nanoseconds duration_{};
+};
+
+struct ServerOptions {
+  std::string name{};  // of what we keep; empty: ownerref::workload_name, which needs a Pod
+  std::vector<std::string> namespaces{};  // whose objects we are sent; empty: all
+  std::string stop_at_kind{};             // as for the metrics Service
+  ServingOptions serving{};
+  // For counting; each gets one of Server::paths(). Other paths are not reported.
+  std::function<void(const std::string& path)> on_call{};
+  std::function<void(const std::string& path, const Answer& answer)> on_answer{};
+};
+
+class Server {
+ public:
+  // Listens at once, and makes no request before it returns. Throws Error (BadInput).
+  Server(const Client& client, const std::vector<Webhook>& webhooks, ServerOptions options = {});
+  Server(Server&&) noexcept;
+  Server& operator=(Server&&) noexcept;
+  ~Server();  // waits for running handlers. What we keep stays, for other replicas
+
+  int port() const;
+  std::vector<std::string> paths() const;  // in the order of `webhooks`
+
+  // True from the time that we first tried to register and had a certificate. If every webhook
+  // fails open it needs none, so that a missing right cannot make a shared Pod unready.
+  bool ready() const;
+  bool registered() const;                         // all was in place when we last looked
+  std::vector<std::string> problems() const;       // seen then, each with its fix
+  std::optional<Time> certificate_expiry() const;  // of the one being served
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+struct UninstallOptions {
+  std::string ns{};  // where it ran; empty: the client's default
+  bool dry_run = false;
+};
+
+// Deletes the webhook configurations, Service and Secret that carry the labels of the installation
+// called `name`, and returns each as KIND/NAME. Stop its replicas first, or they will put them
+// back. Needs `list` and `delete`. Throws Error.
+std::vector<std::string> uninstall(const Client& client, std::string_view name,
+                                   const UninstallOptions& options = {});
+
+}  // namespace rootward::admission

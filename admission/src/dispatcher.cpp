@@ -1,0 +1,205 @@
+#include "dispatcher.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "patch.hpp"
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/log.hpp"
+#include "rootward/kube/text.hpp"
+
+namespace rootward::admission {
+namespace {
+
+using detail::Hook;
+using rootward::detail::concat;
+using Clock = std::chrono::steady_clock;
+
+struct Result {
+  Decision decision;
+  Json patch{};
+  bool threw = false;
+};
+
+Decision failure(const Hook& hook, int status, const std::string& why) {
+  const std::string message = concat("the webhook ", hook.name, ' ', why);
+  log::error(message);
+  return hook.options.fail_open
+             ? Decision::allow().with_warning(message + "; the change is allowed unchecked")
+             : Decision::deny(message, {.status = status});
+}
+
+Result call_handler(const Hook& hook, const Request& request) {
+  const log::Scope scope({{"webhook", hook.path}, {"object", request.key().text()}});
+  const auto threw = [&](std::string_view what) {
+    return Result{.decision = failure(hook, 500, "failed: " + truncated(printable(what), 1000)),
+                  .threw = true};
+  };
+  try {
+    if (hook.validator) return {hook.validator(request)};
+    Object edited = request.object();
+    Result result{hook.mutator(edited, request)};
+    if (result.decision.allowed() && request.object().is_object()) {
+      if (!edited.is_object()) return threw("it replaced the object by something else");
+      result.patch = detail::json_patch(request.object(), edited);
+    }
+    return result;
+  } catch (const std::exception& error) {
+    return threw(error.what());
+  } catch (...) {
+    return threw("it threw something other than a std::exception");
+  }
+}
+
+// The API server says how long it will wait, and our answer needs some of that to arrive.
+Duration time_allowed(const Hook& hook, const http::ServerRequest& request) {
+  Duration limit = hook.options.timeout;
+  const auto asked = parse_duration(http::query_value(request.query, "timeout").value_or(""));
+  if (asked && *asked > Duration::zero()) limit = std::min(limit, *asked);
+  return limit * 9 / 10;
+}
+
+template <class Observer, class... Arguments>
+void tell(const Observer& observer, const Arguments&... arguments) try {
+  if (observer) observer(arguments...);
+} catch (const std::exception& error) {
+  log::error(concat("a webhook's observer failed: ", error.what()));
+}
+
+}  // namespace
+
+// Threads start as they are needed.
+class Dispatcher::Workers {
+ public:
+  Workers(const Hook& served, std::stop_token stop) : hook(served), stop_(std::move(stop)) {}
+  Workers(const Workers&) = delete;
+  Workers& operator=(const Workers&) = delete;
+  ~Workers() {
+    for (std::thread& thread : threads_) thread.join();
+  }
+
+  // Empty if the handler has not returned by the deadline.
+  std::optional<Result> call(const Request& request, Clock::time_point deadline) {
+    const auto job = std::make_shared<Job>(request);
+    std::unique_lock lock(mutex_);
+    if (overdue_ == hook.options.workers) return {};  // waiting would tie up the server's threads
+    if (queue_.size() >= idle_ && std::ssize(threads_) < hook.options.workers) {
+      threads_.emplace_back([this] { work(); });
+    }
+    queue_.push_back(job);
+    queued_.notify_one();
+    if (job->done.wait_until(lock, stop_, deadline, [&] { return job->result.has_value(); })) {
+      return std::move(job->result);
+    }
+    job->overdue = std::erase(queue_, job) == 0;
+    if (job->overdue) ++overdue_;
+    lock.unlock();
+    detail::RequestAccess::abandon(request);
+    return {};
+  }
+
+  const Hook& hook;
+
+ private:
+  struct Job {
+    explicit Job(Request asked) : request(std::move(asked)) {}
+
+    const Request request;
+    std::optional<Result> result;
+    bool overdue = false;
+    std::condition_variable_any done;
+  };
+
+  void work() {
+    std::unique_lock lock(mutex_);
+    while (true) {
+      ++idle_;
+      if (!queued_.wait(lock, stop_, [this] { return !queue_.empty(); })) return;
+      --idle_;
+      const std::shared_ptr<Job> job = std::move(queue_.front());
+      queue_.pop_front();
+      lock.unlock();
+      Result result = call_handler(hook, job->request);
+      lock.lock();
+      if (job->overdue) --overdue_;
+      job->result = std::move(result);
+      job->done.notify_one();
+    }
+  }
+
+  const std::stop_token stop_;
+  std::mutex mutex_;
+  std::condition_variable_any queued_;
+  std::deque<std::shared_ptr<Job>> queue_;
+  std::size_t idle_ = 0;
+  int overdue_ = 0;  // workers still in a call that has been answered for
+  std::vector<std::thread> threads_;
+};
+
+Dispatcher::Dispatcher(const std::vector<Hook>& hooks, const ServerOptions& options)
+    : options_(options) {
+  for (const Hook& hook : hooks) {
+    by_path_.emplace(hook.path, std::make_unique<Workers>(hook, stop_.get_token()));
+  }
+}
+
+Dispatcher::~Dispatcher() {
+  stop();
+}
+
+http::ServerResponse Dispatcher::answer(const http::ServerRequest& request) {
+  const auto found = by_path_.find(request.path);
+  if (found == by_path_.end()) return {.status = 404, .body = "No webhook is served here\n"};
+
+  const Clock::time_point start = Clock::now();
+  tell(options_.on_call, request.path);
+  Answer answer;
+  http::ServerResponse response;
+  try {
+    response = review(*found->second, request, answer);
+  } catch (const std::exception& error) {
+    log::error(concat("cannot answer a review: ", error.what()), {{"webhook", request.path}});
+    response = {.status = 500, .body = "Internal Server Error\n"};
+  }
+  answer.http_status_ = response.status;
+  answer.duration_ = Clock::now() - start;
+  tell(options_.on_answer, request.path, answer);
+  return response;
+}
+
+http::ServerResponse Dispatcher::review(Workers& workers, const http::ServerRequest& sent,
+                                        Answer& answer) {
+  if (sent.method != "POST") {
+    return {.status = 405, .body = "POST an AdmissionReview\n", .headers = {{"Allow", "POST"}}};
+  }
+  const Hook& hook = workers.hook;
+  const Duration allowed = time_allowed(hook, sent);
+  const Clock::time_point deadline = Clock::now() + allowed;
+  const auto respond = [&](const std::string& uid, Result result) {
+    std::string body = detail::response_text(uid, result.decision, result.patch);
+    answer.decision_ = std::move(result.decision);
+    answer.threw_ = result.threw;
+    return http::ServerResponse{.content_type = "application/json", .body = std::move(body)};
+  };
+
+  std::optional<Request> request;
+  try {
+    request = Request::parse(sent.body);
+  } catch (const Error& error) {
+    const std::string why = concat("cannot read the review: ", printable(error.what()));
+    const std::string uid = detail::uid_in(sent.body);
+    if (uid.empty()) return {.status = 400, .body = concat("The webhook ", why, '\n')};
+    return respond(uid, {failure(hook, 400, why)});
+  }
+  if (auto result = workers.call(*request, deadline)) {
+    return respond(request->uid(), std::move(*result));
+  }
+  if (stop_.stop_requested()) return {.status = 503, .body = "The webhook is stopping\n"};
+  return respond(request->uid(),
+                 {failure(hook, 504, "did not answer within " + format_duration(allowed))});
+}
+
+}  // namespace rootward::admission

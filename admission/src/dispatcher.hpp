@@ -1,0 +1,34 @@
+// Turns HTTP requests into calls of handlers. Each webhook has workers of its own, so that one
+// which overruns is still answered for, and holds up no other's. Thread-safe.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "hook.hpp"
+#include "rootward/admission/server.hpp"
+#include "rootward/http/server.hpp"
+
+namespace rootward::admission {
+
+class Dispatcher {
+ public:
+  // Both must outlive it.
+  Dispatcher(const std::vector<detail::Hook>& hooks, const ServerOptions& options);
+  ~Dispatcher();  // waits for running handlers
+
+  http::ServerResponse answer(const http::ServerRequest& request);
+  // Ends every wait for a handler, now and later.
+  void stop() { stop_.request_stop(); }
+
+ private:
+  class Workers;
+
+  http::ServerResponse review(Workers& workers, const http::ServerRequest& sent, Answer& answer);
+
+  const ServerOptions& options_;
+  std::stop_source stop_;
+  std::map<std::string, std::unique_ptr<Workers>> by_path_;
+};
+
+}  // namespace rootward::admission

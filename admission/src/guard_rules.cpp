@@ -1,0 +1,112 @@
+#include "guard_rules.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "rootward/admission/guard.hpp"
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/text.hpp"
+
+namespace rootward::admission::detail {
+namespace {
+
+using rollout::Phase;
+using rollout::detail::Source;
+using rootward::detail::concat;
+
+constexpr std::array<std::string_view, 10> kRuleNames{
+    "controller", "owned_replica_set", "harmless", "revert", "override", "blind",
+    "fix",        "rolling",           "sibling",  "clear"};
+
+// Not every account of kube-system: deployment tools are installed there too.
+constexpr std::array<std::string_view, 7> kControllerAccounts{
+    "daemon-set-controller",     "deployment-controller", "generic-garbage-collector",
+    "horizontal-pod-autoscaler", "namespace-controller",  "replicaset-controller",
+    "statefulset-controller"};
+
+bool is_broken(Phase phase) {
+  return phase == Phase::Failed || phase == Phase::TimedOut;
+}
+
+std::string progress(const Obstacle& obstacle) {
+  if (obstacle.starting) return "is starting a rollout that was admitted a moment ago";
+  const rollout::Verdict& verdict = obstacle.rollout.verdict();
+  const rollout::Replicas& replicas = verdict.replicas();
+  return concat(is_broken(verdict.phase()) ? "has a broken rollout (" : "is rolling out (",
+                to_string(verdict.reason()), ": ", replicas.updated, " of ", replicas.desired,
+                " Pods updated, ", replicas.ready, " ready)");
+}
+
+}  // namespace
+
+std::string_view to_string(Rule rule) {
+  return kRuleNames.at(static_cast<std::size_t>(rule));
+}
+
+Rule decide(const Edit& edit, const Situation& situation) {
+  if (edit.by_controller) return Rule::Controller;
+  if (edit.to_owned_replica_set) return Rule::OwnedReplicaSet;
+  if (!edit.starts_rollout && !edit.scales_down) return Rule::Harmless;
+  if (edit.reverts) return Rule::Revert;
+  if (edit.overrides) return Rule::Override;
+  if (!situation.known) return Rule::Blind;
+  if (situation.own == Standing::Broken) return Rule::Fix;
+  if (edit.starts_rollout && situation.own == Standing::Rolling) return Rule::Rolling;
+  return situation.sibling_busy ? Rule::Sibling : Rule::Clear;
+}
+
+bool is_kubernetes_controller(std::string_view user) {
+  constexpr std::string_view kPrefix = "system:serviceaccount:kube-system:";
+  return user == "system:kube-controller-manager" ||
+         (user.starts_with(kPrefix) &&
+          std::count(kControllerAccounts.begin(), kControllerAccounts.end(),
+                     user.substr(kPrefix.size())) != 0);
+}
+
+Edit compare(const Workload& before, const Workload& after) {
+  const bool alters = before.template_digest != after.template_digest;
+  // OnDelete has no partition, so taking it up lowers none, and leaving it lets waiting Pods go.
+  const bool releases = !after.on_delete && (before.on_delete ? before.updated < before.replicas
+                                                              : after.partition < before.partition);
+  return {.to_owned_replica_set = after.source == Source::ReplicaSet && before.controller,
+          .alters_template = alters,
+          .starts_rollout = !after.paused && (alters || before.paused || releases),
+          .scales_down = after.source != Source::DaemonSet && after.wanted < before.wanted};
+}
+
+Standing standing_of(const rollout::detail::Neighbour& neighbour) {
+  if (neighbour.starting) return Standing::Rolling;
+  if (!neighbour.rollout.active()) return Standing::Settled;
+  const Phase phase = neighbour.rollout.verdict().phase();
+  if (is_broken(phase)) return Standing::Broken;
+  return phase == Phase::Progressing ? Standing::Rolling : Standing::Settled;
+}
+
+std::string why_held(const Workload& workload) {
+  if (rollout::detail::follows_template(workload)) return {};
+  if (workload.paused) return "it is paused. Run `kubectl rollout resume`";
+  if (workload.on_delete) return "its update strategy is OnDelete. Delete each Pod to replace it";
+  if (workload.source == Source::ReplicaSet) return "a ReplicaSet replaces no Pods. Delete them";
+  return concat("its partition, ", workload.partition, ", is not below its ", workload.wanted,
+                " replicas. Lower the partition");
+}
+
+std::string objection(const Obstacle& obstacle, bool through_scale, bool denied) {
+  const rollout::Rollout& rollout = obstacle.rollout;
+  std::string text = concat(kGuardPrefix, rollout.kind().name(), ' ', rollout.key().text());
+  if (obstacle.sibling) {
+    const OwnerReference root = rollout.root();
+    text += concat(", a sibling under ", root.kind.name(), '/', root.name, ',');
+  }
+  text += concat(' ', progress(obstacle));
+  if (obstacle.others > 0) text += concat(", and ", obstacle.others, " more in the way");
+
+  text += ". Wait for it, revert it";
+  // A Scale has no annotations.
+  if (!through_scale)
+    text += concat(denied ? ", " : ", or ", "annotate this change with ", kGuardOverride, "=WHY");
+  if (denied) text += concat(", or label this workload ", kGuardLabel, "=warn");
+  return printable(text);
+}
+
+}  // namespace rootward::admission::detail

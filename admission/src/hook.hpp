@@ -1,0 +1,35 @@
+// A webhook's insides, and the parts of a review that authors do not see. Plain values.
+#pragma once
+
+#include "rootward/admission/webhook.hpp"
+
+namespace rootward::admission::detail {
+
+struct Hook {
+  Kind kind{};
+  std::vector<std::string> resources{};  // of the kind's group; empty: ask discovery for its own
+  std::string name{};                    // its entry is NAME.rootward.io
+  std::string path{};
+  WebhookOptions options{};
+  Validator validator{};  // one of these two
+  Mutator mutator{};
+};
+
+// Numbers the names and paths that would repeat.
+std::vector<Hook> distinct_hooks(const std::vector<Webhook>& webhooks);
+
+struct RequestAccess {
+  // As they were sent; empty if absent or null.
+  static std::string_view object_text(const Request& request);
+  static std::string_view old_object_text(const Request& request);
+  static const std::string& resource(const Request& request);  // the plural
+  static void abandon(const Request& request);                 // fires its stop token
+};
+
+// The uid of a review that Request::parse refused; empty if it has none.
+std::string uid_in(std::string_view review);
+
+// The AdmissionReview that answers. An empty `patch` is left out.
+std::string response_text(const std::string& uid, const Decision& decision, const Json& patch);
+
+}  // namespace rootward::admission::detail

@@ -1,0 +1,44 @@
+// Certificates that someone else keeps in a folder. A bad new pair leaves the old one in use, and
+// one under a new CA waits until that is published. One thread at a time.
+#pragma once
+
+#include "rotation.hpp"
+
+namespace rootward::admission::detail {
+
+class MountedCertificates {
+ public:
+  // Throws Error (BadInput) unless the folder holds a good pair.
+  MountedCertificates(CertificateOptions options, Time now);
+
+  bool changed() const;  // since the last reload
+  // Returns what is wrong with the files, if anything. `host` is empty while unknown.
+  std::string reload(const std::string& host, Time now);
+
+  const http::KeyPair& serving() const { return current_.pair; }
+  std::string bundle() const;  // empty if the files name no CA
+
+  Publication publication;
+
+ private:
+  struct Files {
+    http::KeyPair pair{};
+    std::string ca{};
+
+    std::string text() const { return pair.certificate_pem + pair.key_pem + ca; }
+  };
+
+  Files read() const;
+  std::string text_now() const;
+  Files checked(const std::string& host, Time now) const;
+
+  CertificateOptions options_;
+  std::string seen_;
+  Files current_;
+  std::optional<Files> incoming_;
+  Time incoming_since_{};
+  std::string previous_;
+  Time previous_until_{};
+};
+
+}  // namespace rootward::admission::detail

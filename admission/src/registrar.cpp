@@ -1,0 +1,270 @@
+#include "registrar.hpp"
+
+#include <algorithm>
+
+#include "rootward/http/pki.hpp"
+#include "rootward/http/url.hpp"
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/log.hpp"
+#include "rootward/kube/text.hpp"
+#include "rootward/ownerref/detail/names.hpp"
+#include "rootward/ownerref/detail/ownership.hpp"
+#include "rootward/ownerref/detail/workload.hpp"
+#include "rootward/ownerref/own_pod.hpp"
+
+namespace rootward::admission::detail {
+namespace {
+
+using ownerref::detail::has_labels;
+using ownerref::detail::marks;
+using rootward::detail::concat;
+
+constexpr std::string_view kRotateNote = "rootward.io/rotate";
+
+Time now() {
+  return std::chrono::system_clock::now();
+}
+
+std::string own_namespace(const Client& client) {
+  const auto pod = ownerref::pod_identity();
+  return pod && !pod->ns().empty() ? pod->ns() : client.default_namespace();
+}
+
+// With nothing to publish, a new CA has nothing to wait for.
+CertificateOptions mounted_options(const ServingOptions& serving) {
+  CertificateOptions options = serving.certificates;
+  if (!serving.register_webhooks) options.overlap = Duration::zero();
+  return options;
+}
+
+std::string_view news(const Keyring& before, const Keyring& after) {
+  if (before.authority.key_pem != after.authority.key_pem) return "signing with a new webhook CA";
+  if (before.next.key_pem != after.next.key_pem) return "publishing the next webhook CA";
+  if (before.serving.key_pem != after.serving.key_pem) return "renewed the webhook certificate";
+  return "dropped the previous webhook CA";
+}
+
+}  // namespace
+
+Registrar::Registrar(const Client& client, const std::vector<Hook>& hooks,
+                     const ServerOptions& options)
+    : hooks_(hooks),
+      options_(options),
+      client_(client.with_stop(stop_.get_token())),
+      on_outer_stop_(client.stop_token(), [this] { stop_.request_stop(); }),
+      in_pod_(ownerref::pod_identity().has_value()),
+      installation_{options.name, own_namespace(client)},
+      upkeep_(client_, options.name, options.stop_at_kind,
+              [this](const ownerref::WalkOptions& how) {
+                return ownerref::walk(client_, ownerref::own_pod(client_), how);
+              }),
+      lookout_(client_, options.serving.recheck),
+      rotation_(options.serving.certificates) {
+  if (options.serving.certificates.path.empty()) return;
+  mounted_.emplace(mounted_options(options.serving), now());
+  serve(mounted_->serving());
+}
+
+Registrar::~Registrar() {
+  stop_.request_stop();
+  if (thread_.joinable()) thread_.join();
+}
+
+void Registrar::start(int port) {
+  port_ = port;
+  thread_ = std::thread([this] { run(); });
+}
+
+void Registrar::run() {
+  std::function<bool()> files_changed;
+  if (mounted_) files_changed = [this] { return mounted_->changed(); };
+  while (!stop_.stop_requested()) {
+    bool registered = false;
+    upkeep_.begin();
+    lookout_.begin();
+    try {
+      if (mounted_) {
+        upkeep_.note(mounted_->reload(host(), now()));
+        serve(mounted_->serving());
+      }
+      registered = options_.serving.register_webhooks && register_all();
+    } catch (const std::exception& error) {
+      upkeep_.note(concat("cannot register the webhooks: ", error.what()));
+    }
+    std::vector<std::string> problems = upkeep_.finish({{"for", "webhooks"}});
+    {
+      const std::lock_guard lock(mutex_);
+      findings_.tried = true;
+      findings_.registered = registered;
+      findings_.problems = std::move(problems);
+    }
+    lookout_.wait(options_.serving.register_webhooks && !registered, files_changed);
+  }
+}
+
+bool Registrar::register_all() {
+  whole_ = true;
+  if (in_pod_) upkeep_.attempt([this] { upkeep_.find_owners(); });
+  const auto& name = upkeep_.name();
+  if (!name) return false;
+  if (!name->stable()) {
+    upkeep_.note(concat("the webhooks need a name that outlasts an upgrade: give --name. ",
+                        upkeep_.chain()->message()));
+    return false;
+  }
+  installation_.name = name->text();
+
+  if (!mounted_) upkeep_.attempt([this] { keep_secret(); });
+  if (served_.empty()) return false;
+  bool reachable = !options_.serving.url.empty();
+  if (!reachable && upkeep_.chain()) upkeep_.attempt([&] { reachable = keep_service(); });
+
+  bool mutates = false;
+  bool validates = false;
+  const std::string before = bundle();
+  upkeep_.attempt([&] { mutates = keep_configuration(kMutatingKind, mutating_, reachable); });
+  upkeep_.attempt([&] { validates = keep_configuration(kValidatingKind, validating_, reachable); });
+  const bool published = mutates && validates && bundle() == before;
+  (mounted_ ? mounted_->publication : rotation_.publication).saw(published ? before : "", now());
+  return published && reachable && whole_;
+}
+
+void Registrar::serve(const http::KeyPair& pair) {
+  if (pair.certificate_pem == served_) return;
+  http::TlsContext tls = http::TlsContext::server(pair);
+  const Time expiry = http::subject_of(pair.certificate_pem).not_after;
+  served_ = pair.certificate_pem;
+  log::info("serving a new webhook certificate", {{"expires", format_time(expiry)}});
+  const std::lock_guard lock(mutex_);
+  findings_.tls = std::move(tls);
+  findings_.expiry = expiry;
+}
+
+// The name that the API server will check; empty while unknown.
+std::string Registrar::host() const {
+  const ServingOptions& serving = options_.serving;
+  if (!serving.url.empty()) return http::Url::parse(serving.url).address.host;
+  if (installation_.name.empty() || !serving.register_webhooks) return {};
+  return concat(installation_.key(kServiceKind).name, '.', installation_.ns, ".svc");
+}
+
+std::string Registrar::bundle() const {
+  return mounted_ ? mounted_->bundle() : rotation_.adopted().bundle();
+}
+
+std::optional<Object> Registrar::fetch(const Kind& kind) try {
+  auto live = client_.get(kind, installation_.key(kind));
+  saw(kind, live);
+  return live;
+} catch (const Error& error) {
+  if (is_refusal(error)) lookout_.forget(kind);  // or its watch would report the same
+  throw;
+}
+
+void Registrar::saw(const Kind& kind, const std::optional<Object>& object) {
+  lookout_.follow(kind, installation_.key(kind), object ? object->resource_version() : "");
+}
+
+void Registrar::note_clash(const Object& live) {
+  upkeep_.note(concat(ownerref::detail::clash(live, marks(installation_.name)),
+                      ". Choose another --name, or delete it"));
+}
+
+// The Secret is made empty, and filled under its resourceVersion. So replicas that start together
+// agree on one CA, and RBAC can name it, as it could not for a plain `create`.
+std::optional<Object> Registrar::secret_to_fill() {
+  const auto live = fetch(kSecretKind);
+  const auto& chain = upkeep_.chain();
+  const Labels ours = marks(installation_.name);
+  std::optional<OwnerReference> owner;
+  if (chain)
+    owner = claim(client_, *chain, live, ownerref::detail::ClaimOptions{ours, false, true});
+  if (live && (chain ? !owner : !has_labels(live->labels(), ours))) {
+    note_clash(*live);
+    return {};
+  }
+  if (live && !chain) return live;
+  return upkeep_.sync(secret_, live, {installation_.bare(kSecretKind), owner}).object;
+}
+
+void Registrar::keep_secret() {
+  std::optional<Object> secret = secret_to_fill();
+  if (!secret) return;
+  const Keyring stored = Keyring::from((*secret)["data"]);
+  Keyring wanted =
+      rotation_.advance(stored, host(), secret->annotation(kRotateNote).value_or(""), now());
+  if (wanted.data() != stored.data()) {
+    secret = client_.patch(
+        kSecretKind, secret->key(),
+        {{"metadata", {{"resourceVersion", secret->resource_version()}}}, {"data", wanted.data()}});
+    log::info(news(stored, wanted), {{"secret", secret->key().text()}});
+  }
+  saw(kSecretKind, secret);
+  serve(wanted.serving);
+  rotation_.adopt(std::move(wanted));
+}
+
+// Whether a Service of ours is there.
+bool Registrar::keep_service() {
+  const auto live = fetch(kServiceKind);
+  const auto outcome = upkeep_.sync_service(service_, live, false, [this](const Labels& selector) {
+    return wanted_service(installation_, port_, selector);
+  });
+  if (!outcome) {
+    note_clash(*live);
+    return false;
+  }
+  saw(kServiceKind, outcome->object);
+  return outcome->object.has_value();
+}
+
+Json Registrar::entries(const Kind& kind) {
+  const Route route{options_.serving.url, port_, bundle(), options_.namespaces};
+  Json webhooks = Json::array();
+  for (const Hook& hook : hooks_) {
+    if (static_cast<bool>(hook.mutator) != (kind == kMutatingKind)) continue;
+    const auto resource = client_.find_resource(hook.kind);
+    if (resource && resource->kind == hook.kind) {
+      add_entries(webhooks, hook, *resource, installation_, route);
+    } else {
+      whole_ = false;
+      upkeep_.note(concat("the webhook ", hook.name, " waits for the cluster to serve ",
+                          printable(hook.kind.name()), " in ", printable(hook.kind.api_version()),
+                          ". Install its CustomResourceDefinition"));
+    }
+  }
+  return webhooks;
+}
+
+// Whether each webhook of this kind that is registered trusts our bundle.
+bool Registrar::keep_configuration(const Kind& kind, OwnedObject& kept, bool reachable) {
+  const bool needed = std::any_of(hooks_.begin(), hooks_.end(), [&](const Hook& hook) {
+    return static_cast<bool>(hook.mutator) == (kind == kMutatingKind);
+  });
+  std::optional<Object> live;
+  try {
+    live = fetch(kind);
+  } catch (const Error& error) {
+    if (needed || !is_refusal(error)) throw;
+  }
+  // One that an earlier version needed is emptied, or its calls would fail for good.
+  if (!live && (!needed || !reachable)) return !needed;
+  if (live && !has_labels(live->labels(), marks(installation_.name))) {
+    if (needed) note_clash(*live);
+    return !needed;
+  }
+  // Reading the Secret after the configuration, which is then written under its resourceVersion,
+  // keeps a late replica from putting an older bundle back.
+  if (live && !mounted_ && !holds_bundle(*live, bundle())) keep_secret();
+
+  ownerref::detail::Intent intent{installation_.bare(kind)};
+  intent.object.set("webhooks", entries(kind));
+  if (const auto& chain = upkeep_.chain(); chain && chain->root().ns().empty()) {
+    intent.owner = chain->root().reference();
+  }
+  const auto outcome = upkeep_.sync(kept, live, intent);
+  saw(kind, outcome.object);
+  return outcome.object && (bundle().empty() || holds_bundle(*outcome.object, bundle()));
+}
+
+}  // namespace rootward::admission::detail

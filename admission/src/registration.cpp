@@ -1,0 +1,144 @@
+#include "registration.hpp"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/ownerref/detail/names.hpp"
+
+namespace rootward::admission::detail {
+namespace {
+
+using rootward::detail::base64_encode;
+using rootward::detail::concat;
+using Names = std::set<std::string>;
+
+constexpr std::string_view kPurpose = "webhook";
+
+// Pods, what makes them, and what they need to run, be elected and be reached.
+constexpr std::array<std::string_view, 7> kGroupsThatStartUs{"",
+                                                             "apps",
+                                                             "batch",
+                                                             "coordination.k8s.io",
+                                                             "discovery.k8s.io",
+                                                             "events.k8s.io",
+                                                             "rbac.authorization.k8s.io"};
+
+template <class Texts>
+Json list_of(const Texts& texts) {
+  Json list = Json::array();
+  for (const auto& text : texts) list.push_back(text);
+  return list;
+}
+
+Json namespace_selector(std::string_view test, const Names& names) {
+  if (names.empty()) return {};
+  const Json requirement{
+      {"key", "kubernetes.io/metadata.name"}, {"operator", test}, {"values", list_of(names)}};
+  return {{"matchExpressions", Json::array({requirement})}};
+}
+
+Json rule_of(const Hook& hook, const Resource& resource) {
+  std::set<std::string_view> operations;
+  for (const Operation operation : hook.options.operations) operations.insert(to_string(operation));
+  std::vector<std::string> resources = hook.resources;
+  if (resources.empty()) resources = {resource.plural};
+  if (!hook.options.subresource.empty()) {
+    for (std::string& name : resources) name += "/" + hook.options.subresource;
+  }
+  return {{"apiGroups", Json::array({hook.kind.group()})},
+          {"apiVersions", Json::array({hook.kind.version()})},
+          {"operations", list_of(operations)},
+          {"resources", list_of(resources)},
+          {"scope", resource.namespaced ? "Namespaced" : "Cluster"}};
+}
+
+Json client_config(const Hook& hook, const Installation& installation, const Route& route) {
+  Json config;
+  if (route.url.empty()) {
+    const Key service = installation.key(kServiceKind);
+    config.set("service", {{"namespace", service.ns},
+                           {"name", service.name},
+                           {"port", route.port},
+                           {"path", hook.path}});
+  } else {
+    config.set("url", route.url + hook.path);
+  }
+  if (!route.ca_bundle.empty()) config.set("caBundle", base64_encode(route.ca_bundle));
+  return config;
+}
+
+}  // namespace
+
+Key Installation::key(const Kind& kind) const {
+  const std::string stem = ownerref::detail::service_name(name, kPurpose);
+  return kind.group().empty() ? Key{ns, stem} : Key{"", concat(stem, '.', ns)};
+}
+
+Labels Installation::labels() const {
+  Labels all = ownerref::detail::marks(name);
+  all["rootward.io/service"] = kPurpose;
+  all["rootward.io/namespace"] = ns;
+  return all;
+}
+
+Object Installation::bare(const Kind& kind) const {
+  const Key where = key(kind);
+  Json metadata{{"name", where.name}, {"labels", labels()}};
+  if (!where.ns.empty()) metadata.set("namespace", where.ns);
+  return Object(
+      Json{{"apiVersion", kind.api_version()}, {"kind", kind.name()}, {"metadata", metadata}});
+}
+
+Object wanted_service(const Installation& installation, int port, const Labels& selector) {
+  const Json only{
+      {"name", "https-webhook"}, {"protocol", "TCP"}, {"port", port}, {"targetPort", port}};
+  Object service = installation.bare(kServiceKind);
+  service.set("spec",
+              {{"type", "ClusterIP"}, {"selector", selector}, {"ports", Json::array({only})}});
+  return service;
+}
+
+void add_entries(Json& webhooks, const Hook& hook, const Resource& resource,
+                 const Installation& installation, const Route& route) {
+  const auto add = [&](std::string_view prefix, bool fail_open, const Json& namespaces) {
+    webhooks.push_back({{"name", concat(prefix, hook.name, ".rootward.io")},
+                        {"admissionReviewVersions", Json::array({"v1"})},
+                        {"clientConfig", client_config(hook, installation, route)},
+                        {"rules", Json::array({rule_of(hook, resource)})},
+                        {"matchPolicy", "Equivalent"},
+                        {"namespaceSelector", namespaces},
+                        {"objectSelector", hook.options.object_selector},
+                        {"failurePolicy", fail_open ? "Ignore" : "Fail"},
+                        {"sideEffects", "NoneOnDryRun"},
+                        {"timeoutSeconds", hook.options.timeout.count()}});
+  };
+  Names scope(route.namespaces.begin(), route.namespaces.end());
+  // No selector can spare our Pods the Node that they need.
+  const bool fail_open = hook.options.fail_open || hook.kind.same_as({"v1", "Node"});
+  const bool starts_us =
+      (resource.namespaced || hook.kind.same_as({"v1", "Namespace"})) &&
+      std::count(kGroupsThatStartUs.begin(), kGroupsThatStartUs.end(), hook.kind.group()) != 0;
+  if (fail_open || !starts_us) return add("", fail_open, namespace_selector("In", scope));
+
+  // Our Pods also need the network, which kube-system's provide.
+  Names spared{installation.ns, "kube-system"};
+  if (scope.empty()) {
+    add("", false, namespace_selector("NotIn", spared));
+  } else {
+    std::erase_if(spared, [&](const std::string& ns) { return scope.erase(ns) == 0; });
+    if (!scope.empty()) add("", false, namespace_selector("In", scope));
+  }
+  if (!spared.empty()) add("own.", true, namespace_selector("In", spared));
+}
+
+bool holds_bundle(const Json& configuration, const std::string& bundle) {
+  const Json encoded = base64_encode(bundle);
+  const auto& entries = configuration["webhooks"].items();
+  return std::all_of(entries.begin(), entries.end(), [&](const Json& entry) {
+    return entry["clientConfig"]["caBundle"] == encoded;
+  });
+}
+
+}  // namespace rootward::admission::detail

@@ -1,0 +1,68 @@
+// When to make, publish, use and drop certificates, so that no request fails. A state machine with
+// no I/O: what the Secret holds and the time go in, and what it should hold comes out.
+//
+// A CA is replaced in three steps: publish both, sign with the new one, drop the old one. The step
+// is in the Secret, so any replica can take the next. One thread at a time.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "rootward/admission/server.hpp"
+#include "rootward/http/tls.hpp"
+
+namespace rootward::admission::detail {
+
+struct Keyring {
+  http::KeyPair authority{};
+  http::KeyPair next{};    // published, but not yet in use
+  std::string previous{};  // CAs that are no longer in use, but trusted until `previous_until`
+  Time previous_until{};
+  http::KeyPair serving{};
+  std::string request{};  // the last one for a new CA that was honoured
+
+  std::string bundle() const { return previous + authority.certificate_pem + next.certificate_pem; }
+
+  // To and from a Secret's `data`. What is absent is null, as a merge patch wants it.
+  Json data() const;
+  static Keyring from(const Json& data);
+};
+
+// How long the configurations have held a CA bundle, by our own clock.
+class Publication {
+ public:
+  void saw(const std::string& bundle, Time now);  // empty: they do not all hold ours
+  bool has_lasted(const std::string& bundle, Duration time, Time now) const;
+
+ private:
+  std::string bundle_;
+  Time since_{};
+};
+
+// What is wrong with a pair as such, whatever its dates; empty if nothing.
+std::string fault_of(const http::KeyPair& pair);
+
+class Rotation {
+ public:
+  explicit Rotation(CertificateOptions options) : options_(std::move(options)) {}
+
+  // `stored` may be empty or damaged. A `request` unlike the last asks for a new CA.
+  Keyring advance(Keyring stored, const std::string& host, const std::string& request,
+                  Time now) const;
+
+  // The Secret holds this.
+  void adopt(Keyring stored) { adopted_ = std::move(stored); }
+  const Keyring& adopted() const { return adopted_; }
+
+  Publication publication;
+
+ private:
+  http::KeyPair new_authority(Time now) const;
+  void turn_authorities(Keyring& ring, bool asked, Time now) const;
+  void renew_serving(Keyring& ring, const std::string& host, Time now) const;
+
+  CertificateOptions options_;
+  Keyring adopted_;
+};
+
+}  // namespace rootward::admission::detail

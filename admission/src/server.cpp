@@ -1,0 +1,222 @@
+#include "rootward/admission/server.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "dispatcher.hpp"
+#include "registrar.hpp"
+#include "rootward/http/failure.hpp"
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/ownerref/detail/names.hpp"
+#include "rootward/ownerref/own_pod.hpp"
+
+namespace rootward::admission {
+
+using detail::Hook;
+using rootward::detail::concat;
+using rootward::detail::in_quotes;
+using Findings = detail::Registrar::Findings;
+
+namespace {
+
+constexpr int kMostWorkers = 64;
+
+void require(bool condition, const std::string& otherwise) {
+  if (!condition) throw Error(ErrorCode::BadInput, otherwise);
+}
+
+Webhook webhook_from(std::string_view verb, Hook hook) {
+  const WebhookOptions& options = hook.options;
+  const std::string subject = concat("the webhook for ", in_quotes(hook.kind.name()));
+  const std::string tail = rootward::detail::lowercase(
+      concat(hook.kind.name(), options.subresource.empty() ? "" : "-", options.subresource));
+  std::string group(hook.kind.group());
+  std::replace(group.begin(), group.end(), '.', '-');
+  hook.name = concat(verb, '-', tail);
+  hook.path = concat('/', verb, '-', group, '-', hook.kind.version(), '-', tail);
+
+  require(hook.validator || hook.mutator, subject + " has no function");
+  require(!hook.kind.name().empty() && !hook.kind.version().empty() &&
+              http::percent_encode(hook.path.substr(1)) == hook.path.substr(1),
+          subject +
+              " needs one kind, such as Kind(\"apps/v1\", \"Deployment\"), and at most one "
+              "subresource, with no wildcard");
+  require(!options.operations.empty(), subject + " has no operations");
+  require(options.timeout.count() >= 1 && options.timeout.count() <= 30,
+          subject + " needs a timeout from 1 to 30 seconds");
+  require(options.workers >= 1 && options.workers <= kMostWorkers,
+          concat(subject, " needs from 1 to ", kMostWorkers, " workers"));
+  const Json& selector = options.object_selector;
+  require(selector.is_object() &&
+              std::cmp_equal(selector.size(), int{selector.contains("matchLabels")} +
+                                                  int{selector.contains("matchExpressions")}),
+          subject + " has a bad object_selector: it takes matchLabels and matchExpressions");
+  return Webhook(std::move(hook));
+}
+
+std::string checked_url(const std::string& text) try {
+  const http::Url url = http::Url::parse(text);
+  require(text.starts_with("https://") && url.path.empty(),
+          concat("the webhook URL ", in_quotes(text), " is not https://HOST:PORT"));
+  return concat("https://", url.address.text());
+} catch (const http::Failure& failure) {
+  throw Error(ErrorCode::BadInput, concat("the webhook URL ", in_quotes(text),
+                                          " is not https://HOST:PORT: ", failure.what()));
+}
+
+ServerOptions checked(ServerOptions options) {
+  using namespace std::chrono_literals;
+  ServingOptions& serving = options.serving;
+  const CertificateOptions& certificates = serving.certificates;
+  const bool in_pod = ownerref::pod_identity().has_value();
+  for (const std::string& ns : options.namespaces) check_namespace(ns);
+  if (serving.bind_address.empty()) serving.bind_address = in_pod ? ":9443" : "127.0.0.1:9443";
+  if (!serving.url.empty()) serving.url = checked_url(serving.url);
+  if (serving.register_webhooks) {
+    require(in_pod || !serving.url.empty(),
+            "outside a Pod there is no Service for the webhooks: give --webhook-url");
+    require(in_pod || !options.name.empty(), "outside a Pod the webhooks need --name");
+  } else {
+    require(!certificates.path.empty(),
+            "webhooks that we do not register need --webhook-cert-path");
+  }
+  require(serving.recheck > 0s, "the webhooks' recheck period must be more than zero");
+  require(serving.max_review_bytes > 0, "max_review_bytes must be more than zero");
+  require(certificates.propagation >= 0s && certificates.overlap >= 0s &&
+              std::max({certificates.lifetime, certificates.ca_lifetime, certificates.overlap,
+                        certificates.propagation}) <= std::chrono::years(100),
+          "the certificates' periods must be from zero to 100 years");
+  require(certificates.lifetime / 3 > serving.recheck &&
+              certificates.ca_lifetime / 3 > certificates.propagation + 3 * serving.recheck,
+          "the certificates' lifetimes are too short to renew them in their last third");
+  return options;
+}
+
+}  // namespace
+
+Webhook::Webhook(Hook hook) : hook_(std::make_shared<const Hook>(std::move(hook))) {}
+
+Webhook Webhook::validating(const Kind& kind, Validator validator, WebhookOptions options) {
+  return webhook_from(
+      "validate", {.kind = kind, .options = std::move(options), .validator = std::move(validator)});
+}
+
+Webhook Webhook::mutating(const Kind& kind, Mutator mutator, WebhookOptions options) {
+  return webhook_from("mutate",
+                      {.kind = kind, .options = std::move(options), .mutator = std::move(mutator)});
+}
+
+std::vector<Hook> detail::distinct_hooks(const std::vector<Webhook>& webhooks) {
+  std::set<std::string> taken;
+  const auto make_distinct = [&](std::string& text) {
+    const std::string stem = text;
+    for (int number = 2; !taken.insert(text).second; ++number) text = concat(stem, '-', number);
+  };
+  std::vector<Hook> hooks;
+  for (const Webhook& webhook : webhooks) {
+    Hook& hook = hooks.emplace_back(webhook.hook());
+    make_distinct(hook.name);
+    make_distinct(hook.path);
+  }
+  return hooks;
+}
+
+class Server::Impl {
+ public:
+  Impl(const Client& client, const std::vector<Webhook>& webhooks, ServerOptions given)
+      : hooks(detail::distinct_hooks(webhooks)),
+        options(checked(std::move(given))),
+        registrar(client, hooks, options),
+        dispatcher(hooks, options),
+        server(listen()) {
+    registrar.start(server.port());
+  }
+  Impl(const Impl&) = delete;
+  Impl& operator=(const Impl&) = delete;
+  ~Impl() { dispatcher.stop(); }
+
+  const std::vector<Hook> hooks;
+  const ServerOptions options;
+  detail::Registrar registrar;
+  Dispatcher dispatcher;
+  http::Server server;
+
+ private:
+  http::Server listen() try {
+    // Each waits for a worker, so a webhook whose workers are all busy leaves some for the others.
+    int threads = 2;
+    for (const Hook& hook : hooks) threads += hook.options.workers;
+    const auto tls = [this] { return registrar.read(&Findings::tls).value(); };
+    return {[this](const http::ServerRequest& request) { return dispatcher.answer(request); },
+            {.address = http::Address::parse(options.serving.bind_address),
+             .tls = tls,
+             .handler_threads = threads,
+             .max_connections = 1024,  // over HTTP/1.1, each review in flight has its own
+             .max_body_bytes = options.serving.max_review_bytes,
+             .request_timeout = std::chrono::seconds(30)}};
+  } catch (const http::Failure& failure) {
+    throw Error(ErrorCode::BadInput,
+                concat("cannot serve webhooks on ", in_quotes(options.serving.bind_address), ": ",
+                       failure.what(), ". Choose another --webhook-bind-address"));
+  }
+};
+
+Server::Server(const Client& client, const std::vector<Webhook>& webhooks, ServerOptions options)
+    : impl_(std::make_unique<Impl>(client, webhooks, std::move(options))) {}
+Server::Server(Server&&) noexcept = default;
+Server& Server::operator=(Server&&) noexcept = default;
+Server::~Server() = default;
+
+int Server::port() const {
+  return impl_->server.port();
+}
+
+std::vector<std::string> Server::paths() const {
+  std::vector<std::string> all;
+  all.reserve(impl_->hooks.size());
+  for (const Hook& hook : impl_->hooks) all.push_back(hook.path);
+  return all;
+}
+
+bool Server::ready() const {
+  const auto fails_open = [](const Hook& hook) { return hook.options.fail_open; };
+  return impl_->registrar.read(&Findings::tried) &&
+         (certificate_expiry() ||
+          std::all_of(impl_->hooks.begin(), impl_->hooks.end(), fails_open));
+}
+
+bool Server::registered() const {
+  return impl_->registrar.read(&Findings::registered);
+}
+std::vector<std::string> Server::problems() const {
+  return impl_->registrar.read(&Findings::problems);
+}
+std::optional<Time> Server::certificate_expiry() const {
+  return impl_->registrar.read(&Findings::expiry);
+}
+
+std::vector<std::string> uninstall(const Client& client, std::string_view name,
+                                   const UninstallOptions& options) {
+  const detail::Installation installation{
+      std::string(name), options.ns.empty() ? client.default_namespace() : options.ns};
+  require(!name.empty(), "uninstalling needs the installation's name");
+  check_namespace(installation.ns);
+  std::vector<std::string> removed;
+  // The configurations go first: without the rest, they would fail every call.
+  for (const Kind& kind : {detail::kMutatingKind, detail::kValidatingKind, detail::kServiceKind,
+                           detail::kSecretKind}) {
+    std::vector<Object> found;
+    client.list(kind, [&](const Object& object) { found.push_back(object); },
+                {.ns = installation.key(kind).ns,
+                 .label_selector = ownerref::detail::labels_text(installation.labels()),
+                 .metadata_only = true});
+    for (const Object& object : found) {
+      if (options.dry_run || client.remove(kind, object.key(), {.uid = object.uid()})) {
+        removed.push_back(concat(kind.name(), '/', object.name()));
+      }
+    }
+  }
+  return removed;
+}
+
+}  // namespace rootward::admission
