@@ -161,16 +161,19 @@ class Rules {
     return facts_.traits.has_ordinals && !workload_.parallel ? doomed(facts_.live_old) : Ruling();
   }
 
+  std::optional<Duration> annotated(std::optional<Duration> OwnLimits::* limit) const {
+    return workload_.own_limits ? (*workload_.own_limits).*limit : std::nullopt;
+  }
+
   Duration hard_limit() const {
-    return workload_.timeout != Duration() ? workload_.timeout
-                                           : limits_.*facts_.traits.hard_timeout;
+    return annotated(&OwnLimits::hard).value_or(limits_.*facts_.traits.hard_timeout);
   }
 
   // It times a stall, not the whole rollout: each Pod that becomes available starts it again.
   bool hard_timeout_expired() {
     const bool controller_is_timing =
         workload_.progressing == Progressing::Moving || workload_.progressing == Progressing::Other;
-    if (controller_is_timing && workload_.timeout == Duration()) return false;
+    if (controller_is_timing && !annotated(&OwnLimits::hard)) return false;
 
     std::optional<Time> start = std::max(facts_.derived_start(), options_.observed_start);
     if (!start) return false;
@@ -182,10 +185,9 @@ class Rules {
     return clock_.elapsed(start, hard_limit());
   }
 
-  bool health_check_expired(const Pod& pod) {
+  bool health_check_expired(const Pod& pod, Duration health_limit) {
     const Stamp running = pod.trouble->all_running_since;
-    return running && clock_.elapsed(std::max(running, pod.ready_changed).time(),
-                                     limits_.health_check_timeout);
+    return running && clock_.elapsed(std::max(running, pod.ready_changed).time(), health_limit);
   }
 
   std::optional<Ruling> timeout() {
@@ -195,14 +197,16 @@ class Rules {
     }
     if (hard_timeout_expired()) return timed_out(Reason::HardTimeout, hard_limit());
     if (!options_.active) return {};
-    if (limits_.health_check_timeout > Duration() &&
-        first_of(facts_.unready_current,
-                 [&](const Pod& pod) { return health_check_expired(pod); })) {
-      return timed_out(Reason::HealthCheckTimeout, limits_.health_check_timeout);
+    const Duration health_limit =
+        annotated(&OwnLimits::health_check).value_or(limits_.health_check_timeout);
+    const Duration rollout_limit = annotated(&OwnLimits::rollout).value_or(limits_.rollout_timeout);
+    if (health_limit > Duration() && first_of(facts_.unready_current, [&](const Pod& pod) {
+          return health_check_expired(pod, health_limit);
+        })) {
+      return timed_out(Reason::HealthCheckTimeout, health_limit);
     }
-    if (limits_.rollout_timeout > Duration() &&
-        clock_.elapsed(options_.observed_start, limits_.rollout_timeout)) {
-      return timed_out(Reason::RolloutTimeout, limits_.rollout_timeout);
+    if (rollout_limit > Duration() && clock_.elapsed(options_.observed_start, rollout_limit)) {
+      return timed_out(Reason::RolloutTimeout, rollout_limit);
     }
     return {};
   }

@@ -71,7 +71,8 @@ std::string clock(const Ruling& ruling, const Workload& workload) {
     case Reason::RolloutTimeout:
       return concat("the rollout timeout of ", length, " ran out");
     default:
-      return hard_timeout(ruling, workload.source, workload.timeout != Duration());
+      return hard_timeout(ruling, workload.source,
+                          workload.own_limits && workload.own_limits->hard);
   }
 }
 
@@ -174,11 +175,7 @@ std::string explain(const Ruling& ruling, const Facts& facts) {
   if (!missing.empty() && facts.workload.applied) {
     text += concat(" (judged without its ", rootward::detail::join(missing, " and "), ")");
   }
-  if (facts.workload.bad_timeout) {
-    text += concat(
-        " (ignored rootward.io/timeout: ", rootward::detail::in_quotes(*facts.workload.bad_timeout),
-        " is not a positive duration such as 90s or 10m)");
-  }
+  if (facts.workload.own_limits) text += facts.workload.own_limits->complaints;
   return text;
 }
 

@@ -213,6 +213,24 @@ void read_status(const Status& status, Workload& workload) {
   }
 }
 
+Boxed<OwnLimits> own_limits(const Metadata& meta) {
+  OwnLimits limits;
+  const auto read = [&limits](const std::optional<std::string>& text, std::string_view name,
+                              bool may_be_off) -> std::optional<Duration> {
+    if (!text) return {};
+    const std::optional<Duration> limit = parse_duration(*text);
+    if (limit && (may_be_off || *limit > Duration())) return limit;
+    limits.complaints += rootward::detail::concat(
+        " (ignored rootward.io/", name, ": ", rootward::detail::in_quotes(truncated(*text, 64)),
+        " is not ", may_be_off ? "0 or a" : "a positive", " duration such as 90s or 10m)");
+    return {};
+  };
+  limits.hard = read(meta.timeout, "timeout", false);
+  limits.health_check = read(meta.health_check_timeout, "health-check-timeout", true);
+  limits.rollout = read(meta.rollout_timeout, "rollout-timeout", true);
+  return limits == OwnLimits() ? Boxed<OwnLimits>() : Boxed<OwnLimits>(std::move(limits));
+}
+
 Workload workload_from(Source source, const Record& record) {
   const Metadata& meta = record.meta;
   const Spec& spec = record.spec;
@@ -239,12 +257,7 @@ Workload workload_from(Source source, const Record& record) {
   if (auto controller = meta.controller()) {
     workload.controller = Boxed<OwnerReference>(std::move(*controller));
   }
-  if (meta.timeout) {
-    workload.timeout = parse_duration(*meta.timeout).value_or(Duration());
-    if (workload.timeout == Duration()) {
-      workload.bad_timeout = Boxed<std::string>(truncated(*meta.timeout, 64));
-    }
-  }
+  workload.own_limits = own_limits(meta);
   read_status(record.status.value_or(Status()), workload);
   workload.applied = record.status && (workload.observed || meta.generation > 0);
   return workload;
@@ -295,6 +308,8 @@ void Metadata::label(std::string_view key, std::string_view value) {
 
 void Metadata::annotation(std::string_view key, std::string_view value) {
   if (key == "rootward.io/timeout") timeout = value;
+  if (key == "rootward.io/health-check-timeout") health_check_timeout = value;
+  if (key == "rootward.io/rollout-timeout") rollout_timeout = value;
   if (key == "deployment.kubernetes.io/revision") revision_number = number_in(value);
   if (key == "deprecated.daemonset.template.generation") template_generation = number_in(value);
 }

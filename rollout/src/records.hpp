@@ -45,6 +45,8 @@ struct Metadata {
   std::int64_t revision_number = 0;
   std::int64_t template_generation = 0;
   std::optional<std::string> timeout;
+  std::optional<std::string> health_check_timeout;
+  std::optional<std::string> rollout_timeout;
 
   void label(std::string_view key, std::string_view value);
   void annotation(std::string_view key, std::string_view value);

@@ -302,6 +302,30 @@ TEST(Timeouts, TheOptionalLimitsApplyOnlyWhileActive) {
   EXPECT_EQ(scene.says(299, options), "PodsNotReady");
 }
 
+TEST(Timeouts, AnnotationsReplaceTheOptionalLimits) {
+  AssessOptions options{.observed_start = at(5), .active = true};
+  Scene scene = lone(running(10));
+  const auto annotate = [&](const std::string& name, const char* value) {
+    scene.set({"metadata", "annotations", "rootward.io/" + name}, value);
+  };
+  annotate("health-check-timeout", "30s");
+  EXPECT_EQ(scene.turns(40, options), "PodsNotReady > HealthCheckTimeout/NotReady web-0");
+
+  options.limits = {.health_check_timeout = seconds(20), .rollout_timeout = seconds(50)};
+  annotate("health-check-timeout", "0");
+  annotate("rollout-timeout", "100s");
+  EXPECT_EQ(scene.turns(105, options), "PodsNotReady > RolloutTimeout/NotReady web-0");
+  annotate("rollout-timeout", "0");
+  EXPECT_EQ(scene.says(299, options), "PodsNotReady");
+
+  annotate("health-check-timeout", "soon");
+  annotate("rollout-timeout", "-1m");
+  EXPECT_EQ(scene.turns(30, options), "PodsNotReady > HealthCheckTimeout/NotReady web-0");
+  const std::string message = scene.verdict(0, options).message();
+  EXPECT_THAT(message, HasSubstr("ignored rootward.io/health-check-timeout: \"soon\""));
+  EXPECT_THAT(message, HasSubstr("ignored rootward.io/rollout-timeout: \"-1m\""));
+}
+
 TEST(PartialInput, WithoutPodsNothingIsDoomedOrStalled) {
   for (const std::string& kind : kKinds) {
     const Scene scene = lone(crashing(), kind).without("Pod");

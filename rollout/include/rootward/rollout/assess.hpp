@@ -33,7 +33,8 @@ struct Limits {
   Duration short_run = std::chrono::seconds(300);
   Duration steady_run = std::chrono::seconds(30);
 
-  // These two apply only to an active rollout. Zero turns each off.
+  // These two apply only to an active rollout. Zero turns each off. A workload's
+  // rootward.io/health-check-timeout and rootward.io/rollout-timeout annotations replace them.
   Duration health_check_timeout{};  // for a Pod whose containers all run to become Ready
   Duration rollout_timeout{};       // from the observed start
 };

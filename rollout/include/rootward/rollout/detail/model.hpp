@@ -52,6 +52,16 @@ struct CustomVerdict {
   bool operator==(const CustomVerdict&) const = default;
 };
 
+// What a workload's annotations say in place of Limits. Each is empty if absent or unreadable.
+struct OwnLimits {
+  std::optional<Duration> hard{};
+  std::optional<Duration> health_check{};
+  std::optional<Duration> rollout{};
+  std::string complaints{};  // about the unreadable ones, for the end of a message
+
+  bool operator==(const OwnLimits&) const = default;
+};
+
 struct Workload {
   Uid uid{};
   Source source = Source::Deployment;
@@ -61,9 +71,8 @@ struct Workload {
   Stamp created{};
   bool deleting = false;
   std::int64_t generation = 0;
-  Duration timeout{};                // rootward.io/timeout; zero if absent or unreadable
-  Boxed<std::string> bad_timeout{};  // its text, if unreadable
-  int template_generation = 0;       // a DaemonSet's, which its Pods carry too
+  Boxed<OwnLimits> own_limits{};
+  int template_generation = 0;  // a DaemonSet's, which its Pods carry too
 
   std::uint64_t template_digest = 0;
   int wanted = 0;
