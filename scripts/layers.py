@@ -43,7 +43,7 @@ def objection(path, header):
         return f"{folder} is in no layer: add it to scripts/layers.py"
     if ".." in header.split("/"):
         return "name a header by its path under include/, not through .."
-    if layer in (None, folder):
+    if layer in (None, folder) or (layer == "testing" and "tests" in path.parts):
         return None
     if layer not in USES[folder]:
         return f"{folder} may not use {layer}"

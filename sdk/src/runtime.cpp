@@ -158,8 +158,9 @@ void Runtime::start_tracker() {
                                                     .stop_at_kind = settings_.general.stop_at_kind,
                                                     .limits = wanted.limits,
                                                     .custom_kinds = wanted.custom_kinds});
-  collectables_.push_back(metrics::rollout_gauges(
-      *tracker_, {.observe_durations = leading(), .other_watches = controllers_watches()}));
+  const metrics::GaugeOptions gauges{.observe_durations = leading(),
+                                     .other_watches = controllers_watches()};
+  collectables_.push_back(metrics::rollout_gauges(*tracker_, gauges));
   if (wanted.events) {
     rollout::ReporterOptions reporting{.enabled = leading(), .component = component()};
     for (const ControllerSpec& spec : settings_.controllers) {

@@ -202,7 +202,6 @@ class Contest {
   };
 
   Candidate newcomer() {
-    // Their clocks disagree by hours, which must not matter.
     return {LeasePlan({"ns", "l"}, std::to_string(++born_), {}, dice_.below(1000))};
   }
 
@@ -211,6 +210,7 @@ class Contest {
     candidate = newcomer();
   }
 
+  // Their clocks disagree by hours, which must not matter.
   Time wall() { return Time() + (now_ - kStart) + std::chrono::hours(dice_.below(9)); }
 
   bool store(Json lease) {

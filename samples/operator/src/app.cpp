@@ -139,6 +139,7 @@ rw::Next reconcile(const rw::Object& app, rw::Context& context) {
       if (!obstacle) continue;
       obstacles.emplace(process.name, *obstacle);
     } catch (const rw::Error& error) {
+      if (error.code() == rw::ErrorCode::Stopped) throw;  // we are shutting down: no news
       obstacles.emplace(process.name, Obstacle{"ApplyFailed", error.what()});
       failure = std::current_exception();
     }

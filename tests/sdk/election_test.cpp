@@ -1,0 +1,308 @@
+// Leader election on the real API server: among replicas, against client-go, and when cut off.
+#include <gmock/gmock.h>
+
+#include <csignal>
+#include <deque>
+
+#include "tests/sdk/relay.hpp"
+#include "tests/sdk/running.hpp"
+
+namespace rootward::testing {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
+
+const Kind kLease("coordination.k8s.io/v1", "Lease");
+constexpr LeaseTiming kBrisk{6s, 4s, 250ms};
+constexpr const char* kLeads = "leader_election_master_status";
+
+class Elections : public OperatorTest {
+ protected:
+  OperatorOptions elected(const std::string& kubeconfig) const {
+    OperatorOptions wanted = options();
+    wanted.connection.kubeconfig = kubeconfig;
+    wanted.leader_elect = true;
+    wanted.lease_timing = kBrisk;
+    return wanted;
+  }
+  Running candidate(const Reconciler& reconciler, const std::string& kubeconfig) const {
+    return {elected(kubeconfig), [&](Operator& app) { app.reconcile(kWidget, reconciler); }};
+  }
+  Json lease(std::string_view name = "tester") const { return get(kLease, name)["spec"]; }
+  std::string holder(std::string_view name = "tester") const {
+    return lease(name)["holderIdentity"].string_or("");
+  }
+  void hand_to(std::string_view holder) const {
+    client.patch(kLease, key("tester"),
+                 {{"spec", {{"holderIdentity", holder}, {"leaseDurationSeconds", 2}}}});
+  }
+};
+
+Next idle(const Object&, Context&) {
+  return Next::on_change();
+}
+
+TEST_F(Elections, OfManyWhoStartTogetherOneLeadsAndEachResignationHandsOver) {
+  std::deque<Election> all;
+  for (int i = 0; i < 5; ++i)
+    all.emplace_back(client, key("tester"), ElectionOptions{{60s, 40s, 100ms}});
+  const auto leaders = [&] {
+    return std::count_if(all.begin(), all.end(), [](auto& one) { return one.leading(); });
+  };
+  for (int turn = 0; turn < 5; ++turn) {
+    ASSERT_TRUE(eventually([&] { return leaders() > 0; }, 30s));
+    const Json renewed = lease()["renewTime"];
+    ASSERT_EVENTUALLY(lease()["renewTime"] != renewed);
+    ASSERT_EQ(leaders(), 1);
+    EXPECT_EQ(lease()["leaseTransitions"], turn);
+    Election& leader =
+        *std::find_if(all.begin(), all.end(), [](auto& one) { return one.leading(); });
+    const std::stop_token term = *leader.await_term({});
+    leader.resign();
+    EXPECT_TRUE(term.stop_requested());
+    EXPECT_FALSE(leader.await_term({}));
+  }
+  EXPECT_EQ(holder(), "");
+}
+
+TEST_F(Elections, ALeaderOutlivesEditsAndTheDeletionOfItsLease) {
+  const Election election(client, key("tester"), {.timing = {60s, 40s, 100ms}, .identity = "me"});
+  const std::stop_token term = *election.await_term({});
+  const Object edited = annotate(kLease, "tester", "theirs");
+  ASSERT_EVENTUALLY(lease()["renewTime"] != edited["spec"]["renewTime"]);
+  EXPECT_EQ(get(kLease, "tester").annotation("poke"), "theirs");
+  EXPECT_EQ(lease()["acquireTime"], edited["spec"]["acquireTime"]);
+
+  client.remove(kLease, key("tester"));
+  ASSERT_EVENTUALLY_EQ(holder(), "me");
+  EXPECT_NE(get(kLease, "tester").uid(), edited.uid());
+  EXPECT_FALSE(term.stop_requested());
+}
+
+TEST_F(Elections, WeAndTheRealControllerManagerRespectEachOthersLease) {
+  const LeaseTiming impatient{2s, 1500ms, 100ms};
+  std::optional<Election> ours(std::in_place, client, key("tester"), ElectionOptions{kBrisk, "us"});
+  ASSERT_TRUE(ours->await_term({}));
+  const TempDir folder;
+  const Process manager(
+      {find_tool("kube-controller-manager"), "--kubeconfig=" + cluster.kubeconfig(),
+       "--secure-port=0", "--controllers=clusterrole-aggregation",
+       "--flex-volume-plugin-dir=" + folder.path(), "--leader-elect-resource-namespace=" + ns,
+       "--leader-elect-resource-name=tester", "--leader-elect-lease-duration=6s",
+       "--leader-elect-renew-deadline=5s", "--leader-elect-retry-period=500ms"});
+  ASSERT_TRUE(eventually([&] {
+    return manager.err().find("cquire leader lease") != std::string::npos;
+  })) << manager.err();
+  EXPECT_FALSE(wait_until([&] { return holder() != "us"; }, 8s)) << "longer than our Lease lasts";
+
+  ours.reset();
+  ASSERT_EVENTUALLY(!holder().empty());
+  const std::string theirs = holder();
+  ours.emplace(client, key("tester"), ElectionOptions{impatient, "us"});
+  EXPECT_FALSE(wait_until([&] { return holder() != theirs; }, 8s)) << "longer than theirs lasts";
+  EXPECT_FALSE(ours->leading());
+  manager.signal(SIGKILL);
+  EXPECT_EVENTUALLY_EQ(holder(), "us");
+}
+
+TEST_F(Elections, ALeaderThatIsCutOffStartsNoWriteAfterItsDeadline) {
+  widget("w");
+  Relay relay(cluster);
+  Tally seen;
+  std::atomic<Clock::time_point> ended{};
+  std::atomic<bool> finished = false;
+  // It pays no heed to the token, as a careless reconciler would not.
+  const auto careless = [&](const Object& object, Context& context) {
+    const std::stop_callback note(context.stop_token(), [&] { ended = Clock::now(); });
+    const auto write = [&] {
+      const bool late = context.stop_token().stop_requested();
+      try {
+        context.client().patch(kWidget, object.key(), {{"spec", {{"by", "first"}}}});
+        seen.add(late ? "late write" : "write");
+      } catch (const Error& error) {
+        if (error.code() == ErrorCode::Stopped) seen.add("refused");
+      }
+      return finished.load();
+    };
+    wait_until(write);
+    return Next::on_change();
+  };
+  const auto successor = [&](const Object& object, Context& context) {
+    if (ended.load() == Clock::time_point()) seen.add("overlap");
+    context.client().patch(kWidget, object.key(), {{"spec", {{"by", "second"}}}});
+    seen.add("successor");
+    return Next::on_change();
+  };
+  const Running first = candidate(careless, relay.kubeconfig());
+  ASSERT_EVENTUALLY(seen["write"] > 0);
+  const Running second = candidate(successor, cluster.kubeconfig());
+  relay.cut();
+  const Clock::time_point cut = Clock::now();
+  ASSERT_EVENTUALLY(seen["successor"] > 0);
+  EXPECT_LT(ended.load() - cut, kBrisk.renew_deadline + 1s);
+
+  relay.reconnect();
+  const int refused = seen["refused"];
+  ASSERT_EVENTUALLY(seen["refused"] > refused + 3);
+  finished = true;
+  ASSERT_EVENTUALLY(first.failure());
+  EXPECT_THAT(first.failure()->what(), HasSubstr("lost the Lease"));
+  EXPECT_EQ(seen["late write"], 0);
+  EXPECT_EQ(seen["overlap"], 0);
+  EXPECT_EQ(get(kWidget, "w")["spec"]["by"], "second");
+  EXPECT_EQ(second.sum(kLeads), 1);
+  EXPECT_EQ(lease()["leaseTransitions"], 1);
+}
+
+TEST_F(Elections, TheLeaseIsHeldUntilTheLastReconcilerHasEnded) {
+  widget("w");
+  std::atomic<bool> begun = false;
+  {
+    const auto slow_to_end = [&](const Object&, Context& context) {
+      begun = true;
+      EXPECT_EVENTUALLY(context.stop_token().stop_requested());
+      const Json before = lease();
+      EXPECT_EVENTUALLY(lease()["renewTime"] != before["renewTime"]);
+      EXPECT_NE(holder(), "");
+      context.event(EventType::Normal, "Farewell", "the last word");
+      return Next::on_change();
+    };
+    const Running app = candidate(slow_to_end, cluster.kubeconfig());
+    ASSERT_EVENTUALLY(begun.load());
+  }
+  EXPECT_EQ(holder(), "");
+  EXPECT_EVENTUALLY_EQ(list(kinds::kEvent).size(), 1U);
+}
+
+TEST_F(Elections, ASilentServerCannotHoldUpAStop) {
+  Relay relay(cluster);
+  std::optional<Running> app;
+  app.emplace(elected(relay.kubeconfig()), [](Operator& op) {
+    op.track_rollouts();
+    op.reconcile(kWidget, idle);
+  });
+  ASSERT_EVENTUALLY_EQ(app->sum(kLeads), 1);
+  relay.cut();
+  const Clock::time_point asked = Clock::now();
+  app.reset();
+  EXPECT_LT(Clock::now() - asked, 2s);
+}
+
+TEST_F(Elections, LosingTheLeaseEndsControllersButASidecarStandsAgain) {
+  {
+    const Running app = candidate(idle, cluster.kubeconfig());
+    ASSERT_EVENTUALLY_EQ(app.sum(kLeads), 1);
+    hand_to("usurper");
+    ASSERT_EVENTUALLY(app.failure());
+    EXPECT_EQ(app.failure()->code(), ErrorCode::Conflict);
+    EXPECT_EQ(holder(), "usurper");
+  }
+  const Running sidecar(elected(cluster.kubeconfig()), [](Operator& op) { op.track_rollouts(); });
+  ASSERT_EVENTUALLY_EQ(sidecar.sum(kLeads), 1);
+  hand_to("usurper");
+  ASSERT_EVENTUALLY_EQ(sidecar.sum(kLeads), 0);
+  ASSERT_EVENTUALLY_EQ(sidecar.sum(kLeads), 1);
+  EXPECT_FALSE(sidecar.failure());
+}
+
+TEST_F(Elections, AStandbyServesGaugesButWritesNothing) {
+  Json taken = named(kLease, "tester");
+  apply(taken.set("spec", {{"holderIdentity", "other"}, {"leaseDurationSeconds", 3600}}));
+  widget("w");
+  const Running app(elected(cluster.kubeconfig()), [](Operator& op) {
+    op.track_rollouts();
+    op.reconcile(kWidget, idle);
+  });
+  ASSERT_EVENTUALLY(sample_value(app.scrape(), kLeads, {{"name", "tester"}}) == 0);
+  apply(deployment("d"));
+  ASSERT_EVENTUALLY_EQ(app.sum("rootward_rollout_status", {{"phase", "complete"}}), 1);
+  EXPECT_EQ(app.writes(), 0);
+  EXPECT_EQ(app.reconciles(), 0);
+  EXPECT_EQ(app.sum("workqueue_depth"), 0);
+  EXPECT_EQ(app.sum("rootward_rollout_duration_seconds_count"), 0);
+  hand_to("");
+  EXPECT_EVENTUALLY(app.reconciles() > 0);
+}
+
+TEST_F(Elections, TheLeaseIsNamedAfterTheWorkloadOrNeedsAName) {
+  OperatorOptions nameless = elected(cluster.kubeconfig());
+  nameless.name.clear();
+  EXPECT_THAT([&] { Operator(nameless).run({}); }, ThrowsMessage<Error>(HasSubstr("needs --name")));
+  nameless.lease_timing.renew_deadline = 1min;
+  EXPECT_THAT([&] { Operator(nameless).run({}); },
+              ThrowsMessage<Error>(HasSubstr("renew deadline < lease duration")));
+
+  cluster.service_account(key("monitor"), {.rules = {{{"*"}, {"*"}, {"*"}}}});
+  apply(deployment("monitor",
+                   {.replicas = 2,
+                    .command = {built_program("rootward"), "sidecar", "--leader-elect",
+                                "--metrics-bind-address=0", "--health-probe-bind-address=0"},
+                    .service_account = "monitor"}));
+  EXPECT_EVENTUALLY(holder("monitor").starts_with("monitor-"));
+}
+
+// The sample operator as processes, with the default timing unless `more` says otherwise.
+class Replicas : public Elections {
+ protected:
+  struct Replica {
+    std::string metrics = "127.0.0.1:" + std::to_string(free_port());
+    std::string probes = "127.0.0.1:" + std::to_string(free_port());
+    std::optional<Process> process{};
+
+    std::optional<double> leads() const {
+      return sample_value(http_get("http://" + metrics + "/metrics").body, kLeads);
+    }
+  };
+
+  Replica replica(Arguments more = {}) const {
+    Replica one;
+    more.insert(
+        more.begin(),
+        {built_program("sample-operator"), "--leader-elect", "-n", ns,
+         "--leader-elect-resource-namespace=" + ns, "--kubeconfig=" + cluster.kubeconfig(),
+         "--metrics-bind-address=" + one.metrics, "--health-probe-bind-address=" + one.probes});
+    one.process.emplace(more);
+    EXPECT_EVENTUALLY(one.leads()) << one.process->err();
+    return one;
+  }
+};
+
+TEST_F(Replicas, AStandbyIsReadyAndTakesOverIn4sAfterSigtermAnd20sAfterAKill) {
+  const Replica first = replica();
+  ASSERT_EVENTUALLY(first.leads() == 1);
+  const Replica second = replica();
+  EXPECT_EQ(second.leads(), 0);
+  for (const std::string& url :
+       {second.metrics + "/metrics", second.probes + "/healthz", second.probes + "/readyz"}) {
+    EXPECT_EQ(http_get("http://" + url).status, 200) << url;
+  }
+  first.process->signal(SIGTERM);
+  EXPECT_TRUE(eventually([&] { return second.leads() == 1; }, 4s)) << first.process->err();
+  EXPECT_EQ(first.process->wait(), 0);
+
+  const Replica third = replica();
+  second.process->signal(SIGKILL);
+  EXPECT_FALSE(wait_until([&] { return third.leads() == 1; }, 10s));
+  EXPECT_TRUE(eventually([&] { return third.leads() == 1; }, 10s)) << third.process->err();
+  EXPECT_EQ(lease("sample-operator")["leaseDurationSeconds"], 15);
+}
+
+TEST_F(Replicas, ALeaderThatWasFrozenPastItsDeadlineExits) {
+  const Arguments brisk{"--leader-elect-lease-duration=5s", "--leader-elect-renew-deadline=4s",
+                        "--leader-elect-retry-period=250ms"};
+  const Replica first = replica(brisk);
+  ASSERT_EVENTUALLY(first.leads() == 1);
+  first.process->signal(SIGSTOP);
+  const Replica second = replica(brisk);
+  ASSERT_EVENTUALLY(second.leads() == 1);
+  first.process->signal(SIGCONT);
+  EXPECT_EQ(first.process->wait(), 1);
+  EXPECT_THAT(first.process->err(), HasSubstr("lost the Lease"));
+  EXPECT_EQ(lease("sample-operator")["leaseTransitions"], 1);
+}
+
+}  // namespace
+}  // namespace rootward::testing

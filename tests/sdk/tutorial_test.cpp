@@ -1,0 +1,48 @@
+// The tutorial's operator, as the page has it, in a Pod.
+#include <gmock/gmock.h>
+
+#include "rootward/kube/detail/environment.hpp"
+#include "rootward/testing/prometheus.hpp"
+#include "tests/support/cluster_test.hpp"
+
+namespace rootward::testing {
+namespace {
+
+std::string first_block(const std::string& language) {
+  const std::string page = detail::read_file(source_path("docs/tutorial.md"), "the tutorial");
+  const std::size_t start = page.find('\n', page.find("```" + language)) + 1;
+  return page.substr(start, page.find("```", start) - start);
+}
+
+using Tutorial = ClusterTest;
+
+TEST_F(Tutorial, GivesAWholeOperatorInFortyLines) {
+  const std::string program = first_block("cpp");
+  EXPECT_THAT(program, ::testing::HasSubstr("int main("));
+  EXPECT_LE(std::count(program.begin(), program.end(), '\n'), 40);
+
+  cluster.apply(first_block("yaml"));
+  cluster.service_account(key("websites"), {.rules = {{{"*"}, {"*"}, {"*"}}}});
+  const Object root = apply(
+      deployment("websites", {.command = {built_program("tutorial-operator"),
+                                          "--metrics-bind-address=$(ROOTWARD_POD_ADDRESS):8383",
+                                          "--health-probe-bind-address=0"},
+                              .service_account = "websites"}));
+  const Kind website("example.com/v1", "Website");
+  apply(named(website, "blog").set({"spec", "image"}, "nginx"));
+  ASSERT_EVENTUALLY_EQ(get(website, "blog").condition("Ready")["status"], "True");
+  EXPECT_EVENTUALLY(get(kinds::kService, "websites-metrics").controller().value().uid ==
+                    root.uid());
+
+  apply(named(website, "blog").set({"spec", "image"}, images::kCrashing));
+  ASSERT_EVENTUALLY_EQ(get(website, "blog").condition("Ready")["reason"], "CrashLooping");
+  const std::string address = cluster.pod_address(ready_pods("app=websites").front().key());
+  EXPECT_EVENTUALLY(sample_value(http_get("http://" + address + ":8383/metrics").body,
+                                 "rootward_rollout_status",
+                                 {{"workload", "blog"}, {"phase", "failed"}}));
+  client.remove(website, key("blog"));
+  EXPECT_EVENTUALLY(!exists(kinds::kDeployment, "blog"));
+}
+
+}  // namespace
+}  // namespace rootward::testing
