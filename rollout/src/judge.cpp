@@ -292,7 +292,7 @@ Judgement judge(const Evidence& evidence, Time now, const AssessOptions& options
                         facts.old_count()};
   judgement.progress = facts.pods_known ? facts.progress() : progress_from(judgement.replicas);
   judgement.findings = find_causes(ruling, facts);
-  judgement.ignores_annotation = static_cast<bool>(workload.bad_timeout);
+  judgement.ignores_annotation = workload.own_limits && !workload.own_limits->complaints.empty();
   judgement.revision = facts.revision;
   judgement.old_pods = facts.has_live_old() || facts.terminating_old > 0 || facts.held > 0;
   judgement.last_progress = facts.last_progress();
