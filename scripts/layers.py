@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 # What each folder may use besides itself. tests and bench may use anything.
-USES = {
+USES: dict[str, set[str]] = {
     "http": set(),
     "kube": {"http"},
     "ownerref": {"kube"},
@@ -24,7 +24,7 @@ PRIVATE = ("boost/", "openssl/", "rapidjson/", "yaml-cpp/", "protozero/", "prome
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 
 
-def layer_of(header):
+def layer_of(header: str) -> str | None:
     """The folder that a header belongs to, or None for a neighbour's or a foreign one."""
     parts = header.split("/")
     if parts[0] == "rootward":
@@ -32,7 +32,7 @@ def layer_of(header):
     return parts[0] if len(parts) > 1 and parts[0] in USES.keys() | FREE else None
 
 
-def objection(path, header):
+def objection(path: Path, header: str) -> str | None:
     folder, layer = path.parts[0], layer_of(header)
     if "include" in path.parts:
         if header.startswith(PRIVATE) or (layer == "http" and folder != "http"):
@@ -43,7 +43,7 @@ def objection(path, header):
         return f"{folder} is in no layer: add it to scripts/layers.py"
     if ".." in header.split("/"):
         return "name a header by its path under include/, not through .."
-    if layer in (None, folder) or (layer == "testing" and "tests" in path.parts):
+    if layer is None or layer == folder or (layer == "testing" and "tests" in path.parts):
         return None
     if layer not in USES[folder]:
         return f"{folder} may not use {layer}"
@@ -54,7 +54,7 @@ def objection(path, header):
     return None
 
 
-def main(files):
+def main(files: list[str]) -> int:
     clean = True
     for path in map(Path, files):
         for number, line in enumerate(path.read_text(errors="replace").splitlines(), 1):

@@ -15,6 +15,7 @@ import shlex
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -23,13 +24,15 @@ ROOT = Path.cwd()
 PRESET_FLAGS = {"-DNDEBUG", "-D_GLIBCXX_ASSERTIONS"}
 KEEP_SECONDS = 30 * 86400
 
-
-def relative(path):
-    path = Path(path).resolve()
-    return str(path.relative_to(ROOT) if path.is_relative_to(ROOT) else path)
+Database = dict[str, list[str]]  # each source's flags
 
 
-def meaningful_flags(command):
+def relative(path: str) -> str:
+    whole = Path(path).resolve()
+    return str(whole.relative_to(ROOT) if whole.is_relative_to(ROOT) else whole)
+
+
+def meaningful_flags(command: str) -> list[str]:
     """Those that change what the code means, rather than how it is compiled."""
     flags, words = [], iter(shlex.split(command))
     for word in words:
@@ -42,7 +45,7 @@ def meaningful_flags(command):
     return flags
 
 
-def flags_of(file, database):
+def flags_of(file: str, database: Database) -> list[str]:
     """A header, or a source that is not built, borrows from the nearest source that is."""
     if file in database:
         return database[file]
@@ -51,7 +54,7 @@ def flags_of(file, database):
     return [*database[nearest], *folders, "-xc++-header" if file.endswith(".hpp") else "-xc++"]
 
 
-def inputs_of(file, flags):
+def inputs_of(file: str, flags: list[str]) -> list[str] | None:
     """The file and all that it includes. None if that cannot be told; clang-tidy will say why."""
     listing = subprocess.run([os.environ.get("CXX", "g++"), "-M", *flags, file],
                              capture_output=True, text=True)
@@ -62,23 +65,24 @@ def inputs_of(file, flags):
 
 
 @functools.cache
-def digest(path):
+def digest(path: str) -> str:
     return hashlib.sha256(Path(path).read_bytes()).hexdigest()
 
 
 class Job:
-    def __init__(self, file, database, version):
+    def __init__(self, file: str, database: Database, version: str) -> None:
         self.file = file
         self.flags = flags_of(file, database)
         self.inputs = inputs_of(file, self.flags)
         settings = [str(folder / ".clang-tidy") for folder in Path(file).parents]
         read = [*(self.inputs or []), *filter(os.path.exists, settings)]
         # The build folder appears in a few definitions and include paths.
-        flags = [re.sub(r"build/[^/\"]+", "build", flag.replace(str(ROOT), "")) for flag in self.flags]
+        flags = [re.sub(r"build/[^/\"]+", "build", flag.replace(str(ROOT), ""))
+                 for flag in self.flags]
         facts = [version, digest(__file__), file, flags, [digest(path) for path in read]]
         self.key = hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
-    def run(self, cache):
+    def run(self, cache: Path) -> bool:
         result = subprocess.run([TIDY, "--quiet", self.file, "--", *self.flags], text=True,
                                 stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace")
         if result.returncode != 0:
@@ -89,15 +93,16 @@ class Job:
         return result.returncode == 0
 
 
-def main(build, cache, files):
+def main(build: Path, cache: Path, files: list[str]) -> int:
     entries = json.loads((build / "compile_commands.json").read_text())
     database = {relative(entry["file"]): meaningful_flags(entry["command"]) for entry in entries}
     # The rest of its answer names the machine's processor.
-    version = re.search(r".*version.*", subprocess.check_output([TIDY, "--version"], text=True))[0]
+    about = subprocess.check_output([TIDY, "--version"], text=True)
+    version = re.findall(r".*version.*", about)[0]
     cache.mkdir(parents=True, exist_ok=True)
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        def plan(names):
+        def plan(names: Iterable[str]) -> list[Job]:
             return list(pool.map(lambda name: Job(name, database, version), names))
 
         jobs = plan(name for name in files if name.endswith(".cpp"))
@@ -112,7 +117,7 @@ def main(build, cache, files):
                 due.append(job)
         print(f"clang-tidy: {len(due)} to check, {len(jobs) - len(due)} unchanged", flush=True)
         due.sort(key=lambda job: -len(job.inputs or []))  # the slowest first
-        results = list(pool.map(lambda job: job.run(cache), due))
+        results = list(pool.map(Job.run, due, [cache] * len(due)))
 
     for entry in cache.iterdir():
         if entry.stat().st_mtime < time.time() - KEEP_SECONDS:

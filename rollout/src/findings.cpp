@@ -189,7 +189,11 @@ std::vector<FindingData> find_causes(const Ruling& ruling, const Facts& facts) {
           "-n ",
           workload.key.ns, " delete pod ", found.pods.front(), '`');
     } else if (facts.revision && facts.revision->number > 1 && !found.container.empty()) {
-      found.advice += concat(". To go back: ", command("rollout undo", workload));
+      // Whoever controls the workload would undo an undo.
+      found.advice += workload.controller
+                          ? concat(". To go back, revert the change to ",
+                                   workload.controller->kind.name(), '/', workload.controller->name)
+                          : concat(". To go back: ", command("rollout undo", workload));
     }
   }
   if (facts.refusal != nullptr) all.push_back(refusal_finding(facts));

@@ -6,6 +6,7 @@ namespace rootward::rollout::detail {
 namespace {
 
 struct Record {
+  std::string name;
   std::string uid;
   std::string subject_uid;
   std::string subject_name;
@@ -18,7 +19,7 @@ struct Record {
   Time repeated;
 };
 
-constexpr std::array kOwnMetadata{text<&Record::uid>("uid", 5),
+constexpr std::array kOwnMetadata{text<&Record::name>("name", 1), text<&Record::uid>("uid", 5),
                                   timestamp<&Record::created>("creationTimestamp", 8)};
 constexpr std::array kSubject{text<&Record::subject_name>("name", 3),
                               text<&Record::subject_uid>("uid", 4)};
@@ -40,7 +41,10 @@ SeenEvent read_event(const Item& item) {
   Record record;
   decode(item, kEvent, record);
   const Time stated = std::max({record.last, record.happened, record.repeated});
-  return {Uid::of(record.uid),
+  // Kubernetes' writers end a name with the instant in hexadecimal, which is finer than its times.
+  const std::size_t instant = record.name.find_last_not_of("0123456789abcdef") + 1;
+  return {record.name.substr(instant, 16) +
+              rootward::detail::hex(rootward::detail::stable_hash(record.uid)).substr(8),
           Uid::of(record.subject_uid),
           std::move(record.subject_name),
           record.type == "Warning",

@@ -9,7 +9,7 @@
 namespace rootward::rollout::detail {
 
 struct SeenEvent {
-  Uid uid{};
+  std::string id{};  // unique, fit for a name, and sorting in the order written
   Uid subject{};
   std::string subject_name{};
   bool warning = false;

@@ -262,8 +262,8 @@ std::optional<Event> Storyteller::forward(const SeenEvent& seen, Time pod_create
     if (seen.tells_more_than(latest)) latest = seen;
   }
 
-  Event copy = event(rollout, "2-pod-" + hex(stable_hash(seen.uid.text())).substr(6),
-                     "RolloutPodEvent", concat("Pod ", seen.subject_name, ": ", seen.text()));
+  Event copy = event(rollout, "2-pod-" + seen.id, "RolloutPodEvent",
+                     concat("Pod ", seen.subject_name, ": ", seen.text()));
   int& of_this_reason = memory.forwarded[seen.reason];
   if (of_this_reason == kMostOfOneReason || !memory.told.insert(copy.name).second) return {};
   ++of_this_reason;

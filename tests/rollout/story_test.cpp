@@ -237,10 +237,14 @@ TEST_F(Story, ManyCrashingPodsAreOneFindingWhoseLogStaysOutOfEvents) {
 
 TEST_F(Story, AFailureQuotesItsPodsLatestWarning) {
   start();
-  apply(stateful_set("web", {.image = images::kUnpullable}));
+  const Object shop = apply(named(kShop, "main"));
+  apply(owned_by(stateful_set("web"), shop));
+  await_state("1 RolledOut");
+  apply(owned_by(stateful_set("web", {.image = images::kUnpullable}), shop));
   await_message("Pod web-0: Failed: ");
   cluster.backdate(key("web-0"), 5min);
-  EXPECT_THAT(only("RolloutFailed"), HasSubstr("Latest Event: Failed: "));
+  EXPECT_THAT(only("RolloutFailed"), AllOf(HasSubstr("revert the change to Shop/main"),
+                                           HasSubstr("Latest Event: Failed: ")));
 }
 
 TEST_F(Story, TheLogIsOfTheRunThatCrashedAndMissingRightsCostOnlyThat) {

@@ -94,7 +94,7 @@ struct PodRecord {
   bool bound = false;
   bool reported_failure = false;
   std::uint64_t written_status = 0;  // its hash; what others write stays until the Pod changes
-  std::map<std::uint64_t, int> event_counts;
+  std::map<std::uint64_t, std::pair<std::string, int>> events;  // each one's name and count
 };
 
 struct PodView {
@@ -302,13 +302,19 @@ class NodeStandIn::Impl {
                    const PodEvent& event) const {
     if (!write_events_) return;
     const auto id = detail::stable_hash(concat(pod.uid(), event.field_path, event.message));
-    const Key key{pod.ns(), concat(pod.name().substr(0, 200), '.', detail::hex(id))};
+    auto& [name, count] = record.events[id];
+    if (name.empty()) {  // as a kubelet names it, by the instant
+      const auto instant =
+          static_cast<std::uint64_t>(Time::clock::now().time_since_epoch().count());
+      name = concat(pod.name().substr(0, 200), '.', detail::hex(instant));
+    }
+    const Key key{pod.ns(), name};
     const auto now = format_time(Time::clock::now());
     const char* component = event.field_path.empty() ? "default-scheduler" : "kubelet";
     const Json subject{{"apiVersion", "v1"}, {"kind", "Pod"},    {"namespace", pod.ns()},
                        {"name", pod.name()}, {"uid", pod.uid()}, {"fieldPath", event.field_path}};
     try {
-      if (const int count = ++record.event_counts[id]; count > 1) {
+      if (++count > 1) {
         client.patch({"v1", "Event"}, key, {{"count", count}, {"lastTimestamp", now}});
         return;
       }
@@ -326,7 +332,7 @@ class NodeStandIn::Impl {
                      {"count", 1}});
     } catch (const Error&) {
       // Like a kubelet, lose it, as in a terminating namespace, and start afresh if it recurs.
-      record.event_counts.erase(id);
+      record.events.erase(id);
     }
   }
 
