@@ -69,7 +69,7 @@ start_cluster() {
   work=$(mktemp -d -t rootward-demo.XXXXXX)
   trap strike EXIT
   trap 'exit 130' INT TERM HUP
-  "$bin/rootward-cluster" --dir "$work" --prometheus "$@" >"$work/cluster.log" 2>&1 </dev/null &
+  "$bin/rootward-cluster" --dir "$work" --prometheus >"$work/cluster.log" 2>&1 </dev/null &
   cluster=$!
   await "the cluster" test -f "$work/env"
   # shellcheck source=/dev/null

@@ -158,11 +158,13 @@ void Runtime::start_tracker() {
                                                     .stop_at_kind = settings_.general.stop_at_kind,
                                                     .limits = wanted.limits,
                                                     .custom_kinds = wanted.custom_kinds});
-  const metrics::GaugeOptions gauges{.observe_durations = leading(),
-                                     .other_watches = controllers_watches()};
-  collectables_.push_back(metrics::rollout_gauges(*tracker_, gauges));
+  metrics::GaugeOptions gauges;
+  gauges.observe_durations = leading();
+  gauges.other_watches = controllers_watches();
+  collectables_.push_back(metrics::rollout_gauges(*tracker_, std::move(gauges)));
   if (wanted.events) {
-    rollout::ReporterOptions reporting{.enabled = leading(), .component = component()};
+    rollout::ReporterOptions reporting{.component = component()};
+    reporting.enabled = leading();
     for (const ControllerSpec& spec : settings_.controllers) {
       reporting.subject_kinds.push_back(spec.kind);
     }
