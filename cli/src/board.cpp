@@ -1,14 +1,13 @@
 #include "board.hpp"
 
 #include <algorithm>
+#include <bit>
 
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/text.hpp"
 
 namespace rootward::cli {
 namespace {
 
-using detail::concat;
 using rollout::Phase;
 using rollout::Reason;
 using rollout::Verdict;
@@ -56,7 +55,7 @@ std::string story_of(const Verdict& verdict) {
   if (reason == Reason::CreateBlocked || reason == Reason::BlockedByOldPod) {
     parts.emplace_back(to_string(reason));
   }
-  return detail::join(parts, "; ");
+  return joined(parts, "; ");
 }
 
 std::string clock_text(Duration elapsed) {
@@ -64,11 +63,12 @@ std::string clock_text(Duration elapsed) {
   return concat(seconds / 60, seconds % 60 < 10 ? ":0" : ":", seconds % 60);
 }
 
-// Terminals disagree on the width of characters beyond ASCII, so each counts as two.
+// Terminals disagree on the width of characters beyond ASCII, so each counts as two. The text is
+// UTF-8, where a character's first byte gives its length.
 std::size_t bytes_that_fit(std::string_view text, int width) {
   std::size_t end = 0;
   while (end < text.size()) {
-    const std::size_t length = std::max<std::size_t>(detail::utf8_length(text.substr(end)), 1);
+    const std::size_t length = std::max(std::countl_one(static_cast<unsigned char>(text[end])), 1);
     width -= length == 1 ? 1 : 2;
     if (width < 0) break;
     end += length;

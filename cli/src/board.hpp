@@ -7,10 +7,9 @@
 #include <vector>
 
 #include "report.hpp"
+#include "words.hpp"
 
 namespace rootward::cli {
-
-using Lines = std::vector<std::string>;
 
 struct Canvas {
   int columns = 80;

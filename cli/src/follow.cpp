@@ -6,7 +6,6 @@
 #include <set>
 #include <utility>
 
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/rollout/snapshot.hpp"
 #include "rootward/rollout/tracker.hpp"
@@ -16,7 +15,6 @@ namespace rootward::cli {
 namespace {
 
 using namespace std::chrono_literals;
-using detail::concat;
 using rollout::Phase;
 using Clock = std::chrono::steady_clock;
 
@@ -252,7 +250,7 @@ class Follower {
     out_of_touch_ = false;
     for (const auto& [resource, status] : tracker.watches()) {
       for (const Kind& kind : kinds) {
-        if (status.current || resource != detail::lowercase(kind.name()) + "s") continue;
+        if (status.current || !spells(resource, kind)) continue;
         if (!denied) lost = kind;
         denied = denied || (status.refused && !status.synced);
         out_of_touch_ = out_of_touch_ || (status.synced && !status.refused);

@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/json.hpp"
 #include "rootward/kube/text.hpp"
+#include "words.hpp"
 
 namespace rootward::cli {
 namespace {
 
-using detail::concat;
 using rollout::Finding;
 using rollout::Phase;
 using rollout::Reason;
@@ -48,7 +47,8 @@ std::string finding_text(const Finding& finding, const Verdict& verdict) {
   add("Container:", finding.container() + (finding.init_container() ? " (init)" : ""));
   add("State:",
       finding.state() + (finding.exit_code() ? concat(", exit code ", *finding.exit_code()) : ""));
-  if (!detail::contains(verdict.message(), finding.summary())) add("Detail:", finding.summary());
+  if (verdict.message().find(finding.summary()) == std::string::npos)
+    add("Detail:", finding.summary());
   add("Event:", finding.latest_event());
   add("Advice:", finding.advice());
   for (const std::string& detail : finding.missing()) add("Missing:", detail);

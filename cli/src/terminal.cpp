@@ -7,18 +7,15 @@
 #include <cerrno>
 #include <condition_variable>
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
 #include <mutex>
 #include <utility>
 
-#include "rootward/kube/detail/environment.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/text.hpp"
 
 namespace rootward::cli {
 namespace {
-
-using detail::environment;
 
 constexpr auto kSignalPoll = std::chrono::milliseconds(50);
 
@@ -38,11 +35,17 @@ void catch_suspension() {
   handle_once(SIGTSTP, [](int) { suspend_wanted = true; });
 }
 
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
 bool locale_is_utf8() {
   for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
-    const std::string locale = detail::lowercase(environment(name));
-    if (!locale.empty())
-      return detail::contains(locale, "utf-8") || detail::contains(locale, "utf8");
+    const std::string_view locale = environment(name);
+    if (locale.empty()) continue;
+    return locale.find("UTF") != std::string_view::npos ||
+           locale.find("utf") != std::string_view::npos;
   }
   return false;
 }
@@ -128,8 +131,8 @@ void Display::show(const Board& board, const Lines& news) {
   }
   // The cursor rests on the view's first line, which is the one place that is still known after a
   // resize has rewrapped the rest. Wrapping is off in case one comes while we draw.
-  bytes += "\x1b[?7l\r" + detail::join(frame, "\x1b[K\r\n") + "\x1b[J\r";
-  if (frame.size() > 1) bytes += detail::concat("\x1b[", frame.size() - 1, 'A');
+  bytes += "\x1b[?7l\r" + joined(frame, "\x1b[K\r\n") + "\x1b[J\r";
+  if (frame.size() > 1) bytes += concat("\x1b[", frame.size() - 1, 'A');
   write(bytes + "\x1b[?7h");
   shown_ = std::move(frame);
 }

@@ -15,7 +15,8 @@ step() {
 # Both get nothing of the caller's environment, which could name a real cluster or a proxy.
 kubectl() { env -i HOME="$work" KUBECONFIG="$work/kubeconfig" "$KUBECTL" "$@"; }
 rootward() {
-  env -i KUBECONFIG="$work/kubeconfig" TERM="${TERM:-}" NO_COLOR="${NO_COLOR:-}" "$bin/rootward" "$@"
+  env -i KUBECONFIG="$work/kubeconfig" TERM="${TERM:-}" NO_COLOR="${NO_COLOR:-}" \
+    LANG="${LC_ALL:-${LC_CTYPE:-${LANG:-}}}" "$bin/rootward" "$@"
 }
 
 # show COMMAND...: prints it, then runs it.

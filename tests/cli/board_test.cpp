@@ -91,7 +91,7 @@ TEST(Board, FitsEverySizeWhateverTheClusterSays) {
       }
     }
   }
-  EXPECT_EQ(detail::join(all, "").find_first_of("\x1b\r\n\t\xff"), std::string::npos);
+  EXPECT_EQ(joined(all, "").find_first_of("\x1b\r\n\t\xff"), std::string::npos);
 }
 
 TEST(Report, ShowsEachDetailOfAFindingAsText) {
@@ -105,7 +105,7 @@ TEST(Report, ShowsEachDetailOfAFindingAsText) {
                                     .latest_event = "BackOff: \x1b[2J",
                                     .log = {"one", "two\x1b]0;title\a"},
                                     .missing = {"no luck"}};
-  for (int i = 0; i < 500; ++i) data.pods.push_back(detail::concat('p', i));
+  for (int i = 0; i < 500; ++i) data.pods.push_back(concat('p', i));
   EXPECT_THAT(as_text({verdict}, {{identity(verdict), {rollout::Finding(data)}}}),
               ::testing::EndsWith(R"(
   500 Pods:  p0, p1, p2, p3, p4, p5, p6, p7, p8, p9 and 490 more

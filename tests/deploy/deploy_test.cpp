@@ -188,7 +188,7 @@ class TwoReplicas : public ClusterTest {
     std::set<std::string> served;
     for (const auto& name :
          between(http_get("http://" + target + "/metrics").body, "# TYPE ", " ")) {
-      if (name.starts_with("rootward_") || name.starts_with("process_")) served.insert(name);
+      served.insert(name);
     }
     // Later sections are of metrics that a flag turns on.
     const Lines listed = between(

@@ -1,0 +1,64 @@
+#!/usr/bin/env bash
+# Usage: demo_test.sh BIN_FOLDER [--keep]
+# Runs the demo, checks what it shows, and that it leaves nothing behind but what was asked for.
+set -euo pipefail
+# shellcheck source=scripts/lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../../scripts/lib.sh"
+
+bin=$1
+shift
+scratch=$(mktemp -d)
+mkdir "$scratch/tmp"
+
+# The demo gets a session of its own, which all that it starts inherits.
+survivors() {
+  local file line state session
+  for file in /proc/[0-9]*/stat; do
+    { read -r line <"$file"; } 2>/dev/null || continue
+    read -r state _ _ session _ <<<"${line##*) }"
+    if [[ $session == "$(<"$scratch/session")" && $state != Z ]]; then echo "${line%% *}"; fi
+  done
+}
+
+clean_up() {
+  survivors | xargs -r kill -KILL
+  rm -rf "$scratch"
+}
+trap clean_up EXIT
+
+# shows PATTERN...: each must match a line, in this order.
+shows() {
+  local pattern line
+  for pattern; do
+    while IFS= read -r line; do
+      if [[ $line =~ $pattern ]]; then continue 2; fi
+    done
+    fail 1 "the demo does not go on to show: $pattern"
+  done <"$scratch/output"
+}
+
+# shellcheck disable=SC2016
+TMPDIR=$scratch/tmp setsid --wait bash -c 'echo $$ >"$0" && exec "$@"' "$scratch/session" \
+  "$root/scripts/demo" --bin "$bin" "$@" 2>&1 | tee "$scratch/output"
+
+shows '^Installation/prod ' 'root_owner_name="prod"' \
+  '^\[.*\] Deployment shop/web: .*waiting for health checks' '^Deployment shop/web: complete' \
+  '^\(exit 0\)' '^RolloutStarted ' '^RolloutProgress ' '^RolloutComplete ' \
+  '^StatefulSet shop/db: failed \(CrashLooping\)' 'Pod: +db-1' 'exit code 1' '\| fatal: ' \
+  '^\(exit 1\)' 'Warning +RolloutFailed' 'phase="failed".*workload="db"' \
+  'services "sample-operator-metrics" not found'
+
+if [[ ${1:-} == --keep ]]; then
+  [[ -n $(survivors) ]] || fail 1 "--keep left nothing running"
+  # What it tells people to type: first to use the cluster, then to stop it.
+  advice() { sed -n "/$1/,\$ s/^  //p" "$scratch/output"; }
+  used=$(env -i HOME="$scratch" "$BASH" -c "$(advice 'To use it:' | sed '$d')") || true
+  [[ $used == *service/sample-operator-metrics*'Deployment shop/web: complete'* ]] ||
+    fail 1 "the cluster that was kept gave: $used"
+  "$BASH" -ec "$(advice 'To stop everything:')"
+  deadline=$((SECONDS + 60))
+  while [[ -n $(survivors) ]] && ((SECONDS < deadline)); do sleep 0.2; done
+fi
+
+[[ -z $(survivors) ]] || fail 1 "these processes are still running: $(survivors | xargs)"
+[[ -z $(ls -A "$scratch/tmp") ]] || fail 1 "these files were left: $(ls -A "$scratch/tmp")"
