@@ -39,7 +39,7 @@ Json event_object(const Event& event, const Key& key, int count, const std::stri
       {"source", {{"component", component}}},
       {"reportingComponent", component},
       {"firstTimestamp", when},
-      {"lastTimestamp", when},
+      {"lastTimestamp", format_time(event.sort_time.value_or(*event.time))},
       {"count", count}};
 }
 

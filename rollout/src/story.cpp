@@ -186,14 +186,27 @@ void Storyteller::add_trouble(const Rollout& rollout, const Memory& memory,
   }
 }
 
+// kubectl sorts by whole seconds and may shuffle ties, and a rollout's first and last steps share
+// their second with others. So steps sort one second late and outcomes two, which kubectl still
+// shows as "0s".
+void Storyteller::place_in_time(Event& event, Time when, Memory& memory) {
+  const bool opening = event.reason == "RolloutStarted";
+  const bool outcome = event.essential && !opening;
+  event.time = when;
+  event.sort_time = std::max<Time>(when + (opening ? 0s : outcome ? 2s : 1s), memory.last_outcome);
+  if (opening) memory.opened = *event.sort_time;
+  if (outcome) memory.last_outcome = *event.sort_time;
+}
+
 Storyteller::Memory& Storyteller::open(const Rollout& rollout) {
   const std::string prefix = prefix_of(rollout);
   const auto known = memories_.find(rollout.data().uid);
   if (known != memories_.end() && known->second.prefix == prefix && !known->second.finished)
     return known->second;
+  const Time last_outcome = known != memories_.end() ? known->second.last_outcome : Time();
   close(rollout.data().uid, std::nullopt);
   ++active_;
-  return memories_[rollout.data().uid] = {.prefix = prefix};
+  return memories_[rollout.data().uid] = {.prefix = prefix, .last_outcome = last_outcome};
 }
 
 // Keeps the memory for late news if it `finished`.
@@ -213,7 +226,7 @@ std::vector<Event> Storyteller::tell(const Change& change, Time now) {
   const bool completes = change.type() == Type::Finished && change.outcome() == Outcome::Complete;
   if (change.type() == Type::Removed || (change.type() == Type::Finished && !completes)) {
     if (change.type() == Type::Finished) gave_way_ = {uid, rollout.revision()};
-    close(uid, std::nullopt);
+    if (change.type() == Type::Removed) close(uid, std::nullopt);  // else its successor comes next
     return {};
   }
   if (!rollout.active() && !completes && change.type() != Type::Started) return {};
@@ -244,6 +257,7 @@ std::vector<Event> Storyteller::tell(const Change& change, Time now) {
                 [&](const Event& one) { return !memory.told.insert(one.name).second || stale; });
   std::sort(events.begin(), events.end(),
             [](const Event& a, const Event& b) { return a.name < b.name; });
+  for (Event& one : events) place_in_time(one, now, memory);
   if (completes) close(uid, now);
   return events;
 }
@@ -270,6 +284,7 @@ std::optional<Event> Storyteller::forward(const SeenEvent& seen, Time pod_create
   if (memory.found && seen.time < *memory.found) return {};
   copy.type = seen.warning ? EventType::Warning : EventType::Normal;
   copy.time = std::min(seen.time, now);
+  copy.sort_time = std::max(*copy.time + 1s, memory.opened);
   copy.annotations["rootward.io/pod"] = seen.subject_name;
   copy.annotations["rootward.io/pod-reason"] = seen.reason;
   return copy;
@@ -285,7 +300,8 @@ std::optional<Storyteller::Ending> Storyteller::missed_ending(const Rollout& rol
   Event event =
       completion(rollout, timed ? std::optional(std::chrono::floor<Duration>(*completed - *started))
                                 : std::nullopt);
-  event.time = std::min(*completed, now);
+  Memory none;
+  place_in_time(event, std::min(*completed, now), none);
   return Ending{prefix_of(rollout) + "0-started", std::move(event)};
 }
 

@@ -1,7 +1,7 @@
 // Turns a tracker's changes into Events. Pure: changes go in, Events come out.
 //
 // An Event's name says which rollout and step it tells, so that every replica and every restart
-// gives the same one. Names sort in the story's order, which is how kubectl breaks ties in time.
+// gives the same one. Names sort in the story's order, since kubectl often leaves ties that way.
 #pragma once
 
 #include <map>
@@ -48,6 +48,9 @@ class Storyteller {
     std::unordered_map<Uid, SeenEvent, UidHash> warnings{};  // by Pod
     std::optional<Time> found{};                             // if it began before we looked
     std::optional<Time> finished{};
+    // As sorted.
+    Time opened{};
+    Time last_outcome{};  // of this revision or one before
   };
 
   Event event(const Rollout& rollout, std::string_view step, std::string_view reason,
@@ -55,6 +58,7 @@ class Storyteller {
   Event completion(const Rollout& rollout, std::optional<Duration> duration) const;
   void add_progress(const Rollout& rollout, Memory& memory, std::vector<Event>& events) const;
   void add_trouble(const Rollout& rollout, const Memory& memory, std::vector<Event>& events) const;
+  static void place_in_time(Event& event, Time when, Memory& memory);
   Memory& open(const Rollout& rollout);
   void close(const Uid& workload, std::optional<Time> finished);
 

@@ -97,6 +97,18 @@ TEST_F(Story, ReadsInOrderInKubectlDescribeOnTheRootOwner) {
                         {"rootward.io/old", "0"}}));
 }
 
+TEST_F(Story, AQuickRolloutWithManyEventsStillOpensAndEndsInOrder) {
+  start();
+  apply(owned_by(deployment("web", {.image = images::kNeverReady, .replicas = 8}),
+                 apply(named(kShop, "main"))));
+  ASSERT_EVENTUALLY(events().size() > 30);
+  release_all();
+  only("RolloutComplete");
+  const std::string shown = kubectl({"describe", "shop", "main"}).out;
+  EXPECT_EQ(shown.find("Rollout"), shown.find("RolloutStarted")) << shown;
+  EXPECT_EQ(shown.rfind("Rollout"), shown.find("RolloutComplete")) << shown;
+}
+
 TEST_F(Story, GoesToTheNearestOwnerOfAKindThatWeReconcile) {
   const Object top = apply(named(kinds::kConfigMap, "top"));
   apply(owned_by(deployment("before"), apply(owned_by(named(kShop, "main"), top))));

@@ -23,8 +23,9 @@ struct Event {
   // Without, repeats are counted on one Event, and each subject is held to 25 and then one in 5
   // min.
   std::string name{};
-  bool essential = false;      // when the queue is full, others make room for it
-  std::optional<Time> time{};  // empty: now
+  bool essential = false;           // when the queue is full, others make room for it
+  std::optional<Time> time{};       // empty: now
+  std::optional<Time> sort_time{};  // its lastTimestamp, by which kubectl sorts; empty: `time`
 };
 
 struct RecorderOptions {
