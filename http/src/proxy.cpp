@@ -41,7 +41,7 @@ std::string ip_bytes(std::string_view host) {
   return {};
 }
 
-bool in_network(const std::string& ip, std::string_view network, std::string_view length) {
+bool in_network(const std::string& ip, std::string_view network, const std::string& length) {
   const std::string base = ip_bytes(network);
   std::size_t bits = 0;
   const char* end = length.data() + length.size();
@@ -58,7 +58,7 @@ bool matches(const Address& server, std::string_view entry) {
   if (entry == "*") return true;
   const std::string ip = ip_bytes(server.host);
   if (const std::size_t slash = entry.find('/'); slash != kNowhere) {
-    return in_network(ip, entry.substr(0, slash), entry.substr(slash + 1));
+    return in_network(ip, entry.substr(0, slash), std::string(entry.substr(slash + 1)));
   }
   const std::size_t colon = entry.rfind(':');
   if (colon != kNowhere && !entry.ends_with(']') && ip_bytes(entry).empty()) {

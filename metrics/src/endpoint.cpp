@@ -7,10 +7,12 @@
 #include <mutex>
 
 #include "families.hpp"
+#include "gate.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/http/gzip.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
+#include "serving_certificate.hpp"
 
 namespace rootward::metrics {
 namespace {
@@ -36,13 +38,41 @@ Families without_repeats(Families families) {
   return kept;
 }
 
+http::ServerResponse turn_away(Entry entry) {
+  switch (entry) {
+    case Entry::Unauthenticated:
+      return {.status = 401,
+              .body = "Send a bearer token that the API server accepts\n",
+              .headers = {{"WWW-Authenticate", "Bearer"}}};
+    case Entry::Forbidden:
+      return {.status = 403,
+              .body =
+                  "Bind your account to a ClusterRole with the rule {nonResourceURLs: [/metrics], "
+                  "verbs: [get]}\n"};
+    case Entry::Busy:
+      return {.status = 429,
+              .body = "Too many new tokens are being checked\n",
+              .headers = {{"Retry-After", "1"}}};
+    default:
+      return {.status = 503,
+              .body = "The API server could not check your token. Our log says why\n"};
+  }
+}
+
 }  // namespace
 
 class Endpoint::Impl {
  public:
   explicit Impl(const EndpointOptions& options)
       : server_([this](const http::ServerRequest& request) { return answer(request); },
-                {.address = http::Address::parse(options.bind_address), .max_connections = 64}) {}
+                prepare(options)) {}
+  Impl(const Impl&) = delete;
+  Impl& operator=(const Impl&) = delete;
+
+  // The server waits for its handlers, which may be waiting for reviews.
+  ~Impl() {
+    if (gate_) gate_->stop();
+  }
 
   void add(Collectable collectable) {
     if (!collectable) throw Error(ErrorCode::BadInput, "cannot serve a null Collectable");
@@ -53,10 +83,33 @@ class Endpoint::Impl {
   int port() const { return server_.port(); }
 
  private:
+  http::ServerOptions prepare(const EndpointOptions& options) {
+    http::ServerOptions server{.address = http::Address::parse(options.bind_address),
+                               .max_connections = 64};
+    if (!options.secure) {
+      if (options.cert_path.empty()) return server;
+      throw Error(ErrorCode::BadInput, "--metrics-cert-path needs --metrics-secure");
+    }
+    if (!options.client) {
+      throw Error(ErrorCode::BadInput,
+                  "secure metrics need EndpointOptions::client, to check scrapers");
+    }
+    server.tls = [certificate = ServingCertificate(options.cert_path)]() mutable {
+      return certificate.current();
+    };
+    server.handler_threads += Gate::kMostStrangers;  // so that strangers never hold them all
+    gate_.emplace(*options.client);
+    return server;
+  }
+
   http::ServerResponse answer(const http::ServerRequest& request) {
     if (request.path != "/metrics") return {.status = 404, .body = "Metrics are at /metrics\n"};
     if (request.method != "GET" && request.method != "HEAD") {
       return {.status = 405, .body = "Use GET\n", .headers = {{"Allow", "GET, HEAD"}}};
+    }
+    if (gate_) {
+      const Entry entry = gate_->admit(http::header(request.headers, "Authorization"));
+      if (entry != Entry::Allowed) return turn_away(entry);
     }
     http::ServerResponse response{.content_type = "text/plain; version=0.0.4; charset=utf-8",
                                   .stream = scrape()};
@@ -97,6 +150,7 @@ class Endpoint::Impl {
   std::mutex mutex_;
   std::vector<Collectable> collectables_;
   std::atomic<bool> warned_ = false;
+  std::optional<Gate> gate_;
   http::Server server_;
 };
 

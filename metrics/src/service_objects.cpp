@@ -85,6 +85,12 @@ Object finished(const Kind& kind, const Key& key, const Labels& labels, const La
   return object;
 }
 
+Json scrapers_tls(const Key& service, const std::string& ca_secret) {
+  if (ca_secret.empty()) return {{"insecureSkipVerify", true}};
+  return {{"serverName", concat(service.name, '.', service.ns, ".svc")},
+          {"ca", {{"secret", {{"name", ca_secret}, {"key", "ca.crt"}}}}}};
+}
+
 }  // namespace
 
 void check_options(const ServiceOptions& options) {
@@ -131,7 +137,13 @@ Object wanted_monitor(const Kind& kind, std::string_view ns, std::string_view na
   for (const ServicePort& port : all_ports(options)) {
     if (port.scrape) endpoints.push_back({{"port", port.name}, {"path", "/metrics"}});
   }
-  if (options.secure) endpoints.edit(std::size_t{0}).set("scheme", "https");
+  if (options.secure) {
+    endpoints.edit(std::size_t{0})
+        .set("scheme", "https")
+        .set("bearerTokenFile",
+             "/var/run/secrets/kubernetes.io/serviceaccount/token")  // Prometheus' own
+        .set("tlsConfig", scrapers_tls(service_key(ns, name), options.monitor_ca_secret));
+  }
   const Labels own = own_labels(name);
   return finished(kind, service_key(ns, name), options.monitor_labels, own,
                   {{"selector", {{"matchLabels", own}}}, {"endpoints", std::move(endpoints)}},

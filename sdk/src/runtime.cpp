@@ -56,7 +56,10 @@ Runtime::Runtime(Settings settings, const Client& client, const metrics::Collect
   if (const std::string address =
           address_or(settings_.metrics.bind_address, settings_.metrics.port);
       settings_.exposes_metrics && address != "0") {
-    if (settings_.metrics.serve) endpoint_.emplace(metrics::EndpointOptions{address});
+    if (const MetricsOptions& wanted = settings_.metrics; wanted.serve) {
+      endpoint_.emplace(
+          metrics::EndpointOptions{address, wanted.secure, wanted.cert_path, client_});
+    }
     metrics_port = endpoint_ ? endpoint_->port() : port_in(address);
     summary.set("metrics", bound(address, *metrics_port));
   }
@@ -143,6 +146,8 @@ void Runtime::start_keeper(std::optional<int> port) {
                                              .monitor_labels = wanted.service_monitor_labels,
                                              .adopt = wanted.adopt_service,
                                              .stop_at_kind = settings_.general.stop_at_kind,
+                                             .secure = wanted.secure,
+                                             .monitor_ca_secret = wanted.service_monitor_ca_secret,
                                              .edit_service = wanted.edit_service,
                                              .edit_monitor = wanted.edit_service_monitor},
                                  .owners_only = !wanted.service || !port};

@@ -149,6 +149,18 @@ void add_serving_flags(FlagTable& table) {
              [](Settings& all, Text text) { add_label(all.metrics.service_monitor_labels, text); });
 }
 
+void add_secure_metrics_flags(FlagTable& table) {
+  table.toggle("metrics-secure", "Serve /metrics over TLS, and only to those whom RBAC allows", {},
+               [](Settings& all, bool on) { all.metrics.secure = on; });
+  table.text("metrics-cert-path", "The folder of tls.crt and tls.key for --metrics-secure",
+             {0, "FOLDER", "self-signed"},
+             [](Settings& all, Text path) { all.metrics.cert_path = path; });
+  table.text("service-monitor-ca-secret",
+             "A Secret whose ca.crt Prometheus verifies that certificate with",
+             {0, "NAME", "no verification"},
+             [](Settings& all, Text name) { all.metrics.service_monitor_ca_secret = name; });
+}
+
 Duration checked_duration(Text text) {
   const std::optional<Duration> duration = parse_duration(text);
   if (!duration) refuse(in_quotes(text) + " is not a duration such as 90s, 5m or 1h30m");
@@ -197,6 +209,7 @@ void add_operator_flags(Flags& flags, Overrides& overrides) {
   FlagTable table(flags, overrides);
   add_scope_flags(table);
   add_serving_flags(table);
+  add_secure_metrics_flags(table);
   add_rollout_flags(table);
   add_election_flags(table);
   flags.add_reader("log-level", [](Text text) { log::set_level(parse_level(text)); },
@@ -212,6 +225,12 @@ Settings effective(Settings settings, const Overrides& overrides) {
   check(settings.general.lease_timing);
   if (settings.metrics.port < 0 || settings.metrics.port > 65535) {
     refuse(concat("the metrics port must be from 0 to 65535, not ", settings.metrics.port));
+  }
+  const MetricsOptions& wanted = settings.metrics;
+  if (!wanted.service_monitor_ca_secret.empty() && wanted.serve && wanted.cert_path.empty()) {
+    refuse(
+        "--service-monitor-ca-secret needs --metrics-cert-path: no CA covers a self-signed "
+        "certificate");
   }
   return settings;
 }

@@ -5,3 +5,7 @@ rootward_test(service_sidecar_test CLUSTER
   SOURCES service_sidecar_test.cpp
   USES rootward_test_support)
 add_dependencies(service_sidecar_test rootward_cli)
+rootward_test(secure_metrics_test CLUSTER
+  SOURCES secure_test.cpp
+  USES rootward::http rootward::metrics rootward_test_support)
+add_dependencies(secure_metrics_test rootward_cli)

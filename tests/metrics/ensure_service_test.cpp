@@ -231,7 +231,9 @@ TEST_F(EnsureService, CallbacksEditAllButOwnership) {
   }
   EXPECT_EQ(monitor["spec"]["selector"]["matchLabels"], service()["metadata"]["labels"]);
   EXPECT_EQ(monitor["spec"]["endpoints"], Json::parse(R"([
-      {"port": "https", "path": "/metrics", "scheme": "https"},
+      {"port": "https", "path": "/metrics", "scheme": "https",
+       "bearerTokenFile": "/var/run/secrets/kubernetes.io/serviceaccount/token",
+       "tlsConfig": {"insecureSkipVerify": true}},
       {"port": "app", "path": "/metrics"}])"));
 
   const Object before = service();

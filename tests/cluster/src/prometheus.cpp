@@ -57,11 +57,12 @@ Json configuration(const PrometheusOptions& options, std::uint16_t discovery_por
   const Json only_loopback{{"action", "keep"},
                            {"source_labels", Json::array({"__address__"})},
                            {"regex", R"(127(\.\d+){3}:\d+)"}};
-  const Json job{{"job_name", "endpoints"},
-                 {"honor_labels", options.honor_labels},
-                 {"follow_redirects", false},
-                 {"http_sd_configs", Json::array({discovery})},
-                 {"relabel_configs", Json::array({only_loopback})}};
+  Json job{{"job_name", "endpoints"},
+           {"honor_labels", options.honor_labels},
+           {"follow_redirects", false},
+           {"http_sd_configs", Json::array({discovery})},
+           {"relabel_configs", Json::array({only_loopback})}};
+  for (const auto& [key, value] : options.job.members()) job.set(key, value);
   return {{"global", {{"scrape_interval", interval}, {"evaluation_interval", interval}}},
           {"rule_files", rule_files},
           {"scrape_configs", Json::array({job})}};

@@ -3,14 +3,21 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
+#include "rootward/kube/client.hpp"
 #include "rootward/metrics/gauges.hpp"
 
 namespace rootward::metrics {
 
 struct EndpointOptions {
   std::string bind_address = "127.0.0.1:8383";  // ":8383" is every interface; port 0 is a free one
+  // Serve TLS, and only to those whom the cluster allows `get` on /metrics. It needs `client`.
+  bool secure = false;
+  std::string
+      cert_path{};  // a folder with tls.crt and tls.key, which may change; empty: self-signed
+  std::optional<Client> client{};  // checks the scrapers
 };
 
 class Endpoint {

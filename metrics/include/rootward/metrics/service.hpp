@@ -28,6 +28,9 @@ struct ServiceOptions {
   bool adopt = false;          // take over objects of our name that are not ours
   std::string stop_at_kind{};  // the owner is the first of this kind, spelled as kubectl takes it
   bool secure = false;         // the port is named "https", and is scraped that way
+  // When secure: a Secret in our namespace whose ca.crt the ServiceMonitor verifies us with, as
+  // NAME-metrics.NAMESPACE.svc. Empty: it does not verify.
+  std::string monitor_ca_secret{};
 
   // Last changes, made on every pass, so give the same result each time. The name, the namespace,
   // the owner and the labels that mark the object as ours are put back afterwards. If one throws,

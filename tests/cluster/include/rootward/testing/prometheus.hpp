@@ -19,6 +19,7 @@ struct PrometheusOptions {
   bool honor_labels = false;
   std::vector<std::string> rule_files{};
   Duration interval = std::chrono::seconds(1);  // of scrapes and rules
+  Json job{};  // more fields of the scrape job, such as scheme, tls_config and authorization
 };
 
 struct Sample {
