@@ -13,6 +13,7 @@ add_executable(rootward_cli
   src/survey.cpp
   src/targets.cpp
   src/terminal.cpp
+  src/uninstall.cpp
 )
 rootward_configure(rootward_cli)
 set_target_properties(rootward_cli PROPERTIES OUTPUT_NAME rootward)

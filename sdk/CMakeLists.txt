@@ -15,6 +15,7 @@ rootward_library(sdk
   src/settings.cpp
   src/signals.cpp
   src/stable_name.cpp
+  src/webhooks.cpp
   src/work_queue.cpp
 )
-target_link_libraries(rootward_sdk PUBLIC rootward::metrics PRIVATE rootward::http)
+target_link_libraries(rootward_sdk PUBLIC rootward::admission rootward::metrics PRIVATE rootward::http)

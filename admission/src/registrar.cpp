@@ -173,7 +173,7 @@ void Registrar::note_clash(const Object& live) {
 // The Secret is made empty, and filled under its resourceVersion. So replicas that start together
 // agree on one CA, and RBAC can name it, as it could not for a plain `create`.
 std::optional<Object> Registrar::secret_to_fill() {
-  const auto live = fetch(kSecretKind);
+  auto live = fetch(kSecretKind);
   const auto& chain = upkeep_.chain();
   const Labels ours = marks(installation_.name);
   std::optional<OwnerReference> owner;

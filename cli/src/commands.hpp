@@ -11,5 +11,6 @@ namespace rootward::cli {
 int owners(const std::vector<std::string>& arguments);
 int sidecar(const std::vector<std::string>& arguments);
 int status(const std::vector<std::string>& arguments);
+int uninstall(const std::vector<std::string>& arguments);
 
 }  // namespace rootward::cli

@@ -24,6 +24,8 @@ const std::vector<Command> kCommands{
     {"owners", rootward::cli::owners},
 
     {"sidecar", rootward::cli::sidecar},
+
+    {"uninstall", rootward::cli::uninstall},
 };
 
 constexpr std::string_view kHelp =
@@ -35,6 +37,7 @@ Commands:
   status    Judge rollouts, in a cluster or from saved objects
   owners    Print the chain from an object to its root owner
   sidecar   Serve rollout gauges, and keep a metrics Service owned by our root owner
+  uninstall Delete the webhook configurations that a sidecar or operator left
   version   Print the version
 
 `rootward COMMAND --help` gives each one's flags and examples.

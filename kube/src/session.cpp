@@ -94,7 +94,9 @@ void Session::log_warnings(const Call& call, const http::Headers& headers) {
     // The form is: 299 - "text", with quotes inside it escaped.
     std::string text = value.substr(value.find('"') + 1);
     if (text.ends_with('"')) text.pop_back();
-    std::erase(text, '\\');
+    for (std::size_t at = 0; at < text.size(); ++at) {
+      if (text[at] == '\\') text.erase(at, 1);
+    }
     log::warning("the API server warns: " + text, {{"request", call.action}});
   }
 }

@@ -1,3 +1,3 @@
-add_executable(sample-operator src/app.cpp src/main.cpp)
+add_executable(sample-operator src/app.cpp src/main.cpp src/webhooks.cpp)
 target_link_libraries(sample-operator PRIVATE rootward::sdk)
 rootward_configure(sample-operator)

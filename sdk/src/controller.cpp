@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <random>
 
+#include "rootward/admission/guard.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/selector.hpp"
@@ -15,11 +16,6 @@ namespace detail {
 namespace {
 
 constexpr int kMostWorkers = 1024;
-
-// The guard says to wait for a rollout, which is no fault of ours.
-bool is_guard_denial(const Error& error) {
-  return error.code() == ErrorCode::Denied && contains(error.what(), "rootward.io/guard");
-}
 
 }  // namespace
 
@@ -127,7 +123,8 @@ void Controller::settle_failure(const Key& key, const std::stop_token& stop) try
   if (!stop.stop_requested()) throw;
   queue_.postponed(key);
 } catch (const Error& error) {
-  const bool waiting = is_guard_denial(error);
+  // The guard says to wait for a rollout, which is no fault of ours.
+  const bool waiting = admission::is_guard_denial(error);
   const Duration wait = waiting ? queue_.postponed(key) : queue_.failed(key);
   (waiting ? log::info : log::error)(error.what(), {{"retry_in", format_duration(wait)}});
 } catch (...) {

@@ -87,6 +87,26 @@ void Operator::reconcile(Kind kind, Reconciler reconciler, ControllerOptions opt
       detail::checked({std::move(kind), std::move(reconciler), std::move(options)}, controllers));
 }
 
+void Operator::validate(const Kind& kind, admission::Validator validator,
+                        admission::WebhookOptions options) {
+  impl_->to_change("validate()")
+      .webhooks.push_back(
+          admission::Webhook::validating(kind, std::move(validator), std::move(options)));
+}
+
+void Operator::mutate(const Kind& kind, admission::Mutator mutator,
+                      admission::WebhookOptions options) {
+  impl_->to_change("mutate()")
+      .webhooks.push_back(
+          admission::Webhook::mutating(kind, std::move(mutator), std::move(options)));
+}
+
+void Operator::guard_rollouts(admission::GuardOptions options) {
+  detail::Settings& settings = impl_->to_change("guard_rollouts()");
+  settings.guard = std::move(options);
+  settings.guards = true;
+}
+
 void Operator::add_health_check(std::string name, std::function<bool()> passes) {
   impl_->to_change("add_health_check()").health.push_back({std::move(name), std::move(passes)});
 }

@@ -49,6 +49,7 @@ Runtime::Runtime(Settings settings, const Client& client, const metrics::Collect
     // Never leadership: a new replica must be Ready before a rolling update ends the old leader.
     std::vector<Check> readiness = settings_.readiness;
     readiness.push_back({"caches", [this] { return started_ && caches_ready(); }});
+    readiness.push_back({"webhooks", [this] { return !started_ || webhooks_->ready(); }});
     probes_.emplace(address, settings_.health, std::move(readiness));
     summary.set("probes", bound(address, probes_->port()));
   }
@@ -70,6 +71,7 @@ Runtime::Runtime(Settings settings, const Client& client, const metrics::Collect
   } else {
     collectables_.push_back(metrics::watch_gauges(controllers_watches()));
   }
+  webhooks_.emplace(settings_, client_, scope, tracker_, *metrics_);
   if (settings_.exposes_metrics || (lease_name_ && settings_.general.name.empty())) {
     start_keeper(metrics_port);
   }
@@ -162,7 +164,8 @@ void Runtime::start_tracker() {
                                                     .root_kind = wanted.root_kind,
                                                     .stop_at_kind = settings_.general.stop_at_kind,
                                                     .limits = wanted.limits,
-                                                    .custom_kinds = wanted.custom_kinds});
+                                                    .custom_kinds = wanted.custom_kinds,
+                                                    .for_guard = settings_.guards});
   metrics::GaugeOptions gauges;
   gauges.observe_durations = leading();
   gauges.other_watches = controllers_watches();

@@ -14,6 +14,7 @@
 #include "runtime_metrics.hpp"
 #include "settings.hpp"
 #include "stable_name.hpp"
+#include "webhooks.hpp"
 
 namespace rootward::detail {
 
@@ -62,6 +63,7 @@ class Runtime {
   rollout::Subscription authors_subscription_;
   std::optional<rollout::Reporter> reporter_;
   std::vector<std::shared_ptr<Controller>> controllers_;
+  std::optional<Webhooks> webhooks_;
   std::vector<metrics::Collectable> collectables_;
   std::atomic<bool> started_ = false;  // the members above no longer change
 

@@ -203,6 +203,24 @@ void add_rollout_flags(FlagTable& table) {
              });
 }
 
+void add_webhook_flags(FlagTable& table) {
+  table.toggle("guard", "Serve the rollout guard, for workloads labelled rootward.io/guard", {},
+               [](Settings& all, bool on) { all.guards = on; });
+  table.text("webhook-bind-address", "Where to serve webhooks; 0 turns them off",
+             {0, "ADDRESS", ":9443 in a Pod, else 127.0.0.1:9443"}, [](Settings& all, Text text) {
+               all.general.webhooks.bind_address = checked_address(text);
+             });
+  table.text("webhook-cert-path", "A folder with tls.crt, tls.key and perhaps ca.crt",
+             {0, "FOLDER", "our own, kept in a Secret"},
+             [](Settings& all, Text path) { all.general.webhooks.certificates.path = path; });
+  table.text("webhook-url", "Register webhooks at https://HOST:PORT, as outside a cluster",
+             {0, "URL", "through a Service"},
+             [](Settings& all, Text url) { all.general.webhooks.url = url; });
+  table.toggle("webhook-register", "Keep the webhooks' Service and configurations",
+               {.default_text = "true"},
+               [](Settings& all, bool on) { all.general.webhooks.register_webhooks = on; });
+}
+
 }  // namespace
 
 void add_operator_flags(Flags& flags, Overrides& overrides) {
@@ -212,6 +230,7 @@ void add_operator_flags(Flags& flags, Overrides& overrides) {
   add_secure_metrics_flags(table);
   add_rollout_flags(table);
   add_election_flags(table);
+  add_webhook_flags(table);
   flags.add_reader("log-level", [](Text text) { log::set_level(parse_level(text)); },
                    "debug, info, warning or error", {0, "LEVEL", "info"});
   flags.add_reader("log-format", [](Text text) { log::set_format(parse_format(text)); },

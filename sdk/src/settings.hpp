@@ -4,6 +4,7 @@
 #include <functional>
 #include <vector>
 
+#include "rootward/admission/guard.hpp"
 #include "rootward/sdk/controller.hpp"
 #include "rootward/sdk/flags.hpp"
 #include "rootward/sdk/options.hpp"
@@ -30,6 +31,9 @@ struct Settings {
   std::vector<ControllerSpec> controllers{};
   std::vector<Check> health{};
   std::vector<Check> readiness{};
+  std::vector<admission::Webhook> webhooks{};
+  admission::GuardOptions guard{};
+  bool guards = false;
 };
 
 // Flags are kept as edits, so that they win whether the code's calls come before them or after.

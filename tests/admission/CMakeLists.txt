@@ -4,3 +4,11 @@ rootward_test(admission_test
 rootward_test(admission_cluster_test CLUSTER
   SOURCES guard_test.cpp webhooks_test.cpp
   USES rootward::admission rootward::http rootward_test_support)
+rootward_test(admission_programs_test CLUSTER
+  SOURCES programs_test.cpp
+  USES rootward::admission rootward::http rootward_test_support)
+add_dependencies(admission_programs_test admission_test_operator rootward_cli sample-operator)
+
+add_executable(admission_test_operator operator_main.cpp)
+rootward_configure(admission_test_operator)
+target_link_libraries(admission_test_operator PRIVATE rootward::sdk)

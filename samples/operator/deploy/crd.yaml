@@ -35,6 +35,9 @@ spec:
               type: object
               required: [processes]
               properties:
+                guard:
+                  description: Roll one process at a time, and none while another's rollout is broken.
+                  type: boolean
                 healthCheckTimeout:
                   description: How long a new Pod may run without becoming Ready. The default is 120s, and "0" is no limit.
                   type: string
@@ -123,7 +126,7 @@ spec:
                       name: {type: string}
                       type: {type: string}
                       phase:
-                        description: The rollout's phase, or "blocked" if the process cannot be written.
+                        description: The rollout's phase, "waiting" for another's to end, or "blocked" if the process cannot be written.
                         type: string
                       reason: {type: string}
                       message: {type: string}

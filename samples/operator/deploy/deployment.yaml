@@ -26,6 +26,7 @@ spec:
             - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
           ports:
             - {name: http-metrics, containerPort: 8383}
+            - {name: https-webhook, containerPort: 9443}
           livenessProbe:
             httpGet: {path: /healthz, port: 8384}
           readinessProbe:

@@ -45,6 +45,11 @@ rules:
     resources: [leases]
     resourceNames: [sample-operator]
     verbs: [get, update]
+  # The webhooks' certificates. Registering them takes webhook-rbac.yaml too.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [sample-operator-webhook]
+    verbs: [get, list, watch, create, patch, delete]
   # The ServiceMonitor. Changing an object's owner counts as deleting it.
   - apiGroups: [monitoring.coreos.com]
     resources: [servicemonitors]

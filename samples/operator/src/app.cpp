@@ -74,6 +74,9 @@ Json workload_for(const rw::Object& app, const Process& process) {
     if (!app["spec"].contains(field)) continue;
     workload.set({"metadata", "annotations", annotation}, app["spec"][field]);
   }
+  if (app["spec"]["guard"] == true) {
+    workload.set({"metadata", "labels", rw::admission::kGuardLabel}, "deny");
+  }
   return workload;
 }
 
@@ -140,7 +143,8 @@ rw::Next reconcile(const rw::Object& app, rw::Context& context) {
       obstacles.emplace(process.name, *obstacle);
     } catch (const rw::Error& error) {
       if (error.code() == rw::ErrorCode::Stopped) throw;  // we are shutting down: no news
-      obstacles.emplace(process.name, Obstacle{"ApplyFailed", error.what()});
+      const char* reason = rw::admission::is_guard_denial(error) ? "Waiting" : "ApplyFailed";
+      obstacles.emplace(process.name, Obstacle{reason, error.what()});
       failure = std::current_exception();
     }
     context.keep(process.kind, {.name = process.name});
@@ -152,16 +156,24 @@ rw::Next reconcile(const rw::Object& app, rw::Context& context) {
   const rw::rollout::Summary summary = context.rollouts();
   Json ready = summary.condition("Ready", app);
   Json statuses = Json::array();
+  bool blocked = false;
   for (const Process& process : processes) {
     Json status = status_of(process, summary);
     if (const auto found = obstacles.find(process.name); found != obstacles.end()) {
       const auto& [reason, message] = found->second;
-      status.set("phase", "blocked").set("reason", reason).set("message", message);
-      ready = context.condition("Ready", false, reason, message);
+      const bool waiting = reason == "Waiting";
+      status.set("phase", waiting ? "waiting" : "blocked")
+          .set("reason", reason)
+          .set("message", message);
+      // The rollout that it waits for is the better reason, for as long as that lasts.
+      if (!waiting || ready["status"] == "True") {
+        ready = context.condition("Ready", false, reason, message);
+      }
+      blocked = blocked || !waiting;
     }
     statuses.push_back(std::move(status));
   }
-  if (!obstacles.empty() && ready["message"] != app.condition("Ready")["message"]) {
+  if (blocked && ready["message"] != app.condition("Ready")["message"]) {
     context.event(rw::EventType::Warning, ready["reason"].as_string(),
                   ready["message"].as_string());
   }

@@ -12,4 +12,9 @@ inline const rootward::Kind kService("v1", "Service");
 
 rootward::Next reconcile(const rootward::Object& app, rootward::Context& context);
 
+// Admission, for what the schema cannot say.
+rootward::admission::Decision set_defaults(rootward::Object& app,
+                                           const rootward::admission::Request& request);
+rootward::admission::Decision validate(const rootward::admission::Request& request);
+
 }  // namespace sample

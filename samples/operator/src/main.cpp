@@ -30,6 +30,9 @@ int main(int argc, char** argv) try {
   app.reconcile(
       sample::kApp, sample::reconcile,
       {.owns = {sample::kDeployment, sample::kStatefulSet, sample::kService}, .workers = workers});
+  app.mutate(sample::kApp, sample::set_defaults);
+  app.validate(sample::kApp, sample::validate);
+  app.guard_rollouts();
   app.run(rw::stop_on_signals());
 } catch (const rw::Error& error) {
   std::cerr << error.what() << '\n';

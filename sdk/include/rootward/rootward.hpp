@@ -1,6 +1,8 @@
 // All of rootward's public API.
 #pragma once
 
+#include "rootward/admission/guard.hpp"
+#include "rootward/admission/server.hpp"
 #include "rootward/kube/client.hpp"
 #include "rootward/kube/documents.hpp"
 #include "rootward/kube/log.hpp"

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "rootward/admission/guard.hpp"
 #include "rootward/metrics/gauges.hpp"
 #include "rootward/sdk/controller.hpp"
 #include "rootward/sdk/flags.hpp"
@@ -32,6 +33,14 @@ class Operator {
   // Calls `reconciler` for each object of `kind`, at the start and whenever it may be needed. The
   // kind need not be installed yet. Throws Error (BadInput) for a bad option.
   void reconcile(Kind kind, Reconciler reconciler, ControllerOptions options = {});
+
+  // Webhooks for objects of `kind` in our namespaces, which every replica serves and registers. The
+  // kind need not be installed yet. They throw Error (BadInput) for a bad option.
+  void validate(const Kind& kind, admission::Validator validator,
+                admission::WebhookOptions options = {});
+  void mutate(const Kind& kind, admission::Mutator mutator, admission::WebhookOptions options = {});
+  // Serves the rollout guard, for workloads that are labelled rootward.io/guard.
+  void guard_rollouts(admission::GuardOptions options = {});
 
   // /healthz or /readyz fails, naming the check, while it returns false or throws. It runs on the
   // probes' thread, on standbys too.

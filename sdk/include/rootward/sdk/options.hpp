@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "rootward/admission/server.hpp"
 #include "rootward/kube/client.hpp"
 #include "rootward/metrics/service.hpp"
 #include "rootward/rollout/assess.hpp"
@@ -30,6 +31,9 @@ struct OperatorOptions {
   bool leader_elect = false;
   std::string lease_namespace{};  // empty: our own
   LeaseTiming lease_timing{};
+
+  // A bind address of "0" turns them off, as does having no URL outside a Pod.
+  admission::ServingOptions webhooks{};
 };
 
 struct MetricsOptions {

@@ -1,0 +1,56 @@
+// `rootward uninstall`: deletes what no owner's deletion would take with it.
+#include <iostream>
+
+#include "commands.hpp"
+#include "rootward/admission/server.hpp"
+#include "rootward/kube/text.hpp"
+#include "rootward/sdk/flags.hpp"
+
+namespace rootward::cli {
+namespace {
+
+constexpr std::string_view kHelp =
+    R"(Deletes the webhook configurations, Service and Secret of a sidecar or operator. Delete its
+workload first: a replica that still runs puts them back.
+
+Usage: rootward uninstall NAME [FLAGS]
+
+NAME is its --name, or else its workload's. To see every installation:
+  kubectl get validatingwebhookconfigurations,mutatingwebhookconfigurations \
+    -l app.kubernetes.io/managed-by=rootward -L rootward.io/name,rootward.io/namespace
+
+Flags:
+)";
+
+}  // namespace
+
+int uninstall(const std::vector<std::string>& arguments) {
+  ConnectOptions connection;
+  admission::UninstallOptions options;
+  Flags flags;
+  flags.add("namespace", options.ns, "Where it ran", {'n', "NAME", "the context's"});
+  flags.add("dry-run", options.dry_run, "Only say what would be deleted");
+  add_connection_flags(flags, connection);
+  const auto names = flags.parse(arguments);
+  if (!names) {
+    std::cout << kHelp << flags.help();
+    return 0;
+  }
+  if (names->size() != 1) {
+    throw Error(ErrorCode::BadInput, "uninstall takes one name, as in: rootward uninstall my-app");
+  }
+
+  const Client client = Client::connect(connection);
+  if (options.ns.empty()) options.ns = client.default_namespace();
+  const std::vector<std::string> removed = admission::uninstall(client, names->front(), options);
+  for (const std::string& object : removed) {
+    std::cout << printable(object) << (options.dry_run ? " would be deleted\n" : " deleted\n");
+  }
+  if (removed.empty()) {
+    std::cerr << "Nothing is left of " << printable(names->front()) << " in namespace "
+              << options.ns << ".\n";
+  }
+  return 0;
+}
+
+}  // namespace rootward::cli

@@ -1,0 +1,27 @@
+// An Operator's webhooks and guard, with their metrics. Every replica serves them. Thread-safe.
+#pragma once
+
+#include <optional>
+
+#include "rootward/admission/server.hpp"
+#include "rootward/rollout/tracker.hpp"
+#include "runtime_metrics.hpp"
+#include "settings.hpp"
+
+namespace rootward::detail {
+
+class Webhooks {
+ public:
+  // `tracker` is the gauges', if there is one. `metrics` must outlive this.
+  // Throws Error (BadInput).
+  Webhooks(const Settings& settings, const Client& client, std::vector<std::string> namespaces,
+           const std::optional<rollout::Tracker>& tracker, RuntimeMetrics& metrics);
+
+  bool ready() const;
+
+ private:
+  std::optional<rollout::Tracker> guards_tracker_;
+  std::shared_ptr<admission::Server> server_;  // null if there is nothing to serve, or no way to
+};
+
+}  // namespace rootward::detail
