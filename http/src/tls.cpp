@@ -3,6 +3,7 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
+#include <openssl/x509v3.h>
 
 #include <vector>
 
@@ -78,6 +79,8 @@ TlsContext TlsContext::client(const ClientTlsOptions& options) {
   X509_STORE* trusted = SSL_CTX_get_cert_store(context.get());
   if (!options.ca_pem.empty()) {
     for (const Certificate& authority : read_certificates(options.ca_pem, "the CA bundle")) {
+      // OpenSSL parses extensions on first use. Do it now, before handshakes share the certificate.
+      X509_check_purpose(authority.get(), -1, 0);
       X509_STORE_add_cert(trusted, authority.get());
     }
     // Like Go, trust a bundle that lacks the root.

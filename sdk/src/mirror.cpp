@@ -22,6 +22,11 @@ bool no_newer(const std::string& version, const std::string& than) {
   return version.size() == than.size() ? version <= than : version.size() < than.size();
 }
 
+// Copies of an exception share their text through a count that ThreadSanitizer cannot see.
+Error unshared(const Error& error) {
+  return {error.code(), error.what(), error.status(), error.reason()};
+}
+
 std::uint64_t seal(const Entry& entry, std::uint64_t digest) {
   return stable_hash(concat(entry.uid, '/', entry.fingerprint, '/', digest));
 }
@@ -79,7 +84,7 @@ void Mirror::list_finished(std::size_t feed) {
 
 void Mirror::failed(std::size_t feed, const Error& error) {
   const std::lock_guard lock(mutex_);
-  if (feeds_[feed].gap) feeds_[feed].gap = error;
+  if (feeds_[feed].gap) feeds_[feed].gap = unshared(error);
 }
 
 void Mirror::put(std::size_t feed, const Object& object) {
@@ -192,7 +197,7 @@ bool Mirror::has_applied(const Key& key, std::uint64_t digest) const {
 std::optional<Error> Mirror::gap(std::string_view ns) const {
   const std::lock_guard lock(mutex_);
   for (std::size_t feed = 0; feed < feeds_.size(); ++feed) {
-    if (feeds_[feed].gap && (ns.empty() || feed_of(ns) == feed)) return feeds_[feed].gap;
+    if (feeds_[feed].gap && (ns.empty() || feed_of(ns) == feed)) return unshared(*feeds_[feed].gap);
   }
   return {};
 }
