@@ -46,7 +46,8 @@ shows '^Installation/prod ' 'root_owner_name="prod"' \
   '^\(exit 0\)' '^RolloutStarted ' '^RolloutProgress ' '^RolloutComplete ' \
   '^StatefulSet shop/db: failed \(CrashLooping\)' 'Pod: +db-1' 'exit code 1' '\| fatal: ' \
   '^\(exit 1\)' 'Warning +RolloutFailed' 'phase="failed".*workload="db"' \
-  'services "sample-operator-metrics" not found'
+  'denied the request: rollout guard: Deployment shop/web is rolling out' 'web rolled back' \
+  'services "sample-operator-metrics" not found' '^ValidatingWebhookConfiguration/.* deleted'
 
 if [[ ${1:-} == --keep ]]; then
   [[ -n $(survivors) ]] || fail 1 "--keep left nothing running"
