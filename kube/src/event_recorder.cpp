@@ -132,10 +132,17 @@ class EventRecorder::Impl {
     return (error.status() >= 500 || error.status() == 401) && tries < kMostTries;
   }
 
+  bool is_cluster_scoped(const Kind& kind) const try {
+    const std::optional<Resource> resource = client_.find_resource(kind);
+    return resource && !resource->namespaced;
+  } catch (const Error& error) {
+    if (error.status() < 500) throw;
+    return false;  // one broken aggregated API must not hold up every Event behind this one
+  }
+
   void write(Event& event, detail::EventSeries::Occurrence& occurrence) {
     // The server takes Events about a cluster-scoped object only in "default".
-    const std::optional<Resource> resource = client_.find_resource(event.subject.kind);
-    if (resource && !resource->namespaced) event.ns.clear();
+    if (is_cluster_scoped(event.subject.kind)) event.ns.clear();
     const Key key{event.ns.empty() ? "default" : event.ns, occurrence.name};
     try {
       if (occurrence.written) {

@@ -60,7 +60,7 @@ bool still_on_first_pass(const Evidence& evidence, Stamp started) {
 // A reused revision is older than its rollout, which began after the last revision was made.
 Stamp start_of(const Evidence& evidence, const Judgement& judgement) {
   if (!judgement.revision) return {};
-  if (judgement.revision->newest) return judgement.revision->created;
+  if (judgement.revision->newest) return first_used(*judgement.revision, *evidence.workload);
   Stamp last_made;
   for (const Revision& revision : evidence.revisions)
     last_made = std::max(last_made, revision.created);
@@ -104,10 +104,12 @@ bool seems_active(const Evidence& evidence, const Judgement& judgement, Stamp st
   }
   if (workload.source == Source::StatefulSet && !workload.on_delete) {
     if (workload.current_revision != workload.update_revision) return true;
-    // The two also match all through the first rollout, which only a scaled one has surely left.
-    const bool later =
-        judgement.revision && judgement.revision->newest && judgement.revision->number > 1;
-    if (later || (workload.generation > 1 && workload.ready > 0)) return false;
+    // The two also match all through the first rollout, which only a scaled one has surely left;
+    // after a revert; and while the last Pod waits out minReadySeconds.
+    const bool newest = judgement.revision && judgement.revision->newest;
+    const bool past_the_first = newest && (judgement.revision->number > 1 ||
+                                           (workload.generation > 1 && workload.ready > 0));
+    if (past_the_first && workload.available >= workload.ready) return false;
   }
   return started && !evidence.gaps.pods && still_on_first_pass(evidence, started);
 }
@@ -122,7 +124,7 @@ Hindsight look_back(const Evidence& evidence, const Judgement& judgement) {
   if (reported_complete(workload, judgement) && workload.progressing_updated >= seen.started) {
     seen.completed = workload.progressing_updated;
   } else if (judgement.phase == Phase::Complete && judgement.last_progress) {
-    seen.completed = Stamp(*judgement.last_progress);
+    seen.completed = std::max(Stamp(*judgement.last_progress), seen.started);
   }
   return seen;
 }

@@ -1,6 +1,8 @@
 // What the objects alone say of a rollout that no one watched from its start. Pure.
 #pragma once
 
+#include <algorithm>
+
 #include "rootward/rollout/detail/judge.hpp"
 
 namespace rootward::rollout::detail {
@@ -10,6 +12,11 @@ struct Hindsight {
   Stamp started{};
   Stamp completed{};
 };
+
+// A workload that is made again can adopt its predecessor's revisions.
+inline Stamp first_used(const CurrentRevision& revision, const Workload& workload) {
+  return std::max(revision.created, workload.created);
+}
 
 Hindsight look_back(const Evidence& evidence, const Judgement& judgement);
 

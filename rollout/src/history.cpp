@@ -1,6 +1,7 @@
 #include "rootward/rollout/detail/history.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "hindsight.hpp"
@@ -34,12 +35,13 @@ std::int64_t number_of(const Evidence& evidence, const Judgement& judgement) {
   return judgement.revision && judgement.revision->number == highest ? highest : highest + 1;
 }
 
-// Its controller has yet to see a new template, so the revision on show is the last one.
+// Its controller has yet to take up a new template.
 bool awaits_new_revision(const Evidence& evidence, const Judgement& judgement) {
   const auto is_outdated = [&](const Revision& revision) {
     return revision.uid == judgement.revision->uid &&
            revision.template_digest != evidence.workload->template_digest;
   };
+  if (evidence.workload->paused && !judgement.revision) return !evidence.gaps.replica_sets;
   return !evidence.workload->observed && judgement.revision &&
          std::any_of(evidence.revisions.begin(), evidence.revisions.end(), is_outdated);
 }
@@ -74,6 +76,10 @@ History History::recall(const Evidence& evidence, Time now, const Limits& limits
 
 Step History::advance(const Evidence& evidence, Time now, const Limits& limits) {
   const Workload& workload = *evidence.workload;
+  // An author's kind that could not be judged at first sight.
+  if (story_.template_digest == 0 && !story_.unnumbered && workload.template_digest != 0) {
+    *this = recall(evidence, now, limits);
+  }
   const bool respecified = std::exchange(generation_, workload.generation) != workload.generation;
   if (respecified) generation_seen_ = now;
   // An upgraded server may add defaults to an unchanged template, and a ReplicaSet's new template
@@ -84,10 +90,18 @@ Step History::advance(const Evidence& evidence, Time now, const Limits& limits) 
       start_revision(workload, now);
     story_.template_digest = workload.template_digest;
   }
+  // Edits to a paused Deployment are one rollout, which starts when it is resumed.
+  if (story_.unnumbered && (workload.paused || !story_.started)) {
+    story_.started = workload.paused ? Stamp() : Stamp(now);
+    began_ = now;
+  }
 
   Step step{.judgement = judge_with_clocks(evidence, now, limits)};
   const Judgement& judgement = step.judgement;
-  if (story_.unnumbered && controller_caught_up(evidence, judgement)) {
+  if (story_.unnumbered && answered(workload) && is_undone(evidence, judgement)) {
+    std::tie(story_, began_) = *before_;
+    giving_way_.reset();
+  } else if (story_.unnumbered && controller_caught_up(evidence, judgement)) {
     story_.unnumbered = false;
     story_.rollback =
         judgement.revision && std::count(earlier_revisions_.begin(), earlier_revisions_.end(),
@@ -98,6 +112,7 @@ Step History::advance(const Evidence& evidence, Time now, const Limits& limits) 
     if (step.gave_way && story_.rollback) step.gave_way->outcome = Outcome::RolledBack;
   }
   if (story_.unnumbered) return step;
+  before_ = {};
 
   if (judgement.revision && judgement.revision->uid != revision_ && !story_.completed) {
     identify(evidence, judgement);  // its object came after the controller's answer
@@ -118,6 +133,7 @@ void History::shift(Duration step) {
 
 void History::start_revision(const Workload& workload, Time now) {
   if (story_.active && !story_.unnumbered) giving_way_ = Ending{Outcome::Superseded, age(now)};
+  if (!story_.unnumbered) before_ = Boxed(std::pair(story_, began_));
   story_ = {.template_digest = workload.template_digest, .started = Stamp(now), .active = true};
   observed_start_ = now;
   began_ = now;
@@ -141,11 +157,20 @@ Judgement History::judge_with_clocks(const Evidence& evidence, Time now, const L
   return judgement;
 }
 
+// The template went back before the controller had made anything of the change.
+bool History::is_undone(const Evidence& evidence, const Judgement& judgement) const {
+  return before_ && before_->first.template_digest == story_.template_digest &&
+         judgement.revision && judgement.revision->uid == revision_ &&
+         number_of(evidence, judgement) == before_->first.revision;
+}
+
 bool History::controller_caught_up(const Evidence& evidence, const Judgement& judgement) const {
-  if (!answered(*evidence.workload)) return false;
+  const Workload& workload = *evidence.workload;
+  if (!answered(workload) || workload.template_digest == 0) return false;
+  if (workload.paused && judgement.phase != Phase::Complete) return false;
   // A Deployment's revision follows from its template. The others' must be read from the cache,
   // which may still show the last one.
-  return evidence.source == Source::Deployment || evidence.workload->custom ||
+  return evidence.source == Source::Deployment || workload.custom ||
          evidence.gaps.controller_revisions || judgement.phase == Phase::Complete ||
          (judgement.revision && judgement.revision->uid != revision_);
 }
@@ -155,17 +180,16 @@ void History::identify(const Evidence& evidence, const Judgement& judgement) {
   earlier_revisions_.clear();
   for (const Revision& revision : evidence.revisions)
     earlier_revisions_.push_back(revision.uid.low);
-  note_revision(judgement);
+  note_revision(*evidence.workload, judgement);
 }
 
-void History::note_revision(const Judgement& judgement) {
+void History::note_revision(const Workload& workload, const Judgement& judgement) {
   revision_ = judgement.revision ? judgement.revision->uid : Uid();
   if (!judgement.revision || !judgement.revision->created || story_.rollback) return;
-  // Prefer the start that a restart, or another replica, would find in the objects.
-  const Time created = judgement.revision->created.time();
-  if (began_ && created > *began_ + kSameMoment) return;  // it waited for a drain or a resume
-  story_.started = judgement.revision->created;
-  if (!began_ || created < *began_ - kSameMoment) began_ = created;
+  // Publish the start that a restart or another replica would find, though under Recreate we saw
+  // an earlier one, which the duration keeps.
+  story_.started = first_used(*judgement.revision, workload);
+  if (!began_ || story_.started.time() < *began_ - kSameMoment) began_ = story_.started.time();
 }
 
 std::optional<Duration> History::age(Time now) const {

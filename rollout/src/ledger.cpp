@@ -96,8 +96,20 @@ void Ledger::review(const Uid& uid, Time now, std::vector<Change>& changes) {
     entry.rollout.reset();
     entry.history.reset();
   }
+  entry.excluded = placement.state == Placement::State::Excluded;
   if (std::exchange(entry.in_backlog, false)) --backlog_;
   if (workload == nullptr) entries_.erase(uid);
+}
+
+// A workload can appear long after it was made: a label or a right lets us see it, or a ReplicaSet
+// loses its Deployment. A new one reaches us late only through an outage or under load.
+bool Ledger::is_old(const Evidence& evidence, Time now) const {
+  const Workload& workload = *evidence.workload;
+  const Time created = workload.created.time();
+  if (created < opened_ - 1s || created < now - 2min) return true;
+  const bool may_have_hidden = options_.selective || workload.source == Source::ReplicaSet;
+  return may_have_hidden && created < now - 3s &&
+         judge(evidence, now, {.limits = options_.limits}).phase == Phase::Complete;
 }
 
 void Ledger::judge_entry(const Workload& workload, Entry& entry, Time now,
@@ -105,8 +117,7 @@ void Ledger::judge_entry(const Workload& workload, Entry& entry, Time now,
   const Evidence evidence = index_.evidence(workload, gaps_);
   bool found = false;
   if (!entry.history) {
-    // An old workload can also appear later, when a label or a right lets us see it.
-    found = entry.in_backlog || workload.created.time() < opened_ - 1s;
+    found = entry.in_backlog || entry.excluded || is_old(evidence, now);
     entry.history =
         found ? History::recall(evidence, now, options_.limits) : History::begin(workload, now);
   }
@@ -137,7 +148,7 @@ void Ledger::judge_entry(const Workload& workload, Entry& entry, Time now,
     changes.emplace_back(Change::Type::Finished, *entry.giving_way, step.gave_way->outcome,
                          step.gave_way->duration);
   }
-  if (step.started) entry.giving_way.reset();
+  if (!entry.history->story().unnumbered) entry.giving_way.reset();
   changes.emplace_back(found          ? Change::Type::Found
                        : step.started ? Change::Type::Started
                                       : Change::Type::Updated,

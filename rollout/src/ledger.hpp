@@ -23,6 +23,7 @@ struct LedgerOptions {
   Duration settle{};
   // Whether a workload is wanted, and under whom. While Unknown, it waits for touch_owned().
   std::function<Placement(const Workload&)> place{};
+  bool selective = false;  // the watches bring only workloads with some labels
 };
 
 struct CurrentPod {
@@ -65,10 +66,12 @@ class Ledger {
     Time due = Time::max();
     Time rested{};  // it is not judged again before this
     bool in_backlog = false;
+    bool excluded = false;
   };
 
   void schedule(const Uid& uid, Entry& entry, Time due);
   void review(const Uid& uid, Time now, std::vector<Change>& changes);
+  bool is_old(const Evidence& evidence, Time now) const;
   void judge_entry(const Workload& workload, Entry& entry, Time now, std::vector<Change>& changes);
   void file_under_owners(const Uid& uid, Entry& entry, const Uid& controller, Owners owners);
 

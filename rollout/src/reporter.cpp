@@ -1,5 +1,6 @@
 #include "rootward/rollout/reporter.hpp"
 
+#include <algorithm>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -204,25 +205,36 @@ class Reporter::Impl {
     lock.unlock();
     if (endings.empty()) return;
     try {
-      const std::set<std::string> openings = written_openings();
+      const std::set<std::string> openings = written_openings(endings);
       for (auto& ending : endings) {
         if (openings.contains(ending.opening)) publish({std::move(ending.event)});
       }
-    } catch (const Error& error) {
-      if (is_refusal(error)) throw;
+    } catch (const Error&) {
       next_lookup_ = Steady::now() + kLinger;
       lock.lock();
       missed_endings_.insert(missed_endings_.end(), endings.begin(), endings.end());
     }
   }
 
-  std::set<std::string> written_openings() const {
-    std::set<std::string> openings;
-    for (const std::string& ns : tracker_.internals().namespaces()) {
-      rootward::detail::list_items(
-          client_, event_kind(), [&](const Item& item) { openings.insert(item.key().name); }, [] {},
-          {.ns = ns, .field_selector = "reason=RolloutStarted", .metadata_only = true});
+  std::set<std::string> written_openings(
+      const std::vector<detail::Storyteller::Ending>& endings) const {
+    std::vector<std::string> places = tracker_.internals().namespaces();
+    const auto is_kept_in_default = [this](const detail::Storyteller::Ending& ending) {
+      const std::optional<Resource> resource = client_.find_resource(ending.event.subject.kind);
+      return resource && !resource->namespaced;
+    };
+    if (!places.front().empty() &&
+        std::any_of(endings.begin(), endings.end(), is_kept_in_default)) {
+      places.emplace_back("default");
     }
+    std::set<std::string> openings;
+    for (const std::string& ns : places) try {
+        rootward::detail::list_items(
+            client_, event_kind(), [&](const Item& item) { openings.insert(item.key().name); },
+            [] {}, {.ns = ns, .field_selector = "reason=RolloutStarted", .metadata_only = true});
+      } catch (const Error& error) {
+        if (!is_refusal(error)) throw;
+      }
     return openings;
   }
 

@@ -229,7 +229,10 @@ std::vector<Event> Storyteller::tell(const Change& change, Time now) {
     if (change.type() == Type::Removed) close(uid, std::nullopt);  // else its successor comes next
     return {};
   }
-  if (!rollout.active() && !completes && change.type() != Type::Started) return {};
+  if (!rollout.active() && !completes && change.type() != Type::Started) {
+    if (!remembers(rollout)) close(uid, std::nullopt);  // an edit was undone before it began
+    return {};
+  }
 
   Memory& memory = open(rollout);
   std::vector<Event> events;

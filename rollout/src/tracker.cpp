@@ -95,7 +95,7 @@ Tracker::Impl::Impl(const Client& client, TrackerOptions options)
   check_kinds(options_);
   const detail::LedgerOptions judging{
       options_.limits, options_.settle,
-      [this](const detail::Workload& workload) { return place(workload); }};
+      [this](const detail::Workload& workload) { return place(workload); }, !selector_.empty()};
   for (const std::string& ns : scopes_of(options_)) {
     scopes_.push_back({ns, {judging, now()}});
     for (const Source source : sources_of(options_)) scopes_.back().feeds.add(source);

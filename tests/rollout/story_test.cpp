@@ -157,14 +157,26 @@ TEST_F(Story, ARolloutThatCompletesWhileWeAreDownStillGetsItsEnding) {
   apply(deployment("unseen"));
   ready_pods("app=unseen");
   start();
+  const Object wide =
+      cluster.apply_object(named({"rbac.authorization.k8s.io/v1", "ClusterRole"}, ns));
+  const auto told_in_default = [&](const char* reason) {
+    return detail::contains(cluster
+                                .kubectl({"get", "events", "-n", "default", "--field-selector",
+                                          "involvedObject.uid=" + wide.uid()})
+                                .out,
+                            reason);
+  };
+  apply(owned_by(deployment("wide", {.image = images::kNeverReady}), wide));
   apply(deployment("web", {.image = images::kNeverReady}));
   await_message("health checks");
+  ASSERT_EVENTUALLY(told_in_default("health checks"));
   stop();
   release_all();
   ASSERT_EVENTUALLY(get(kinds::kDeployment, "web").condition("Progressing")["reason"] ==
                     "NewReplicaSetAvailable");
   start();
   await_message("Deployment/web: revision 1 is complete");
+  EXPECT_EVENTUALLY(told_in_default("RolloutComplete"));
   stop();
   EXPECT_THAT(messages("RolloutComplete"), Each(HasSubstr("Deployment/web")));
 }
@@ -364,6 +376,8 @@ TEST_F(Story, AnAuthorsKindGoesFromVerdictToGaugeToEvent) {
   EXPECT_EQ(gauge("rootward_rollout_workloads", {{"workload_kind", "Shop"}, {"phase", "failed"}}),
             0);
 
+  shop(7, "not yet");
+  await_state("0 NotObserved active");
   shop(7, 1);
   await_message("Shop/web: 1 of 2 new Pods ready");
   shop(7, -1);

@@ -173,6 +173,81 @@ TEST_P(EachKind, TellsARollbackFromASupersededRollout) {
               HasSubstr("revision 4 started, as a rollback, before revision 3 had finished"));
 }
 
+TEST_F(Tracking, EditsWhilePausedAreOneRolloutThatStartsOnResuming) {
+  start();
+  const auto edit = [&](const char* image, bool paused) {
+    const Object stored = apply(deployment("web", {.image = image, .spec = {{"paused", paused}}}));
+    ASSERT_EVENTUALLY(tracked().generation() >= stored.generation() &&
+                      tracked().verdict().reason() != rollout::Reason::NotObserved);
+  };
+  edit("one", false);
+  await_state("1 RolledOut");
+  const rollout::Rollout first = tracked();
+  edit("regretted", true);
+  await_state("0 DeploymentPaused active");
+  edit("one", true);
+  await_state("1 RolledOut");
+  EXPECT_EQ(tracked().completed(), first.completed());
+
+  edit("two", true);
+  edit("three", true);
+  EXPECT_FALSE(tracked().started());
+  start();
+  edit("three", false);
+  await_state("2 RolledOut");
+  EXPECT_EVENTUALLY_EQ(outcomes(), Lines{"1 complete", "2 complete"});
+  EXPECT_EVENTUALLY_EQ(messages("RolloutStarted"), Lines{"Deployment/web: revision 1 started",
+                                                         "Deployment/web: revision 2 started"});
+}
+
+TEST_F(Tracking, ARestartWhileTheLastPodWarmsUpStillSeesTheCompletion) {
+  const auto roll = [&](const char* image, int min_ready) {
+    apply(stateful_set("web", {.image = image, .spec = {{"minReadySeconds", min_ready}}}));
+  };
+  start();
+  roll("one", 0);
+  await_state("1 RolledOut");
+  roll("two", 0);
+  await_state("2 RolledOut");
+  stop();
+  roll("two", 3600);
+  ASSERT_EVENTUALLY(get(kinds::kStatefulSet, "web")["status"]["availableReplicas"] == 0);
+  start();
+  EXPECT_EQ(state(), "2 PodsNotReady active");
+}
+
+TEST_F(Tracking, ARecreatedRolloutsStartSurvivesARestart) {
+  const Json recreate = {{"strategy", {{"type", "Recreate"}}}};
+  start();
+  apply(deployment("web", {.image = images::kNeverTerminating, .spec = recreate}));
+  await_state("1 RolledOut");
+  const Key old = list(kinds::kPod).at(0).key();
+  apply(deployment("web", {.image = images::kNeverReady, .spec = recreate}));
+  await_state("2 OldPodsTerminating active");
+  ASSERT_EVENTUALLY(std::chrono::system_clock::now() > tracked().started().value() + 4s);
+  cluster.release(old);
+  await_state("2 PodsNotReady active");
+  const std::optional<Time> started = tracked().started();
+  start();
+  EXPECT_EQ(tracked().started(), started);
+}
+
+TEST_F(Tracking, NeitherANewLabelNorAnAdoptionIsALongRollout) {
+  start({.label_selector = "tier"});
+  const Time made =
+      parse_time(apply(stateful_set("web"))["metadata"]["creationTimestamp"].as_string()).value();
+  ASSERT_EVENTUALLY(get(kinds::kStatefulSet, "web")["status"]["availableReplicas"] == 1 &&
+                    std::chrono::system_clock::now() > made + 4s);
+  kubectl({"label", "statefulset/web", "tier=front"});
+  await_state("1 RolledOut");
+  EXPECT_THAT(outcomes(), IsEmpty());
+
+  kubectl({"delete", "statefulset/web", "--cascade=orphan"});
+  const Object again = apply(stateful_set("web").set({"metadata", "labels", "tier"}, "front"));
+  ASSERT_EVENTUALLY(tracked().uid() == again.uid() && state() == "1 RolledOut");
+  EXPECT_GE(tracked().started(), made + 4s);
+}
+
 TEST_F(Tracking, AVerdictChangesWithTimeAlone) {
   start({.limits = {.missing_image_grace = 4s}});
   apply(deployment("web", {.image = images::kUnpullable}));

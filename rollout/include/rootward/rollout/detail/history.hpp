@@ -66,9 +66,10 @@ class History {
  private:
   void start_revision(const Workload& workload, Time now);
   Judgement judge_with_clocks(const Evidence& evidence, Time now, const Limits& limits);
+  bool is_undone(const Evidence& evidence, const Judgement& judgement) const;
   bool controller_caught_up(const Evidence& evidence, const Judgement& judgement) const;
   void identify(const Evidence& evidence, const Judgement& judgement);
-  void note_revision(const Judgement& judgement);
+  void note_revision(const Workload& workload, const Judgement& judgement);
   std::optional<Duration> age(Time now) const;
 
   Story story_;
@@ -77,6 +78,7 @@ class History {
   std::optional<Time> observed_start_;  // of the verdict's clocks
   std::optional<Time> began_;           // of the revision, finer than Story::started
   std::optional<Ending> giving_way_;
+  Boxed<std::pair<Story, std::optional<Time>>> before_;  // story_ and began_, while unnumbered
   Uid revision_;
   std::vector<std::uint64_t> earlier_revisions_;
   bool at_rest_ = false;
