@@ -74,10 +74,13 @@ void add_documents(const std::string& text, rollout::Snapshot& snapshot) {
 }  // namespace
 
 void add_saved_objects(const std::string& path, rollout::Snapshot& snapshot) {
+  const std::string failure = "cannot read " + (path == "-" ? "standard input" : path) + ": ";
   try {
     add_documents(read_all(path), snapshot);
   } catch (const Error& error) {
-    refuse("cannot read " + (path == "-" ? "standard input" : path) + ": " + error.what());
+    refuse(failure + error.what());
+  } catch (const std::bad_alloc&) {
+    refuse(failure + "it does not fit in memory; save each namespace to a file of its own");
   }
 }
 

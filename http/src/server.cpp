@@ -127,7 +127,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
     input_.append(piece_.data(), transferred_);
     held_ += transferred_;
     shared_.held += transferred_;
-    while (shared_.holds_too_much() && socket_.is_open()) shared_.close_slowest(held_);
+    // A probe is never the one to make room: it is within what a head alone may take.
+    while (shared_.holds_too_much() && shared_.close_slowest(shared_.options.max_header_bytes)) {
+    }
     if (socket_.is_open()) parse();
   }
 

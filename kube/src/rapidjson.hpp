@@ -8,9 +8,16 @@
 #define RAPIDJSON_NAMESPACE_BEGIN namespace rootward::rapidjson {
 #define RAPIDJSON_NAMESPACE_END }
 
+// RapidJSON 1.1.0 adds to a null pointer before its stack's first use, which clang's UBSan reports.
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((no_sanitize("pointer-overflow"))), apply_to = function)
+#endif
 #include <rapidjson/error/en.h>
 #include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
 
 namespace rootward::detail {
 

@@ -6,9 +6,10 @@
 
 #include <algorithm>
 #include <charconv>
+#include <istream>
 #include <map>
 #include <optional>
-#include <sstream>
+#include <utility>
 
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/error.hpp"
@@ -63,11 +64,49 @@ Json typed_scalar(const std::string& text) {
   return number_in(text).value_or(text);
 }
 
+[[noreturn]] void refuse_depth(const YAML::Mark& mark) {
+  refuse(mark, concat("it is nested over ", kMaxDepth, " levels deep"));
+}
+
+// yaml-cpp holds all that stands in brackets, at some 250 bytes a token, before it reports any of
+// it. So nesting must also be bounded as the text goes in.
+class Lookahead : public std::streambuf {
+ public:
+  explicit Lookahead(std::string text) : text_(std::move(text)) {}
+
+  void reported(const YAML::Mark& mark) {
+    mark_ = mark;
+    unclosed_ = 0;
+  }
+
+ private:
+  // Far above kMaxDepth, since a bracket inside a string counts too.
+  static constexpr int kMostUnclosed = 100'000;
+
+  int_type underflow() override {
+    const std::size_t start = std::exchange(given_, std::min(given_ + 4096, text_.size()));
+    if (start == given_) return traits_type::eof();
+    for (const char byte : std::string_view(text_).substr(start, given_ - start)) {
+      if (byte == '[' || byte == '{') ++unclosed_;
+      if ((byte == ']' || byte == '}') && unclosed_ > 0) --unclosed_;
+    }
+    if (unclosed_ > kMostUnclosed) refuse_depth(mark_);
+    setg(text_.data(), text_.data() + start, text_.data() + given_);
+    return traits_type::to_int_type(text_[start]);
+  }
+
+  std::string text_;
+  std::size_t given_ = 0;
+  int unclosed_ = 0;
+  YAML::Mark mark_;
+};
+
 // Turns events into JSON text, which is far smaller than a tree and whose parser already lets the
 // last of a repeated key win. yaml-cpp's own nodes would expand aliases without a bound.
 class JsonWriter : public YAML::EventHandler {
  public:
-  explicit JsonWriter(std::size_t text_size) : alias_budget_(text_size + kAliasAllowance) {}
+  JsonWriter(Lookahead& input, std::size_t text_size)
+      : input_(input), alias_budget_(text_size + kAliasAllowance) {}
 
   std::vector<Json> take() { return std::move(documents_); }
 
@@ -129,10 +168,6 @@ class JsonWriter : public YAML::EventHandler {
     std::size_t height = 0;
   };
 
-  [[noreturn]] static void refuse_depth(const YAML::Mark& mark) {
-    refuse(mark, concat("it is nested over ", kMaxDepth, " levels deep"));
-  }
-
   static std::string decoded(const YAML::Mark& mark, const std::string& text) {
     try {
       return base64_decode(text);
@@ -177,6 +212,7 @@ class JsonWriter : public YAML::EventHandler {
   }
 
   void add(Node node, const YAML::Mark& mark, YAML::anchor_t anchor) {
+    input_.reported(mark);
     if (anchor != YAML::NullAnchor) {
       charge(mark, node);
       anchors_[anchor] = node;
@@ -204,6 +240,7 @@ class JsonWriter : public YAML::EventHandler {
     }
   }
 
+  Lookahead& input_;
   std::vector<Json> documents_;
   std::vector<Container> open_;
   std::map<YAML::anchor_t, Node> anchors_;
@@ -225,8 +262,9 @@ std::string cause_of(const YAML::Exception& failure) {
 std::vector<Json> parse_yaml(const std::string& text) {
   // yaml-cpp closes an open quote by itself at a final line end, but not at a document marker.
   const bool whole_lines = text.ends_with('\n');
-  std::istringstream input(whole_lines ? text + "...\n" : text);
-  JsonWriter writer(text.size());
+  Lookahead lookahead(whole_lines ? text + "...\n" : text);
+  std::istream input(&lookahead);
+  JsonWriter writer(lookahead, text.size());
   try {
     YAML::Parser parser(input);
     while (parser.HandleNextDocument(writer)) {

@@ -1,0 +1,271 @@
+// The real sidecar and library against a real control plane that breaks. Each test mends it again.
+#include <gmock/gmock.h>
+
+#include <csignal>
+
+#include "rootward/kube/detail/listing.hpp"
+#include "rootward/rollout/tracker.hpp"
+#include "tests/faults/scripted_api.hpp"
+#include "tests/faults/sidecar.hpp"
+#include "tests/support/cluster_test.hpp"
+
+namespace {
+std::atomic<rootward::Duration> clock_error{};
+}
+
+rootward::Time real_now() asm("__real__ZNSt6chrono3_V212system_clock3nowEv");
+rootward::Time stepped_now() asm("__wrap__ZNSt6chrono3_V212system_clock3nowEv");
+rootward::Time stepped_now() {
+  return real_now() + clock_error.load();
+}
+
+namespace rootward::testing {
+namespace {
+
+using namespace std::chrono_literals;
+using detail::concat;
+using Phases = std::set<std::string>;
+using ::testing::HasSubstr;
+
+constexpr Duration kImpatient = 2s;  // a watch is then left after 6 s of silence
+const Phases kBefore{"kept complete", "lost complete"};
+const Phases kAfter{"kept complete", "new failed"};
+
+class Outage : public ClusterTest {
+ protected:
+  void SetUp() override {
+    apply(deployment("kept"));
+    apply(stateful_set("lost"));
+    sidecar.emplace(built_program("rootward"), account.kubeconfig(), kImpatient);
+    ASSERT_EVENTUALLY_EQ(sidecar->phases(), kBefore) << sidecar->log();
+  }
+
+  // A few lines for each of its watches, however many times they were retried.
+  void TearDown() override {
+    const std::string log = sidecar->log();
+    EXPECT_LT(std::count(log.begin(), log.end(), '\n'), 60) << log;
+    EXPECT_EQ(sidecar->process().terminate(), 0) << log;
+  }
+
+  // Of the freshest watch that verdicts rest on.
+  double age() const {
+    double heard = 0;
+    for (Sample& sample :
+         find_samples(sidecar->scrape(), "rootward_watch_last_contact_timestamp_seconds")) {
+      heard = std::max(heard, sample.value);
+    }
+    return std::chrono::duration<double>(real_now().time_since_epoch()).count() - heard;
+  }
+
+  void expect_the_last_known_state(std::string_view complaint) const {
+    EXPECT_EVENTUALLY(detail::contains(sidecar->log(), complaint)) << sidecar->log();
+    EXPECT_EVENTUALLY(age() > 8);
+    EXPECT_EQ(sidecar->phases(), kBefore);
+    EXPECT_TRUE(sidecar->ready());
+  }
+
+  void change() const {
+    client.remove(kinds::kStatefulSet, key("lost"));
+    apply(deployment("new", {.image = images::kCrashing}));
+  }
+
+  void expect_convergence() const {
+    EXPECT_EVENTUALLY_EQ(sidecar->phases(), kAfter) << sidecar->log();
+    EXPECT_THAT(sidecar->scrape(), ::testing::Not(HasSubstr("\"lost\"")));
+    EXPECT_EVENTUALLY(age() < 8);
+  }
+
+  const Account account = cluster.service_account(key("sidecar"), sidecar_rights());
+  std::optional<Sidecar> sidecar;
+};
+
+TEST_F(Outage, ADeletionMissedAcrossARestartAndACompactionIsDelivered) {
+  cluster.kill_api_server();
+  expect_the_last_known_state("warning cannot");
+  sidecar->process().signal(SIGSTOP);
+  cluster.start_api_server();
+  change();
+  cluster.kill_api_server();
+  cluster.compact_etcd();
+  sidecar->process().signal(SIGCONT);
+  cluster.start_api_server();
+  expect_convergence();
+}
+
+TEST_F(Outage, AFrozenApiServerShowsAndIsLeft) {
+  cluster.freeze_api_server();
+  expect_the_last_known_state("within 2 s");
+  cluster.thaw_api_server();
+  change();
+  expect_convergence();
+}
+
+TEST_F(Outage, AFrozenEtcdShowsAndLeavesAWritesOutcomeUnknown) {
+  cluster.freeze_etcd();
+  const Json map = named(kinds::kConfigMap, "doubtful").set({"metadata", "namespace"}, ns);
+  EXPECT_THAT([&] { client.with_timeout(kImpatient).create(map); },
+              ::testing::Throws<Error>(::testing::Property(&Error::code, ErrorCode::Timeout)));
+  expect_the_last_known_state("within 2 s");
+  cluster.thaw_etcd();
+  change();
+  expect_convergence();
+}
+
+TEST_F(Outage, RightsAreRevokedAndRestored) {
+  cluster.revoke_all(account);
+  expect_the_last_known_state("may not list statefulsets");
+  change();
+  cluster.grant(account, sidecar_rights());
+  expect_convergence();
+}
+
+TEST_F(Outage, EtcdIsRestoredToBeforeOurVersion) {
+  change();
+  expect_convergence();
+  cluster.back_up_etcd();
+  // Far enough ahead that the restored cluster will not soon get there.
+  for (int i = 0; i < 400; ++i) {
+    client.patch(kinds::kConfigMap, key("kube-root-ca.crt"),
+                 {{"metadata", {{"labels", {{"n", concat(i)}}}}}});
+  }
+  apply(deployment("undone"));
+  ASSERT_EVENTUALLY(sidecar->phases().contains("undone complete"));
+  cluster.restore_etcd();
+  cluster.start_api_server();
+  expect_convergence();
+}
+
+const std::string kHostile = "a\"b\\c\nd\x1b[2J}=,?#&+ \u202e";
+
+TEST_F(Outage, HostileTextStaysTextInLabelsLogsAndTheTerminal) {
+  Object owner(named({"unserved.example.com/v1", "Root"}, kHostile));
+  apply(owned_by(deployment("odd"), Object(owner.set({"metadata", "uid"}, kHostile))));
+  Object unread(named(kinds::kConfigMap, "x\x1b[2J\nforged\"} 1\\"));
+  Json held =
+      deployment("held", {.replicas = 0}).set({"metadata", "finalizers"}, Json::array({"a.io/b"}));
+  apply(owned_by(held, Object(unread.set({"metadata", "uid"}, "1"))));
+
+  ASSERT_EVENTUALLY(detail::contains(sidecar->log(), "x\\x1b[2J\\nforged")) << sidecar->log();
+  ASSERT_EVENTUALLY(sidecar->phases().contains("odd complete") &&
+                    sidecar->phases().contains("held complete"));
+  const std::string scrape = sidecar->scrape();
+  EXPECT_EQ(sample_value(scrape, "rootward_rollout_info", {{"root_owner_name", unread.name()}}), 1);
+  EXPECT_EQ(promtool({"check", "metrics"}, scrape).err, "");
+  const RunResult owners = run({built_program("rootward"), "owners", "deploy/odd", "-n", ns,
+                                "--kubeconfig", cluster.kubeconfig()});
+  EXPECT_THAT(owners.out + owners.err, HasSubstr("\\nd\\x1b[2J"));
+  for (const std::string& text : {sidecar->log(), owners.out, owners.err}) {
+    EXPECT_EQ(text.find_first_of("\x1b\xe2"), std::string::npos) << text;
+  }
+  client.patch(kinds::kDeployment, key("held"), {{"metadata", {{"finalizers", nullptr}}}});
+}
+
+TEST_F(ClusterTest, HostileNamesSurviveUrlsAndFieldSelectors) {
+  const Kind role("rbac.authorization.k8s.io/v1", "Role");
+  apply(named(role, "a"));
+  for (const std::string& name :
+       {kHostile, std::string("a,metadata.name=a"), std::string("a?watch=true")}) {
+    client.create(named(role, name).set({"metadata", "namespace"}, ns));
+    EXPECT_EQ(get(role, name).name(), name);
+    std::vector<std::string> found;
+    client.list(role, [&](const Object& object) { found.push_back(object.name()); },
+                {.ns = ns, .field_selector = detail::field_equals("metadata.name", name)});
+    EXPECT_THAT(found, ::testing::ElementsAre(name));
+  }
+  for (const char* name : {"..", "a/../b", "%2e%2e"})
+    EXPECT_THROW(client.get(role, key(name)), Error);
+}
+
+TEST_F(ClusterTest, AnObjectThatLeavesTheSelectorLeavesTheCache) {
+  const Store<int> store(client, kinds::kConfigMap, [](const Object&) { return 0; },
+                         {.ns = ns, .label_selector = "a=b"});
+  apply(named(kinds::kConfigMap, "one").set({"metadata", "labels", "a"}, "b"));
+  ASSERT_EVENTUALLY(store.size() == 1);
+  apply(named(kinds::kConfigMap, "one"));
+  EXPECT_EVENTUALLY(store.size() == 0);
+}
+
+TEST_F(ClusterTest, ARemovedDefinitionTakesItsObjectsEvenUnseenAndMayReturnRenamed) {
+  const Kind widget("faults.example.com/v1", "Widget");
+  const Rights rights{.rules = {{{"faults.example.com"}, {"*"}, {"list", "watch"}}}};
+  const Account account = cluster.service_account(key("reader"), rights);
+  const Object definition = apply(crd(widget));
+  apply(named(widget, "one"));
+  const VersionStore present(client, ns, widget);
+  const VersionStore absent(account.client().with_timeout(1s), ns, widget);
+  ASSERT_EVENTUALLY(present.size() == 1 && absent.size() == 1);
+
+  cluster.revoke_all(account);
+  ASSERT_EVENTUALLY(absent.status().refused);
+  client.remove(definition.kind(), definition.key());
+  ASSERT_EVENTUALLY(present.size() == 0 && present.status().refused);
+  EXPECT_EQ(absent.size(), 1U);
+  cluster.grant(account, rights);
+  EXPECT_EVENTUALLY(absent.size() == 0);
+
+  apply(crd(widget)
+            .set({"metadata", "name"}, "gadgets.faults.example.com")
+            .set({"spec", "names", "plural"}, "gadgets"));
+  ASSERT_EVENTUALLY(apply(named(widget, "two")).name() == "two");
+  EXPECT_EVENTUALLY(present.versions().contains("two") && present.status().current);
+}
+
+class SteppedClock : public ClusterTest {
+ protected:
+  ~SteppedClock() override { clock_error = 0s; }
+
+  static std::string phase(const rollout::Tracker& tracker, std::string_view name) {
+    for (const rollout::Rollout& one : tracker.rollouts()) {
+      if (one.key().name == name) return std::string(to_string(one.verdict().phase()));
+    }
+    return "absent";
+  }
+};
+
+TEST_F(SteppedClock, ForwardsTimesNothingOut) {
+  const rollout::Tracker tracker(client, {.namespaces = {ns}, .limits = {.rollout_timeout = 1h}});
+  ASSERT_EVENTUALLY(tracker.ready());
+  apply(stateful_set("slow", {.image = images::kNeverReady}));
+  ASSERT_EVENTUALLY(exists(kinds::kPod, "slow-0") && phase(tracker, "slow") == "progressing");
+  clock_error = 3h;
+  apply(deployment("later", {.replicas = 0}));
+  ASSERT_EVENTUALLY_EQ(phase(tracker, "later"), "complete");
+  EXPECT_EQ(phase(tracker, "slow"), "progressing");
+}
+
+TEST_F(SteppedClock, BackwardsStrandsNoWaitingChange) {
+  const rollout::Tracker tracker(client, {.namespaces = {ns}, .settle = 3s});
+  ASSERT_EVENTUALLY(tracker.ready());
+  apply(replica_set("waiting", {.replicas = 0}));
+  std::this_thread::sleep_for(1s);  // inside the settling time, which nothing shows
+  clock_error = -3h;
+  EXPECT_EVENTUALLY_EQ(phase(tracker, "waiting"), "complete");
+}
+
+// Without the watch cache, etcd's compaction reaches lists. The flag cuts shutdown's minute short.
+TEST(BareServer, PagesExpireAndWatchesResumeAfterSigterm) {
+  Cluster cluster({.controllers = false,
+                   .nodes = 0,
+                   .api_server_flags = {"--watch-cache=false", "--shutdown-send-retry-after"}});
+  for (const char* name : {"a", "b"}) cluster.apply_object(named(kinds::kConfigMap, name));
+  std::string heard;
+  const auto visit = [&](const Item& item) {
+    if (heard.empty()) cluster.compact_etcd();
+    heard += item.key().name;
+  };
+  detail::list_items(cluster.client(), kinds::kConfigMap, visit, [&] { heard += '|'; },
+                     {.ns = "default", .page_size = 1});
+  EXPECT_EQ(heard, "a|ab");
+
+  const VersionStore store(cluster.client(), "default");
+  ASSERT_EVENTUALLY(store.size() == 2);
+  cluster.stop_api_server();
+  EXPECT_EVENTUALLY(!store.status().current);
+  EXPECT_EQ(store.size(), 2U);
+  cluster.start_api_server();
+  cluster.client().remove(kinds::kConfigMap, {"default", "a"});
+  EXPECT_EVENTUALLY(store.size() == 1 && store.status().current);
+}
+
+}  // namespace
+}  // namespace rootward::testing

@@ -1,0 +1,305 @@
+// The state machines that ride out faults, and properties that must hold for every seed.
+#include <gmock/gmock.h>
+
+#include <bit>
+#include <cmath>
+#include <deque>
+#include <mutex>
+#include <random>
+
+#include "kube/src/watch_plan.hpp"
+#include "rootward/kube/documents.hpp"
+#include "rootward/rollout/detail/feeds.hpp"
+#include "tests/faults/scripted_api.hpp"
+#include "tests/soak/audit.hpp"
+#include "tests/support/eventually.hpp"
+
+namespace rootward::testing {
+namespace {
+
+using namespace std::chrono_literals;
+using detail::WatchPlan;
+using rollout::detail::Feeds;
+using rollout::detail::Gaps;
+using rollout::detail::Source;
+using Action = WatchPlan::Step::Action;
+
+constexpr WatchPlan::Instant kStart(1h);
+
+WatchPlan watching(std::uint64_t seed = 1) {
+  WatchPlan plan(seed);
+  plan.listed("100", kStart);
+  plan.opened(kStart);
+  return plan;
+}
+
+TEST(WatchPlan, ListsThenResumesAtOnceAfterEachWatchThatLasts) {
+  EXPECT_EQ(WatchPlan(1).next(kStart).action, Action::List);
+  WatchPlan plan = watching();
+  plan.advanced("101");
+  plan.advanced("");
+  plan.ended(kStart + 5min);
+  const WatchPlan::Step step = plan.next(kStart + 5min);
+  EXPECT_EQ(step.action, Action::Watch);
+  EXPECT_EQ(step.version, "101");
+  EXPECT_EQ(step.delay, 0s);
+  EXPECT_TRUE(step.length >= 5min && step.length <= 10min);
+  EXPECT_EQ(plan.next(kStart + 59min).action, Action::Watch);
+  EXPECT_EQ(plan.next(kStart + 2h).action, Action::List);
+}
+
+TEST(WatchPlan, BacksOffWithJitterUntilAWatchLasts) {
+  std::set<Duration> longest;
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    WatchPlan plan = watching(seed);
+    Duration delay{};
+    for (Duration ceiling = 250ms; ceiling < 10min; ceiling *= 2) {
+      plan.opened(kStart);
+      seed % 2 == 0 ? plan.ended(kStart) : plan.failed(ErrorCode::Unreachable, kStart);
+      delay = plan.next(kStart).delay;
+      EXPECT_LE(delay, std::min<Duration>(ceiling, 15s));
+      EXPECT_GE(delay, std::min<Duration>(ceiling, 15s) / 2);
+    }
+    longest.insert(delay);
+    plan.opened(kStart);
+    plan.failed(ErrorCode::Unreachable, kStart + 1min);
+    EXPECT_LE(plan.next(kStart + 1min).delay, 250ms);
+    plan.failed(ErrorCode::Throttled, kStart + 1min);
+    EXPECT_GE(plan.next(kStart + 1min).delay, 7s);
+  }
+  EXPECT_GT(longest.size(), 15U);
+}
+
+TEST(WatchPlan, RelistsUnlessTheFailureSaysNothingOfItsVersion) {
+  for (const ErrorCode code : {ErrorCode::Expired, ErrorCode::Forbidden, ErrorCode::NotServed,
+                               ErrorCode::BadResponse, ErrorCode::ServerError}) {
+    WatchPlan plan = watching();
+    plan.failed(code, kStart);
+    EXPECT_EQ(plan.next(kStart).action, Action::List);
+  }
+  for (const ErrorCode code : {ErrorCode::Unreachable, ErrorCode::Timeout, ErrorCode::Throttled,
+                               ErrorCode::Unauthorized}) {
+    WatchPlan plan = watching();
+    plan.failed(code, kStart);
+    EXPECT_EQ(plan.next(kStart).action, Action::Check);
+  }
+}
+
+TEST(WatchPlan, RelistsIfTheServerIsBehindIt) {
+  const std::map<std::string, Action> cases = {{"99", Action::List},
+                                               {"100", Action::Watch},
+                                               {"1000", Action::Watch},
+                                               {"", Action::Watch},
+                                               {"x", Action::Watch}};
+  for (const auto& [newest, action] : cases) {
+    WatchPlan plan = watching();
+    plan.fell_silent(kStart + 90s);
+    EXPECT_EQ(plan.next(kStart + 90s).action, Action::Check);
+    plan.checked(newest);
+    EXPECT_EQ(plan.next(kStart + 90s).action, action) << newest;
+  }
+}
+
+Feeds flowing() {
+  Feeds feeds;
+  for (const Source source : {Source::Deployment, Source::Pod}) {
+    feeds.listed(source, kStart);
+    feeds.watching(source, kStart);
+  }
+  return feeds;
+}
+
+const Gaps kNoPods{.pods = true};
+
+TEST(Feeds, WaitForEachFirstListUnlessItIsRefusedOrCustom) {
+  Feeds feeds = flowing();
+  feeds.add(Source::ReplicaSet);
+  feeds.add(Source::Custom);
+  feeds.failed(Source::Custom, false, kStart);
+  feeds.failed(Source::ReplicaSet, false, kStart);
+  EXPECT_EQ(feeds.gaps(kStart + 1h), std::nullopt);
+  feeds.failed(Source::ReplicaSet, true, kStart);
+  EXPECT_EQ(feeds.gaps(kStart), Gaps{.replica_sets = true});
+}
+
+TEST(Feeds, WaitAWhileForOneThatIsLostAndForItToCatchUp) {
+  Feeds feeds = flowing();
+  feeds.failed(Source::Pod, true, kStart);
+  feeds.failed(Source::Pod, true, kStart + 30s);
+  EXPECT_EQ(feeds.gaps(kStart + 44s), std::nullopt);
+  EXPECT_EQ(feeds.gaps(kStart + 45s), kNoPods);
+  feeds.watching(Source::Pod, kStart + 50s);
+  EXPECT_EQ(feeds.gaps(kStart + 50s), std::nullopt);
+  EXPECT_EQ(feeds.gaps(kStart + 51s), Gaps());
+}
+
+TEST(Feeds, HoldThroughAnOutageAndArePatientFromItsEnd) {
+  Feeds feeds = flowing();
+  feeds.failed(Source::Pod, false, kStart);
+  feeds.failed(Source::Deployment, false, kStart);
+  EXPECT_EQ(feeds.gaps(kStart + 1h), std::nullopt);
+  feeds.listed(Source::Deployment, kStart + 1h);
+  EXPECT_EQ(feeds.gaps(kStart + 1h + 44s), std::nullopt);
+  feeds.listed(Source::Pod, kStart + 1h + 10s);
+  EXPECT_EQ(feeds.gaps(kStart + 1h + 10s), Gaps());
+}
+
+TEST(Feeds, TrustOneThatMayOnlyListForAsLongAsItMay) {
+  Feeds feeds = flowing();
+  feeds.listed(Source::Pod, kStart);
+  feeds.failed(Source::Pod, true, kStart);
+  EXPECT_EQ(feeds.gaps(kStart + 1min), Gaps());
+  feeds.failed(Source::Pod, true, kStart);
+  EXPECT_EQ(feeds.gaps(kStart + 1min), kNoPods);
+}
+
+// One namespace, which changes before every answer and breaks answers until its faults run out.
+class World {
+ public:
+  explicit World(unsigned seed) : random_(seed) {}
+
+  // Returns whether the connection stays open.
+  bool answer(const ApiRequest& request, const Wire& wire) {
+    const std::lock_guard lock(mutex_);
+    for (auto changes = random_() % 6; changes > 0; --changes) change();
+    if (faults_ > 0 && random_() % 6 == 0) compacted_ = version();
+    if (request.is_watch() && faults_ == 0 &&
+        std::stoi(request.query("resourceVersion")) >= compacted_) {
+      change();
+      settled_ = true;
+      return wire.send(ScriptedApi::streaming() + chunk(events_after(request)));
+    }
+    std::string bytes = request.is_watch() ? ScriptedApi::streaming() +
+                                                 chunk(events_after(request) + "\n") + chunk("")
+                                           : page(request);
+    if (faults_ > 0 && (request.is_watch() || random_() % 8 == 0)) {
+      --faults_;
+      if (random_() % 4 != 0) bytes.resize(random_() % bytes.size());
+    }
+    wire.send(bytes);
+    return false;
+  }
+
+  std::optional<Versions> final_state() const {
+    const std::lock_guard lock(mutex_);
+    return settled_ ? std::optional(states_.back()) : std::nullopt;
+  }
+
+ private:
+  int version() const { return static_cast<int>(states_.size()) - 1; }
+
+  void change() {
+    Versions& objects = states_.emplace_back(Versions(states_.back()));
+    const std::string name(1, static_cast<char>('a' + random_() % 12));
+    const bool known = objects.contains(name);
+    const bool deletes = known && random_() % 2 == 0;
+    objects[name] = version();
+    if (deletes) objects.erase(name);
+    events_.push_back(scripted_event(deletes ? "DELETED"
+                                     : known ? "MODIFIED"
+                                             : "ADDED",
+                                     name, version()));
+  }
+
+  std::string events_after(const ApiRequest& request) const {
+    const int from = std::stoi(request.query("resourceVersion"));
+    return from < compacted_ ? kTooOld : detail::join({events_.begin() + from, events_.end()}, "");
+  }
+
+  // A token is "VERSION LAST-NAME". A page is shorter than asked, as the API allows.
+  std::string page(const ApiRequest& request) const {
+    const std::string token = request.query("continue");
+    const int at = token.empty() ? version() : std::stoi(token);
+    if (at < compacted_) return ScriptedApi::whole("expired", 410);
+    const Versions& all = states_.at(at);
+    const std::size_t most = request.query("limit").empty() ? all.size() : 3;
+    Versions some;
+    auto next = all.upper_bound(token.substr(token.find(' ') + 1));
+    while (next != all.end() && some.size() < most) some.insert(*next++);
+    return ScriptedApi::whole(scripted_list(
+        some, at, next == all.end() ? "" : detail::concat(at, ' ', some.rbegin()->first)));
+  }
+
+  mutable std::mutex mutex_;
+  std::mt19937 random_;
+  std::vector<Versions> states_{1};  // at each version
+  std::vector<std::string> events_;
+  int compacted_ = 0;
+  int faults_ = 4;  // each doubles the wait before the next try
+  bool settled_ = false;
+};
+
+TEST(Property, TheCacheEqualsTheServerAfterAnyEventsAndDisconnects) {
+  constexpr unsigned kSeeds = 100;
+  std::deque<World> worlds;
+  for (unsigned seed = 0; seed < kSeeds; ++seed) worlds.emplace_back(seed);
+  const ScriptedApi api([&](const ApiRequest& request, Wire& wire) {
+    if (worlds.at(std::stoul(request.ns())).answer(request, wire)) wire.read_rest();
+  });
+  const Client client = api.client();
+  std::deque<VersionStore> stores;
+  for (unsigned seed = 0; seed < kSeeds; ++seed) stores.emplace_back(client, std::to_string(seed));
+  for (unsigned seed = 0; seed < kSeeds; ++seed) {
+    ASSERT_EVENTUALLY(worlds[seed].final_state() == stores[seed].versions()) << "seed " << seed;
+  }
+}
+
+TEST(SoakAudit, FindsWhatItLooksFor) {
+  const std::string scrape =
+      R"(rootward_rollout_status{workload_kind="K",workload="w",phase="p",reason="r",cause=""} 1)"
+      "\n";
+  const auto status = [](const char* phase) {
+    const Json item = {
+        {"kind", "K"}, {"name", "w"}, {"phase", phase}, {"reason", "r"}, {"cause", ""}};
+    return Json({{"items", Json::array({item})}});
+  };
+  EXPECT_EQ(differences(scrape, status("p")).size(), 0U);
+  EXPECT_EQ(differences(scrape, status("q")).size(), 2U);
+
+  const auto event = [](const char* name) { return Object(named(kinds::kEvent, name)); };
+  Object first = event("w.u.0001-aa.0-started");
+  EXPECT_EQ(doubled_events({first, event("w.u.0002-bb.0-started")}).size(), 0U);
+  EXPECT_EQ(doubled_events({first, event("w.u.0002-aa.0-started")}).size(), 1U);
+  EXPECT_EQ(doubled_events({Object(first.set("count", 2))}).size(), 1U);
+  EXPECT_EQ(trend_of({9, 2, 9, 4}).late - trend_of({9, 2, 9, 4}).early, 2);
+}
+
+std::string any_text(std::mt19937_64& random) {
+  static const std::vector<std::string> parts = {
+      "a",      "\"",     "\\",     "/",      "\n",         "\x1b", "\x7f", std::string(1, '\0'),
+      "\u0085", "\u00e9", "\u2028", "\ufeff", "\U0001f600", "}",    "]",    "\\u0041"};
+  std::string text;
+  for (auto length = random() % 6; length > 0; --length) text += parts[random() % parts.size()];
+  return text;
+}
+
+Json any_json(std::mt19937_64& random, int depth) {
+  const auto choice = random() % (depth == 0 ? 5 : 9);
+  const double number = std::bit_cast<double>(random());
+  if (choice == 0) return nullptr;
+  if (choice == 1) return random() % 2 == 0;
+  if (choice == 2) return static_cast<std::int64_t>(random()) >> random() % 64;
+  if (choice == 3) return std::isfinite(number) ? number : 0.1;
+  if (choice == 4) return any_text(random);
+  Json container = choice < 7 ? Json::array() : Json();
+  for (auto size = random() % 5; size > 0; --size) {
+    Json child = any_json(random, depth - 1);
+    choice < 7 ? container.push_back(std::move(child))
+               : container.set(any_text(random), std::move(child));
+  }
+  return container;
+}
+
+TEST(Property, JsonRoundTrips) {
+  for (unsigned seed = 0; seed < 3000; ++seed) {
+    std::mt19937_64 random(seed);
+    const Json value = {{"v", any_json(random, 4)}};
+    const std::string text = value.dump(static_cast<int>(seed % 3));
+    ASSERT_EQ(Json::parse(text), value) << "seed " << seed;
+    ASSERT_EQ(Json::parse(text).dump(), value.dump()) << "seed " << seed;
+    ASSERT_EQ(parse_documents(text + text), std::vector<Json>(2, value)) << "seed " << seed;
+  }
+}
+
+}  // namespace
+}  // namespace rootward::testing

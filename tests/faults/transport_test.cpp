@@ -1,0 +1,374 @@
+// Lists and watches over connections that break, stall and overflow.
+#include <gmock/gmock.h>
+
+#include <mutex>
+
+#include "rootward/kube/log.hpp"
+#include "tests/faults/scripted_api.hpp"
+#include "tests/support/cluster_test.hpp"
+
+namespace rootward::testing {
+namespace {
+
+using namespace std::chrono_literals;
+using detail::concat;
+using Steady = std::chrono::steady_clock;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+constexpr std::size_t kMiB = std::size_t{1} << 20;
+
+// Lines from any thread.
+class Journal {
+ public:
+  void add(const std::string& line) {
+    const std::lock_guard lock(mutex_);
+    lines_.push_back(line);
+  }
+  std::vector<std::string> lines() const {
+    const std::lock_guard lock(mutex_);
+    return lines_;
+  }
+  std::string text() const { return detail::join(lines(), " "); }
+
+ private:
+  mutable std::mutex mutex_;
+  std::vector<std::string> lines_;
+};
+
+class LogJournal : public Journal {
+ public:
+  LogJournal() {
+    log::set_sink([this](const log::Record& record) { add(record.message); });
+  }
+  ~LogJournal() { log::set_sink({}); }
+};
+
+struct Listing {
+  std::string names;
+  std::optional<ErrorCode> code;
+  std::string message;
+};
+
+Listing list(const Client& client, const std::string& ns = "a") {
+  Listing result;
+  try {
+    client.list(kinds::kConfigMap, [&](const Object& object) { result.names += object.name(); },
+                {.ns = ns});
+  } catch (const Error& error) {
+    result.code = error.code();
+    result.message = error.what();
+  }
+  return result;
+}
+
+Listing list_from(const std::string& bytes) {
+  return list(ScriptedApi([&](const ApiRequest&, Wire& wire) { wire.send(bytes); }).client());
+}
+
+// Lists `a` at version 1, and leaves watches to `script`.
+ScriptedApi::Script watches(const ScriptedApi::Script& script) {
+  return [script](const ApiRequest& request, Wire& wire) {
+    if (request.is_watch()) return script(request, wire);
+    wire.send(ScriptedApi::whole(scripted_list({{"a", 1}}, request.is_check() ? 99 : 1)));
+  };
+}
+
+TEST(List, CutAtAnyByteIsAnErrorAndNeverAShortList) {
+  const std::string body = scripted_list({{"a", 1}, {"b", 2}}, 2);
+  for (const std::string& bytes :
+       {ScriptedApi::streaming() + chunk(body) + chunk(""), "HTTP/1.0 200 OK\r\n\r\n" + body,
+        ScriptedApi::whole(gzipped(body), 200, "Content-Encoding: gzip\r\n")}) {
+    const ScriptedApi api([&](const ApiRequest& request, Wire& wire) {
+      wire.send(bytes.substr(0, std::stoul(request.ns())));
+    });
+    const Client client = api.client();
+    for (std::size_t at = 0; at < bytes.size(); ++at) {
+      const Listing cut = list(client, std::to_string(at));
+      ASSERT_THAT(cut.code, ::testing::AnyOf(ErrorCode::Unreachable, ErrorCode::BadResponse)) << at;
+      ASSERT_THAT(cut.names, ::testing::AnyOf("", "a", "ab")) << at;
+    }
+    const Listing all = list(client, std::to_string(bytes.size()));
+    EXPECT_EQ(all.names + all.message, "ab");
+  }
+}
+
+TEST(List, TakesNothingElseForAnEmptyOne) {
+  for (const char* empty :
+       {R"({"items":null})", R"({"items":[]})", R"({"kind":"ConfigMapList"})"}) {
+    EXPECT_EQ(list_from(ScriptedApi::whole(empty)).message, "");
+  }
+  for (const char* other :
+       {"", "{}", "[]", "<html>Sign in</html>", R"({"kind":"Status"})", R"({"items":{}})",
+        R"({"items":"none"})", R"({"items":[1]})", R"({"items":[[]]})", R"({"a\"items":[{}]})",
+        R"({"items":[],"metadata":{"continue":"same"}})"}) {
+    EXPECT_EQ(list_from(ScriptedApi::whole(other)).code, ErrorCode::BadResponse) << other;
+  }
+}
+
+TEST(List, StartsAgainWhenItsPagesExpireAndAtLastAsksForAll) {
+  std::atomic<int> starts = 0;
+  const ScriptedApi api([&](const ApiRequest& request, Wire& wire) {
+    if (request.is_watch()) {
+      wire.send(ScriptedApi::streaming());
+      wire.read_rest();
+    } else if (!request.query("continue").empty()) {
+      wire.send(ScriptedApi::whole(R"({"kind":"Status","reason":"Expired"})", 410));
+    } else {
+      ++starts;
+      wire.send(ScriptedApi::whole(request.query("limit").empty()
+                                       ? scripted_list({{"b", 2}, {"c", 3}}, 3)
+                                       : scripted_list({{"a", 1}, {"b", 1}}, 1, "more")));
+    }
+  });
+  EXPECT_EQ(list(api.client()).names, "abc");
+  EXPECT_EQ(starts, 3);
+  const VersionStore store(api.client(), "a");
+  ASSERT_EVENTUALLY(store.status().synced);
+  EXPECT_EQ(store.versions(), Versions({{"b", 2}, {"c", 3}}));
+}
+
+TEST(List, WaitsAsLongAsA429AsksIfThatFitsItsDeadline) {
+  std::atomic<int> tries = 0;
+  const ScriptedApi api([&](const ApiRequest& request, Wire& wire) {
+    const bool relents = ++tries == 2 && request.ns() == "1";
+    wire.send(relents ? ScriptedApi::whole(scripted_list({{"a", 1}}, 1))
+                      : ScriptedApi::whole("Too many requests\n", 429,
+                                           "Retry-After: " + request.ns() + "\r\n"));
+  });
+  const Steady::time_point began = Steady::now();
+  EXPECT_EQ(list(api.client(), "1").names, "a");
+  EXPECT_GE(Steady::now() - began, 1s);
+  tries = 0;
+  EXPECT_EQ(list(api.client(), "3600").code, ErrorCode::Throttled);
+  EXPECT_EQ(tries.exchange(0), 1);
+  EXPECT_THAT(list(api.client(), "0").message, HasSubstr("Too many requests (HTTP 429)"));
+  EXPECT_EQ(tries, 11);
+}
+
+TEST(List, AnErrorThatIsNotJsonIsQuotedShortlyAndSafely) {
+  const Listing refused =
+      list_from(ScriptedApi::whole("<h1>\x1b[2JBad\ngateway\xff" + std::string(kMiB, '.'), 502));
+  EXPECT_EQ(refused.code, ErrorCode::ServerError);
+  EXPECT_THAT(refused.message, HasSubstr(R"(<h1>\x1b[2JBad\ngateway\xff)"));
+  EXPECT_LT(refused.message.size(), 2200U);
+  EXPECT_THAT(list_from(ScriptedApi::whole(std::string(5 * kMiB, '.'), 500)).message,
+              HasSubstr("over the limit"));
+  EXPECT_EQ(list_from(ScriptedApi::whole(
+                          R"({"details":{"causes":[{"reason":"ResourceVersionTooLarge"}]}})", 504))
+                .code,
+            ErrorCode::Expired);
+}
+
+TEST(Discovery, FallsBackOnTheLegacyIndexPastABrokenGroup) {
+  const std::map<std::string, std::string> served = {
+      {"/apis", R"({"groups": [{"versions": [{"groupVersion": "broken.io/v1"}]},
+                               {"versions": [{"groupVersion": "zoo.io/v1"}]}]})"},
+      {"/apis/zoo.io/v1", R"({"resources": [{"name": "geese/status", "kind": "Goose"},
+                                            {"name": "geese", "kind": "Goose"}]})"}};
+  const ScriptedApi api([&](const ApiRequest& request, Wire& wire) {
+    wire.send(served.contains(request.target) ? ScriptedApi::whole(served.at(request.target))
+                                              : ScriptedApi::whole("unavailable", 503));
+  });
+  EXPECT_EQ(api.client().find_resource_named("goose").value().qualified_name(), "geese.zoo.io");
+}
+
+TEST(Watch, CutAtAnyByteLosesAndRepeatsNothing) {
+  const std::array events{scripted_event("ADDED", "b", 2), scripted_event("DELETED", "a", 3)};
+  const std::string bytes = ScriptedApi::streaming() + chunk(events[0] + events[1]);
+  constexpr std::size_t kAtOnce = 48;
+  for (std::size_t first = 0; first < bytes.size(); first += kAtOnce) {
+    std::array<std::atomic<bool>, kAtOnce> cut{};
+    const ScriptedApi api(watches([&](const ApiRequest& request, Wire& wire) {
+      const std::size_t at = std::stoul(request.ns());
+      if (!cut.at(at - first).exchange(true)) return void(wire.send(bytes.substr(0, at)));
+      std::string rest;
+      for (auto i = std::stoul(request.query("resourceVersion")); i <= 2; ++i)
+        rest += events.at(i - 1);
+      wire.send(ScriptedApi::streaming() + chunk(rest + scripted_event("ADDED", "end", 4)));
+      wire.read_rest();
+    }));
+    std::array<Journal, kAtOnce> heard;
+    std::vector<Watch> running;
+    running.reserve(kAtOnce);
+    for (Journal& journal : heard) {
+      running.emplace_back(
+          api.client(), kinds::kConfigMap,
+          WatchHandlers{.put = [&](const Item& item) { journal.add("+" + item.key().name); },
+                        .erase = [&](const Item& item) { journal.add("-" + item.key().name); }},
+          WatchOptions{.ns = std::to_string(first + running.size()), .quiet = true});
+    }
+    for (const Journal& journal : heard) ASSERT_EVENTUALLY_EQ(journal.text(), "+a +b -a +end");
+  }
+}
+
+TEST(Watch, TakesChunksThatSplitAndCombineEventsAndResumesFromABookmark) {
+  Journal versions;
+  const ScriptedApi api(watches([&](const ApiRequest& request, Wire& wire) {
+    versions.add(request.query("resourceVersion"));
+    wire.send(ScriptedApi::streaming());
+    if (request.query("resourceVersion") != "1") return void(wire.read_rest());
+    for (const char byte : scripted_event("ADDED", "b", 2)) wire.send(chunk(std::string(1, byte)));
+    wire.send(
+        chunk("\r\n" + scripted_event("MODIFIED", "b", 3) + scripted_event("BOOKMARK", "", 7)) +
+        chunk(""));
+  }));
+  const VersionStore store(api.client(), "a");
+  EXPECT_EVENTUALLY_EQ(versions.text(), "1 7");
+  EXPECT_EQ(store.versions(), Versions({{"a", 1}, {"b", 3}}));
+}
+
+TEST(Watch, LeavesASilentConnectionQuietly) {
+  std::atomic<int> opened = 0;
+  const ScriptedApi api(watches([&](const ApiRequest&, Wire& wire) {
+    wire.send(ScriptedApi::streaming() +
+              (++opened > 1 ? chunk(scripted_event("ADDED", "b", 2)) : ""));
+    wire.read_rest();
+  }));
+  std::atomic<int> puts = 0;
+  const LogJournal logged;
+  const Watch watch(api.client(1s), kinds::kConfigMap,
+                    {.put = [&](const Item& item) { puts += item.key().name == "b"; }},
+                    {.ns = "a"});
+  ASSERT_EVENTUALLY(puts > 0);
+  EXPECT_THAT(logged.text(), ::testing::Not(HasSubstr("no end to the answer")));
+}
+
+TEST(Watch, BacksOffFromInstantCutsAndLogsThemOnce) {
+  std::atomic<int> opened = 0;
+  const ScriptedApi api(watches([&](const ApiRequest&, Wire& wire) {
+    wire.send(ScriptedApi::streaming());
+    ++opened;
+  }));
+  const LogJournal logged;
+  const Steady::time_point began = Steady::now();
+  const Watch watch(api.client(), kinds::kConfigMap, {}, {.ns = "a"});
+  ASSERT_EVENTUALLY(opened >= 5);
+  EXPECT_GE(Steady::now() - began, 125ms + 250ms + 500ms + 1s);
+  EXPECT_THAT(logged.lines(),
+              ElementsAre(HasSubstr("closed before the answer ended"), "watching again"));
+}
+
+TEST(Watch, RelistsAfterAnEventThatItCannotUse) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {kTooOld, "(HTTP 410)"},
+      {"<html>\n", "not a watch"},
+      {R"({"type":"ADDED"})"
+       "\n",
+       "not a watch"},
+      {std::string(32 * kMiB + 1, ' '), "an object of over 32 MiB"}};
+  for (const auto& one : cases) {
+    const ScriptedApi api(watches([&](const ApiRequest&, Wire& wire) {
+      wire.send(ScriptedApi::streaming() + chunk(one.first));
+      wire.read_rest();
+    }));
+    Journal heard;
+    const Watch watch(api.client(), kinds::kConfigMap,
+                      {.list_finished = [&] { heard.add("listed"); },
+                       .failed = [&](const Error& error) { heard.add(error.what()); }},
+                      {.ns = "a"});
+    ASSERT_EVENTUALLY(heard.lines().size() >= 3);
+    std::vector<std::string> lines = heard.lines();
+    lines.resize(3);
+    EXPECT_THAT(lines, ElementsAre("listed", HasSubstr(one.second), "listed"));
+  }
+}
+
+TEST(Watch, LimitsEachEventButNotTheStreamAndOutlivesAHandlerThatThrows) {
+  const std::string event =
+      chunk(R"({"type":"ADDED","object":{"data":")" + std::string(7 * kMiB, 'x') + "\"}}\n");
+  const ScriptedApi api(watches([&](const ApiRequest&, Wire& wire) {
+    wire.send(ScriptedApi::streaming());
+    for (int i = 0; i < 5; ++i) wire.send(event);
+    wire.read_rest();
+  }));
+  const LogJournal logged;
+  std::atomic<int> puts = 0;
+  const Watch watch(api.client(), kinds::kConfigMap,
+                    {.put =
+                         [&](const Item&) {
+                           ++puts;
+                           throw std::runtime_error("no");
+                         }},
+                    {.ns = "a"});
+  ASSERT_EVENTUALLY(puts == 6);
+  EXPECT_THAT(logged.lines(), ElementsAre("a watch handler failed: no"));
+}
+
+TEST(Watch, AGatewaysNotFoundDoesNotEmptyACache) {
+  std::atomic<int> requests = 0;
+  const ScriptedApi api([&](const ApiRequest&, Wire& wire) {
+    wire.send(++requests == 1 ? ScriptedApi::whole(scripted_list({{"a", 1}}, 1))
+                              : ScriptedApi::whole("404 page not found", 404));
+  });
+  const VersionStore store(api.client(), "a");
+  ASSERT_EVENTUALLY(requests >= 5);
+  EXPECT_EQ(store.versions(), Versions({{"a", 1}}));
+  EXPECT_FALSE(store.status().current);
+}
+
+// `rootward status`, with 192 MiB. Sanitizers map terabytes, and keep what was freed.
+std::string refusal_under_a_cap(const Arguments& arguments, const std::string& input = {}) {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  Arguments argv{built_program("rootward"), "status"};
+#else
+  Arguments argv{"/bin/sh", "-c", "ulimit -d 196608 && exec \"$0\" status \"$@\"",
+                 built_program("rootward")};
+#endif
+  argv.insert(argv.end(), arguments.begin(), arguments.end());
+  const RunResult result =
+      run(argv, {.env = {{"ASAN_OPTIONS", "hard_rss_limit_mb=768"}}, .input = input});
+  EXPECT_EQ(result.exit_code, 2) << result.err;
+  return result.err;
+}
+
+TEST(UnderAMemoryCap, AServersEndlessAnswerIsRefused) {
+  const std::string filler(kMiB, 'x');
+  for (const char* start : {R"({"items":[{"a":")", R"({"a":")"}) {
+    const std::string bomb =
+        ScriptedApi::whole(gzipped(start, filler, 256), 200, "Content-Encoding: gzip\r\n");
+    const ScriptedApi api([&](const ApiRequest&, Wire& wire) { wire.send(bomb); });
+    EXPECT_THAT(refusal_under_a_cap({"deploy/web", "--kubeconfig", api.kubeconfig()}),
+                HasSubstr("over 32 MiB"));
+  }
+}
+
+TEST(Limits, OneObjectIsRefusedPast32MiBOnceUnpacked) {
+  const std::string bomb = ScriptedApi::whole(gzipped("", std::string(kMiB, ' '), 33), 200,
+                                              "Content-Encoding: gzip\r\n");
+  const ScriptedApi api([&](const ApiRequest&, Wire& wire) { wire.send(bomb); });
+  const auto get = [&] { api.client().get(kinds::kConfigMap, {"a", "b"}); };
+  EXPECT_THAT(get, ::testing::ThrowsMessage<Error>(HasSubstr("over 32 MiB")));
+}
+
+TEST(UnderAMemoryCap, AFilePastALimitIsRefused) {
+  std::string aliases = "a0: &a0 [x]\n";
+  std::string merges = "a0: &a0 {a: x}\n";
+  std::string dashes;
+  for (int i = 1; i < 60; ++i) {
+    aliases += concat('a', i, ": &a", i, " [*a", i - 1, ", *a", i - 1, "]\n");
+    merges += concat('a', i, ": &a", i, " {<<: *a", i - 1, ", k", i, ": *a", i - 1, "}\n");
+  }
+  while (dashes.size() < 4 * kMiB) dashes += "- ";
+  const std::string brackets(4 * kMiB, '[');
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {aliases, "aliases expand"},
+      {merges, "aliases expand"},
+      {brackets, "over 256 levels"},
+      {"a: " + brackets, "over 100 levels"},
+      {"---\n" + brackets, "over 100 levels"},
+      {dashes, "over 100 levels"}};
+  for (const auto& [content, cause] : cases) {
+    EXPECT_THAT(refusal_under_a_cap({"-f", "-"}, content), HasSubstr(cause))
+        << content.substr(0, 30);
+  }
+  const TempDir folder;
+  const std::string huge = folder.write("huge", "");
+  ASSERT_EQ(truncate(huge.c_str(), 1024 * kMiB), 0);
+  EXPECT_THAT(refusal_under_a_cap({"-f", huge}), HasSubstr("over 256 MiB"));
+  EXPECT_THAT(refusal_under_a_cap({"--kubeconfig", huge}),
+              HasSubstr("over the limit of 16777216 bytes"));
+}
+
+}  // namespace
+}  // namespace rootward::testing

@@ -1,0 +1,27 @@
+set(targets json protobuf documents values exchange admission)
+list(TRANSFORM targets APPEND .cpp OUTPUT_VARIABLE sources)
+
+add_library(rootward_fuzz_targets STATIC ${sources})
+rootward_configure(rootward_fuzz_targets)
+target_include_directories(rootward_fuzz_targets PUBLIC "${PROJECT_SOURCE_DIR}")
+target_link_libraries(rootward_fuzz_targets PUBLIC rootward::http rootward::rollout)
+
+if(ROOTWARD_FUZZ)
+  # The rest of these two libraries is slow to build with instruments, and not needed.
+  target_sources(rootward_fuzz_targets PRIVATE
+    ../../sdk/src/flags.cpp ../../admission/src/review.cpp ../../admission/src/patch.cpp)
+  target_include_directories(rootward_fuzz_targets PRIVATE ../../sdk/include ../../admission/include)
+  foreach(target IN LISTS targets)
+    add_executable(fuzz_${target} entry.cpp)
+    rootward_configure(fuzz_${target})
+    target_compile_definitions(fuzz_${target} PRIVATE ROOTWARD_FUZZ_TARGET=${target})
+    target_link_libraries(fuzz_${target} PRIVATE rootward_fuzz_targets)
+    target_link_options(fuzz_${target} PRIVATE -fsanitize=fuzzer)
+  endforeach()
+else()
+  target_compile_options(rootward_fuzz_targets PRIVATE -O0)
+  target_link_libraries(rootward_fuzz_targets PUBLIC rootward::admission rootward::sdk)
+  target_sources(rootward_fuzz_targets PRIVATE entry.cpp)  # only so that it is compiled and linted
+  target_compile_definitions(rootward_fuzz_targets PRIVATE ROOTWARD_FUZZ_TARGET=json)
+  rootward_test(fuzz_seeds_test SOURCES seeds_test.cpp USES rootward_fuzz_targets rootward_test_support)
+endif()

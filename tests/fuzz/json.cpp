@@ -1,0 +1,56 @@
+#include "kube/src/call.hpp"
+#include "kube/src/json_framing.hpp"
+#include "rollout/src/seen_event.hpp"
+#include "rootward/kube/text.hpp"
+#include "rootward/rollout/detail/history.hpp"
+#include "rootward/rollout/detail/index.hpp"
+#include "tests/fuzz/targets.hpp"
+
+namespace rootward::fuzz {
+namespace {
+
+namespace model = rollout::detail;
+
+void read_tree(std::string_view input) {
+  Json tree;
+  if (!accepts([&] { tree = Json::parse(input); })) return;
+  require(Json::parse(tree.dump(input.size() % 2 == 0 ? 0 : 2)) == tree, "JSON round-trips");
+}
+
+// As a tracker would, over a day.
+void track(const Texts& objects) {
+  model::Index index;
+  for (const std::string& bytes : objects) {
+    accepts([&] {
+      const Kind kind(detail::string_member(bytes, "apiVersion"),
+                      detail::string_member(bytes, "kind"));
+      const Item item(kind, bytes);
+      item.key();
+      item.resource_version();
+      if (kind.name() == "Event") model::read_event(item);
+      index.put(model::project(item));
+    });
+  }
+  index.each_workload([&](const model::Workload& workload) {
+    const model::Evidence evidence = index.evidence(workload);
+    const Time start = workload.created.time();
+    model::History history = model::History::recall(evidence, start, {});
+    for (const int seconds : {30, 86400}) {
+      history.advance(evidence, start + std::chrono::seconds(seconds), {});
+    }
+  });
+  for (const model::Source source : model::kWorkloadSources) index.sweep(source, "", 1);
+  index.each_workload([](const model::Workload&) { require(false, "a sweep leaves no workload"); });
+}
+
+}  // namespace
+
+void json(std::string_view input) {
+  read_tree(input);
+  split<detail::LineSplitter>(input);
+  track(split<detail::ListSplitter>(input));
+  const std::string message = detail::refusal({.action = "get"}, 403, input).what();
+  require(printable(message) == message, "a refusal is printable");
+}
+
+}  // namespace rootward::fuzz

@@ -1,0 +1,78 @@
+#include "tests/soak/audit.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/testing/prometheus.hpp"
+
+namespace rootward::testing {
+
+using detail::concat;
+
+Complaints differences(std::string_view scrape, const Json& status) {
+  std::set<std::string> served;
+  std::set<std::string> fresh;
+  const auto title = [](Labels& labels) {
+    return concat(labels["workload_kind"], '/', labels["workload"], ' ');
+  };
+  for (Sample& sample : find_samples(scrape, "rootward_rollout_status")) {
+    Labels& labels = sample.labels;
+    served.insert(
+        concat(title(labels), labels["phase"], ' ', labels["reason"], ' ', labels["cause"]));
+  }
+  for (const char* count : {"desired", "updated", "ready", "available", "old"}) {
+    for (Sample& sample : find_samples(scrape, concat("rootward_rollout_", count, "_replicas"))) {
+      served.insert(concat(title(sample.labels), count, '=', static_cast<int>(sample.value)));
+    }
+  }
+  for (const Json& item : status["items"].items()) {
+    const std::string name = concat(item["kind"].as_string(), '/', item["name"].as_string(), ' ');
+    fresh.insert(concat(name, item["phase"].as_string(), ' ', item["reason"].as_string(), ' ',
+                        item["cause"].as_string()));
+    for (const Json::Member& count : item["replicas"].members()) {
+      fresh.insert(concat(name, count.key, '=', count.value.as_int()));
+    }
+  }
+
+  Complaints complaints;
+  if (fresh.empty()) complaints.emplace_back("rootward status found no workload");
+  for (const std::string& fact : served) {
+    if (fresh.erase(fact) == 0) complaints.push_back("only the gauges say " + fact);
+  }
+  for (const std::string& fact : fresh) complaints.push_back("only rootward status says " + fact);
+  return complaints;
+}
+
+Complaints doubled_events(const std::vector<Object>& events) {
+  Complaints complaints;
+  if (events.empty()) complaints.emplace_back("no rollout left an Event");
+  std::map<std::string, std::string> names;
+  for (const Object& event : events) {
+    if (event["count"].int_or(1) > 1 || event.contains("series")) {
+      complaints.push_back(concat("the Event ", event.name(), " was repeated"));
+    }
+    // WORKLOAD.UID.REVISION-TEMPLATE.STEP: writers that disagreed on either half would double it.
+    const auto parts = detail::split(event.name(), '.');
+    for (const std::string_view half : detail::split(parts.at(2), '-')) {
+      const auto [first, added] =
+          names.try_emplace(concat(parts[0], parts[1], ' ', half, ' ', parts.at(3)), event.name());
+      if (!added)
+        complaints.push_back(concat("the Event ", event.name(), " doubles ", first->second));
+    }
+  }
+  return complaints;
+}
+
+Trend trend_of(const std::vector<double>& readings) {
+  const auto median_of_quarter = [&](std::ptrdiff_t quarter) {
+    std::vector<double> part(readings.begin() + std::ssize(readings) * quarter / 4,
+                             readings.begin() + std::ssize(readings) * (quarter + 1) / 4);
+    std::sort(part.begin(), part.end());
+    return part.at(part.size() / 2);
+  };
+  return {median_of_quarter(1), median_of_quarter(3)};
+}
+
+}  // namespace rootward::testing
