@@ -113,6 +113,7 @@ struct ClientResponse::State {
       while (!parser->has_head()) advance();
     } while (parser->message().status < 200);
     wait.allow(request.body_timeout, "end to the answer", request.silence_timeout);
+    wait.gather(request.gather);
     if (header(parser->message().headers, "Content-Encoding") == "gzip") gunzip.emplace();
     release_if_done();
   }

@@ -33,6 +33,7 @@ using Done = std::function<void(const ErrorCode&, std::size_t)>;
 // Requests in memory may add up to this many of the largest, and this much more.
 constexpr std::size_t kLargestRequestsHeld = 4;
 constexpr std::size_t kSpareBytesHeld = std::size_t{16} << 20;
+constexpr int kPiecesInOneTurn = 32;
 
 class Connection;
 
@@ -152,12 +153,25 @@ class Connection : public std::enable_shared_from_this<Connection> {
         [this, done = then(&Connection::produced), io = socket_.get_executor()]() mutable {
           ErrorCode error;
           try {
-            exchange_->produce(shared_.handler, output_);
+            produce_and_send();
           } catch (...) {
             error = asio::error::fault;  // midway through a body, only hanging up can say so
           }
           asio::post(io, [done = std::move(done), error] { done(error, 0); });
         });
+  }
+
+  // Handing each piece to the I/O thread costs more than making it. So while the socket takes them
+  // whole, a few go from here.
+  void produce_and_send() {
+    for (int pieces = 1;; ++pieces) {
+      exchange_->produce(shared_.handler, output_);
+      if (tls_ || !exchange_->more_to_produce() || pieces == kPiecesInOneTurn) return;
+      const auto sent = ::send(socket_.native_handle(), output_.data(), output_.size(),
+                               MSG_DONTWAIT | MSG_NOSIGNAL);
+      if (sent > 0) output_.erase(0, static_cast<std::size_t>(sent));
+      if (!output_.empty()) return;
+    }
   }
 
   void produced() {

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +14,8 @@
 namespace rootward::http {
 
 namespace chrono = std::chrono;
+
+constexpr int kManyBytes = 256 << 10;
 
 Descriptor::~Descriptor() {
   if (number_ >= 0) ::close(number_);
@@ -39,19 +42,37 @@ void Wait::check_stop() const {
   if (stop_.stop_requested()) throw Failure(Failure::Type::Stopped, "stopped");
 }
 
+bool Wait::poll(int descriptor, short events, chrono::nanoseconds time) {
+  std::array<pollfd, 2> watched{{{descriptor, events, 0}, {stopped_.descriptor(), POLLIN, 0}}};
+  const auto slice =
+      chrono::ceil<chrono::milliseconds>(std::min<chrono::nanoseconds>(time, chrono::hours(1)));
+  const auto began = chrono::steady_clock::now();
+  const int ready = ::poll(watched.data(), watched.size(), static_cast<int>(slice.count()));
+  if (ready < 0 && errno != EINTR) fail_with_errno("cannot wait for the server", errno);
+  left_ -= chrono::steady_clock::now() - began;
+  check_stop();
+  return ready > 0;
+}
+
+bool Wait::pile_up(int socket) {
+  const auto wake_at = [socket](int bytes) {
+    setsockopt(socket, SOL_SOCKET, SO_RCVLOWAT, &bytes, sizeof bytes);
+  };
+  wake_at(kManyBytes);
+  const bool many = poll(socket, POLLIN, gather_);
+  wake_at(1);
+  return many;
+}
+
 void Wait::until_ready(int descriptor, short events) {
+  if (busy_ && events == POLLIN && left_ > 2 * gather_ && pile_up(descriptor)) return;
+  const chrono::nanoseconds at_first = left_;
   const bool capped = each_ > chrono::milliseconds(0) && each_ < left_;
   const chrono::nanoseconds spare = capped ? left_ - each_ : chrono::nanoseconds(0);
   while (left_ > spare) {
-    std::array<pollfd, 2> watched{{{descriptor, events, 0}, {stopped_.descriptor(), POLLIN, 0}}};
-    const auto slice = chrono::ceil<chrono::milliseconds>(
-        std::min<chrono::nanoseconds>(left_ - spare, chrono::hours(1)));
-    const auto began = chrono::steady_clock::now();
-    const int ready = ::poll(watched.data(), watched.size(), static_cast<int>(slice.count()));
-    if (ready < 0 && errno != EINTR) fail_with_errno("cannot wait for the server", errno);
-    left_ -= chrono::steady_clock::now() - began;
-    check_stop();
-    if (ready > 0) return;
+    if (!poll(descriptor, events, left_ - spare)) continue;
+    busy_ = at_first - left_ < gather_;
+    return;
   }
   const auto count = (capped ? each_ : allowed_).count();
   const std::string length =

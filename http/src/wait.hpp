@@ -42,6 +42,9 @@ class Wait {
   // Gives the waits that follow this much time in all. `goal` completes "no ... within 10 s".
   // No one of them may take longer than `each`, unless that is zero.
   void allow(std::chrono::milliseconds time, const char* goal, std::chrono::milliseconds each = {});
+  // While a socket's bytes come faster than this, lets them pile up for this long, or until there
+  // are many. Waking costs more than handling an event does.
+  void gather(std::chrono::milliseconds time) { gather_ = time; }
   std::chrono::nanoseconds left() const { return left_; }
 
   // Each throws Failure when time runs out or the token fires.
@@ -54,12 +57,17 @@ class Wait {
     void operator()() const { signal->raise(); }
   };
 
+  bool poll(int descriptor, short events, std::chrono::nanoseconds time);
+  bool pile_up(int socket);
+
   Signal stopped_;
   std::stop_token stop_;
   std::stop_callback<Raise> on_stop_;
   std::chrono::milliseconds allowed_{};
   std::chrono::milliseconds each_{};
   std::chrono::nanoseconds left_{};
+  std::chrono::milliseconds gather_{};
+  bool busy_ = false;  // the last wait was shorter than `gather_`
   const char* goal_ = "";
 };
 

@@ -30,6 +30,7 @@ struct Call {
   Duration timeout{};
   Duration stream_time{};   // how long a watch's body may take; zero: `timeout`
   Duration silence_time{};  // how long it may pause; zero: no limit
+  Duration gather{};        // see http::ClientRequest
   std::stop_token stop{};
 
   void add_query(std::string_view name, std::string_view value);  // nothing, if `value` is empty

@@ -44,6 +44,7 @@ ResourceCall list_call(const Client& client, const Kind& kind, const ListOptions
                     {.kind = kind, .key = {.ns = options.ns}, .all_namespaces = true});
   call.select(options.label_selector, options.field_selector);
   call.accept_items(options.metadata_only ? "PartialObjectMetadataList" : "");
+  call.gather = Duration(2);  // the server writes item by item
   return call;
 }
 

@@ -75,6 +75,7 @@ http::ClientRequest Session::request_for(const Call& call, const std::string& be
                               .head_timeout = call.timeout,
                               .body_timeout = watch ? call.stream_time : call.timeout,
                               .silence_timeout = call.silence_time,
+                              .gather = call.gather,
                               .stop = call.stop};
   request.headers.emplace_back("User-Agent", concat("rootward/", version()));
   request.headers.emplace_back("Accept", call.accept);

@@ -128,6 +128,7 @@ class Watch::Impl {
     call.select(options_.label_selector, options_.field_selector);
     call.accept_items(options_.metadata_only ? "PartialObjectMetadata" : "");
     call.stream_time = step.length + call.timeout;  // a frozen server never keeps its own limit
+    call.gather = options_.gather;
     call.silence_time = std::min(kLongestSilence, 3 * call.timeout);
 
     bool protobuf = false;

@@ -71,19 +71,22 @@ class RolloutGauges final : public Streamable {
   }
 
   void add_the_rest(const std::vector<Rollout>& rollouts, Families& families) const {
-    std::map<std::pair<std::string_view, Phase>, int> counts;
-    for (const Kind& kind : kinds_) {
-      for (const Phase phase : kPhases) counts[{kind.name(), phase}] = 0;
+    std::map<std::string_view, std::array<int, kPhases.size()>> counts;
+    for (const Kind& kind : kinds_) counts[kind.name()] = {};
+    auto last = counts.begin();  // most workloads are of one kind
+    for (const Rollout& rollout : rollouts) {
+      const std::string& kind = rollout.kind().name();
+      if (last == counts.end() || last->first != kind) last = counts.try_emplace(kind).first;
+      ++last->second.at(static_cast<std::size_t>(rollout.verdict().phase()));
     }
-    for (const Rollout& rollout : rollouts)
-      ++counts[{rollout.kind().name(), rollout.verdict().phase()}];
     auto& summary =
         add_family(families, "rootward_rollout_workloads", "Workloads of each kind in each phase.");
-    for (const auto& [group, count] : counts) {
-      add_sample(summary,
-                 {{"workload_kind", std::string(group.first)},
-                  {"phase", std::string(to_string(group.second))}},
-                 count);
+    for (const auto& [kind, phases] : counts) {
+      for (const Phase phase : kPhases) {
+        add_sample(summary,
+                   {{"workload_kind", std::string(kind)}, {"phase", std::string(to_string(phase))}},
+                   phases.at(static_cast<std::size_t>(phase)));
+      }
     }
     for (const Families& more : {registry_.Collect(), watches_->Collect()}) {
       families.insert(families.end(), more.begin(), more.end());

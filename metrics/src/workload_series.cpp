@@ -2,6 +2,8 @@
 
 #include <array>
 #include <charconv>
+#include <cstring>
+#include <utility>
 
 #include "rootward/kube/detail/strings.hpp"
 
@@ -14,6 +16,9 @@ using Label = std::pair<std::string_view, std::string_view>;
 using Labels3 = std::array<Label, 3>;
 
 constexpr std::size_t kPieceBytes = std::size_t{60} << 10;
+constexpr std::size_t kSpareBytes = 2048;  // for the sample that fills a piece
+constexpr std::size_t kUsualLabelBytes = 128;
+constexpr std::size_t kMostPunctuation = 64;  // of a sample, its value and its family's comments
 
 struct Series {
   std::string_view name;
@@ -87,17 +92,38 @@ constexpr std::array<Series, 11> kSeries{{
      timestamp<&Rollout::completed>},
 }};
 
-void append_labels(std::string& out, char opening, const Labels3& labels) {
+bool needs_escape(char byte) {
+  return byte == '\\' || byte == '"' || byte == '\n';
+}
+
+// These write at `at`, which has room, and return the end. Appending to a string would check
+// and call for every part.
+char* put(char* at, std::string_view text) {
+  std::memcpy(at, text.data(), text.size());
+  return at + text.size();
+}
+
+char* put_labels(char* at, char opening, const Labels3& labels) {
   for (const auto& [name, value] : labels) {
-    out += std::exchange(opening, ',');
-    out += name;
-    out += "=\"";
+    *at++ = std::exchange(opening, ',');
+    at = put(put(at, name), "=\"");
     for (const char byte : value) {
-      if (byte == '\\' || byte == '"' || byte == '\n') out += '\\';
-      out += byte == '\n' ? 'n' : byte;
+      if (needs_escape(byte)) {
+        *at++ = '\\';
+        *at++ = byte == '\n' ? 'n' : byte;
+      } else {
+        *at++ = byte;
+      }
     }
-    out += '"';
+    *at++ = '"';
   }
+  return at;
+}
+
+std::size_t room_for(const Labels3& labels) {
+  std::size_t room = 0;
+  for (const auto& [name, value] : labels) room += name.size() + 2 * value.size() + 4;
+  return room;
 }
 
 // The format wants each family's series together, so this passes over the workloads once for each.
@@ -106,41 +132,63 @@ class SeriesWriter {
   explicit SeriesWriter(std::vector<Rollout> rollouts) : rollouts_(std::move(rollouts)) {
     label_ends_.reserve(rollouts_.size() + 1);
     label_ends_.push_back(0);
+    labels_.reserve(rollouts_.size() * kUsualLabelBytes);
+    std::string scratch;
     for (const Rollout& rollout : rollouts_) {
-      append_labels(labels_, '{', workload_labels(rollout));
+      const Labels3 labels = workload_labels(rollout);
+      scratch.resize(std::max(scratch.size(), room_for(labels)));
+      labels_.append(scratch.data(), put_labels(scratch.data(), '{', labels) - scratch.data());
       label_ends_.push_back(labels_.size());
     }
   }
 
   bool operator()(std::string& out) {
-    out.reserve(out.size() + kPieceBytes + 2048);
-    const std::size_t full = out.size() + kPieceBytes;
-    for (; family_ < kSeries.size(); ++family_, workload_ = 0, described_ = false) {
-      for (; workload_ < rollouts_.size(); ++workload_) {
-        if (out.size() >= full) return true;
-        append_sample(kSeries.at(family_), out);
+    std::size_t used = out.size();
+    const std::size_t full = used + kPieceBytes;
+    out.resize(full + kSpareBytes);
+    while (family_ < kSeries.size() && used < full) {
+      const Series& series = kSeries.at(family_);
+      for (; workload_ < rollouts_.size() && used < full; ++workload_) {
+        used = write_sample(series, out, used);
       }
+      if (workload_ < rollouts_.size()) break;
+      ++family_;
+      workload_ = 0;
+      described_ = false;
     }
-    return false;
+    out.resize(used);
+    return family_ < kSeries.size();
   }
 
  private:
-  void append_sample(const Series& series, std::string& out) {
+  // Returns how much of `out` is then used.
+  std::size_t write_sample(const Series& series, std::string& out, std::size_t used) {
     const Rollout& rollout = rollouts_[workload_];
     const Value value = series.value(rollout);
-    if (!value) return;
-    if (!std::exchange(described_, true)) {
-      out += detail::concat("# HELP ", series.name, ' ', series.help, "\n# TYPE ", series.name,
-                            " gauge\n");
+    if (!value) return used;
+    const std::string_view own(labels_.data() + label_ends_[workload_],
+                               label_ends_[workload_ + 1] - label_ends_[workload_]);
+    const auto start = [&](std::size_t more) {
+      const std::size_t most =
+          used + 3 * series.name.size() + series.help.size() + own.size() + more + kMostPunctuation;
+      if (most > out.size()) out.resize(most);
+      char* at = out.data() + used;
+      if (!std::exchange(described_, true)) {
+        at = put(at, detail::concat("# HELP ", series.name, ' ', series.help, "\n# TYPE ",
+                                    series.name, " gauge\n"));
+      }
+      return put(put(at, series.name), own);
+    };
+    char* at = nullptr;
+    if (series.labels == nullptr) {
+      at = start(0);
+    } else {
+      const Labels3 labels = series.labels(rollout);
+      at = put_labels(start(room_for(labels)), ',', labels);
     }
-    out += series.name;
-    out.append(labels_, label_ends_[workload_],
-               label_ends_[workload_ + 1] - label_ends_[workload_]);
-    if (series.labels != nullptr) append_labels(out, ',', series.labels(rollout));
-    std::array<char, 24> tail{'}', ' '};
-    char* end = std::to_chars(tail.data() + 2, tail.data() + tail.size() - 1, *value).ptr;
-    *end++ = '\n';
-    out.append(tail.data(), static_cast<std::size_t>(end - tail.data()));
+    at = std::to_chars(put(at, "} "), out.data() + out.size(), *value).ptr;
+    *at++ = '\n';
+    return static_cast<std::size_t>(at - out.data());
   }
 
   std::vector<Rollout> rollouts_;

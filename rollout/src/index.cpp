@@ -63,6 +63,8 @@ void Index::put_child(const Projection& projection, Child child, std::vector<Chi
   family.owner = projection.owner;
   family.ns = projection.ns;
   const auto slot = static_cast<std::uint32_t>((family.*list).size());
+  // Most families are small, and doubling would leave a quarter of their room empty.
+  if (slot == (family.*list).capacity()) (family.*list).reserve(slot + 1 + slot / 4);
   (family.*list).push_back(std::move(child));
   places_[projection.uid] = {&family, slot, mark, projection.source};
   touch_owner(family, touched);

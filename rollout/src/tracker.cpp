@@ -171,7 +171,9 @@ Watch Tracker::Impl::watch(Scope& scope, Source source) {
   return {reads_protobuf(options_, source) ? rootward::detail::with_protobuf(client_) : client_,
           custom != nullptr ? custom->kind : detail::kind_of(source),
           std::move(handlers),
-          {.ns = scope.ns, .label_selector = selected ? selector_.text() : ""}};
+          {.ns = scope.ns,
+           .label_selector = selected ? selector_.text() : "",
+           .gather = options_.settle / 2}};
 }
 
 void Tracker::Impl::owners_changed(const detail::Uid& controller) {
@@ -223,7 +225,9 @@ Time Tracker::Impl::judge_due(std::vector<Change>& changes) {
   for (Scope& scope : scopes_) {
     if (const std::optional<detail::Gaps> gaps = scope.feeds.gaps(Steady::now())) {
       scope.ledger.advance(now(), *gaps, changes);
-      next = std::min(next, scope.ledger.next_due().value_or(next));
+      const Time due = scope.ledger.next_due().value_or(next);
+      // Being a little late lets one wake-up serve many workloads.
+      next = std::min(next, due <= now() ? due : std::max(due, now() + options_.settle / 2));
     } else {
       next = std::min(next, now() + detail::Feeds::kCatchingUp);
     }

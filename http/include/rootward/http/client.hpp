@@ -32,6 +32,7 @@ struct ClientRequest {
   std::chrono::milliseconds head_timeout = std::chrono::seconds(30);
   std::chrono::milliseconds body_timeout = std::chrono::seconds(30);
   std::chrono::milliseconds silence_timeout{};  // between the body's bytes; zero: no limit
+  std::chrono::milliseconds gather{};  // a busy body is read in batches, this far apart at most
   std::stop_token stop{};
 };
 

@@ -29,6 +29,8 @@ struct WatchOptions {
   std::string field_selector{};
   bool metadata_only = false;
   bool quiet = false;  // leave it to `failed` to report failures
+  // While events come faster than this, they wait up to this long, to be read with one wake-up.
+  Duration gather{};
 };
 
 struct WatchStatus {

@@ -25,7 +25,8 @@ struct TrackerOptions {
   Limits limits{};
   std::vector<Kind> kinds{};  // of the four; empty: all. Only what they need is watched
   // A change waits this long, so that a burst is judged once and the other watches can catch up.
-  Duration settle = std::chrono::milliseconds(25);
+  // In a busy cluster it may wait up to twice as long, to be handled with others.
+  Duration settle = std::chrono::milliseconds(50);
   bool find_owners = true;  // false reads no owner, and takes each workload for its own root
   std::vector<CustomKind> custom_kinds{};
   // A guard compares templates with those of reviews, so Deployments must then be read as JSON.
