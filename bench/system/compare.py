@@ -101,8 +101,9 @@ def report(size, ours, theirs=None):
     for name in ours[0]:
         row = [name, spread([run[name] for run in ours])]
         if theirs:
-            ratios = [their[name] / max(our[name], 1e-3) for our, their in zip(ours, theirs)]
-            row += [spread([run[name] for run in theirs]), "" if name == "Series" else spread(ratios)]
+            comparable = name != "Series" and all(run[name] for run in ours)
+            row += [spread([run[name] for run in theirs]),
+                    spread([their[name] / our[name] for our, their in zip(ours, theirs)]) if comparable else ""]
         rows.append(row)
     print_table([f"{size:,} Deployments", "rootward", *(["kube-state-metrics", "Times better"] if theirs else [])],
                 rows)

@@ -220,6 +220,8 @@ def figure(number):
 
 
 def spread(numbers):
+    if len(numbers) == 1:
+        return figure(numbers[0])
     return f"{figure(statistics.median(numbers))} ({figure(min(numbers))} to {figure(max(numbers))})"
 
 

@@ -118,6 +118,7 @@ class Follower {
                                              .stop_at_kind = query_.stop_at_kind,
                                              .limits = query_.judging.limits,
                                              .kinds = kinds_needed(query_),
+                                             .settle = 1ms,  // someone is waiting
                                              .find_owners = !owners_.empty()});
     const auto subscription =
         tracker.subscribe([&](const rollout::Change&) { inbox.note_change(); });

@@ -50,16 +50,22 @@ std::string_view to_string(Cause cause) {
 }
 
 struct Verdict::Data {
-  Kind kind;
+  const Kind* kind = nullptr;
+  detail::Boxed<Kind> own_kind;  // unless it is one of ours
   Key key;
   detail::Judgement judgement;
 };
 
-Verdict::Verdict(Kind kind, Key key, detail::Judgement judgement)
-    : data_(std::make_shared<Data>(Data{std::move(kind), std::move(key), std::move(judgement)})) {}
+Verdict::Verdict(Kind kind, Key key, detail::Judgement judgement) {
+  const std::optional<detail::Source> source = detail::source_of(kind);
+  const bool ours = source && detail::kind_of(*source) == kind;
+  auto own = ours ? detail::Boxed<Kind>() : detail::Boxed<Kind>(std::move(kind));
+  const Kind* shown = ours ? &detail::kind_of(*source) : own.get();
+  data_ = std::make_shared<Data>(Data{shown, std::move(own), std::move(key), std::move(judgement)});
+}
 
 const Kind& Verdict::kind() const {
-  return data_->kind;
+  return *data_->kind;
 }
 const detail::Judgement& Verdict::judgement() const {
   return data_->judgement;
@@ -99,21 +105,29 @@ using rootward::detail::concat;
 
 constexpr std::array<std::size_t, 4> kUuidDashes{8, 13, 18, 23};
 
+// A table, since a branch on a random digit is mispredicted every other time.
+constexpr auto kHexDigits = [] {
+  std::array<std::uint8_t, 256> values{};
+  values.fill(0xff);
+  for (std::uint8_t value = 0; value < 16; ++value) values.at("0123456789abcdef"[value]) = value;
+  return values;
+}();
+
 std::optional<Uid> parse_uuid(std::string_view text) {
-  if (text.size() != 36) return {};
-  Uid uid;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (std::find(kUuidDashes.begin(), kUuidDashes.end(), i) != kUuidDashes.end()) {
-      if (c != '-') return {};
-    } else if ((c >= '0' && c <= '9') || (c >= 'a' && c <= 'f')) {
-      std::uint64_t& half = i < 18 ? uid.high : uid.low;
-      half = half << 4U | static_cast<std::uint64_t>(c <= '9' ? c - '0' : c - 'a' + 10);
-    } else {
-      return {};
+  const auto is_dash = [text](std::size_t at) { return text[at] == '-'; };
+  if (text.size() != 36 || !std::all_of(kUuidDashes.begin(), kUuidDashes.end(), is_dash)) return {};
+  unsigned bits_seen = 0;
+  const auto digits = [&](std::size_t at, std::size_t count) {
+    std::uint64_t number = 0;
+    for (const unsigned char digit : text.substr(at, count)) {
+      bits_seen |= kHexDigits.at(digit);
+      number = number << 4U | kHexDigits.at(digit);
     }
-  }
-  return uid;
+    return number;
+  };
+  const Uid uid{digits(0, 8) << 32U | digits(9, 4) << 16U | digits(14, 4),
+                digits(19, 4) << 48U | digits(24, 12)};
+  return bits_seen < 16 ? std::optional(uid) : std::nullopt;
 }
 
 }  // namespace

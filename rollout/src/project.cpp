@@ -1,5 +1,6 @@
 // From encoded workloads and revisions to the model.
 #include <charconv>
+#include <functional>
 
 #include "records.hpp"
 #include "rootward/kube/error.hpp"
@@ -287,13 +288,13 @@ Projection project_controller_revision(const Item& item) {
   return std::move(projection);
 }
 
-std::pair<Source, Record> decode_workload(const Item& item) {
+std::pair<Source, Record> decode_workload(const Item& item, bool keeps_labels) {
   const std::optional<Source> source = source_of(item.kind());
   if (!source || !is_workload(*source)) {
     throw Error(ErrorCode::BadInput, concat(printable(item.kind().name()), " is not a workload"));
   }
   Record record;
-  record.meta.keeps_labels = true;
+  record.meta.keeps_labels = keeps_labels;
   decode(item, kWorkloads.at(static_cast<std::size_t>(*source)), record);
   return {*source, std::move(record)};
 }
@@ -325,21 +326,24 @@ std::optional<OwnerReference> Metadata::controller() const {
 
 Uid Metadata::identity(const Kind& kind) const {
   // No owner reference can name a derived identity, so such an object owns nothing.
-  return Uid::of(uid.empty() ? concat('\n', kind.name(), '/', ns, '/', name) : uid);
+  return uid.empty() ? Uid::of(concat('\n', kind.name(), '/', ns, '/', name)) : Uid::of(uid);
 }
 
 std::pair<Projection, std::optional<Source>> Metadata::placed(Source source) const {
-  const OwnerReference owner = controller().value_or(OwnerReference());
-  return {Projection{source, identity(kind_of(source)), Uid::of(owner.uid), ns},
-          source_of(owner.kind)};
+  Projection projection{source, identity(kind_of(source)), {}, ns};
+  const auto owner =
+      std::find_if(owners.begin(), owners.end(), std::mem_fn(&OwnerRecord::controller));
+  if (owner == owners.end()) return {std::move(projection), std::nullopt};
+  projection.owner = Uid::of(owner->uid);
+  return {std::move(projection), source_of({owner->api_version, owner->kind})};
 }
 
-Projection project(const Item& item) {
+Projection project(const Item& item, bool keeps_labels) {
   const std::optional<Source> known = source_of(item.kind());
   if (known == Source::Pod) return project_pod(item);
   if (known == Source::ControllerRevision) return project_controller_revision(item);
 
-  const auto [source, record] = decode_workload(item);
+  const auto [source, record] = decode_workload(item, keeps_labels);
   auto [projection, owner] = record.meta.placed(source);
   if (source == Source::ReplicaSet && owner == Source::Deployment) {
     projection.value = revision_from(source, record);
@@ -350,7 +354,7 @@ Projection project(const Item& item) {
 }
 
 Workload project_workload(const Item& item) {
-  const auto [source, record] = decode_workload(item);
+  const auto [source, record] = decode_workload(item, true);
   return workload_from(source, record);
 }
 

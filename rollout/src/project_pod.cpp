@@ -151,6 +151,7 @@ PodTrouble trouble_of(const PodRecord& pod) {
 
 Projection project_pod(const Item& item) {
   PodRecord record;
+  record.conditions.reserve(6);  // a kubelet writes five
   decode(item, kPod, record);
   const Metadata& meta = record.meta;
   auto [projection, owner] = meta.placed(Source::Pod);

@@ -131,6 +131,7 @@ const CustomKind* Tracker::Impl::custom_kind(Source source) const {
 Watch Tracker::Impl::watch(Scope& scope, Source source) {
   const CustomKind* custom = custom_kind(source);
   const auto mark = std::make_shared<detail::Mark>();
+  const bool labelled = options_.for_guard || (source == Source::ReplicaSet && !selector_.empty());
   detail::Index& index = scope.ledger.index();
   const auto feed_changed = [this, &scope](const auto& change) {
     const std::lock_guard lock(mutex_);
@@ -140,10 +141,10 @@ Watch Tracker::Impl::watch(Scope& scope, Source source) {
   WatchHandlers handlers{
       .list_started = [mark] { ++*mark; },
       .put =
-          [this, &scope, &index, mark, custom, source](const Item& item) {
+          [this, &scope, &index, mark, custom, source, labelled](const Item& item) {
             detail::Projection projection = custom != nullptr
                                                 ? detail::project_custom(item, *custom, source)
-                                                : detail::project(item);
+                                                : detail::project(item, labelled);
             update(scope, [&] { return index.put(std::move(projection), *mark); });
           },
       .erase =

@@ -295,7 +295,8 @@ class BothEncodings : public ClusterTest {
     model::Index index;
     for (int source = 0; source < static_cast<int>(Source::Custom); ++source) {
       const Kind& kind = model::kind_of(static_cast<Source>(source));
-      for (auto& [name, projection] : read_all(client, kind, ns, protobuf, model::project)) {
+      for (auto& [name, projection] : read_all(
+               client, kind, ns, protobuf, [](const Item& item) { return model::project(item); })) {
         index.put(std::move(projection));
       }
     }

@@ -177,7 +177,7 @@ struct Projection {
 };
 
 // These throw Error (BadInput) for a wrongly typed field, or a kind that is no Source.
-Projection project(const Item& item);
+Projection project(const Item& item, bool keeps_labels = true);
 Workload project_workload(const Item& item);  // also a ReplicaSet under a Deployment
 Uid project_uid(const Item& item);
 

@@ -1,0 +1,114 @@
+// The steps from an object's bytes to a scrape's, and the controllers' queue. data/ holds one of
+// system/workloads.py's workloads, as an API server encoded it.
+#include <benchmark/benchmark.h>
+
+#include "metrics/src/workload_series.hpp"
+#include "rootward/http/gzip.hpp"
+#include "rootward/kube/detail/environment.hpp"
+#include "rootward/kube/detail/fields.hpp"
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/rollout/detail/history.hpp"
+#include "rootward/rollout/detail/index.hpp"
+#include "sdk/src/schedule.hpp"
+
+namespace rootward {
+namespace {
+
+namespace model = rollout::detail;
+using detail::concat;
+using model::Source;
+
+std::string sample(Source source, bool protobuf) {
+  return detail::read_file(concat(ROOTWARD_BENCH_DATA "/", model::kind_of(source).name(),
+                                  protobuf ? ".protobuf" : ".json"),
+                           "a sample");
+}
+
+model::Projection project(Source source, std::string_view bytes, bool protobuf) {
+  const Kind& kind = model::kind_of(source);
+  return model::project(protobuf ? detail::ItemAccess::protobuf(kind, bytes) : Item(kind, bytes));
+}
+
+void decoding(benchmark::State& state, Source source) {
+  const bool protobuf = state.range(0) != 0;
+  const std::string bytes = sample(source, protobuf);
+  while (state.KeepRunning()) benchmark::DoNotOptimize(project(source, bytes, protobuf));
+  state.SetBytesProcessed(state.iterations() * std::ssize(bytes));
+}
+BENCHMARK_CAPTURE(decoding, pod, Source::Pod)->ArgName("protobuf")->DenseRange(0, 1);
+BENCHMARK_CAPTURE(decoding, replica_set, Source::ReplicaSet)->ArgName("protobuf")->DenseRange(0, 1);
+BENCHMARK_CAPTURE(decoding, deployment, Source::Deployment)->ArgName("protobuf")->DenseRange(0, 1);
+
+// A Deployment whose rollout is complete.
+class Scene {
+ public:
+  explicit Scene(int pods) {
+    model::Projection deployment =
+        project(Source::Deployment, sample(Source::Deployment, true), true);
+    auto& workload = std::get<model::Workload>(deployment.value);
+    workload.wanted = workload.replicas = workload.updated = workload.ready = workload.available =
+        pods;
+    uid_ = workload.uid;
+    index_.put(std::move(deployment));
+    index_.put(project(Source::ReplicaSet, sample(Source::ReplicaSet, true), true));
+    const std::string bytes = sample(Source::Pod, true);
+    for (int i = 0; i < pods; ++i) {
+      model::Projection pod = project(Source::Pod, bytes, true);
+      pod.uid = std::get<model::Pod>(pod.value).uid = model::Uid::of(concat("pod-", i));
+      index_.put(std::move(pod));
+    }
+  }
+
+  model::Judgement judge() const {
+    return model::judge(index_.evidence(*index_.find(uid_)), now_, {});
+  }
+
+ private:
+  model::Index index_;
+  model::Uid uid_;
+  Time now_ = std::chrono::system_clock::now();
+};
+
+void verdict(benchmark::State& state) {
+  const Scene scene(static_cast<int>(state.range(0)));
+  if (scene.judge().progress.ready != state.range(0)) state.SkipWithError("Pods are missing");
+  while (state.KeepRunning()) benchmark::DoNotOptimize(scene.judge());
+}
+BENCHMARK(verdict)->ArgName("pods")->Arg(3)->Arg(500)->Arg(5000);
+
+void exposition(benchmark::State& state) {
+  constexpr int kWorkloads = 5000;
+  const model::Judgement judgement = Scene(3).judge();
+  const model::Stamp stamp(std::chrono::system_clock::now());
+  std::vector<rollout::Rollout> rollouts;
+  for (int i = 0; i < kWorkloads; ++i) {
+    const rollout::Verdict judged(model::kind_of(Source::Deployment),
+                                  {concat("team-", i / 100), concat("service-", i)}, judgement);
+    rollouts.emplace_back(
+        model::RolloutData{{}, judged, nullptr, {.started = stamp, .completed = stamp}, stamp, 1});
+  }
+  std::string piece;
+  while (state.KeepRunning()) {
+    http::BodyStream stream = metrics::stream_workload_series(rollouts);
+    if (state.range(0) != 0) stream = http::gzip(std::move(stream));
+    while (stream(piece)) piece.clear();
+  }
+  state.SetItemsProcessed(state.iterations() * kWorkloads);
+}
+BENCHMARK(exposition)->ArgName("gzip")->DenseRange(0, 1)->Unit(benchmark::kMillisecond);
+
+// One turn of one key, while the others wait.
+void work_queue(benchmark::State& state) {
+  detail::Schedule schedule(Duration(5), Duration(60'000), 1);
+  const detail::Instant now = std::chrono::steady_clock::now();
+  for (int i = 0; i < state.range(0); ++i) schedule.add({"shop", concat("service-", i)}, now);
+  while (state.KeepRunning()) {
+    const Key key = schedule.take(now).value_or(detail::Schedule::Turn()).key;
+    schedule.succeeded(key, {}, now);
+    schedule.add(key, now);
+  }
+}
+BENCHMARK(work_queue)->ArgName("keys")->Arg(1000)->Arg(10'000);
+
+}  // namespace
+}  // namespace rootward
