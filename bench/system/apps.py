@@ -1,53 +1,91 @@
-"""The sample operator's pace and memory. Each App has one process, with a Deployment and a Service."""
+"""The sample operator's pace and memory. Each App makes one Deployment and one Service."""
 
 import subprocess
 import time
+from argparse import Namespace
 from pathlib import Path
 
 import workloads
-from harness import MIB, RUNS, Cluster, Rootward, print_columns, say
+from harness import MIB, RUNS, Api, Cluster, Figures, Rootward, print_columns, say
 
 CRD = Path(__file__).parents[2] / "samples/operator/deploy/crd.yaml"
 NAMESPACE = "apps"
 APPS = f"/apis/samples.rootward.io/v1/namespaces/{NAMESPACE}/apps"
 
 
-def create_app(api, i):
-    api.call("POST", APPS, {
-        "apiVersion": "samples.rootward.io/v1", "kind": "App", "metadata": {"name": workloads.app(i)},
-        "spec": {"processes": [{"name": "web", "image": workloads.image(i, 1), "replicas": 2, "port": 8080}]}})
+def create_app(api: Api, i: int) -> None:
+    api.call(
+        "POST",
+        APPS,
+        {
+            "apiVersion": "samples.rootward.io/v1",
+            "kind": "App",
+            "metadata": {"name": workloads.app(i)},
+            "spec": {
+                "processes": [
+                    {"name": "web", "image": workloads.image(i, 1), "replicas": 2, "port": 8080}
+                ]
+            },
+        },
+    )
 
 
-def one_run(options, cluster, size):
+def one_run(options: Namespace, cluster: Cluster, size: int) -> Figures:
     """From its start until it has reconciled every App and its queue is empty."""
     began = time.monotonic()
-    with Rootward([options.bin / "sample-operator", "-n", NAMESPACE], cluster.kubeconfig) as operator:
-        def reconciles():
+    with Rootward(
+        [options.bin / "sample-operator", "-n", NAMESPACE], cluster.kubeconfig
+    ) as operator:
+
+        def reconciles() -> float:
             return operator.total("controller_runtime_reconcile_total{")
 
-        def done():
+        def done() -> bool:
             time.sleep(size / 10_000)  # a scrape's cost grows with the size, and counts against it
-            return reconciles() >= size and operator.total(("workqueue_depth{", "controller_runtime_active_w")) == 0
+            return (
+                reconciles() >= size
+                and operator.total(("workqueue_depth{", "controller_runtime_active_workers{")) == 0
+            )
 
         operator.wait_until(operator.synced, "its first lists")
         operator.wait_until(done, "an empty queue", timeout=3600)
         seconds, cpu, count = time.monotonic() - began, operator.cpu(), reconciles()
-        return {"Reconciles": count, "Reconciles a second": count / seconds,
-                "CPU per reconcile, µs": cpu * 1e6 / count, "RSS, MiB": operator.rss() / MIB,
-                "Errors": operator.total("controller_runtime_reconcile_errors_total{")}
+        return {
+            "Reconciles": count,
+            "Reconciles a second": count / seconds,
+            "CPU per reconcile, µs": cpu * 1e6 / count,
+            "RSS, MiB": operator.rss() / MIB,
+            "Errors": operator.total("controller_runtime_reconcile_errors_total{"),
+        }
 
 
-def run(options):
+def run(options: Namespace) -> None:
     with Cluster(options.bin) as cluster:
         for verb in (["apply"], ["wait", "--for=condition=Established"]):
-            subprocess.run([cluster.kubectl, "--kubeconfig", cluster.kubeconfig, "--cache-dir", cluster.folder.name,
-                            *verb, "-f", CRD], check=True, stdout=subprocess.DEVNULL)
+            subprocess.run(
+                [
+                    cluster.kubectl,
+                    "--kubeconfig",
+                    cluster.kubeconfig,
+                    "--cache-dir",
+                    cluster.folder.name,
+                    *verb,
+                    "-f",
+                    CRD,
+                ],
+                check=True,
+                stdout=subprocess.DEVNULL,
+            )
         cluster.create_namespace(NAMESPACE)
         filled = 0
         for size in options.sizes or [1000, 10000]:
             say(f"filling the cluster to {size:,} Apps")
             cluster.in_parallel(range(filled, size), create_app)
-            print_columns(f"{size:,} Apps", {
-                f"{size - filled:,} are new (one run)": [one_run(options, cluster, size)],
-                "Restarted": [one_run(options, cluster, size) for _ in range(RUNS)]})
+            print_columns(
+                f"{size:,} Apps",
+                {
+                    f"{size - filled:,} are new (one run)": [one_run(options, cluster, size)],
+                    "Restarted": [one_run(options, cluster, size) for _ in range(RUNS)],
+                },
+            )
             filled = size

@@ -18,35 +18,41 @@ import compare
 import scale
 import status
 
-SUITES = {"compare": compare, "scale": scale, "status": status, "apps": apps}
+SUITES = {"compare": compare.run, "scale": scale.run, "status": status.run, "apps": apps.run}
 MOST_WORKLOADS = 100_000  # their names have five digits
 
 
-def sizes(text):
+def sizes(text: str) -> list[int]:
     numbers = sorted({int(word) for word in text.split(",")})
     if not 0 < numbers[0] <= numbers[-1] <= MOST_WORKLOADS:
         raise argparse.ArgumentTypeError(f"each size must be from 1 to {MOST_WORKLOADS}")
     return numbers
 
 
-def program(text):
+def program(text: str) -> Path:
     if not (os.path.isfile(text) and os.access(text, os.X_OK)):
         raise argparse.ArgumentTypeError(f"{text!r} is not a program")
     return Path(text).resolve()
 
 
-def folder(text):
+def folder(text: str) -> Path:
     program(os.path.join(text, "rootward-cluster"))
     return Path(text).resolve()
 
 
-def main():
-    parser = argparse.ArgumentParser("scripts/bench", description=__doc__, allow_abbrev=False,
-                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        "scripts/bench",
+        description=__doc__,
+        allow_abbrev=False,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     parser.add_argument("suite", nargs="?", choices=SUITES, default="compare")
     parser.add_argument("--peer", type=program, metavar="FILE", help="a kube-state-metrics binary")
     parser.add_argument("--sizes", type=sizes, metavar="N,N", help="how many Deployments or Apps")
-    parser.add_argument("--bin", type=folder, metavar="FOLDER", help="use these programs, and build nothing")
+    parser.add_argument(
+        "--bin", type=folder, metavar="FOLDER", help="use these programs, and build nothing"
+    )
     parser.add_argument("--check", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.peer and options.suite != "compare":
@@ -56,9 +62,11 @@ def main():
         return
     options.bin = options.bin or Path(__file__).resolve().parents[2] / "build/release/bin"
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda received, _: sys.exit(128 + received))  # so that children are ended
+        signal.signal(
+            number, lambda received, _: sys.exit(128 + received)
+        )  # so that children are ended
     try:
-        SUITES[options.suite].run(options)
+        SUITES[options.suite](options)
     except RuntimeError as error:
         sys.exit(f"bench: {error}")
 

@@ -73,6 +73,7 @@ PrivateKey read_key(const std::string& pem, const std::string& what) {
 TlsContext TlsContext::client(const ClientTlsOptions& options) {
   auto context = new_context(TLS_client_method());
   SSL_CTX_set_read_ahead(context.get(), 1);  // one system call a record instead of two
+  SSL_CTX_set_default_read_buffer_len(context.get(), std::size_t{64} << 10);
   // HTTP's own framing shows a cut-off answer.
   SSL_CTX_set_options(context.get(), SSL_OP_IGNORE_UNEXPECTED_EOF);
   SSL_CTX_set_verify(context.get(), options.verify ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, nullptr);

@@ -1,8 +1,10 @@
 #include "workload_series.hpp"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstring>
+#include <limits>
 #include <utility>
 
 #include "rootward/kube/detail/strings.hpp"
@@ -16,9 +18,10 @@ using Label = std::pair<std::string_view, std::string_view>;
 using Labels3 = std::array<Label, 3>;
 
 constexpr std::size_t kPieceBytes = std::size_t{60} << 10;
-constexpr std::size_t kSpareBytes = 2048;  // for the sample that fills a piece
-constexpr std::size_t kUsualLabelBytes = 128;
-constexpr std::size_t kMostPunctuation = 64;  // of a sample, its value and its family's comments
+constexpr std::size_t kUsualLabelBytes = 256;
+constexpr std::size_t kMostDigits = 20;
+constexpr std::size_t kMostBesidesLabels = 1024;  // of a sample, with its family's comments
+constexpr std::int64_t kNoValue = std::numeric_limits<std::int64_t>::min();
 
 struct Series {
   std::string_view name;
@@ -92,6 +95,10 @@ constexpr std::array<Series, 11> kSeries{{
      timestamp<&Rollout::completed>},
 }};
 
+static_assert(std::all_of(kSeries.begin(), kSeries.end(), [](const Series& series) {
+  return 3 * series.name.size() + series.help.size() < kMostBesidesLabels / 2;
+}));
+
 bool needs_escape(char byte) {
   return byte == '\\' || byte == '"' || byte == '\n';
 }
@@ -126,74 +133,91 @@ std::size_t room_for(const Labels3& labels) {
   return room;
 }
 
-// The format wants each family's series together, so this passes over the workloads once for each.
+// The format wants each family's series together, which takes a pass over the workloads for each.
+// Rollouts lie all over the heap, so one pass first copies what the others need into columns.
 class SeriesWriter {
  public:
-  explicit SeriesWriter(std::vector<Rollout> rollouts) : rollouts_(std::move(rollouts)) {
-    label_ends_.reserve(rollouts_.size() + 1);
-    label_ends_.push_back(0);
-    labels_.reserve(rollouts_.size() * kUsualLabelBytes);
-    std::string scratch;
-    for (const Rollout& rollout : rollouts_) {
-      const Labels3 labels = workload_labels(rollout);
-      scratch.resize(std::max(scratch.size(), room_for(labels)));
-      labels_.append(scratch.data(), put_labels(scratch.data(), '{', labels) - scratch.data());
-      label_ends_.push_back(labels_.size());
+  explicit SeriesWriter(const std::vector<Rollout>& rollouts) {
+    text_.reserve(rollouts.size() * kUsualLabelBytes);
+    workloads_.reserve(rollouts.size());
+    for (std::size_t i = 0; i < kSeries.size(); ++i) {
+      Column& column = columns_.at(i);
+      kSeries.at(i).labels != nullptr ? column.labels.reserve(rollouts.size())
+                                      : column.values.reserve(rollouts.size());
+    }
+    for (const Rollout& rollout : rollouts) {
+      add_labels(workloads_, '{', workload_labels(rollout));
+      for (std::size_t i = 0; i < kSeries.size(); ++i) {
+        const Series& series = kSeries.at(i);
+        if (series.labels != nullptr) {
+          add_labels(columns_.at(i).labels, ',', series.labels(rollout));
+        } else {
+          columns_.at(i).values.push_back(series.value(rollout).value_or(kNoValue));
+        }
+      }
     }
   }
 
   bool operator()(std::string& out) {
-    std::size_t used = out.size();
-    const std::size_t full = used + kPieceBytes;
-    out.resize(full + kSpareBytes);
-    while (family_ < kSeries.size() && used < full) {
-      const Series& series = kSeries.at(family_);
-      for (; workload_ < rollouts_.size() && used < full; ++workload_) {
-        used = write_sample(series, out, used);
-      }
-      if (workload_ < rollouts_.size()) break;
+    const std::size_t start = out.size();
+    out.resize(start + kPieceBytes + 2 * scratch_.size() + kMostBesidesLabels);
+    char* at = out.data() + start;
+    const char* full = at + kPieceBytes;
+    while (family_ < kSeries.size() && at < full) {
+      at = put_samples(at, full);
+      if (workload_ < workloads_.size()) break;
       ++family_;
       workload_ = 0;
       described_ = false;
     }
-    out.resize(used);
+    out.resize(static_cast<std::size_t>(at - out.data()));
     return family_ < kSeries.size();
   }
 
  private:
-  // Returns how much of `out` is then used.
-  std::size_t write_sample(const Series& series, std::string& out, std::size_t used) {
-    const Rollout& rollout = rollouts_[workload_];
-    const Value value = series.value(rollout);
-    if (!value) return used;
-    const std::string_view own(labels_.data() + label_ends_[workload_],
-                               label_ends_[workload_ + 1] - label_ends_[workload_]);
-    const auto start = [&](std::size_t more) {
-      const std::size_t most =
-          used + 3 * series.name.size() + series.help.size() + own.size() + more + kMostPunctuation;
-      if (most > out.size()) out.resize(most);
-      char* at = out.data() + used;
+  struct Span {
+    std::uint32_t start = 0;
+    std::uint32_t size = 0;
+  };
+  // A family with labels of its own is always 1.
+  struct Column {
+    std::vector<Span> labels;
+    std::vector<std::int64_t> values;
+  };
+
+  std::string_view text_of(Span span) const { return {text_.data() + span.start, span.size}; }
+
+  void add_labels(std::vector<Span>& spans, char opening, const Labels3& labels) {
+    if (const std::size_t room = room_for(labels); room > scratch_.size()) scratch_.resize(room);
+    const std::string_view text(scratch_.data(), put_labels(scratch_.data(), opening, labels));
+    if (!spans.empty() && text_of(spans.back()) == text) return spans.push_back(spans.back());
+    spans.push_back(
+        {static_cast<std::uint32_t>(text_.size()), static_cast<std::uint32_t>(text.size())});
+    text_ += text;
+  }
+
+  char* put_samples(char* at, const char* full) {
+    const Series& series = kSeries.at(family_);
+    const Column& column = columns_.at(family_);
+    for (; workload_ < workloads_.size() && at < full; ++workload_) {
+      const std::int64_t value = series.labels != nullptr ? 1 : column.values[workload_];
+      if (value == kNoValue) continue;
       if (!std::exchange(described_, true)) {
         at = put(at, detail::concat("# HELP ", series.name, ' ', series.help, "\n# TYPE ",
                                     series.name, " gauge\n"));
       }
-      return put(put(at, series.name), own);
-    };
-    char* at = nullptr;
-    if (series.labels == nullptr) {
-      at = start(0);
-    } else {
-      const Labels3 labels = series.labels(rollout);
-      at = put_labels(start(room_for(labels)), ',', labels);
+      at = put(put(at, series.name), text_of(workloads_[workload_]));
+      if (series.labels != nullptr) at = put(at, text_of(column.labels[workload_]));
+      at = put(at, "} ");
+      at = put(std::to_chars(at, at + kMostDigits, value).ptr, "\n");
     }
-    at = std::to_chars(put(at, "} "), out.data() + out.size(), *value).ptr;
-    *at++ = '\n';
-    return static_cast<std::size_t>(at - out.data());
+    return at;
   }
 
-  std::vector<Rollout> rollouts_;
-  std::string labels_;
-  std::vector<std::size_t> label_ends_;
+  std::string scratch_;  // as long as the longest labels
+  std::string text_;
+  std::vector<Span> workloads_;
+  std::array<Column, kSeries.size()> columns_;
   std::size_t family_ = 0;
   std::size_t workload_ = 0;
   bool described_ = false;
@@ -219,8 +243,8 @@ void add_workload_families(const std::vector<Rollout>& rollouts, Families& famil
   }
 }
 
-http::BodyStream stream_workload_series(std::vector<Rollout> rollouts) {
-  return SeriesWriter(std::move(rollouts));
+http::BodyStream stream_workload_series(const std::vector<Rollout>& rollouts) {
+  return SeriesWriter(rollouts);
 }
 
 }  // namespace rootward::metrics

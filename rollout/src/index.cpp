@@ -5,9 +5,13 @@
 namespace rootward::rollout::detail {
 namespace {
 
+std::size_t ns_hash(std::string_view ns) {
+  return std::hash<std::string_view>()(ns);
+}
+
 // A reference reaches only its own namespace, so no one can claim a workload from outside it.
-Uid family_key(const Uid& owner, std::string_view ns) {
-  return {owner.high, owner.low ^ std::hash<std::string_view>()(ns)};
+Uid family_key(const Uid& owner, std::size_t ns) {
+  return {owner.high, owner.low ^ ns};
 }
 
 Touched distinct(Touched touched) {
@@ -45,10 +49,10 @@ void Index::put_workload(Workload workload, Mark mark, Touched& touched) {
 template <class Child>
 void Index::put_child(const Projection& projection, Child child, std::vector<Child> Family::* list,
                       Mark mark, Touched& touched) {
+  const std::size_t ns = ns_hash(projection.ns);
   const auto known = places_.find(projection.uid);
   if (known != places_.end() && known->second.source == projection.source &&
-      known->second.family->owner == projection.owner &&
-      known->second.family->ns == projection.ns) {
+      known->second.family->owner == projection.owner && known->second.family->ns == ns) {
     Place& place = known->second;
     place.mark = mark;
     Child& stored = (place.family->*list)[place.slot];
@@ -59,9 +63,9 @@ void Index::put_child(const Projection& projection, Child child, std::vector<Chi
   }
 
   erase_into(projection.uid, touched);  // if it was adopted
-  Family& family = families_[family_key(projection.owner, projection.ns)];
+  Family& family = families_[family_key(projection.owner, ns)];
   family.owner = projection.owner;
-  family.ns = projection.ns;
+  family.ns = ns;
   const auto slot = static_cast<std::uint32_t>((family.*list).size());
   // Most families are small, and doubling would leave a quarter of their room empty.
   if (slot == (family.*list).capacity()) (family.*list).reserve(slot + 1 + slot / 4);
@@ -106,15 +110,22 @@ void Index::erase_into(const Uid& uid, Touched& touched) {
 }
 
 Touched Index::sweep(Source source, std::string_view ns, Mark mark) {
-  const auto stale = [&](Source its_source, const std::string& its_ns, Mark its_mark) {
-    return its_mark != mark && its_source == source && (ns.empty() || its_ns == ns);
+  const std::size_t swept = ns_hash(ns);
+  const auto stale = [&](Source its_source, std::size_t its_ns, Mark its_mark) {
+    return its_mark != mark && its_source == source && (ns.empty() || its_ns == swept);
   };
   std::vector<Uid> gone;
-  for (const auto& [uid, entry] : workloads_) {
-    if (stale(entry.workload.source, entry.workload.key.ns, entry.mark)) gone.push_back(uid);
+  const bool never_workload = source == Source::Pod || source == Source::ControllerRevision;
+  if (!never_workload) {
+    for (const auto& [uid, entry] : workloads_) {
+      if (stale(entry.workload.source, ns_hash(entry.workload.key.ns), entry.mark))
+        gone.push_back(uid);
+    }
   }
-  for (const auto& [uid, place] : places_) {
-    if (stale(place.source, place.family->ns, place.mark)) gone.push_back(uid);
+  if (never_workload || source == Source::ReplicaSet) {
+    for (const auto& [uid, place] : places_) {
+      if (stale(place.source, place.family->ns, place.mark)) gone.push_back(uid);
+    }
   }
   Touched touched;
   for (const Uid& uid : gone) erase_into(uid, touched);
@@ -132,7 +143,7 @@ void Index::touch_owner(const Family& family, Touched& touched) const {
 }
 
 const Index::Family* Index::family_of(const Uid& owner, std::string_view ns) const {
-  const auto found = families_.find(family_key(owner, ns));
+  const auto found = families_.find(family_key(owner, ns_hash(ns)));
   return found == families_.end() ? nullptr : &found->second;
 }
 

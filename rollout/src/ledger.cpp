@@ -142,13 +142,13 @@ void Ledger::judge_entry(const Workload& workload, Entry& entry, Time now,
   // The revision that gives way is published as it last was, before the template changed.
   if (before && before->active() &&
       before->data().story.template_digest != workload.template_digest && !entry.giving_way) {
-    entry.giving_way = before;
+    entry.giving_way = Boxed(*before);
   }
   if (step.gave_way && entry.giving_way) {
     changes.emplace_back(Change::Type::Finished, *entry.giving_way, step.gave_way->outcome,
                          step.gave_way->duration);
   }
-  if (!entry.history->story().unnumbered) entry.giving_way.reset();
+  if (!entry.history->story().unnumbered) entry.giving_way = {};
   changes.emplace_back(found          ? Change::Type::Found
                        : step.started ? Change::Type::Started
                                       : Change::Type::Updated,

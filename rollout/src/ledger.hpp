@@ -60,7 +60,7 @@ class Ledger {
   struct Entry {
     std::optional<History> history{};
     std::optional<Rollout> rollout{};
-    std::optional<Rollout> giving_way{};
+    Boxed<Rollout> giving_way{};
     Owners owners{};
     Uid controller{};
     Time due = Time::max();

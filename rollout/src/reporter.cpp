@@ -69,11 +69,10 @@ class Reporter::Impl {
     std::unique_lock lock(mutex_);
     const bool was_under_way = storyteller_.under_way();
     std::vector<Event> events = storyteller_.tell(change, now());
-    if (change.type() == Change::Type::Found) {
-      if (auto ending = storyteller_.missed_ending(change.rollout(), now())) {
-        missed_endings_.push_back(std::move(*ending));
-        wake();
-      }
+    if (change.type() == Change::Type::Found &&
+        detail::Storyteller::ended_lately(change.rollout(), now())) {
+      if (missed_endings_.empty()) wake();
+      missed_endings_.push_back(change.rollout());
     }
     if (storyteller_.under_way() != was_under_way) wake();
     lock.unlock();
@@ -201,13 +200,14 @@ class Reporter::Impl {
   void close_missed_stories() {
     if (!tracker_.ready() || Steady::now() < next_lookup_) return;
     std::unique_lock lock(mutex_);
-    std::vector<detail::Storyteller::Ending> endings = std::exchange(missed_endings_, {});
+    const std::vector<Rollout> endings = std::exchange(missed_endings_, {});
     lock.unlock();
     if (endings.empty()) return;
     try {
       const std::set<std::string> openings = written_openings(endings);
-      for (auto& ending : endings) {
-        if (openings.contains(ending.opening)) publish({std::move(ending.event)});
+      for (const Rollout& ended : endings) {
+        if (!openings.contains(detail::Storyteller::opening_of(ended))) continue;
+        publish({storyteller_.missed_ending(ended, now())});  // it reads nothing that changes
       }
     } catch (const Error&) {
       next_lookup_ = Steady::now() + kLinger;
@@ -216,11 +216,11 @@ class Reporter::Impl {
     }
   }
 
-  std::set<std::string> written_openings(
-      const std::vector<detail::Storyteller::Ending>& endings) const {
+  std::set<std::string> written_openings(const std::vector<Rollout>& endings) const {
     std::vector<std::string> places = tracker_.internals().namespaces();
-    const auto is_kept_in_default = [this](const detail::Storyteller::Ending& ending) {
-      const std::optional<Resource> resource = client_.find_resource(ending.event.subject.kind);
+    const auto is_kept_in_default = [this](const Rollout& ended) {
+      const Kind subject = storyteller_.missed_ending(ended, now()).subject.kind;
+      const std::optional<Resource> resource = client_.find_resource(subject);
       return resource && !resource->namespaced;
     };
     if (!places.front().empty() &&
@@ -252,7 +252,7 @@ class Reporter::Impl {
   detail::Storyteller storyteller_;
   std::deque<Waiting<detail::SeenEvent>> arrivals_;
   std::deque<Waiting<Event>> withheld_;
-  std::vector<detail::Storyteller::Ending> missed_endings_;
+  std::vector<Rollout> missed_endings_;
 
   // The thread's alone.
   std::vector<Watch> watches_;

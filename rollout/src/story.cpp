@@ -293,19 +293,26 @@ std::optional<Event> Storyteller::forward(const SeenEvent& seen, Time pod_create
   return copy;
 }
 
-std::optional<Storyteller::Ending> Storyteller::missed_ending(const Rollout& rollout,
-                                                              Time now) const {
-  const std::optional<Time> started = rollout.started();
+bool Storyteller::ended_lately(const Rollout& rollout, Time now) {
   const std::optional<Time> completed = rollout.completed();
-  if (rollout.verdict().phase() != Phase::Complete || !completed || now - *completed > kStillKept)
-    return {};
-  const bool timed = started && *started <= *completed;
+  return rollout.verdict().phase() == Phase::Complete && completed &&
+         now - *completed <= kStillKept;
+}
+
+std::string Storyteller::opening_of(const Rollout& rollout) {
+  return prefix_of(rollout) + "0-started";
+}
+
+Event Storyteller::missed_ending(const Rollout& rollout, Time now) const {
+  const std::optional<Time> started = rollout.started();
+  const Time completed = rollout.completed().value_or(now);
+  const bool timed = started && *started <= completed;
   Event event =
-      completion(rollout, timed ? std::optional(std::chrono::floor<Duration>(*completed - *started))
+      completion(rollout, timed ? std::optional(std::chrono::floor<Duration>(completed - *started))
                                 : std::nullopt);
   Memory none;
-  place_in_time(event, std::min(*completed, now), none);
-  return Ending{prefix_of(rollout) + "0-started", std::move(event)};
+  place_in_time(event, std::min(completed, now), none);
+  return event;
 }
 
 bool Storyteller::remembers(const Rollout& rollout) const {

@@ -25,13 +25,11 @@ class Storyteller {
   std::optional<Event> forward(const SeenEvent& seen, Time pod_created, const Rollout& rollout,
                                Time now);
 
-  // For a rollout that was complete when we found it, lately enough for Events to be kept: the
-  // Event that ends its story, which is due only if the one that `opening` names exists.
-  struct Ending {
-    std::string opening;
-    Event event;
-  };
-  std::optional<Ending> missed_ending(const Rollout& rollout, Time now) const;
+  // Whether a rollout that we found is complete, lately enough for Events to be kept. The Event
+  // that ends its story is then due, if the one that opening_of() names exists.
+  static bool ended_lately(const Rollout& rollout, Time now);
+  static std::string opening_of(const Rollout& rollout);
+  Event missed_ending(const Rollout& rollout, Time now) const;
 
   bool under_way() const { return active_ != 0; }
   bool remembers(const Rollout& rollout) const;  // it is under way, or only just over

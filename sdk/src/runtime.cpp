@@ -159,13 +159,18 @@ void Runtime::start_keeper(std::optional<int> port) {
 
 void Runtime::start_tracker() {
   const RolloutOptions& wanted = settings_.rollouts;
-  tracker_.emplace(client_, rollout::TrackerOptions{.namespaces = namespaces(),
-                                                    .label_selector = wanted.selector,
-                                                    .root_kind = wanted.root_kind,
-                                                    .stop_at_kind = settings_.general.stop_at_kind,
-                                                    .limits = wanted.limits,
-                                                    .custom_kinds = wanted.custom_kinds,
-                                                    .for_guard = settings_.guards});
+  rollout::TrackerOptions tracking{.namespaces = namespaces(),
+                                   .label_selector = wanted.selector,
+                                   .root_kind = wanted.root_kind,
+                                   .stop_at_kind = settings_.general.stop_at_kind,
+                                   .limits = wanted.limits,
+                                   .custom_kinds = wanted.custom_kinds,
+                                   .for_guard = settings_.guards};
+  // Gauges and Events can wait a moment, and larger batches cost less.
+  if (settings_.controllers.empty() && !wanted.on_change && !settings_.guards) {
+    tracking.settle = Duration(200);
+  }
+  tracker_.emplace(client_, std::move(tracking));
   metrics::GaugeOptions gauges;
   gauges.observe_durations = leading();
   gauges.other_watches = controllers_watches();

@@ -47,7 +47,7 @@ class Index {
   // The children of one owner, which may come before it and outlast it.
   struct Family {
     Uid owner;
-    std::string ns;
+    std::size_t ns;  // hashed
     std::vector<Revision> revisions;
     std::vector<Pod> pods;
   };
