@@ -1,7 +1,7 @@
 // The guard's latency beside that of a handler that only allows, on 5,000 cached workloads.
 //
-// A tracker fills from a real API server, which is then frozen so that it takes no CPU time. The
-// same reviews go to both webhooks in turn, over one kept-alive TLS connection on loopback.
+// A tracker fills from a real API server. The same reviews then go to both webhooks in turn, over
+// one kept-alive TLS connection on loopback.
 #include <algorithm>
 #include <atomic>
 #include <cstdio>
@@ -139,13 +139,12 @@ void measure(const http::Client& caller, const std::vector<std::string>& paths,
 }
 
 void run() {
-  testing::Cluster cluster({.controllers = false, .nodes = 0});
+  const testing::Cluster cluster({.controllers = false, .nodes = 0});
   const std::vector<std::string> reviews = populate(cluster.client());
   const rollout::Tracker tracker(cluster.client(), {.for_guard = true});
   if (!testing::wait_until([&] { return tracker.ready(); }, std::chrono::minutes(5))) {
     throw std::runtime_error("the tracker did not fill");
   }
-  cluster.freeze_api_server();
   std::printf("%zu workloads cached; reviews of %zu bytes\n", tracker.rollouts().size(),
               reviews[0].size());
 
