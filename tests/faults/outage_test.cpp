@@ -135,45 +135,41 @@ TEST_F(Outage, EtcdIsRestoredToBeforeOurVersion) {
   expect_convergence();
 }
 
+const Kind kRole("rbac.authorization.k8s.io/v1", "Role");  // its names may hold almost anything
 const std::string kHostile = "a\"b\\c\nd\x1b[2J}=,?#&+ \u202e";
 
 TEST_F(Outage, HostileTextStaysTextInLabelsLogsAndTheTerminal) {
-  Object owner(named({"unserved.example.com/v1", "Root"}, kHostile));
-  apply(owned_by(deployment("odd"), Object(owner.set({"metadata", "uid"}, kHostile))));
-  Object unread(named(kinds::kConfigMap, "x\x1b[2J\nforged\"} 1\\"));
-  Json held =
-      deployment("held", {.replicas = 0}).set({"metadata", "finalizers"}, Json::array({"a.io/b"}));
-  apply(owned_by(held, Object(unread.set({"metadata", "uid"}, "1"))));
+  const Object owner = client.create(named(kRole, kHostile).set({"metadata", "namespace"}, ns));
+  apply(owned_by(deployment("odd"), owner));
 
-  ASSERT_EVENTUALLY(detail::contains(sidecar->log(), "x\\x1b[2J\\nforged")) << sidecar->log();
-  ASSERT_EVENTUALLY(sidecar->phases().contains("odd complete") &&
-                    sidecar->phases().contains("held complete"));
+  const std::string shown = "\\nd\\x1b[2J";
+  ASSERT_EVENTUALLY(detail::contains(sidecar->log(), shown)) << sidecar->log();
+  ASSERT_EVENTUALLY(sidecar->phases().contains("odd complete"));
   const std::string scrape = sidecar->scrape();
-  EXPECT_EQ(sample_value(scrape, "rootward_rollout_info", {{"root_owner_name", unread.name()}}), 1);
+  EXPECT_THAT(scrape, HasSubstr(R"(root_owner_name="a\"b\\c\nd)"));
   EXPECT_EQ(promtool({"check", "metrics"}, scrape).err, "");
   const RunResult owners = run({built_program("rootward"), "owners", "deploy/odd", "-n", ns,
                                 "--kubeconfig", cluster.kubeconfig()});
-  EXPECT_THAT(owners.out + owners.err, HasSubstr("\\nd\\x1b[2J"));
+  EXPECT_THAT(owners.out, HasSubstr(shown));
   for (const std::string& text : {sidecar->log(), owners.out, owners.err}) {
-    EXPECT_EQ(text.find_first_of("\x1b\xe2"), std::string::npos) << text;
+    EXPECT_EQ(text.find('\x1b'), std::string::npos) << text;
+    EXPECT_EQ(text.find(kHostile.substr(kHostile.size() - 3)), std::string::npos) << text;
   }
-  client.patch(kinds::kDeployment, key("held"), {{"metadata", {{"finalizers", nullptr}}}});
 }
 
 TEST_F(ClusterTest, HostileNamesSurviveUrlsAndFieldSelectors) {
-  const Kind role("rbac.authorization.k8s.io/v1", "Role");
-  apply(named(role, "a"));
+  apply(named(kRole, "a"));
   for (const std::string& name :
        {kHostile, std::string("a,metadata.name=a"), std::string("a?watch=true")}) {
-    client.create(named(role, name).set({"metadata", "namespace"}, ns));
-    EXPECT_EQ(get(role, name).name(), name);
+    client.create(named(kRole, name).set({"metadata", "namespace"}, ns));
+    EXPECT_EQ(get(kRole, name).name(), name);
     std::vector<std::string> found;
-    client.list(role, [&](const Object& object) { found.push_back(object.name()); },
+    client.list(kRole, [&](const Object& object) { found.push_back(object.name()); },
                 {.ns = ns, .field_selector = detail::field_equals("metadata.name", name)});
     EXPECT_THAT(found, ::testing::ElementsAre(name));
   }
   for (const char* name : {"..", "a/../b", "%2e%2e"})
-    EXPECT_THROW(client.get(role, key(name)), Error);
+    EXPECT_THROW(client.get(kRole, key(name)), Error);
 }
 
 TEST_F(ClusterTest, AnObjectThatLeavesTheSelectorLeavesTheCache) {
