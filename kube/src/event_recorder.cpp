@@ -56,6 +56,7 @@ class EventRecorder::Impl {
       : client_(client.with_stop(stop_.get_token())),
         on_outer_stop_(client.stop_token(), [this] { stop_.request_stop(); }),
         component_(std::move(options.component)),
+        enabled_(std::move(options.enabled)),
         queue_(std::max<std::size_t>(options.capacity, 1)),
         thread_([this] { run(); }) {}
 
@@ -110,7 +111,7 @@ class EventRecorder::Impl {
           detail::concat(event.subject.name.substr(0, 200), '.', detail::hex(instant));
     }
     detail::Backoff backoff(200ms, 10s);
-    for (int tries = 1;; ++tries) {
+    for (int tries = 1; !enabled_ || enabled_(); ++tries) {
       try {
         return write(event, *occurrence);
       } catch (const Error& error) {
@@ -175,6 +176,7 @@ class EventRecorder::Impl {
   const Client client_;
   const std::stop_callback<std::function<void()>> on_outer_stop_;
   const std::string component_;
+  const std::function<bool()> enabled_;
 
   // The thread's alone.
   detail::EventSeries series_;

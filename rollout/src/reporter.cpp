@@ -43,7 +43,7 @@ class Reporter::Impl {
         tracker_(tracker),
         client_(client.with_stop(stop_.get_token())),
         on_outer_stop_(client.stop_token(), [this] { stop_.request_stop(); }),
-        recorder_(client, {.component = options_.component}),
+        recorder_(client, {.component = options_.component, .enabled = options_.enabled}),
         storyteller_(options_.subject_kinds),
         subscription_(tracker.subscribe([this](const Change& change) { hear(change); })),
         thread_([this] { run(); }) {}

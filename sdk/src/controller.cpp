@@ -40,6 +40,9 @@ ControllerSpec checked(ControllerSpec spec, const std::vector<ControllerSpec>& o
 
   if (options.name.empty()) options.name = lowercase(spec.kind.name());
   for (const ControllerSpec& other : others) {
+    // They would share a field manager, and undo each other's status and children.
+    require(!other.kind.same_as(spec.kind),
+            "it has a controller already. Do both jobs in one reconciler");
     require(other.options.name != options.name,
             concat("there is a controller called ", in_quotes(options.name),
                    " already. Set ControllerOptions::name"));

@@ -55,6 +55,13 @@ bool same_generation(const EntryPtr& before, const EntryPtr& after) {
          before->generation == after->generation;
 }
 
+bool holds_finalizer(const Entry& entry, const ControllerOptions& options) {
+  if (!options.finalizer.clean_up) return false;
+  const Json object = Json::parse(entry.text);
+  const std::vector<Json>& all = object["metadata"]["finalizers"].items();
+  return std::find(all.begin(), all.end(), Json(options.finalizer.name)) != all.end();
+}
+
 void sort_distinct(std::vector<Key>& keys) {
   std::sort(keys.begin(), keys.end());
   keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
@@ -73,12 +80,13 @@ std::uint64_t digest_of(const Json& json) {
 Mirrors::Mirrors(const Client& client, const Kind& kind, const ControllerOptions& options,
                  const std::vector<std::string>& namespaces, std::function<void(const Key&)> wake)
     : kind_(kind), options_(options), wake_(std::move(wake)), client_(client) {
-  cached_.emplace_back(kind, namespaces, whole(kind, options.selector),
-                       [this](const Key& key, const EntryPtr& before, const EntryPtr& after) {
-                         const bool muted =
-                             options_.generation_only && same_generation(before, after);
-                         if (open_ && !muted) wake_(key);
-                       });
+  cached_.emplace_back(
+      kind, namespaces, whole(kind, options.selector),
+      [this](const Key& key, const EntryPtr& before, const EntryPtr& after) {
+        const bool muted = options_.generation_only && same_generation(before, after) &&
+                           holds_finalizer(*before, options_) == holds_finalizer(*after, options_);
+        if (open_ && !muted) wake_(key);
+      });
   for (const Watched& watched : options.watches) {
     cached_.emplace_back(
         watched.kind, watched.namespaces.empty() ? namespaces : watched.namespaces,

@@ -268,6 +268,8 @@ void Pass::prune() {
       const std::optional<Object> live = read(part, key, {.metadata_only = true});
       if (!live || live->deleting()) continue;
       if (live->controller().value_or(OwnerReference()).uid != object_.uid()) continue;
+      // Others may make objects for the same controller, as Kubernetes makes a Service's slices.
+      if (!applied_by(*live, field_manager_of(tools_.client))) continue;
       try {
         tools_.client.remove(part.kind, key, {.uid = live->uid()});
         log::info("pruned", {{"kind", part.kind.name()}, {"pruned", key.text()}});

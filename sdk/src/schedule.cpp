@@ -51,9 +51,9 @@ void Schedule::succeeded(const Key& key, std::optional<Duration> again, Instant 
   end_turn(key, again, now);
 }
 
-Duration Schedule::failed(const Key& key, Instant now) {
+Duration Schedule::failed(const Key& key, Instant now, Duration at_most) {
   Duration& ceiling = states_.at(key).ceiling;
-  ceiling = std::clamp(ceiling * 2, first_retry_, longest_retry_);
+  ceiling = std::min(std::clamp(ceiling * 2, first_retry_, longest_retry_), at_most);
   // Keys that failed together, as in an outage, should not all return together.
   const Duration wait = jitter_.between(ceiling - ceiling / 4, ceiling);
   end_turn(key, wait, now);

@@ -28,7 +28,7 @@ class Schedule {
   // The key that has waited longest. No one else is given it before one of the next two is called.
   std::optional<Turn> take(Instant now);
   void succeeded(const Key& key, std::optional<Duration> again, Instant now);
-  Duration failed(const Key& key, Instant now);  // returns the wait
+  Duration failed(const Key& key, Instant now, Duration at_most = Duration::max());  // the wait
 
   std::optional<Instant> next_timer() const;
   std::size_t depth() const { return ready_.size(); }

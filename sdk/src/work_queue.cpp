@@ -126,20 +126,21 @@ void WorkQueue::succeeded(const Key& key, std::optional<Duration> again) {
 Duration WorkQueue::failed(const Key& key) {
   meters_->error.Increment();
   meters_->errors.Increment();
-  return back_off(key);
+  return back_off(key, Duration::max());
 }
 
 Duration WorkQueue::postponed(const Key& key) {
   meters_->requeue.Increment();
-  return back_off(key);
+  // What it waits for may be another object's rollout, whose end does not wake it.
+  return back_off(key, std::chrono::seconds(5));
 }
 
-Duration WorkQueue::back_off(const Key& key) {
+Duration WorkQueue::back_off(const Key& key, Duration at_most) {
   const std::lock_guard lock(mutex_);
   const Instant now = Clock::now();
   meters_->retries.Increment();
   end_turn(key, now);
-  return schedule_.failed(key, now);
+  return schedule_.failed(key, now, at_most);
 }
 
 void WorkQueue::end_turn(const Key& key, Instant now) {

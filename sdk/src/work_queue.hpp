@@ -33,7 +33,7 @@ class WorkQueue {
 
  private:
   struct Meters;
-  Duration back_off(const Key& key);
+  Duration back_off(const Key& key, Duration at_most);
   void end_turn(const Key& key, Instant now);
 
   std::unique_ptr<Meters> meters_;

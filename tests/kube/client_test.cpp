@@ -250,6 +250,17 @@ TEST_F(ClientTest, ANamedEventIsWrittenOnceAndALongOneIsCut) {
                     ::testing::SizeIs(::testing::Le(1024))));
 }
 
+TEST_F(ClientTest, ARecorderThatIsNoLongerEnabledWritesNothing) {
+  const Object subject = client.create(map("a"));
+  const EventRecorder recorder(client, {.enabled = [] { return false; }});
+  recorder.record({.subject = {subject.kind(), "a", subject.uid()},
+                   .ns = ns,
+                   .reason = "Deposed",
+                   .name = "late"});
+  ASSERT_TRUE(recorder.flush(1min));
+  EXPECT_TRUE(events("Deposed").empty());
+}
+
 TEST_F(ClientTest, Logs) {
   apply(pod("nowhere", {.image = images::kUnschedulable}));
   EXPECT_EQ(client.read_log(key("nowhere")), "");

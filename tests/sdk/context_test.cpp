@@ -34,6 +34,9 @@ class Contexts : public OperatorTest {
   Object with_parts(std::string_view name, std::initializer_list<Json> parts) const {
     return widget(name, {{"parts", Json::array(parts)}});
   }
+  void apply_as_the_operator(Json object) const {
+    client.apply(object.set({"metadata", "namespace"}, ns), {.field_manager = options().name});
+  }
   bool observed(std::string_view name) const {
     const Object object = get(kWidget, name);
     return object["status"]["observedGeneration"] == object.generation();
@@ -261,7 +264,8 @@ TEST_F(Contexts, PrunesAcrossARestartAndOnlyItsOwn) {
 
 TEST_F(Contexts, PrunesNothingThatIsKeptOrOnAnOutdatedSpec) {
   const Object owner = widget("w");
-  for (const char* name : {"kept", "unwanted"}) apply(owned_by(config(name), owner));
+  for (const char* name : {"kept", "unwanted"})
+    apply_as_the_operator(owned_by(config(name), owner));
   once([&](const Object&, Context& context) {
     widget("w", {{"changed", true}});
     context.prune();
@@ -276,13 +280,31 @@ TEST_F(Contexts, PrunesNothingThatIsKeptOrOnAnOutdatedSpec) {
   EXPECT_THAT(configs(), ElementsAre("kept"));
 }
 
+TEST_F(Contexts, PrunesNothingThatAnotherMadeForTheSameOwner) {
+  const Object owner = widget("w");
+  apply(owned_by(config("theirs"), owner));
+  apply_as_the_operator(owned_by(config("ours"), owner));
+  once([](const Object&, Context& context) { context.prune(); });
+  EXPECT_THAT(configs(), ElementsAre("theirs"));
+}
+
+TEST_F(Contexts, AFinalizerThatIsDroppedComesBackThoughTheGenerationStays) {
+  widget("w");
+  const auto done = [](const Object&, Context&) { return CleanUp::done(); };
+  const auto idle = [](const Object&, Context&) { return Next::on_change(); };
+  const Running app = start(idle, {.finalizer = {kFinalizer, done}, .generation_only = true});
+  ASSERT_EVENTUALLY_EQ(get(kWidget, "w")["metadata"]["finalizers"].size(), 1U);
+  client.patch(kWidget, key("w"), {{"metadata", {{"finalizers", nullptr}}}});
+  EXPECT_EVENTUALLY_EQ(get(kWidget, "w")["metadata"]["finalizers"].size(), 1U);
+}
+
 TEST_F(Contexts, PrunesOnceItMayList) {
   const Account account = cluster.service_account(
       key("limited"), {.rules = {{{"tests.rootward.io"},
                                   {"widgets", "widgets/status"},
                                   {"get", "list", "watch", "patch"}},
                                  {{""}, {"configmaps"}, {"get", "create", "patch", "delete"}}}});
-  apply(owned_by(config("unwanted"), with_parts("w", {"a"})));
+  apply_as_the_operator(owned_by(config("unwanted"), with_parts("w", {"a"})));
   OperatorOptions limited = options();
   limited.connection.kubeconfig = account.kubeconfig();
   const Running app(

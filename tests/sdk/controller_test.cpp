@@ -256,6 +256,10 @@ TEST_F(Controllers, BadOptionsAreRefusedAtOnce) {
     EXPECT_THAT([&] { app.reconcile(kWidget, counting(), each.first); },
                 ThrowsMessage<Error>(HasSubstr(each.second)));
   }
+  Operator app;
+  app.reconcile(kFleet, counting());
+  EXPECT_THAT([&] { app.reconcile(kFleet, counting(), {.name = "second"}); },
+              ThrowsMessage<Error>(HasSubstr("has a controller already")));
 }
 
 }  // namespace

@@ -47,6 +47,15 @@ TEST(Schedule, BacksOffEachKeyAloneAndForgetsOnSuccess) {
   EXPECT_LE(schedule.failed({"", "bad"}, now), 100ms);
 }
 
+TEST(Schedule, AWaitCanBeHeldShort) {
+  Schedule schedule(100ms, 5min, 1);
+  for (int turn = 0; turn < 20; ++turn) {
+    schedule.add({"", "guarded"}, kStart);
+    ASSERT_TRUE(schedule.take(kStart));
+    EXPECT_LE(schedule.failed({"", "guarded"}, kStart, 5s), 5s);
+  }
+}
+
 TEST(Schedule, TakesExtremeDelays) {
   Schedule schedule(1ms, Duration::max(), 1);
   const Key key{"", "a"};

@@ -2,6 +2,7 @@
 // waits for the cluster. It needs `create` and `patch` on events. Thread-safe.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,6 +32,8 @@ struct Event {
 struct RecorderOptions {
   std::string component = "rootward";  // the "From" of `kubectl describe`
   std::size_t capacity = 1024;         // of the queue; essential Events may take 16 times as many
+  // Asked before each try, which may be long after record(). If false, the Event is dropped.
+  std::function<bool()> enabled{};
 };
 
 class EventRecorder {

@@ -44,8 +44,8 @@ class Context {
   std::vector<Key> owned(const Kind& kind) const;
   // Spares an object from prune() without writing it. False if there is none that we control.
   bool keep(const Kind& kind, Key key);
-  // Deletes what the object controls, of the kinds in `owns`, unless this call has so far applied
-  // it, tried to, or kept it.
+  // Deletes what the object controls and this operator once applied, of the kinds in `owns`, unless
+  // this call has so far applied it, tried to, or kept it.
   void prune();
 
   // Server-side applies all of your status: what you leave out is removed. Sends nothing if it is
