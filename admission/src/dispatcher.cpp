@@ -18,25 +18,26 @@ using detail::Hook;
 using rootward::detail::concat;
 using Clock = std::chrono::steady_clock;
 
+constexpr auto kLongestLoan = std::chrono::seconds(1);
+
 struct Result {
   Decision decision;
   Json patch{};
   bool threw = false;
+  std::string failure{};  // set if the decision is not the handler's
 };
 
-Decision failure(const Hook& hook, int status, const std::string& why) {
+Result failure(const Hook& hook, int status, const std::string& why, bool threw = false) {
   const std::string message = concat("the webhook ", hook.name, ' ', why);
   log::error(message);
-  return hook.options.fail_open
-             ? Decision::allow().with_warning(message + "; the change is allowed unchecked")
-             : Decision::deny(message, {.status = status});
+  return {
+      .decision = Decision::deny(message, {.status = status}), .threw = threw, .failure = message};
 }
 
 Result call_handler(const Hook& hook, const Request& request) {
   const log::Scope scope({{"webhook", hook.path}, {"object", request.key().text()}});
   const auto threw = [&](std::string_view what) {
-    return Result{.decision = failure(hook, 500, "failed: " + truncated(printable(what), 1000)),
-                  .threw = true};
+    return failure(hook, 500, "failed: " + truncated(printable(what), 1000), true);
   };
   try {
     if (hook.validator) return {hook.validator(request)};
@@ -86,16 +87,24 @@ class Dispatcher::Workers {
     const auto job = std::make_shared<Job>(request);
     std::unique_lock lock(mutex_);
     if (overdue_ == hook.options.workers) return {};  // waiting would tie up the server's threads
+    // The server has a thread for as many waiters as workers. More borrow other webhooks' threads,
+    // which a burst may do for a moment, and a slow handler not at all.
+    const bool borrows = std::ssize(queue_) >= hook.options.workers;
+    if (borrows && congested_) return {};
     if (queue_.size() >= idle_ && std::ssize(threads_) < hook.options.workers) {
       threads_.emplace_back([this] { work(); });
     }
     queue_.push_back(job);
     queued_.notify_one();
-    if (job->done.wait_until(lock, stop_, deadline, [&] { return job->result.has_value(); })) {
-      return std::move(job->result);
-    }
+    const auto wait = [&](Clock::time_point until) {
+      return job->done.wait_until(lock, stop_, until, [&] { return job->result.has_value(); });
+    };
+    const bool gives_up = borrows && !wait(std::min(deadline, Clock::now() + kLongestLoan)) &&
+                          std::find(queue_.begin(), queue_.end(), job) != queue_.end();
+    if (!gives_up && wait(deadline)) return std::move(job->result);
     job->overdue = std::erase(queue_, job) == 0;
     if (job->overdue) ++overdue_;
+    congested_ = congested_ || gives_up;
     lock.unlock();
     detail::RequestAccess::abandon(request);
     return {};
@@ -125,6 +134,7 @@ class Dispatcher::Workers {
       Result result = call_handler(hook, job->request);
       lock.lock();
       if (job->overdue) --overdue_;
+      if (queue_.empty()) congested_ = false;
       job->result = std::move(result);
       job->done.notify_one();
     }
@@ -136,6 +146,7 @@ class Dispatcher::Workers {
   std::deque<std::shared_ptr<Job>> queue_;
   std::size_t idle_ = 0;
   int overdue_ = 0;  // workers still in a call that has been answered for
+  bool congested_ = false;
   std::vector<std::thread> threads_;
 };
 
@@ -151,22 +162,25 @@ Dispatcher::~Dispatcher() {
 }
 
 http::ServerResponse Dispatcher::answer(const http::ServerRequest& request) {
-  const auto found = by_path_.find(request.path);
+  std::string path = request.path;
+  if (path.ends_with(detail::kFailOpenSuffix))
+    path.resize(path.size() - detail::kFailOpenSuffix.size());
+  const auto found = by_path_.find(path);
   if (found == by_path_.end()) return {.status = 404, .body = "No webhook is served here\n"};
 
   const Clock::time_point start = Clock::now();
-  tell(options_.on_call, request.path);
+  tell(options_.on_call, path);
   Answer answer;
   http::ServerResponse response;
   try {
     response = review(*found->second, request, answer);
   } catch (const std::exception& error) {
-    log::error(concat("cannot answer a review: ", error.what()), {{"webhook", request.path}});
+    log::error(concat("cannot answer a review: ", error.what()), {{"webhook", path}});
     response = {.status = 500, .body = "Internal Server Error\n"};
   }
   answer.http_status_ = response.status;
   answer.duration_ = Clock::now() - start;
-  tell(options_.on_answer, request.path, answer);
+  tell(options_.on_answer, path, answer);
   return response;
 }
 
@@ -179,6 +193,11 @@ http::ServerResponse Dispatcher::review(Workers& workers, const http::ServerRequ
   const Duration allowed = time_allowed(hook, sent);
   const Clock::time_point deadline = Clock::now() + allowed;
   const auto respond = [&](const std::string& uid, Result result) {
+    // `failurePolicy: Ignore` does not override a denial, so there we must not send one.
+    if (!result.failure.empty() && (hook.options.fail_open || sent.path != hook.path)) {
+      result.decision =
+          Decision::allow().with_warning(result.failure + "; the change is allowed unchecked");
+    }
     std::string body = detail::response_text(uid, result.decision, result.patch);
     answer.decision_ = std::move(result.decision);
     answer.threw_ = result.threw;
@@ -192,14 +211,15 @@ http::ServerResponse Dispatcher::review(Workers& workers, const http::ServerRequ
     const std::string why = concat("cannot read the review: ", printable(error.what()));
     const std::string uid = detail::uid_in(sent.body);
     if (uid.empty()) return {.status = 400, .body = concat("The webhook ", why, '\n')};
-    return respond(uid, {failure(hook, 400, why)});
+    return respond(uid, failure(hook, 400, why));
   }
   if (auto result = workers.call(*request, deadline)) {
     return respond(request->uid(), std::move(*result));
   }
   if (stop_.stop_requested()) return {.status = 503, .body = "The webhook is stopping\n"};
-  return respond(request->uid(),
-                 {failure(hook, 504, "did not answer within " + format_duration(allowed))});
+  return respond(
+      request->uid(),
+      failure(hook, 504, "is too busy, or did not answer within " + format_duration(allowed)));
 }
 
 }  // namespace rootward::admission

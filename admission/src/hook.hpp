@@ -5,6 +5,9 @@
 
 namespace rootward::admission::detail {
 
+// After a hook's path, for an entry that fails open though the hook does not.
+inline constexpr std::string_view kFailOpenSuffix = "/fail-open";
+
 struct Hook {
   Kind kind{};
   std::vector<std::string> resources{};  // of the kind's group; empty: ask discovery for its own

@@ -54,16 +54,15 @@ Json rule_of(const Hook& hook, const Resource& resource) {
           {"scope", resource.namespaced ? "Namespaced" : "Cluster"}};
 }
 
-Json client_config(const Hook& hook, const Installation& installation, const Route& route) {
+Json client_config(const std::string& path, const Installation& installation, const Route& route) {
   Json config;
   if (route.url.empty()) {
     const Key service = installation.key(kServiceKind);
-    config.set("service", {{"namespace", service.ns},
-                           {"name", service.name},
-                           {"port", route.port},
-                           {"path", hook.path}});
+    config.set(
+        "service",
+        {{"namespace", service.ns}, {"name", service.name}, {"port", route.port}, {"path", path}});
   } else {
-    config.set("url", route.url + hook.path);
+    config.set("url", route.url + path);
   }
   if (!route.ca_bundle.empty()) config.set("caBundle", base64_encode(route.ca_bundle));
   return config;
@@ -103,9 +102,11 @@ Object wanted_service(const Installation& installation, int port, const Labels& 
 void add_entries(Json& webhooks, const Hook& hook, const Resource& resource,
                  const Installation& installation, const Route& route) {
   const auto add = [&](std::string_view prefix, bool fail_open, const Json& namespaces) {
+    const std::string path =
+        concat(hook.path, fail_open && !hook.options.fail_open ? kFailOpenSuffix : "");
     webhooks.push_back({{"name", concat(prefix, hook.name, ".rootward.io")},
                         {"admissionReviewVersions", Json::array({"v1"})},
-                        {"clientConfig", client_config(hook, installation, route)},
+                        {"clientConfig", client_config(path, installation, route)},
                         {"rules", Json::array({rule_of(hook, resource)})},
                         {"matchPolicy", "Equivalent"},
                         {"namespaceSelector", namespaces},
@@ -115,6 +116,7 @@ void add_entries(Json& webhooks, const Hook& hook, const Resource& resource,
                         {"timeoutSeconds", hook.options.timeout.count()}});
   };
   Names scope(route.namespaces.begin(), route.namespaces.end());
+  if (!resource.namespaced) scope.clear();  // the selector would also filter Namespaces
   // No selector can spare our Pods the Node that they need.
   const bool fail_open = hook.options.fail_open || hook.kind.same_as({"v1", "Node"});
   const bool starts_us =

@@ -143,9 +143,9 @@ class Server::Impl {
 
  private:
   http::Server listen() try {
-    // Each waits for a worker, so a webhook whose workers are all busy leaves some for the others.
+    // One for each call that runs, and one for each that may wait.
     int threads = 2;
-    for (const Hook& hook : hooks) threads += hook.options.workers;
+    for (const Hook& hook : hooks) threads += 2 * hook.options.workers;
     const auto tls = [this] { return registrar.read(&Findings::tls).value(); };
     return {[this](const http::ServerRequest& request) { return dispatcher.answer(request); },
             {.address = http::Address::parse(options.serving.bind_address),

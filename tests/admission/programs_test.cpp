@@ -203,6 +203,11 @@ TEST_F(Programs, TheSampleDefaultsAndValidatesAppsAndRollsTheirProcessesInTurn) 
   pod_account = "sample-operator";
   start({built_program("sample-operator")}, true);
 
+  const Json clashing = Json::array({{{"name", "db-headless"}, {"image", "db"}}});
+  const std::string clash = named(app_kind, "clash").set({"spec", "processes"}, clashing).dump();
+  EXPECT_EVENTUALLY(detail::contains(kubectl({"create", "--dry-run=server", "-f-"}, clash).err,
+                                     "needs another name"));
+
   const auto send = [&](const char* image, const Json& mounts = Json::array()) {
     const Json claim = Json::parse(R"({"metadata": {"name": "data"}, "spec": {
         "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}})");

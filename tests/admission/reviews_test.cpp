@@ -2,6 +2,7 @@
 #include <atomic>
 #include <future>
 #include <random>
+#include <thread>
 
 #include "admission/src/patch.hpp"
 #include "rootward/http/failure.hpp"
@@ -170,6 +171,28 @@ TEST_F(Reviews, AHandlerThatOverrunsIsAnsweredForAndHoldsUpNoOther) {
   EXPECT_EQ(ask(concat(kValidate, "-2"))["allowed"], true);
   release.set_value();
   EXPECT_EVENTUALLY(ask(kValidate, review({{"dryRun", true}}))["allowed"] == true);
+}
+
+TEST_F(Reviews, AFloodOfSlowCallsLeavesThreadsForOtherWebhooks) {
+  std::promise<void> release;
+  const auto slow = [released = release.get_future().share()](const Request&) {
+    released.wait_for(2min);
+    return Decision::allow();
+  };
+  serve({Webhook::validating(kWidget, slow, {.timeout = 30s, .workers = 1}),
+         Webhook::validating(kWidget, allow_all, {.workers = 1})});
+  std::atomic<int> shed = 0;
+  std::atomic<int> served = 0;
+  {
+    std::vector<std::jthread> flood(12);
+    for (std::jthread& caller : flood) {
+      caller = std::jthread([&] { ++(ask(kValidate)["allowed"] == true ? served : shed); });
+    }
+    EXPECT_EVENTUALLY(shed >= 10);
+    EXPECT_EQ(ask(concat(kValidate, "-2"))["allowed"], true);
+    release.set_value();
+  }
+  EXPECT_GE(served, 1) << "the other webhook was answered while a slow call still ran";
 }
 
 TEST_F(Reviews, WhatIsNoReviewIsRefusedAndOnlyServedPathsAreCounted) {

@@ -152,6 +152,25 @@ TEST_F(Webhooks, WhatOurPodsNeedFailsOpenInOurNamespaceAlone) {
   }
 }
 
+TEST_F(Webhooks, AFaultyHandlerCannotStopOurOwnPods) {
+  const std::string other = cluster.create_namespace();
+  const auto faulty = [](const Request&) -> Decision { throw std::runtime_error("a bug"); };
+  const Server server(
+      account.client(),
+      {Webhook::validating(kinds::kConfigMap, faulty,
+                           {.object_selector = {{"matchLabels", {{"bad", "yes"}}}}})},
+      {.name = "op", .namespaces = {ns, other}, .serving = by_url()});
+  ASSERT_EVENTUALLY(detail::contains(refusal(other, true, kinds::kConfigMap), "a bug"));
+  EXPECT_THAT(refusal(ns, true, kinds::kConfigMap), IsEmpty());
+}
+
+TEST_F(Webhooks, AWebhookOnNamespacesSeesThoseThatWeDoNotWorkIn) {
+  const Kind namespaces("v1", "Namespace");
+  const Server server = start({Webhook::validating(
+      namespaces, refuse_bad, {.object_selector = {{"matchLabels", {{"bad", "yes"}}}}})});
+  EXPECT_EVENTUALLY(guarded("", namespaces));
+}
+
 TEST_F(Webhooks, DriftIsRepairedAndAnEarlierVersionsWebhooksGo) {
   const auto keep = [](Object&, const Request&) { return Decision::allow(); };
   {

@@ -27,6 +27,8 @@ spec:
           ports:
             - {name: http-metrics, containerPort: 8383}
             - {name: https-webhook, containerPort: 9443}
+          lifecycle:  # keep answering reviews until the Service has dropped this Pod
+            preStop: {exec: {command: [sleep, "5"]}}
           livenessProbe:
             httpGet: {path: /healthz, port: 8384}
           readinessProbe:

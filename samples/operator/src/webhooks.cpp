@@ -30,6 +30,11 @@ Decision validate(const rw::admission::Request& request) {
   // An App that was stored before this check must still be able to lose its finalizers.
   if (request.object()["spec"] == request.old_object()["spec"]) return Decision::allow();
   for (const Json& process : request.object()["spec"]["processes"].items()) {
+    if (process["name"].string_or("").ends_with("-headless")) {
+      return Decision::deny(
+          "process " + process["name"].dump() +
+          " needs another name: -headless ends the names of StatefulSets' Services");
+    }
     const auto& claims = process["volumeClaimTemplates"].items();
     for (const Json& mount : process["volumeMounts"].items()) {
       const auto is_it = [&](const Json& claim) {
