@@ -187,7 +187,7 @@ TEST_F(Protobuf, ReadsEventsAsJsonDoes) {
     "series": {"count": 2, "lastObservedTime": "2025-01-01T00:00:04.654321Z"}})");
   const auto read = [](const Item& item) {
     const model::SeenEvent seen = model::read_event(item);
-    return concat(seen.uid.text(), seen.subject.text(), seen.subject_name, seen.warning ? '!' : '.',
+    return concat(seen.id, seen.subject.text(), seen.subject_name, seen.warning ? '!' : '.',
                   seen.text(), format_micro_time(seen.time));
   };
   const auto json = read_all(client, kinds::kEvent, ns, false, read);
