@@ -292,9 +292,7 @@ TEST_F(Story, EachCauseReachesTheGaugeAndTheEventWithItsAdvice) {
     std::string cause;
     std::string advice;
     Json workload;
-  };
-  const auto impatient = [](Json workload) {
-    return workload.set({"metadata", "annotations", "rootward.io/timeout"}, "3s");
+    std::string sign{};  // for a timeout: the verdict's words once its obstacle is in place
   };
   const auto aged = [](const char* image) {
     return WorkloadOptions{.image = image, .pod_annotations = {{annotations::kBackdate, "5m"}}};
@@ -308,27 +306,38 @@ TEST_F(Story, EachCauseReachesTheGaugeAndTheEventWithItsAdvice) {
       {"ImagePullFailed", "imagePullSecrets", deployment("c", aged(images::kRegistryDown))},
       {"BadContainerConfig", "Create the Secret", deployment("d", aged(images::kMissingConfig))},
       {"CrashLooping", "Read the log", deployment("e", {.image = images::kCrashing})},
-      {"CreateRejected", "what the message says is missing",
-       deployment("f", {.service_account = "absent"})},
       {"CreateRefused", "what the message says is missing",
-       impatient(replica_set("g", {.service_account = "absent"}))},
+       replica_set("g", {.service_account = "absent"}), "cannot be created"},
       {"QuotaExceeded", "Raise the ResourceQuota",
-       impatient(deployment("h", {.container = {{"resources", {{"requests", {{"cpu", "1"}}}}}}}))},
-      {"Unschedulable", "Add nodes", impatient(deployment("i", {.image = images::kUnschedulable}))},
-      {"NotStarted", "Push the image", impatient(deployment("j", {.image = images::kUnpullable}))},
-      {"NotReady", "readiness probe", impatient(deployment("k", {.image = images::kNeverReady}))},
-      {"NoPodsCreated", "describe statefulset/l",
-       impatient(stateful_set("l", {.service_account = "absent"}))},
-      {"StuckTerminating", "node and finalizers", impatient(stateful_set("m"))},
-      {"BlockedByOldPod", "delete pod n-0", impatient(stateful_set("n"))}};
+       deployment("h", {.container = {{"resources", {{"requests", {{"cpu", "1"}}}}}}}),
+       "exceeded quota"},
+      {"Unschedulable", "Add nodes", deployment("i", {.image = images::kUnschedulable}),
+       "has no node"},
+      {"NotStarted", "Push the image", deployment("j", {.image = images::kUnpullable}),
+       "not found"},
+      {"NotReady", "readiness probe", deployment("k", {.image = images::kNeverReady}),
+       "running but not ready"},
+      {"NoPodsCreated", "describe statefulset/l", stateful_set("l", {.service_account = "absent"}),
+       "scaling from 0"},
+      {"StuckTerminating", "node and finalizers", stateful_set("m"), "still terminating"},
+      {"BlockedByOldPod", "delete pod n-0", stateful_set("n"), "delete the old Pod"}};
   apply(stateful_set("m", {.image = images::kNeverTerminating,
                            .pod_spec = {{"terminationGracePeriodSeconds", 1}}}));
   apply(stateful_set("n", {.image = images::kInvalid}));
   ready_pods("app=m");
-  start({.limits = {.missing_image_grace = 4min, .refusal_grace = 15s}});
+  start({.limits = {.missing_image_grace = 4min, .refusal_grace = 1h}});
   await_state("1 InvalidImage active", "n");
   const metrics::Collectable gauges = metrics::rollout_gauges(*tracker);
   for (const Case& one : cases) apply(one.workload);
+  // A timeout is told once, so its clock is shortened only when the cause is there to be told.
+  for (const Case& one : cases) {
+    if (one.sign.empty()) continue;
+    const Object workload(one.workload);
+    ASSERT_EVENTUALLY(detail::contains(tracked(workload.name()).verdict().message(), one.sign))
+        << tracked(workload.name()).verdict().message();
+    client.patch(workload.kind(), key(workload.name()),
+                 {{"metadata", {{"annotations", {{"rootward.io/timeout", "5s"}}}}}});
+  }
 
   for (const Case& one : cases) {
     const std::string name = one.workload["metadata"]["name"].as_string();
@@ -345,13 +354,21 @@ TEST_F(Story, EachCauseReachesTheGaugeAndTheEventWithItsAdvice) {
     };
     ASSERT_EVENTUALLY(!told().empty()) << one.cause << ": " << state(name);
     EXPECT_THAT(told(), Contains(HasSubstr(one.advice)));
-    if (one.cause == "CreateRefused") continue;  // it has become CreateRejected by now
-    EXPECT_EQ(sample_value(prometheus::TextSerializer().Serialize(gauges->Collect()),
-                           "rootward_rollout_status", {{"workload", name}, {"cause", one.cause}}),
-              1);
+    EXPECT_EVENTUALLY_EQ(
+        sample_value(prometheus::TextSerializer().Serialize(gauges->Collect()),
+                     "rootward_rollout_status", {{"workload", name}, {"cause", one.cause}}),
+        1);
   }
   release_all();
   cluster.release(key("m-0"));
+}
+
+TEST_F(Story, ARefusalThatLastsIsAFailure) {
+  start({.limits = {.refusal_grace = 1s}});
+  apply(deployment("web", {.service_account = "absent"}));
+  await_state("1 CreateRejected active");
+  EXPECT_THAT(only("RolloutFailed"), HasSubstr("what the message says is missing"));
+  EXPECT_EQ(events("RolloutFailed").at(0).annotation("rootward.io/cause"), "CreateRejected");
 }
 
 TEST_F(Story, AnAuthorsKindGoesFromVerdictToGaugeToEvent) {
