@@ -48,8 +48,11 @@ class Running {
   double reconciles() const { return sum("controller_runtime_reconcile_total"); }
   double errors() const { return sum("controller_runtime_reconcile_errors_total"); }
   double writes() const {
-    return sum("rest_client_requests_total") -
-           sum("rest_client_requests_total", {{"method", "GET"}});
+    double total = 0;
+    for (const Sample& sample : find_samples(scrape(), "rest_client_requests_total")) {
+      if (sample.labels.at("method") != "GET") total += sample.value;
+    }
+    return total;
   }
 
  private:
