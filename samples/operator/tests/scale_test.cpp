@@ -46,8 +46,12 @@ TEST(ManyApps, ConvergeDespiteAKillAndThenCauseNoWrites) {
   };
   const auto reconciles = [&] { return installed.sum("controller_runtime_reconcile_total"); };
   const auto writes = [&] {
-    return installed.sum("rest_client_requests_total") -
-           installed.sum("rest_client_requests_total", {{"method", "GET"}});
+    double total = 0;  // from one scrape, since reads go on between two
+    for (const auto& sample :
+         rw::testing::find_samples(installed.scrape(), "rest_client_requests_total")) {
+      if (sample.labels.at("method") != "GET") total += sample.value;
+    }
+    return total;
   };
 
   installed.start();
