@@ -22,7 +22,7 @@ using ::testing::UnorderedElementsAre;
 constexpr const char* kWorkingConda = R"(
 while [ "$1" != --prefix ]; do shift; done
 mkdir -p "$2/bin"
-for tool in kube-apiserver kube-controller-manager kubectl kubelet kube-proxy; do
+for tool in kube-apiserver kube-controller-manager kubectl kubelet kube-proxy helm kustomize; do
   echo "from ${0##*/}" >"$2/bin/$tool"
 done)";
 
@@ -30,8 +30,9 @@ class SetupScript : public ::testing::Test {
  protected:
   SetupScript() {
     fs::create_directory(home.path("bin"));
-    for (const char* name : {"bash", "cat", "chmod", "cp", "curl", "dirname", "env", "id", "mkdir",
-                             "mktemp", "mv", "openssl", "rm", "sed", "sha256sum", "uname"}) {
+    for (const char* name :
+         {"bash", "cat", "chmod", "cp", "curl", "dirname", "env", "id", "mkdir", "mktemp", "mv",
+          "openssl", "rm", "sed", "sha256sum", "uname", "tar", "gzip"}) {
       fs::create_symlink(find_tool(name), home.path("bin/") + name);
     }
     for (const char* name : {"etcd", "prometheus", "promtool"}) fake(name);
@@ -53,9 +54,12 @@ class SetupScript : public ::testing::Test {
 
   RunResult setup(Arguments arguments, Environment env = {}) const {
     arguments.insert(arguments.begin(), source_path("scripts/setup"));
+    const std::string url = "http://127.0.0.1:" + std::to_string(mirror.port());
     env.insert({{"HOME", home.path()},
                 {"PATH", home.path("bin")},
-                {"ROOTWARD_KUBERNETES_URL", "http://127.0.0.1:" + std::to_string(mirror.port())}});
+                {"ROOTWARD_KUBERNETES_URL", url},
+                {"ROOTWARD_HELM_URL", url + "/archives"},
+                {"ROOTWARD_KUSTOMIZE_URL", url + "/archives"}});
     return run(arguments, {.env = env});
   }
 
@@ -76,6 +80,7 @@ class SetupScript : public ::testing::Test {
   // Every file holds "abc", except a damaged one.
   http::ServerResponse serve(const std::string& path) {
     ++requests;
+    if (path.starts_with("/archives/")) return {.body = home.read(path.substr(1))};
     if (path == "/stable-1.34.txt") return {.body = "v1.34.9\n"};
     if (!path.starts_with("/v1.34.9/bin/linux/") && !path.starts_with("/v1.29.2/bin/linux/")) {
       return {.status = 404};
@@ -151,6 +156,46 @@ TEST_F(SetupScript, TheDownloadFollowsAFailedConda) {
   fake("conda", "exit 1");
   EXPECT_THAT(setup({"cluster"}).err, HasSubstr("conda failed"));
   EXPECT_EQ(cached_server(), "abc");
+}
+
+TEST_F(SetupScript, HelmAndKustomizeComeFromCondaOnlyWhenAskedFor) {
+  fake("micromamba", kWorkingConda);
+  ASSERT_EQ(setup({"cluster"}).exit_code, 0);
+  EXPECT_THAT(home.read("calls"), Not(HasSubstr("helm")));
+  ASSERT_EQ(setup({"deploy"}).exit_code, 0);
+  EXPECT_THAT(home.read("calls"), HasSubstr("--channel conda-forge kubernetes-helm kustomize\n"));
+  EXPECT_THAT(cached(), ::testing::IsSupersetOf({"helm", "kustomize"}));
+  EXPECT_EQ(setup({"deploy"}).err, "");
+  EXPECT_EQ(requests, 0);
+}
+
+TEST_F(SetupScript, HelmAndKustomizeAreVerifiedWithoutConda) {
+  constexpr const char* kPublish = R"(set -e
+mkdir -p linux-amd64 archives/kustomize/v5.8.1
+echo helm >linux-amd64/helm
+echo kustomize >kustomize
+cd archives
+archive=helm-v3.19.0-linux-amd64.tar.gz
+tar czf $archive -C .. linux-amd64
+sha256sum $archive >$archive.sha256sum
+cd kustomize/v5.8.1
+echo other >kustomize_v5.8.1_darwin_amd64.tar.gz
+tar czf kustomize_v5.8.1_linux_amd64.tar.gz -C ../../.. kustomize
+sha256sum *.gz >checksums.txt)";
+  ASSERT_EQ(run({"sh", "-c", kPublish},
+                {.env = {{"PATH", home.path("bin") + ":/usr/bin:/bin"}}, .directory = home.path()})
+                .exit_code,
+            0);
+  fake("uname", "echo x86_64");
+  const auto result = setup({"deploy"});
+  ASSERT_EQ(result.exit_code, 0) << result.err;
+  EXPECT_EQ(home.read(".cache/rootward/tools-1.34/helm"), "helm\n");
+  EXPECT_EQ(home.read(".cache/rootward/tools-1.34/kustomize"), "kustomize\n");
+
+  fs::remove_all(home.path(".cache"));
+  home.write("archives/kustomize/v5.8.1/kustomize_v5.8.1_linux_amd64.tar.gz", "damaged");
+  EXPECT_THAT(setup({"deploy"}).err, HasSubstr("does not match its published checksum"));
+  EXPECT_THAT(cached(), IsEmpty());
 }
 
 TEST_F(SetupScript, WithoutAptItListsThePackages) {
