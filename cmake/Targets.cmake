@@ -8,6 +8,10 @@ function(rootward_configure target)
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
     -ffunction-sections -fdata-sections
     $<$<BOOL:${ROOTWARD_WARNINGS_AS_ERRORS}>:-Werror>)
+  if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # It takes a source that a unity build includes for a header.
+    target_compile_options(${target} PRIVATE -Wno-subobject-linkage)
+  endif()
   target_link_options(${target} PRIVATE LINKER:--gc-sections)
 endfunction()
 

@@ -16,5 +16,8 @@ rootward_library(http
 target_link_libraries(rootward_http
   PRIVATE $<BUILD_INTERFACE:Boost::headers> OpenSSL::SSL ZLIB::ZLIB Threads::Threads)
 
+# Beast and Asio are slow enough to be worth a core each.
+set_source_files_properties(src/parser.cpp src/server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # g++ warns that ThreadSanitizer cannot model Asio's fences.
 target_compile_options(rootward_http PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)

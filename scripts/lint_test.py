@@ -67,6 +67,27 @@ class Tidy(unittest.TestCase):
             self.assertEqual(tidy(first), (1, True))
             self.assertEqual(tidy(first), (1, True))
 
+    def test_finds_faults_in_each_source_of_a_unit(self):
+        with tempfile.TemporaryDirectory() as folder:
+            root = Path(folder)
+            (root / "Unity").mkdir()
+            unit = root / "Unity/unity.cxx"
+            unit.write_text(f'#include "{root}/a.cpp"\n#include "{root}/b.cpp"\n')
+            entry = {"file": str(unit), "command": f"c++ -c {unit}"}
+            (root / "compile_commands.json").write_text(json.dumps([entry]))
+            (root / ".clang-tidy").write_text(
+                "{Checks: '-*,modernize-use-nullptr,clang-analyzer-core.*',"
+                " WarningsAsErrors: '*', HeaderFilterRegex: '.*'}")
+            (root / "a.cpp").write_text("int* pointer = 0;\n")
+            (root / "b.cpp").write_text("int read() { int* none = nullptr; return *none; }\n")
+            script = Path(__file__).resolve().with_name("tidy.py")
+            result = subprocess.run([sys.executable, script, ".", "cache", "a.cpp", "b.cpp"],
+                                    cwd=root, capture_output=True, text=True)
+            self.assertEqual(result.returncode, 1)
+            self.assertIn("1 to check", result.stdout)
+            self.assertRegex(result.stdout, r"a\.cpp.*modernize-use-nullptr")
+            self.assertRegex(result.stdout, r"b\.cpp.*core\.NullDereference")
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -2,8 +2,10 @@
 
 Usage, from the repository's root: tidy.py BUILD_FOLDER CACHE_FOLDER FILE...
 
-A result is kept under a hash of the file, every header that it includes, its flags, the settings
-and clang-tidy's version. Neither the checkout's path nor the preset is part of it.
+Sources that the build compiles as one unit are checked as one, since most of the time goes to the
+standard library's headers. A result is kept under a hash of the sources, every header that they
+include, their flags, the settings and clang-tidy's version. Neither the checkout's path nor the
+preset is part of it.
 """
 
 import functools
@@ -14,8 +16,8 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -45,6 +47,17 @@ def meaningful_flags(command: str) -> list[str]:
     return flags
 
 
+def sources_in(file: str) -> list[str]:
+    """Those that a unity build's file includes, else the file itself."""
+    if Path(file).parent.name != "Unity":
+        return [relative(file)]
+    return [relative(name) for name in re.findall(r'#include "(.*)"', Path(file).read_text())]
+
+
+def as_unit(files: list[str]) -> str:
+    return "".join(f'#include "{file}"\n' for file in files)
+
+
 def flags_of(file: str, database: Database) -> list[str]:
     """A header, or a source that is not built, borrows from the nearest source that is."""
     if file in database:
@@ -54,10 +67,10 @@ def flags_of(file: str, database: Database) -> list[str]:
     return [*database[nearest], *folders, "-xc++-header" if file.endswith(".hpp") else "-xc++"]
 
 
-def inputs_of(file: str, flags: list[str]) -> list[str] | None:
-    """The file and all that it includes. None if that cannot be told; clang-tidy will say why."""
-    listing = subprocess.run([os.environ.get("CXX", "g++"), "-M", *flags, file],
-                             capture_output=True, text=True)
+def inputs_of(files: list[str], flags: list[str]) -> list[str] | None:
+    """The files and all that they include. None if that cannot be told; clang-tidy will say why."""
+    listing = subprocess.run([os.environ.get("CXX", "g++"), "-M", *flags, "-xc++", "-"],
+                             input=as_unit(files), capture_output=True, text=True)
     if listing.returncode != 0:
         return None
     names = re.findall(r"(?:\\ |\S)+", listing.stdout.replace("\\\n", " "))[1:]
@@ -70,24 +83,34 @@ def digest(path: str) -> str:
 
 
 class Job:
-    def __init__(self, file: str, database: Database, version: str) -> None:
-        self.file = file
-        self.flags = flags_of(file, database)
-        self.inputs = inputs_of(file, self.flags)
-        settings = [str(folder / ".clang-tidy") for folder in Path(file).parents]
+    def __init__(self, files: list[str], database: Database, version: str) -> None:
+        self.files = files
+        self.flags = flags_of(files[0], database)
+        self.inputs = inputs_of(files, self.flags)
+        settings = [str(folder / ".clang-tidy") for folder in Path(files[0]).parents]
         read = [*(self.inputs or []), *filter(os.path.exists, settings)]
         # The build folder appears in a few definitions and include paths.
         flags = [re.sub(r"build/[^/\"]+", "build", flag.replace(str(ROOT), ""))
                  for flag in self.flags]
-        facts = [version, digest(__file__), file, flags, [digest(path) for path in read]]
+        facts = [version, digest(__file__), files, flags, [digest(path) for path in read]]
         self.key = hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
+    def arguments(self, scratch: Path) -> list[str]:
+        if len(self.files) == 1:
+            return [*self.files, "--"]
+        unit = scratch / "UnifiedSource.cpp"  # the analyzer reads what a file so named includes
+        unit.write_text(as_unit(self.files))
+        settings = subprocess.check_output([TIDY, "--dump-config", self.files[0], "--"], text=True)
+        return [f"--config={settings}", str(unit), "--", "-iquote", str(ROOT)]
+
     def run(self, cache: Path) -> bool:
-        result = subprocess.run([TIDY, "--quiet", self.file, "--", *self.flags], text=True,
-                                stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace")
+        with tempfile.TemporaryDirectory() as scratch:
+            result = subprocess.run([TIDY, "--quiet", *self.arguments(Path(scratch)), *self.flags],
+                                    stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+                                    text=True, errors="replace")
         if result.returncode != 0:
             findings = re.sub(r"(?m)^\d+ warnings? generated\.\n", "", result.stdout)
-            print(findings or f"{self.file}: {TIDY} ended with {result.returncode}", flush=True)
+            print(findings or f"{self.files[0]}: {TIDY} ended with {result.returncode}", flush=True)
         elif self.inputs is not None:
             (cache / self.key).touch()
         return result.returncode == 0
@@ -95,19 +118,25 @@ class Job:
 
 def main(build: Path, cache: Path, files: list[str]) -> int:
     entries = json.loads((build / "compile_commands.json").read_text())
-    database = {relative(entry["file"]): meaningful_flags(entry["command"]) for entry in entries}
+    database, unit_of = {}, {}
+    for entry in entries:
+        for source in sources_in(entry["file"]):
+            database[source], unit_of[source] = meaningful_flags(entry["command"]), entry["file"]
+    units: dict[str, list[str]] = {}
+    for name in sorted(name for name in files if name.endswith(".cpp")):
+        units.setdefault(unit_of.get(name, name), []).append(name)
     # The rest of its answer names the machine's processor.
     about = subprocess.check_output([TIDY, "--version"], text=True)
     version = re.findall(r".*version.*", about)[0]
     cache.mkdir(parents=True, exist_ok=True)
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        def plan(names: Iterable[str]) -> list[Job]:
-            return list(pool.map(lambda name: Job(name, database, version), names))
+        def plan(groups: list[list[str]]) -> list[Job]:
+            return list(pool.map(lambda names: Job(names, database, version), groups))
 
-        jobs = plan(name for name in files if name.endswith(".cpp"))
+        jobs = plan(list(units.values()))
         included = {name for job in jobs for name in job.inputs or []}
-        jobs += plan(name for name in files if name.endswith(".hpp") and name not in included)
+        jobs += plan([[name] for name in files if name.endswith(".hpp") and name not in included])
 
         due = []
         for job in jobs:

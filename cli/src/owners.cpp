@@ -12,7 +12,7 @@ using ownerref::Chain;
 using ownerref::Ending;
 using ownerref::Link;
 
-constexpr std::string_view kHelp =
+constexpr std::string_view kOwnersHelp =
     R"(Print the chain of controllers from an object to its root owner.
 
 Usage: rootward owners KIND/NAME [FLAGS]
@@ -47,7 +47,7 @@ Object find_target(const Client& client, const std::string& kind, const Key& key
   return std::move(*object);
 }
 
-Json as_json(const Chain& chain) {
+Json chain_as_json(const Chain& chain) {
   Json links = Json::array();
   for (const Link& link : chain.links()) {
     links.push_back({{"apiVersion", link.kind().api_version()},
@@ -98,7 +98,7 @@ int owners(const std::vector<std::string>& arguments) {
 
   auto words = flags.parse(arguments);
   if (!words) {
-    std::cout << kHelp << flags.help();
+    std::cout << kOwnersHelp << flags.help();
     return 0;
   }
   if (output != "text" && output != "json") {
@@ -120,7 +120,7 @@ int owners(const std::vector<std::string>& arguments) {
                                     {ns.empty() ? client.default_namespace() : ns, words->back()});
   const Chain chain = ownerref::walk(
       client, target, {.stop_at_kind = ownerref::resolve_kind(client, stop_at_kind)});
-  std::cout << (output == "json" ? as_json(chain).dump(2) + "\n" : as_tree(chain));
+  std::cout << (output == "json" ? chain_as_json(chain).dump(2) + "\n" : as_tree(chain));
   if (!chain.message().empty()) std::cerr << "warning: " << printable(chain.message()) << '\n';
   return 0;
 }

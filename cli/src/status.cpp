@@ -56,7 +56,7 @@ struct Settings {
   ConnectOptions connection;
 };
 
-[[noreturn]] void refuse(const std::string& value, const std::string& cause) {
+[[noreturn]] void refuse_value(const std::string& value, const std::string& cause) {
   throw Error(ErrorCode::BadInput, "\"" + value + "\" " + cause);
 }
 
@@ -65,7 +65,7 @@ void add_flags(Flags& flags, Settings& settings) {
   const auto read_namespace = [&](const std::string& name) {
     if (name.empty() || name.size() > 63 ||
         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
-      refuse(name, "is not a namespace's name");
+      refuse_value(name, "is not a namespace's name");
     }
     query.namespaces.push_back(name);
   };
@@ -73,12 +73,13 @@ void add_flags(Flags& flags, Settings& settings) {
     query.selector = LabelSelector::parse(text);
   };
   const auto read_output = [&](const std::string& format) {
-    if (format != "text" && format != "json") refuse(format, "is not a format: use text or json");
+    if (format != "text" && format != "json")
+      refuse_value(format, "is not a format: use text or json");
     settings.json = format == "json";
   };
   const auto read_now = [&](const std::string& text) {
     query.now = parse_time(text);
-    if (!query.now) refuse(text, "is not an RFC 3339 time, such as 2026-01-02T15:04:05Z");
+    if (!query.now) refuse_value(text, "is not an RFC 3339 time, such as 2026-01-02T15:04:05Z");
   };
 
   flags.add_reader("namespace", read_namespace, "Where to look; may be repeated",
@@ -108,14 +109,15 @@ void add_flags(Flags& flags, Settings& settings) {
 void check_together(const Settings& settings) {
   const rollout::Limits& limits = settings.query.judging.limits;
   if (settings.watch && (!settings.files.empty() || settings.query.now)) {
-    refuse("--watch", "follows a cluster as it is now, so it takes neither -f nor --now");
+    refuse_value("--watch", "follows a cluster as it is now, so it takes neither -f nor --now");
   }
   if (!settings.watch && limits.health_check_timeout + limits.rollout_timeout > Duration()) {
-    refuse(limits.rollout_timeout > Duration() ? "--rollout-timeout" : "--health-check-timeout",
-           "needs --watch");
+    refuse_value(
+        limits.rollout_timeout > Duration() ? "--rollout-timeout" : "--health-check-timeout",
+        "needs --watch");
   }
   if (settings.log_lines < 0 || settings.log_lines > kMostLogLines) {
-    refuse("--log-lines", "must be from 0 to " + std::to_string(kMostLogLines));
+    refuse_value("--log-lines", "must be from 0 to " + std::to_string(kMostLogLines));
   }
 }
 

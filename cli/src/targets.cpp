@@ -35,17 +35,17 @@ bool names(const std::string& word, const std::string& singular) {
          std::find(kShortNames.begin(), kShortNames.end(), short_name) != kShortNames.end();
 }
 
-[[noreturn]] void refuse(const std::string& argument, const std::string& cause) {
+[[noreturn]] void refuse_target(const std::string& argument, const std::string& cause) {
   throw Error(ErrorCode::BadInput, "invalid target \"" + argument + "\": " + cause);
 }
 
 Target target(const std::string& spelling, const std::string& name) {
   Target made{spelling, name};
   if (spelling.empty() || spelling.find(',') != std::string::npos) {
-    refuse(made.text(), "write KIND/NAME, such as deployment/web");
+    refuse_target(made.text(), "write KIND/NAME, such as deployment/web");
   }
   for (const char* extension : {".yaml", ".yml", ".json"}) {
-    if (spelling.ends_with(extension)) refuse(made.text(), "to read a file, use -f");
+    if (spelling.ends_with(extension)) refuse_target(made.text(), "to read a file, use -f");
   }
   for (const Kind& kind : rollout::workload_kinds()) {
     if (spells(spelling, kind)) made.workload = kind;
@@ -72,11 +72,11 @@ std::vector<Target> parse_targets(const std::vector<std::string>& arguments) {
   for (const std::string& argument : arguments) {
     const std::size_t slash = argument.find('/');
     if ((slash != std::string::npos) != slashed) {
-      refuse(argument, "write either KIND/NAME for each target, or one KIND and then names");
+      refuse_target(argument, "write either KIND/NAME for each target, or one KIND and then names");
     }
     // An empty name, as from an unset variable, must not come to mean every workload.
     if (slash + 1 == argument.size() || slash != argument.rfind('/')) {
-      refuse(argument, "write KIND/NAME, such as deployment/web");
+      refuse_target(argument, "write KIND/NAME, such as deployment/web");
     }
     if (slashed) targets.push_back(target(argument.substr(0, slash), argument.substr(slash + 1)));
   }

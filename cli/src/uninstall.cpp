@@ -9,7 +9,7 @@
 namespace rootward::cli {
 namespace {
 
-constexpr std::string_view kHelp =
+constexpr std::string_view kUninstallHelp =
     R"(Deletes the webhook configurations, Service and Secret of a sidecar or operator. Delete its
 workload first: a replica that still runs puts them back.
 
@@ -33,7 +33,7 @@ int uninstall(const std::vector<std::string>& arguments) {
   add_connection_flags(flags, connection);
   const auto names = flags.parse(arguments);
   if (!names) {
-    std::cout << kHelp << flags.help();
+    std::cout << kUninstallHelp << flags.help();
     return 0;
   }
   if (names->size() != 1) {

@@ -17,7 +17,8 @@ using Clock = std::chrono::steady_clock;
 constexpr auto kIdleLife = std::chrono::seconds(60);  // the API server closes them after 90
 constexpr std::size_t kMostIdle = 16;
 constexpr int kMostHeads = 8;  // of one answer, the interim ones included
-constexpr std::size_t kMaxHeadBytes = std::size_t{256} << 10;  // room for many Warning headers
+constexpr std::size_t kMaxAnswerHeadBytes = std::size_t{256}
+                                            << 10;  // room for many Warning headers
 
 std::string serialize(const Endpoint& endpoint, const ClientRequest& request) {
   const Url& url = endpoint.url;
@@ -109,7 +110,7 @@ struct ClientResponse::State {
       if (++heads > kMostHeads) {
         throw Failure(Failure::Type::Protocol, "the server sends nothing but interim answers");
       }
-      parser.emplace(Parser::Of::Response, kMaxHeadBytes);
+      parser.emplace(Parser::Of::Response, kMaxAnswerHeadBytes);
       while (!parser->has_head()) advance();
     } while (parser->message().status < 200);
     wait.allow(request.body_timeout, "end to the answer", request.silence_timeout);

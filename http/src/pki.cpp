@@ -17,7 +17,7 @@
 namespace rootward::http {
 namespace {
 
-using Clock = std::chrono::system_clock;
+using WallClock = std::chrono::system_clock;
 
 template <class T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
@@ -70,8 +70,8 @@ KeyPair make_certificate(const Subject& subject, const KeyPair* issuer) {
   check(RAND_bytes(reinterpret_cast<unsigned char*>(&serial), sizeof serial) == 1);
   X509_set_version(certificate, X509_VERSION_3);
   ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), serial | 1U);
-  ASN1_TIME_set(X509_getm_notBefore(certificate), Clock::to_time_t(subject.not_before));
-  ASN1_TIME_set(X509_getm_notAfter(certificate), Clock::to_time_t(subject.not_after));
+  ASN1_TIME_set(X509_getm_notBefore(certificate), WallClock::to_time_t(subject.not_before));
+  ASN1_TIME_set(X509_getm_notAfter(certificate), WallClock::to_time_t(subject.not_after));
   check(X509_set_pubkey(certificate, read_key(key_pem, "the new key").get()) == 1);
   check(X509_NAME_add_entry_by_txt(X509_get_subject_name(certificate), "CN", MBSTRING_UTF8,
                                    reinterpret_cast<const unsigned char*>(subject.name.data()),
@@ -108,7 +108,7 @@ Instant instant_of(const ASN1_TIME* time) {
   constexpr std::time_t kYear2150 = 5'680'281'600;
   std::tm parts{};
   ASN1_TIME_to_tm(time, &parts);
-  return Clock::from_time_t(std::clamp<std::time_t>(timegm(&parts), 0, kYear2150));
+  return WallClock::from_time_t(std::clamp<std::time_t>(timegm(&parts), 0, kYear2150));
 }
 
 std::string host_in(const GENERAL_NAME& name) {
@@ -184,7 +184,7 @@ std::string distrust(const std::string& chain, const std::string& bundle, Instan
   const auto context = own(X509_STORE_CTX_new(), X509_STORE_CTX_free);
   check(X509_STORE_CTX_init(context.get(), trusted.get(), presented[0].get(), others.get()) == 1);
   X509_STORE_CTX_set_flags(context.get(), X509_V_FLAG_PARTIAL_CHAIN);
-  X509_STORE_CTX_set_time(context.get(), 0, Clock::to_time_t(now));
+  X509_STORE_CTX_set_time(context.get(), 0, WallClock::to_time_t(now));
   const bool good = X509_verify_cert(context.get()) == 1;
   ERR_clear_error();
   return good ? "" : X509_verify_cert_error_string(X509_STORE_CTX_get_error(context.get()));

@@ -11,8 +11,6 @@
 namespace rootward::http {
 namespace {
 
-constexpr auto kNowhere = std::string_view::npos;
-
 struct KnownScheme {
   std::string_view name;
   Proxy::Scheme scheme;
@@ -57,11 +55,11 @@ bool in_network(const std::string& ip, std::string_view network, const std::stri
 bool matches(const Address& server, std::string_view entry) {
   if (entry == "*") return true;
   const std::string ip = ip_bytes(server.host);
-  if (const std::size_t slash = entry.find('/'); slash != kNowhere) {
+  if (const std::size_t slash = entry.find('/'); slash != std::string_view::npos) {
     return in_network(ip, entry.substr(0, slash), std::string(entry.substr(slash + 1)));
   }
   const std::size_t colon = entry.rfind(':');
-  if (colon != kNowhere && !entry.ends_with(']') && ip_bytes(entry).empty()) {
+  if (colon != std::string_view::npos && !entry.ends_with(']') && ip_bytes(entry).empty()) {
     if (entry.substr(colon + 1) != std::to_string(server.port)) return false;
     entry = entry.substr(0, colon);
   }
@@ -78,7 +76,7 @@ bool matches(const Address& server, std::string_view entry) {
 
 Proxy Proxy::parse(std::string_view text) {
   std::string name = "http";
-  if (const std::size_t end = text.find("://"); end != kNowhere) {
+  if (const std::size_t end = text.find("://"); end != std::string_view::npos) {
     name = in_lower_case(text.substr(0, end));
     text.remove_prefix(end + 3);
   }
@@ -89,14 +87,14 @@ Proxy Proxy::parse(std::string_view text) {
   }
   Proxy proxy{.scheme = known->scheme};
   // The last @, so that no part of an unescaped password can be taken for a host and shown.
-  if (const std::size_t at = text.rfind('@'); at != kNowhere) {
+  if (const std::size_t at = text.rfind('@'); at != std::string_view::npos) {
     const std::size_t colon = std::min(text.find(':'), at);
     proxy.user = percent_decode(text.substr(0, colon));
     if (colon < at) proxy.password = percent_decode(text.substr(colon + 1, at - colon - 1));
     text.remove_prefix(at + 1);
   }
   std::string authority(text.substr(0, text.find('/')));
-  if (authority.find(':') == kNowhere || authority.ends_with(']')) {
+  if (authority.find(':') == std::string_view::npos || authority.ends_with(']')) {
     authority.append(":").append(known->port);
   }
   proxy.address = Url::parse(authority).address;

@@ -13,7 +13,7 @@
 namespace rootward::http {
 namespace {
 
-[[noreturn]] void refuse(const std::string& why) {
+[[noreturn]] void refuse_tls(const std::string& why) {
   ERR_clear_error();
   throw Failure(Failure::Type::BadSetting, why);
 }
@@ -31,19 +31,19 @@ int no_password(char*, int, int, void*) {
 void use_identity(SSL_CTX* context, const KeyPair& identity, const std::string& owner) {
   const auto chain = read_certificates(identity.certificate_pem, "the " + owner + " certificate");
   if (SSL_CTX_use_certificate(context, chain.front().get()) != 1) {
-    refuse("the " + owner + " certificate cannot be used: " + take_tls_error());
+    refuse_tls("the " + owner + " certificate cannot be used: " + take_tls_error());
   }
   for (std::size_t i = 1; i < chain.size(); ++i) SSL_CTX_add1_chain_cert(context, chain[i].get());
 
   const PrivateKey key = read_key(identity.key_pem, "the " + owner + " key");
   if (SSL_CTX_use_PrivateKey(context, key.get()) != 1 || SSL_CTX_check_private_key(context) != 1) {
-    refuse("the " + owner + " key does not belong to its certificate");
+    refuse_tls("the " + owner + " key does not belong to its certificate");
   }
 }
 
 std::shared_ptr<SSL_CTX> new_context(const SSL_METHOD* method) {
   std::shared_ptr<SSL_CTX> context(SSL_CTX_new(method), SSL_CTX_free);
-  if (!context) refuse("cannot set up TLS: " + take_tls_error());
+  if (!context) refuse_tls("cannot set up TLS: " + take_tls_error());
   SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
   SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION);
   SSL_CTX_set_mode(context.get(), SSL_MODE_RELEASE_BUFFERS);
@@ -58,7 +58,7 @@ std::vector<Certificate> read_certificates(const std::string& pem, const std::st
   while (X509* next = PEM_read_bio_X509(reader.get(), nullptr, no_password, nullptr)) {
     all.emplace_back(next, X509_free);
   }
-  if (all.empty()) refuse(what + " holds no PEM certificate");
+  if (all.empty()) refuse_tls(what + " holds no PEM certificate");
   ERR_clear_error();  // the end of the text counts as one
   return all;
 }
@@ -66,7 +66,7 @@ std::vector<Certificate> read_certificates(const std::string& pem, const std::st
 PrivateKey read_key(const std::string& pem, const std::string& what) {
   PrivateKey key(PEM_read_bio_PrivateKey(reader_of(pem).get(), nullptr, no_password, nullptr),
                  EVP_PKEY_free);
-  if (!key) refuse(what + " is not an unencrypted PEM private key");
+  if (!key) refuse_tls(what + " is not an unencrypted PEM private key");
   return key;
 }
 

@@ -12,7 +12,7 @@ namespace {
 
 constexpr auto kNowhere = std::string_view::npos;
 
-[[noreturn]] void refuse(const std::string& why) {
+[[noreturn]] void refuse_url(const std::string& why) {
   throw Failure(Failure::Type::BadSetting, why);
 }
 
@@ -26,12 +26,13 @@ std::string parse_host(std::string_view text) {
     std::string host(text.substr(1, text.size() - 2));
     in6_addr bits{};
     if (host.find('\0') != kNowhere || inet_pton(AF_INET6, host.c_str(), &bits) != 1) {
-      refuse("its IPv6 address is not valid");
+      refuse_url("its IPv6 address is not valid");
     }
     return host;
   }
-  if (text.find(':') != kNowhere) refuse("an IPv6 address needs brackets, as in [::1]:8383");
-  if (!std::all_of(text.begin(), text.end(), is_unreserved)) refuse("its host name is not valid");
+  if (text.find(':') != kNowhere) refuse_url("an IPv6 address needs brackets, as in [::1]:8383");
+  if (!std::all_of(text.begin(), text.end(), is_unreserved))
+    refuse_url("its host name is not valid");
   return std::string(text);
 }
 
@@ -39,11 +40,13 @@ std::string parse_host(std::string_view text) {
 
 Address Address::parse(std::string_view text) {
   const std::size_t colon = text.rfind(':');
-  if (colon == kNowhere || text.ends_with(']')) refuse("it needs a port, as in :8383 or HOST:8383");
+  if (colon == kNowhere || text.ends_with(']'))
+    refuse_url("it needs a port, as in :8383 or HOST:8383");
   Address address{.host = parse_host(text.substr(0, colon))};
   const char* end = text.data() + text.size();
   const auto port = std::from_chars(text.data() + colon + 1, end, address.port);
-  if (port.ec != std::errc() || port.ptr != end) refuse("its port must be a number up to 65535");
+  if (port.ec != std::errc() || port.ptr != end)
+    refuse_url("its port must be a number up to 65535");
   return address;
 }
 
@@ -65,23 +68,23 @@ Url Url::parse(std::string_view text) {
   Url url;
   if (const std::size_t end = text.find("://"); end != kNowhere) {
     const std::string_view scheme = text.substr(0, end);
-    if (scheme != "https" && scheme != "http") refuse("it must start with https:// or http://");
+    if (scheme != "https" && scheme != "http") refuse_url("it must start with https:// or http://");
     url.tls = scheme == "https";
     text.remove_prefix(end + 3);
   }
   const std::string_view authority = text.substr(0, text.find('/'));
-  if (authority.find('@') != kNowhere) refuse("it must not hold a user or password");
+  if (authority.find('@') != kNowhere) refuse_url("it must not hold a user or password");
   const bool has_port = authority.find(':') != kNowhere && !authority.ends_with(']');
   url.address = has_port ? Address::parse(authority)
                          : Address{parse_host(authority), std::uint16_t(url.tls ? 443 : 80)};
-  if (url.address.host.empty()) refuse("it names no host");
+  if (url.address.host.empty()) refuse_url("it names no host");
 
   url.path = text.substr(authority.size());
   const auto is_barred = [](char byte) {
     return byte <= ' ' || byte > '~' || byte == '?' || byte == '#';
   };
   if (std::any_of(url.path.begin(), url.path.end(), is_barred)) {
-    refuse("its path must hold no space, query or fragment");
+    refuse_url("its path must hold no space, query or fragment");
   }
   url.path.erase(url.path.find_last_not_of('/') + 1);
   return url;

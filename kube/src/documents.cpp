@@ -14,7 +14,6 @@ namespace {
 using detail::concat;
 
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-constexpr std::string_view kSpace = " \t\r\n";
 
 // `before` is all the text up to the fault.
 [[noreturn]] void refuse(std::string_view before, std::string_view cause) {
@@ -90,7 +89,7 @@ std::string clean_text(std::string_view bytes) {
 // Flow-style YAML starts with brackets too, but not with a quoted key. Deciding at the start keeps
 // broken JSON from being read as some other YAML.
 bool looks_like_json(std::string_view text) {
-  const std::size_t start = text.find_first_not_of(kSpace);
+  const std::size_t start = text.find_first_not_of(detail::kSpace);
   if (start == std::string_view::npos || (text[start] != '{' && text[start] != '[')) return false;
   const std::size_t first = text.find_first_not_of(" \t\n{[", start);
   return first == std::string_view::npos || detail::contains("\"]}-", text.substr(first, 1)) ||
@@ -135,7 +134,7 @@ std::vector<Json> parse_documents(std::string_view text) {
 
   std::vector<Json> documents;
   std::size_t at = 0;
-  while ((at = clean.find_first_not_of(kSpace, at)) != std::string::npos) {
+  while ((at = clean.find_first_not_of(detail::kSpace, at)) != std::string::npos) {
     // JSON values between YAML's separators or comments.
     if (clean[at] == '#' || clean.compare(at, 3, "---") == 0) return detail::parse_yaml(clean);
     const std::size_t end = end_of_value(clean, at);

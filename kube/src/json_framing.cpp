@@ -9,8 +9,6 @@
 namespace rootward::detail {
 namespace {
 
-constexpr std::string_view kSpace = " \t\r\n";
-
 // From a string's opening quote to just past its closing one.
 std::size_t skip_string(std::string_view text, std::size_t at) {
   for (++at; at < text.size(); ++at) {

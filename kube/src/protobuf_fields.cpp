@@ -39,7 +39,7 @@ enum class Part : std::uint8_t {
   Label,
   Spec,
   Container,
-  Resources,
+  Requirements,
   Amount,
   Quantity,
   Variable,
@@ -70,8 +70,8 @@ Part part_at(Part parent, std::uint32_t number) {
     case path(Metadata, 11): return Label;
     case path(Spec, 1): return Volume;
     case path(Spec, 2): case path(Spec, 20): return Container;
-    case path(Spec, 40): case path(Container, 8): case path(ClaimSpec, 2): return Resources;
-    case path(Spec, 32): case path(Resources, 1): case path(Resources, 2): return Amount;
+    case path(Spec, 40): case path(Container, 8): case path(ClaimSpec, 2): return Requirements;
+    case path(Spec, 32): case path(Requirements, 1): case path(Requirements, 2): return Amount;
     case path(Amount, 2): case path(ResourceField, 3): case path(EmptyDir, 2): return Quantity;
     case path(Container, 7): return Variable;
     case path(Variable, 3): return VariableSource;

@@ -10,7 +10,6 @@ namespace {
 
 constexpr std::string_view kBase64 =
     "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-constexpr std::string_view kSpace = " \t\r\n";
 
 std::uint32_t code_point(std::string_view character) {
   const auto lead = static_cast<unsigned char>(character.front());

@@ -5,7 +5,7 @@
 namespace rootward::rollout::detail {
 namespace {
 
-struct Record {
+struct EventRecord {
   std::string name;
   std::string uid;
   std::string subject_uid;
@@ -19,26 +19,27 @@ struct Record {
   Time repeated;
 };
 
-constexpr std::array kOwnMetadata{text<&Record::name>("name", 1), text<&Record::uid>("uid", 5),
-                                  timestamp<&Record::created>("creationTimestamp", 8)};
-constexpr std::array kSubject{text<&Record::subject_name>("name", 3),
-                              text<&Record::subject_uid>("uid", 4)};
-constexpr std::array kSeries{timestamp<&Record::repeated>("lastObservedTime", 2)};
+constexpr std::array kOwnMetadata{text<&EventRecord::name>("name", 1),
+                                  text<&EventRecord::uid>("uid", 5),
+                                  timestamp<&EventRecord::created>("creationTimestamp", 8)};
+constexpr std::array kSubject{text<&EventRecord::subject_name>("name", 3),
+                              text<&EventRecord::subject_uid>("uid", 4)};
+constexpr std::array kSeries{timestamp<&EventRecord::repeated>("lastObservedTime", 2)};
 constexpr std::array kEvent{
     group("metadata", 1, kOwnMetadata),
     group("involvedObject", 2, kSubject),
-    text<&Record::reason>("reason", 3),
-    text<&Record::message>("message", 4),
-    timestamp<&Record::last>("lastTimestamp", 7),
-    text<&Record::type>("type", 9),
-    timestamp<&Record::happened>("eventTime", 10),
+    text<&EventRecord::reason>("reason", 3),
+    text<&EventRecord::message>("message", 4),
+    timestamp<&EventRecord::last>("lastTimestamp", 7),
+    text<&EventRecord::type>("type", 9),
+    timestamp<&EventRecord::happened>("eventTime", 10),
     group("series", 11, kSeries),
 };
 
 }  // namespace
 
 SeenEvent read_event(const Item& item) {
-  Record record;
+  EventRecord record;
   decode(item, kEvent, record);
   const Time stated = std::max({record.last, record.happened, record.repeated});
   // Kubernetes' writers end a name with the instant in hexadecimal, which is finer than its times.

@@ -14,7 +14,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Buckets = prometheus::Histogram::BucketBoundaries;
 
-double seconds(Clock::duration duration) {
+double in_seconds(Clock::duration duration) {
   return std::chrono::duration<double>(duration).count();
 }
 
@@ -103,7 +103,7 @@ std::optional<Key> WorkQueue::take(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     const Instant now = Clock::now();
     if (std::optional<Schedule::Turn> turn = schedule_.take(now)) {
-      meters_->waited.Observe(seconds(now - turn->due));
+      meters_->waited.Observe(in_seconds(now - turn->due));
       running_.emplace(turn->key, now);
       return std::move(turn->key);
     }
@@ -144,7 +144,7 @@ Duration WorkQueue::back_off(const Key& key, Duration at_most) {
 }
 
 void WorkQueue::end_turn(const Key& key, Instant now) {
-  const double took = seconds(now - running_.extract(key).mapped());
+  const double took = in_seconds(now - running_.extract(key).mapped());
   meters_->time.Observe(took);
   meters_->worked.Observe(took);
   changed_.notify_all();
@@ -156,8 +156,8 @@ void WorkQueue::update_gauges() {
   double unfinished = 0;
   double longest = 0;
   for (const auto& [key, since] : running_) {
-    unfinished += seconds(now - since);
-    longest = std::max(longest, seconds(now - since));
+    unfinished += in_seconds(now - since);
+    longest = std::max(longest, in_seconds(now - since));
   }
   meters_->unfinished.Set(unfinished);
   meters_->longest.Set(longest);

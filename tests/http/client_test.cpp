@@ -15,8 +15,6 @@ using detail::concat;
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
-constexpr std::size_t kMiB = std::size_t{1} << 20;
-
 // What `call` returns, or "TYPE: message".
 std::string outcome(const std::function<std::string()>& call) try {
   return call();

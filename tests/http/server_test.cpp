@@ -21,8 +21,6 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 using ::testing::StartsWith;
 
-constexpr std::size_t kMiB = std::size_t{1} << 20;
-
 std::string get(std::string_view target) {
   return concat("GET ", target, " HTTP/1.1\r\nConnection: close\r\n\r\n");
 }

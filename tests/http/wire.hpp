@@ -19,6 +19,8 @@
 
 namespace rootward::testing {
 
+inline constexpr std::size_t kMiB = std::size_t{1} << 20;
+
 // One socket. A read gives up after a minute, so that a test fails rather than hangs.
 class Wire {
  public:

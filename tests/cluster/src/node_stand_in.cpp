@@ -20,7 +20,6 @@ namespace {
 using detail::concat;
 using namespace std::chrono_literals;
 
-constexpr Time kNever = Time::max();
 constexpr int kWorkers = 6;
 constexpr const char* kNodeLabel = "testing.rootward.io/stand-in";
 

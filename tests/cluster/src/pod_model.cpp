@@ -15,7 +15,6 @@ using Role = Container::Role;
 using State = Container::State;
 using namespace std::chrono_literals;
 
-constexpr Time kNever = Time::max();
 constexpr Duration kRetryPause = 250ms;
 constexpr int kCrashes = 4;  // then it stays in back-off, as a real one mostly does
 

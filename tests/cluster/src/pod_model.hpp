@@ -14,6 +14,8 @@
 
 namespace rootward::testing {
 
+inline constexpr Time kNever = Time::max();
+
 struct PodEvent {
   bool warning = false;
   std::string reason{};

@@ -9,6 +9,8 @@
 
 namespace rootward::detail {
 
+inline constexpr std::string_view kSpace = " \t\r\n";
+
 inline void append(std::string& out, std::string_view text) {
   out += text;
 }
