@@ -29,8 +29,11 @@ WatchPlan::Step WatchPlan::next(Instant now) {
   if (now >= relist_at_) version_.clear();
   if (version_.empty()) return {.delay = delay};
   if (doubted_) return {Step::Action::Check, delay};
-  return {Step::Action::Watch, delay, version_,
-          std::chrono::ceil<std::chrono::seconds>(backoff_.between(5min, 10min))};
+  // Where nothing changes, there are no bookmarks either. The server should then end the watch
+  // before we give up on it, which would cost a new connection.
+  const Duration length =
+      std::exchange(heard_, false) ? backoff_.between(5min, 10min) : backoff_.between(65s, 85s);
+  return {Step::Action::Watch, delay, version_, std::chrono::ceil<std::chrono::seconds>(length)};
 }
 
 void WatchPlan::listed(std::string version, Instant now) {
@@ -52,6 +55,7 @@ void WatchPlan::opened(Instant now) {
 }
 
 void WatchPlan::advanced(std::string version) {
+  heard_ = true;
   if (!version.empty()) version_ = std::move(version);
 }
 

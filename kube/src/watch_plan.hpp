@@ -48,6 +48,7 @@ class WatchPlan {
   Backoff backoff_;
   std::string version_;   // empty: a list comes next
   bool doubted_ = false;  // the server may not be the one that gave us that version
+  bool heard_ = false;    // the last watch brought something
   Duration delay_{};
   Instant relist_at_{};
   std::optional<Instant> opened_at_;

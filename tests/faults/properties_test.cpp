@@ -48,6 +48,14 @@ TEST(WatchPlan, ListsThenResumesAtOnceAfterEachWatchThatLasts) {
   EXPECT_EQ(plan.next(kStart + 2h).action, Action::List);
 }
 
+TEST(WatchPlan, LetsTheServerEndAWatchThatBringsNothing) {
+  WatchPlan plan = watching();
+  plan.ended(kStart + 5min);
+  const WatchPlan::Step step = plan.next(kStart + 5min);
+  EXPECT_EQ(step.action, Action::Watch);
+  EXPECT_TRUE(step.length > 1min && step.length < 90s);
+}
+
 TEST(WatchPlan, BacksOffWithJitterUntilAWatchLasts) {
   std::set<Duration> longest;
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
