@@ -7,6 +7,7 @@
 #include "rootward/kube/detail/environment.hpp"
 #include "rootward/kube/detail/fields.hpp"
 #include "rootward/kube/detail/strings.hpp"
+#include "rootward/rollout/detail/access.hpp"
 #include "rootward/rollout/detail/history.hpp"
 #include "rootward/rollout/detail/index.hpp"
 #include "sdk/src/schedule.hpp"
@@ -78,14 +79,15 @@ BENCHMARK(verdict)->ArgName("pods")->Arg(3)->Arg(500)->Arg(5000);
 
 void exposition(benchmark::State& state) {
   constexpr int kWorkloads = 5000;
-  const model::Judgement judgement = Scene(3).judge();
+  const rollout::Verdict complete =
+      model::Access::verdict(model::kind_of(Source::Deployment), {}, Scene(3).judge());
   const model::Stamp stamp(std::chrono::system_clock::now());
   std::vector<rollout::Rollout> rollouts;
   for (int i = 0; i < kWorkloads; ++i) {
-    const rollout::Verdict judged(model::kind_of(Source::Deployment),
-                                  {concat("team-", i / 100), concat("service-", i)}, judgement);
-    rollouts.emplace_back(
-        model::RolloutData{{}, judged, nullptr, {.started = stamp, .completed = stamp}, stamp, 1});
+    const rollout::Verdict judged =
+        model::Access::verdict_like(complete, {concat("team-", i / 100), concat("service-", i)});
+    rollouts.push_back(model::Access::rollout(
+        {{}, judged, nullptr, {.started = stamp, .completed = stamp}, stamp, 1}));
   }
   std::string piece;
   while (state.KeepRunning()) {

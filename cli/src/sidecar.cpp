@@ -1,4 +1,6 @@
 // `rootward sidecar`: an Operator with no controllers.
+#include <malloc.h>
+
 #include <csignal>
 
 #include "commands.hpp"
@@ -23,6 +25,9 @@ Examples:
 }  // namespace
 
 int sidecar(const std::vector<std::string>& arguments) {
+#ifdef M_ARENA_MAX
+  mallopt(M_ARENA_MAX, 1);  // so that what one thread frees, the next can use
+#endif
   const std::stop_token stop = stop_on_signals();
   std::signal(SIGPIPE, SIG_IGN);  // a log reader that goes away must not take us with it
 

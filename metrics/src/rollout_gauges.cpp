@@ -51,9 +51,9 @@ class RolloutGauges final : public Streamable {
   }
 
   http::BodyStream stream(Families& rest) const override {
-    const std::vector<Rollout> rollouts = tracker_.rollouts();
+    std::vector<Rollout> rollouts = tracker_.rollouts();
     add_the_rest(rollouts, rest);
-    return stream_workload_series(rollouts);
+    return stream_workload_series(std::move(rollouts));
   }
 
  private:

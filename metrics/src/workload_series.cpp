@@ -4,73 +4,82 @@
 #include <array>
 #include <charconv>
 #include <cstring>
-#include <limits>
 #include <utility>
 
 #include "rootward/kube/detail/strings.hpp"
+#include "rootward/rollout/detail/access.hpp"
 
 namespace rootward::metrics {
 namespace {
 
+using rollout::Replicas;
 using rollout::Rollout;
+using rollout::detail::Access;
+using rollout::detail::RolloutData;
+using rollout::detail::Stamp;
+using rollout::detail::Story;
 using Value = std::optional<std::int64_t>;
 using Label = std::pair<std::string_view, std::string_view>;
 using Labels3 = std::array<Label, 3>;
 
 constexpr std::size_t kPieceBytes = std::size_t{60} << 10;
-constexpr std::size_t kUsualLabelBytes = 256;
 constexpr std::size_t kMostDigits = 20;
-constexpr std::size_t kMostBesidesLabels = 1024;  // of a sample, with its family's comments
-constexpr std::int64_t kNoValue = std::numeric_limits<std::int64_t>::min();
+constexpr std::size_t kMostBesidesNames = 1024;  // of a sample, with its family's comments
+constexpr std::size_t kFetchedAhead = 8;
 
 struct Series {
   std::string_view name;
   std::string_view help;
-  Value (*value)(const Rollout&);
-  Labels3 (*labels)(const Rollout&) = nullptr;  // besides the workload's
+  Value (*value)(const RolloutData&);
+  Labels3 (*labels)(const RolloutData&) = nullptr;  // besides the workload's
 };
 
-Labels3 workload_labels(const Rollout& rollout) {
-  return {{{"workload_namespace", rollout.key().ns},
-           {"workload_kind", rollout.kind().name()},
-           {"workload", rollout.key().name}}};
+Labels3 workload_labels(const RolloutData& rollout) {
+  return {{{"workload_namespace", rollout.verdict.key().ns},
+           {"workload_kind", Access::of(rollout.verdict).kind.name()},
+           {"workload", rollout.verdict.key().name}}};
 }
 
-Labels3 status_labels(const Rollout& rollout) {
-  const rollout::Verdict& verdict = rollout.verdict();
-  return {{{"phase", to_string(verdict.phase())},
-           {"reason", to_string(verdict.reason())},
-           {"cause", to_string(verdict.cause())}}};
+Labels3 status_labels(const RolloutData& rollout) {
+  const auto& judgement = Access::of(rollout.verdict).judgement;
+  return {{{"phase", to_string(judgement.phase)},
+           {"reason", to_string(judgement.reason)},
+           {"cause", to_string(judgement.cause)}}};
 }
 
-Labels3 owner_labels(const Rollout& rollout) {
-  const bool owned = !rollout.owners().empty();
-  const Kind& kind = owned ? rollout.owners().back().kind : rollout.kind();
+Labels3 owner_labels(const RolloutData& rollout) {
+  const bool owned = rollout.owners && !rollout.owners->empty();
+  const Kind& kind = owned ? rollout.owners->back().kind : Access::of(rollout.verdict).kind;
   return {{{"root_owner_group", kind.group()},
            {"root_owner_kind", kind.name()},
-           {"root_owner_name", owned ? rollout.owners().back().name : rollout.key().name}}};
+           {"root_owner_name", owned ? rollout.owners->back().name : rollout.verdict.key().name}}};
 }
 
-Value one(const Rollout&) {
+Value one(const RolloutData&) {
   return 1;
 }
-Value active(const Rollout& rollout) {
-  return rollout.active() ? 1 : 0;
+Value active(const RolloutData& rollout) {
+  return rollout.story.active ? 1 : 0;
 }
 
-template <int rollout::Replicas::* count>
-Value replicas(const Rollout& rollout) {
-  return rollout.verdict().replicas().*count;
+template <int Replicas::* count>
+Value replicas(const RolloutData& rollout) {
+  return Access::of(rollout.verdict).judgement.replicas.*count;
 }
 
-template <std::optional<Time> (Rollout::*when)() const>
-Value timestamp(const Rollout& rollout) {
-  const std::optional<Time> time = (rollout.*when)();
-  if (!time) return {};
-  return std::chrono::floor<std::chrono::seconds>(time->time_since_epoch()).count();
+Value seconds_of(Stamp stamp) {
+  if (!stamp) return {};
+  return std::chrono::floor<std::chrono::seconds>(stamp.time().time_since_epoch()).count();
 }
 
-using rollout::Replicas;
+template <Stamp Story::* when>
+Value timestamp(const RolloutData& rollout) {
+  return seconds_of(rollout.story.*when);
+}
+
+Value last_progress(const RolloutData& rollout) {
+  return seconds_of(rollout.last_progress);
+}
 
 constexpr std::array<Series, 11> kSeries{{
     {"rootward_rollout_status", "Always 1; the labels give the verdict on the workload's rollout.",
@@ -88,20 +97,16 @@ constexpr std::array<Series, 11> kSeries{{
     {"rootward_rollout_old_replicas", "Pods of earlier revisions that have yet to go.",
      replicas<&Replicas::old>},
     {"rootward_rollout_start_timestamp_seconds", "When the current revision began to roll out.",
-     timestamp<&Rollout::started>},
+     timestamp<&Story::started>},
     {"rootward_rollout_last_progress_timestamp_seconds",
-     "When the current revision last made progress.", timestamp<&Rollout::last_progress>},
+     "When the current revision last made progress.", last_progress},
     {"rootward_rollout_completion_timestamp_seconds", "When the current revision first completed.",
-     timestamp<&Rollout::completed>},
+     timestamp<&Story::completed>},
 }};
 
 static_assert(std::all_of(kSeries.begin(), kSeries.end(), [](const Series& series) {
-  return 3 * series.name.size() + series.help.size() < kMostBesidesLabels / 2;
+  return 3 * series.name.size() + series.help.size() < kMostBesidesNames / 2;
 }));
-
-bool needs_escape(char byte) {
-  return byte == '\\' || byte == '"' || byte == '\n';
-}
 
 // These write at `at`, which has room, and return the end. Appending to a string would check
 // and call for every part.
@@ -110,62 +115,39 @@ char* put(char* at, std::string_view text) {
   return at + text.size();
 }
 
-char* put_labels(char* at, char opening, const Labels3& labels) {
-  for (const auto& [name, value] : labels) {
-    *at++ = std::exchange(opening, ',');
-    at = put(put(at, name), "=\"");
-    for (const char byte : value) {
-      if (needs_escape(byte)) {
-        *at++ = '\\';
-        *at++ = byte == '\n' ? 'n' : byte;
-      } else {
-        *at++ = byte;
-      }
-    }
-    *at++ = '"';
+bool needs_escape(char byte) {
+  return byte == '\\' || byte == '"' || byte == '\n';
+}
+
+char* put_escaped(char* at, std::string_view text) {
+  for (const char byte : text) {
+    if (needs_escape(byte)) *at++ = '\\';
+    *at++ = byte == '\n' ? 'n' : byte;
   }
   return at;
 }
 
-std::size_t room_for(const Labels3& labels) {
-  std::size_t room = 0;
-  for (const auto& [name, value] : labels) room += name.size() + 2 * value.size() + 4;
-  return room;
-}
-
-// The format wants each family's series together, which takes a pass over the workloads for each.
-// Rollouts lie all over the heap, so one pass first copies what the others need into columns.
+// The format wants each family's series together, so this makes a pass over the workloads for each.
+// It copies nothing of them, which keeps a scrape's memory to one piece.
 class SeriesWriter {
  public:
-  explicit SeriesWriter(const std::vector<Rollout>& rollouts) {
-    text_.reserve(rollouts.size() * kUsualLabelBytes);
-    workloads_.reserve(rollouts.size());
-    for (std::size_t i = 0; i < kSeries.size(); ++i) {
-      Column& column = columns_.at(i);
-      kSeries.at(i).labels != nullptr ? column.labels.reserve(rollouts.size())
-                                      : column.values.reserve(rollouts.size());
-    }
-    for (const Rollout& rollout : rollouts) {
-      add_labels(workloads_, '{', workload_labels(rollout));
-      for (std::size_t i = 0; i < kSeries.size(); ++i) {
-        const Series& series = kSeries.at(i);
-        if (series.labels != nullptr) {
-          add_labels(columns_.at(i).labels, ',', series.labels(rollout));
-        } else {
-          columns_.at(i).values.push_back(series.value(rollout).value_or(kNoValue));
-        }
-      }
+  explicit SeriesWriter(std::vector<Rollout> rollouts) : rollouts_(std::move(rollouts)) {
+    for (std::size_t i = 0; i < rollouts_.size(); ++i) {
+      const RolloutData& rollout = visit(i);
+      survey(workload_labels(rollout));
+      survey(owner_labels(rollout));
     }
   }
 
   bool operator()(std::string& out) {
     const std::size_t start = out.size();
-    out.resize(start + kPieceBytes + 2 * scratch_.size() + kMostBesidesLabels);
+    // A sample has six names, and an escape doubles a byte.
+    out.resize(start + kPieceBytes + 6 * 2 * longest_name_ + kMostBesidesNames);
     char* at = out.data() + start;
     const char* full = at + kPieceBytes;
     while (family_ < kSeries.size() && at < full) {
       at = put_samples(at, full);
-      if (workload_ < workloads_.size()) break;
+      if (workload_ < rollouts_.size()) break;
       ++family_;
       workload_ = 0;
       described_ = false;
@@ -175,49 +157,55 @@ class SeriesWriter {
   }
 
  private:
-  struct Span {
-    std::uint32_t start = 0;
-    std::uint32_t size = 0;
-  };
-  // A family with labels of its own is always 1.
-  struct Column {
-    std::vector<Span> labels;
-    std::vector<std::int64_t> values;
-  };
+  // Rollouts lie all over the heap, and waiting for each would be half of a scrape's time.
+  const RolloutData& visit(std::size_t place) const {
+    if (place + kFetchedAhead < rollouts_.size()) {
+      const RolloutData& later = Access::of(rollouts_[place + kFetchedAhead]);
+      __builtin_prefetch(&later.verdict);
+      __builtin_prefetch(&later.owners);
+      __builtin_prefetch(&later.last_progress);
+    }
+    return Access::of(rollouts_[place]);
+  }
 
-  std::string_view text_of(Span span) const { return {text_.data() + span.start, span.size}; }
+  void survey(const Labels3& labels) {
+    for (const auto& [name, value] : labels) {
+      longest_name_ = std::max(longest_name_, value.size());
+      escapes_ = escapes_ || std::any_of(value.begin(), value.end(), needs_escape);
+    }
+  }
 
-  void add_labels(std::vector<Span>& spans, char opening, const Labels3& labels) {
-    if (const std::size_t room = room_for(labels); room > scratch_.size()) scratch_.resize(room);
-    const std::string_view text(scratch_.data(), put_labels(scratch_.data(), opening, labels));
-    if (!spans.empty() && text_of(spans.back()) == text) return spans.push_back(spans.back());
-    spans.push_back(
-        {static_cast<std::uint32_t>(text_.size()), static_cast<std::uint32_t>(text.size())});
-    text_ += text;
+  [[gnu::always_inline]] char* put_label(char* at, char opening, const Label& label) const {
+    *at++ = opening;
+    at = put(put(at, label.first), "=\"");
+    return put(escapes_ ? put_escaped(at, label.second) : put(at, label.second), "\"");
+  }
+
+  [[gnu::always_inline]] char* put_labels(char* at, char opening, const Labels3& labels) const {
+    return put_label(put_label(put_label(at, opening, labels[0]), ',', labels[1]), ',', labels[2]);
   }
 
   char* put_samples(char* at, const char* full) {
     const Series& series = kSeries.at(family_);
-    const Column& column = columns_.at(family_);
-    for (; workload_ < workloads_.size() && at < full; ++workload_) {
-      const std::int64_t value = series.labels != nullptr ? 1 : column.values[workload_];
-      if (value == kNoValue) continue;
+    for (; workload_ < rollouts_.size() && at < full; ++workload_) {
+      const RolloutData& rollout = visit(workload_);
+      const Value value = series.value(rollout);
+      if (!value) continue;
       if (!std::exchange(described_, true)) {
         at = put(at, detail::concat("# HELP ", series.name, ' ', series.help, "\n# TYPE ",
                                     series.name, " gauge\n"));
       }
-      at = put(put(at, series.name), text_of(workloads_[workload_]));
-      if (series.labels != nullptr) at = put(at, text_of(column.labels[workload_]));
+      at = put_labels(put(at, series.name), '{', workload_labels(rollout));
+      if (series.labels != nullptr) at = put_labels(at, ',', series.labels(rollout));
       at = put(at, "} ");
-      at = put(std::to_chars(at, at + kMostDigits, value).ptr, "\n");
+      at = put(std::to_chars(at, at + kMostDigits, *value).ptr, "\n");
     }
     return at;
   }
 
-  std::string scratch_;  // as long as the longest labels
-  std::string text_;
-  std::vector<Span> workloads_;
-  std::array<Column, kSeries.size()> columns_;
+  std::vector<Rollout> rollouts_;
+  std::size_t longest_name_ = 0;
+  bool escapes_ = false;  // some name needs one
   std::size_t family_ = 0;
   std::size_t workload_ = 0;
   bool described_ = false;
@@ -228,7 +216,8 @@ class SeriesWriter {
 void add_workload_families(const std::vector<Rollout>& rollouts, Families& families) {
   for (const Series& series : kSeries) {
     prometheus::MetricFamily& family = add_family(families, series.name, series.help);
-    for (const Rollout& rollout : rollouts) {
+    for (const Rollout& each : rollouts) {
+      const RolloutData& rollout = Access::of(each);
       const Value value = series.value(rollout);
       if (!value) continue;
       LabelList labels;
@@ -243,8 +232,8 @@ void add_workload_families(const std::vector<Rollout>& rollouts, Families& famil
   }
 }
 
-http::BodyStream stream_workload_series(const std::vector<Rollout>& rollouts) {
-  return SeriesWriter(rollouts);
+http::BodyStream stream_workload_series(std::vector<Rollout> rollouts) {
+  return SeriesWriter(std::move(rollouts));
 }
 
 }  // namespace rootward::metrics

@@ -9,6 +9,6 @@
 namespace rootward::metrics {
 
 void add_workload_families(const std::vector<rollout::Rollout>& rollouts, Families& families);
-http::BodyStream stream_workload_series(const std::vector<rollout::Rollout>& rollouts);
+http::BodyStream stream_workload_series(std::vector<rollout::Rollout> rollouts);
 
 }  // namespace rootward::metrics

@@ -4,6 +4,7 @@
 
 #include "rootward/kube/detail/listing.hpp"
 #include "rootward/kube/detail/strings.hpp"
+#include "rootward/rollout/detail/access.hpp"
 #include "rootward/rollout/detail/judge.hpp"
 #include "seen_event.hpp"
 
@@ -65,16 +66,53 @@ std::vector<std::string> log_tail(const Client& client, const Key& pod, const Fi
   }
 }
 
+std::vector<Finding> as_findings(std::vector<FindingData> all) {
+  std::vector<Finding> made;
+  made.reserve(all.size());
+  for (FindingData& found : all) made.push_back(detail::Access::finding(std::move(found)));
+  return made;
+}
+
 }  // namespace
 
+const std::vector<std::string>& Finding::pods() const {
+  return data_->pods;
+}
+const std::string& Finding::container() const {
+  return data_->container;
+}
+bool Finding::init_container() const {
+  return data_->init_container;
+}
+const std::string& Finding::state() const {
+  return data_->state;
+}
+std::optional<int> Finding::exit_code() const {
+  return data_->exit_code;
+}
+const std::string& Finding::summary() const {
+  return data_->summary;
+}
+const std::string& Finding::advice() const {
+  return data_->advice;
+}
+const std::string& Finding::latest_event() const {
+  return data_->latest_event;
+}
+const std::vector<std::string>& Finding::log() const {
+  return data_->log;
+}
+const std::vector<std::string>& Finding::missing() const {
+  return data_->missing;
+}
+
 std::vector<Finding> findings(const Verdict& verdict) {
-  const std::vector<FindingData>& all = verdict.judgement().findings;
-  return {all.begin(), all.end()};
+  return as_findings(detail::judgement_of(verdict).findings);
 }
 
 std::vector<Finding> diagnose(const Client& client, const Verdict& verdict,
                               const DiagnoseOptions& options) {
-  std::vector<FindingData> all = verdict.judgement().findings;
+  std::vector<FindingData> all = detail::judgement_of(verdict).findings;
   for (std::size_t i = 0; i < std::min(all.size(), kMostDetailed); ++i) {
     FindingData& found = all[i];
     const auto attempt = [&found](std::string_view detail, const auto& fetch) {
@@ -94,7 +132,7 @@ std::vector<Finding> diagnose(const Client& client, const Verdict& verdict,
       });
     }
   }
-  return {all.begin(), all.end()};
+  return as_findings(std::move(all));
 }
 
 }  // namespace rootward::rollout

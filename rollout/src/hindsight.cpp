@@ -68,7 +68,7 @@ Stamp start_of(const Evidence& evidence, const Judgement& judgement) {
   for (const PodGroup& group : evidence.pods) {
     for (const Pod& pod : group.pods) {
       if (pod.created >= last_made && (!first || pod.created < first) &&
-          judgement.revision->has(pod, group.owner)) {
+          judgement.revision->id().has(pod, group.owner)) {
         first = pod.created;
       }
     }

@@ -100,7 +100,7 @@ Step History::advance(const Evidence& evidence, Time now, const Limits& limits) 
   const Judgement& judgement = step.judgement;
   if (story_.unnumbered && answered(workload) && is_undone(evidence, judgement)) {
     std::tie(story_, began_) = *before_;
-    giving_way_.reset();
+    giving_way_ = {};
   } else if (story_.unnumbered && controller_caught_up(evidence, judgement)) {
     story_.unnumbered = false;
     story_.rollback =
@@ -108,7 +108,7 @@ Step History::advance(const Evidence& evidence, Time now, const Limits& limits) 
                                          judgement.revision->uid.low) != 0;
     identify(evidence, judgement);
     step.started = true;
-    step.gave_way = std::exchange(giving_way_, std::nullopt);
+    if (giving_way_) step.gave_way = *std::exchange(giving_way_, {});
     if (step.gave_way && story_.rollback) step.gave_way->outcome = Outcome::RolledBack;
   }
   if (story_.unnumbered) return step;
@@ -132,7 +132,9 @@ void History::shift(Duration step) {
 }
 
 void History::start_revision(const Workload& workload, Time now) {
-  if (story_.active && !story_.unnumbered) giving_way_ = Ending{Outcome::Superseded, age(now)};
+  if (story_.active && !story_.unnumbered) {
+    giving_way_ = Boxed(Ending{Outcome::Superseded, age(now)});
+  }
   if (!story_.unnumbered) before_ = Boxed(std::pair(story_, began_));
   story_ = {.template_digest = workload.template_digest, .started = Stamp(now), .active = true};
   observed_start_ = now;

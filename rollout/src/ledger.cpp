@@ -9,6 +9,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int kBatch = 128;  // the watches wait while a batch is judged
+constexpr std::size_t kMostSharedVerdicts = 256;
 
 // Judging takes time in proportion to a workload's Pods. Resting in proportion to them too keeps
 // the cost of each event flat, however large the workload.
@@ -92,7 +93,7 @@ void Ledger::review(const Uid& uid, Time now, std::vector<Change>& changes) {
   if (placement.state == Placement::State::Included) {
     judge_entry(*workload, entry, now, changes);
   } else if (entry.rollout) {
-    changes.emplace_back(Change::Type::Removed, *entry.rollout);
+    changes.push_back(Access::change(Change::Type::Removed, *entry.rollout));
     entry.rollout.reset();
     entry.history.reset();
   }
@@ -128,35 +129,52 @@ void Ledger::judge_entry(const Workload& workload, Entry& entry, Time now,
   entry.rested = now + static_cast<int>(pods) * kRestForEachPod;
   if (step.judgement.valid_until) schedule(workload.uid, entry, *step.judgement.valid_until);
 
+  // These two differ for every workload, so they are kept beside the verdict, which can be shared.
+  const auto revision = std::exchange(step.judgement.revision, {});
+  const Stamp last_progress(std::exchange(step.judgement.last_progress, {}).value_or(Time()));
+  entry.revision = revision ? revision->id() : RevisionId();
+
   const std::optional<Rollout> before = entry.rollout;
-  if (before && !step.started && before->generation() == workload.generation &&
-      before->data().story == entry.history->story() && before->data().owners == entry.owners &&
-      before->verdict().judgement() == step.judgement) {
+  const RolloutData* was = before ? &data_of(*before) : nullptr;
+  if (was != nullptr && !step.started && was->generation == workload.generation &&
+      was->story == entry.history->story() && was->owners == entry.owners &&
+      was->last_progress == last_progress && judgement_of(was->verdict) == step.judgement) {
     return;
   }
-  const Stamp last_progress(step.judgement.last_progress.value_or(Time()));
-  entry.rollout.emplace(
-      RolloutData{workload.uid, Verdict(workload.kind(), workload.key, std::move(step.judgement)),
-                  entry.owners, entry.history->story(), last_progress, workload.generation});
+  entry.rollout =
+      Access::rollout({workload.uid, make_verdict(workload, std::move(step.judgement)),
+                       entry.owners, entry.history->story(), last_progress, workload.generation});
 
   // The revision that gives way is published as it last was, before the template changed.
-  if (before && before->active() &&
-      before->data().story.template_digest != workload.template_digest && !entry.giving_way) {
+  if (was != nullptr && was->story.active &&
+      was->story.template_digest != workload.template_digest && !entry.giving_way) {
     entry.giving_way = Boxed(*before);
   }
   if (step.gave_way && entry.giving_way) {
-    changes.emplace_back(Change::Type::Finished, *entry.giving_way, step.gave_way->outcome,
-                         step.gave_way->duration);
+    changes.push_back(Access::change(Change::Type::Finished, *entry.giving_way, *step.gave_way));
   }
   if (!entry.history->story().unnumbered) entry.giving_way = {};
-  changes.emplace_back(found          ? Change::Type::Found
-                       : step.started ? Change::Type::Started
-                                      : Change::Type::Updated,
-                       *entry.rollout);
+  const Change::Type news = step.started ? Change::Type::Started : Change::Type::Updated;
+  changes.push_back(Access::change(found ? Change::Type::Found : news, *entry.rollout));
   if (step.completed) {
-    changes.emplace_back(Change::Type::Finished, *entry.rollout, Outcome::Complete,
-                         step.completed->duration);
+    changes.push_back(Access::change(Change::Type::Finished, *entry.rollout, *step.completed));
   }
+}
+
+// Nearly every workload is complete, and those of one kind and size have the same verdict.
+Verdict Ledger::make_verdict(const Workload& workload, Judgement judgement) {
+  if (judgement.phase != Phase::Complete) {
+    return Access::verdict(workload.kind(), workload.key, std::move(judgement));
+  }
+  const std::pair shape(workload.source, judgement.replicas.desired);
+  auto last = complete_.find(shape);
+  if (last == complete_.end() || judgement_of(last->second) != judgement) {
+    if (complete_.size() == kMostSharedVerdicts) complete_.clear();
+    last = complete_
+               .insert_or_assign(shape, Access::verdict(workload.kind(), {}, std::move(judgement)))
+               .first;
+  }
+  return Access::verdict_like(last->second, workload.key);
 }
 
 void Ledger::file_under_owners(const Uid& uid, Entry& entry, const Uid& controller, Owners owners) {
@@ -172,9 +190,9 @@ std::optional<CurrentPod> Ledger::find_current_pod(const Uid& uid) const {
   const auto entry = place ? entries_.find(place->workload) : entries_.end();
   if (entry == entries_.end() || !entry->second.rollout) return {};
   const Rollout& rollout = *entry->second.rollout;
-  const std::optional<CurrentRevision>& revision = rollout.verdict().judgement().revision;
-  if (!revision || rollout.data().story.unnumbered || !revision->has(*place->pod, place->owner))
+  if (data_of(rollout).story.unnumbered || !entry->second.revision.has(*place->pod, place->owner)) {
     return {};
+  }
   return CurrentPod{rollout, place->pod->created.time()};
 }
 

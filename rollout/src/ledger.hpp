@@ -3,10 +3,11 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <set>
 #include <unordered_map>
 
-#include "rootward/rollout/detail/history.hpp"
+#include "rootward/rollout/detail/access.hpp"
 #include "rootward/rollout/detail/index.hpp"
 
 namespace rootward::rollout::detail {
@@ -63,6 +64,7 @@ class Ledger {
     Boxed<Rollout> giving_way{};
     Owners owners{};
     Uid controller{};
+    RevisionId revision{};  // the current one, if known
     Time due = Time::max();
     Time rested{};  // it is not judged again before this
     bool in_backlog = false;
@@ -73,6 +75,7 @@ class Ledger {
   void review(const Uid& uid, Time now, std::vector<Change>& changes);
   bool is_old(const Evidence& evidence, Time now) const;
   void judge_entry(const Workload& workload, Entry& entry, Time now, std::vector<Change>& changes);
+  Verdict make_verdict(const Workload& workload, Judgement judgement);
   void file_under_owners(const Uid& uid, Entry& entry, const Uid& controller, Owners owners);
 
   LedgerOptions options_;
@@ -81,7 +84,8 @@ class Ledger {
   Gaps gaps_;
   std::unordered_map<Uid, Entry, UidHash> entries_;
   std::set<std::pair<Time, Uid>> queue_;
-  std::set<std::pair<Uid, Uid>> owned_;  // an owner at any height, and a workload
+  std::set<std::pair<Uid, Uid>> owned_;                 // an owner at any height, and a workload
+  std::map<std::pair<Source, int>, Verdict> complete_;  // the last of each kind and size
   bool advanced_ = false;
   std::size_t backlog_ = 0;  // workloads from the first lists that await their first verdict
 };

@@ -6,7 +6,7 @@
 #include <limits>
 
 #include "rootward/kube/detail/strings.hpp"
-#include "rootward/rollout/detail/judge.hpp"
+#include "rootward/rollout/detail/access.hpp"
 
 namespace rootward::rollout {
 
@@ -49,32 +49,11 @@ std::string_view to_string(Cause cause) {
   return kNames.at(static_cast<std::size_t>(cause));
 }
 
-struct Verdict::Data {
-  const Kind* kind = nullptr;
-  detail::Boxed<Kind> own_kind;  // unless it is one of ours
-  Key key;
-  detail::Judgement judgement;
-};
-
-Verdict::Verdict(Kind kind, Key key, detail::Judgement judgement) {
-  const std::optional<detail::Source> source = detail::source_of(kind);
-  const bool ours = source && detail::kind_of(*source) == kind;
-  auto own = ours ? detail::Boxed<Kind>() : detail::Boxed<Kind>(std::move(kind));
-  const Kind* shown = ours ? &detail::kind_of(*source) : own.get();
-  data_ = std::make_shared<Data>(Data{shown, std::move(own), std::move(key), std::move(judgement)});
-}
-
 const Kind& Verdict::kind() const {
-  return *data_->kind;
-}
-const detail::Judgement& Verdict::judgement() const {
-  return data_->judgement;
+  return data_->kind;
 }
 const Progress& Verdict::progress() const {
   return data_->judgement.progress;
-}
-const Key& Verdict::key() const {
-  return data_->key;
 }
 Phase Verdict::phase() const {
   return data_->judgement.phase;
@@ -176,10 +155,15 @@ Name::Name(std::string_view text) : text_(std::make_unique<char[]>(text.size() +
 
 // Each key and value goes as "LENGTH:TEXT", since a file's labels may hold any byte.
 PackedLabels::PackedLabels(const Labels& labels) {
+  std::string bytes;
   for (const auto& [key, value] : labels) {
-    bytes_ += concat(key.size(), ':', key, value.size(), ':', value);
+    bytes += concat(key.size(), ':', key, value.size(), ':', value);
   }
-  bytes_.shrink_to_fit();
+  if (!bytes.empty()) bytes_ = Boxed(std::move(bytes));
+}
+
+std::string_view PackedLabels::bytes() const {
+  return bytes_ ? std::string_view(*bytes_) : std::string_view();
 }
 
 namespace {
@@ -197,7 +181,7 @@ std::string_view take_packed(std::string_view& bytes) {
 
 Labels PackedLabels::unpack() const {
   Labels labels;
-  for (std::string_view rest = bytes_; !rest.empty();) {
+  for (std::string_view rest = bytes(); !rest.empty();) {
     const std::string_view key = take_packed(rest);
     labels.emplace(key, take_packed(rest));
   }
@@ -205,7 +189,7 @@ Labels PackedLabels::unpack() const {
 }
 
 std::optional<std::string_view> PackedLabels::find(std::string_view key) const {
-  for (std::string_view rest = bytes_; !rest.empty();) {
+  for (std::string_view rest = bytes(); !rest.empty();) {
     const bool found = take_packed(rest) == key;
     const std::string_view value = take_packed(rest);
     if (found) return value;

@@ -78,12 +78,12 @@ Neighbourhood Tracker::Impl::neighbourhood(const detail::Uid& uid, std::string_v
 namespace detail {
 
 bool is_for_guard(const Tracker& tracker) {
-  return tracker.internals().for_guard();
+  return Access::of(tracker).for_guard();
 }
 
 Neighbourhood neighbourhood(const Tracker& tracker, const Uid& workload, std::string_view ns,
                             std::string_view label) {
-  return tracker.internals().neighbourhood(workload, ns, label);
+  return Access::of(tracker).neighbourhood(workload, ns, label);
 }
 
 bool follows_template(const Workload& workload) {
@@ -95,12 +95,12 @@ bool follows_template(const Workload& workload) {
 bool is_starting(const Workload& workload, const Rollout& judged) {
   if (workload.generation <= judged.generation() || !follows_template(workload)) return false;
   const Phase phase = judged.verdict().phase();
-  return workload.template_digest != judged.data().story.template_digest ||
+  return workload.template_digest != data_of(judged).story.template_digest ||
          (judged.active() && (phase == Phase::Paused || phase == Phase::Manual));
 }
 
 const Uid& uid_of(const Rollout& rollout) {
-  return rollout.data().uid;
+  return data_of(rollout).uid;
 }
 
 }  // namespace detail

@@ -30,10 +30,6 @@ const Kind& event_kind() {
   return kind;
 }
 
-Time now() {
-  return std::chrono::system_clock::now();
-}
-
 }  // namespace
 
 class Reporter::Impl {
@@ -154,7 +150,7 @@ class Reporter::Impl {
                      error.what());
       }
     };
-    for (const std::string& ns : tracker_.internals().namespaces()) {
+    for (const std::string& ns : detail::Access::of(tracker_).namespaces()) {
       watches_.emplace_back(
           rootward::detail::with_protobuf(client_), event_kind(),
           WatchHandlers{.put = put, .failed = failed},
@@ -172,7 +168,7 @@ class Reporter::Impl {
       next_retry_ = Steady::now() + kRetry;
     }
     for (auto& waiting : due) {
-      const auto pod = tracker_.internals().find_current_pod(waiting.value.subject);
+      const auto pod = detail::Access::of(tracker_).find_current_pod(waiting.value.subject);
       lock.lock();
       const bool known = pod && storyteller_.remembers(pod->rollout);
       const auto event =
@@ -217,7 +213,7 @@ class Reporter::Impl {
   }
 
   std::set<std::string> written_openings(const std::vector<Rollout>& endings) const {
-    std::vector<std::string> places = tracker_.internals().namespaces();
+    std::vector<std::string> places = detail::Access::of(tracker_).namespaces();
     const auto is_kept_in_default = [this](const Rollout& ended) {
       const Kind subject = storyteller_.missed_ending(ended, now()).subject.kind;
       const std::optional<Resource> resource = client_.find_resource(subject);

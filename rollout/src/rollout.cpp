@@ -4,9 +4,6 @@
 
 namespace rootward::rollout {
 
-Rollout::Rollout(detail::RolloutData data)
-    : data_(std::make_shared<const detail::RolloutData>(std::move(data))) {}
-
 std::string Rollout::uid() const {
   return data_->uid.text();
 }

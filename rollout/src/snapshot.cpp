@@ -9,6 +9,7 @@
 #include "rootward/kube/detail/listing.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/text.hpp"
+#include "rootward/rollout/detail/access.hpp"
 #include "rootward/rollout/detail/index.hpp"
 #include "traits.hpp"
 
@@ -185,7 +186,8 @@ class Snapshot::Impl {
         found == workloads_.end()
             ? detail::Evidence{.source = source}
             : indexes_.at(key.ns).evidence(found->second, gaps_of(found->second));
-    return {detail::kind_of(source), key, detail::judge(evidence, now, options)};
+    return detail::Access::verdict(detail::kind_of(source), key,
+                                   detail::judge(evidence, now, options));
   }
 
   const std::vector<std::string>& warnings() const { return warnings_; }

@@ -31,7 +31,7 @@ std::string prefix_of(const Rollout& rollout) {
   name.erase(name.find_last_not_of(".-") + 1);
   return concat(name, '.', hex(stable_hash(rollout.uid())).substr(8), '.',
                 padded(rollout.revision(), 4), '-',
-                hex(stable_hash(hex(rollout.data().story.template_digest))).substr(10), '.');
+                hex(stable_hash(hex(data_of(rollout).story.template_digest))).substr(10), '.');
 }
 
 int step_of(int count, int desired) {
@@ -110,7 +110,7 @@ void Storyteller::add_progress(const Rollout& rollout, Memory& memory,
                                std::vector<Event>& events) const {
   const Verdict& verdict = rollout.verdict();
   // Until then, the counts are the last revision's.
-  if (verdict.reason() == Reason::NotObserved || rollout.data().story.unnumbered) return;
+  if (verdict.reason() == Reason::NotObserved || data_of(rollout).story.unnumbered) return;
   const Progress& progress = verdict.progress();
   const int desired = verdict.replicas().desired;
   const auto add = [&](int step, std::string_view stage, std::string_view text) {
@@ -147,8 +147,8 @@ void Storyteller::add_trouble(const Rollout& rollout, const Memory& memory,
                               std::vector<Event>& events) const {
   const Verdict& verdict = rollout.verdict();
   // Before it has its number, a rollout can go wrong only by never being seen.
-  if (rollout.data().story.unnumbered && verdict.phase() != Phase::TimedOut) return;
-  const std::vector<FindingData>& findings = verdict.judgement().findings;
+  if (data_of(rollout).story.unnumbered && verdict.phase() != Phase::TimedOut) return;
+  const std::vector<FindingData>& findings = judgement_of(verdict).findings;
   // An Event is short, so advice and Pods come before the quotations that might push them out.
   std::string causes;
   for (const FindingData& found : findings) {
@@ -164,7 +164,7 @@ void Storyteller::add_trouble(const Rollout& rollout, const Memory& memory,
     events.push_back(as_warning(event(rollout, step, reason, text)));
   };
 
-  if (verdict.judgement().ignores_annotation)
+  if (judgement_of(verdict).ignores_annotation)
     add("3-annotation", "RolloutNeedsAction", verdict.message());
   if (verdict.phase() == Phase::Failed) {
     add("4-failed", "RolloutFailed",
@@ -200,13 +200,13 @@ void Storyteller::place_in_time(Event& event, Time when, Memory& memory) {
 
 Storyteller::Memory& Storyteller::open(const Rollout& rollout) {
   const std::string prefix = prefix_of(rollout);
-  const auto known = memories_.find(rollout.data().uid);
+  const auto known = memories_.find(data_of(rollout).uid);
   if (known != memories_.end() && known->second.prefix == prefix && !known->second.finished)
     return known->second;
   const Time last_outcome = known != memories_.end() ? known->second.last_outcome : Time();
-  close(rollout.data().uid, std::nullopt);
+  close(data_of(rollout).uid, std::nullopt);
   ++active_;
-  return memories_[rollout.data().uid] = {.prefix = prefix, .last_outcome = last_outcome};
+  return memories_[data_of(rollout).uid] = {.prefix = prefix, .last_outcome = last_outcome};
 }
 
 // Keeps the memory for late news if it `finished`.
@@ -221,7 +221,7 @@ void Storyteller::close(const Uid& workload, std::optional<Time> finished) {
 std::vector<Event> Storyteller::tell(const Change& change, Time now) {
   using Type = Change::Type;
   const Rollout& rollout = change.rollout();
-  const Uid& uid = rollout.data().uid;
+  const Uid& uid = data_of(rollout).uid;
   const auto [replaced_workload, replaced] = std::exchange(gave_way_, {});
   const bool completes = change.type() == Type::Finished && change.outcome() == Outcome::Complete;
   if (change.type() == Type::Removed || (change.type() == Type::Finished && !completes)) {
@@ -268,7 +268,7 @@ std::vector<Event> Storyteller::tell(const Change& change, Time now) {
 std::optional<Event> Storyteller::forward(const SeenEvent& seen, Time pod_created,
                                           const Rollout& rollout, Time now) {
   if (!remembers(rollout) || !rollout.started()) return {};
-  Memory& memory = memories_.at(rollout.data().uid);
+  Memory& memory = memories_.at(data_of(rollout).uid);
   // Times are whole seconds. A Pod that the rollout kept has a past, which may reach into its
   // first.
   const Time began = *rollout.started() + (pod_created < *rollout.started() ? 1s : 0s);
@@ -316,7 +316,7 @@ Event Storyteller::missed_ending(const Rollout& rollout, Time now) const {
 }
 
 bool Storyteller::remembers(const Rollout& rollout) const {
-  const auto known = memories_.find(rollout.data().uid);
+  const auto known = memories_.find(data_of(rollout).uid);
   return known != memories_.end() && known->second.prefix == prefix_of(rollout);
 }
 

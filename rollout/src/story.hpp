@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "rootward/kube/event_recorder.hpp"
-#include "rootward/rollout/detail/history.hpp"
+#include "rootward/rollout/detail/access.hpp"
 #include "seen_event.hpp"
 
 namespace rootward::rollout::detail {

@@ -21,10 +21,6 @@ constexpr std::size_t kMostCustomKinds = 100;
 constexpr auto kLongestSleep = 10s;  // so that a clock that was set is noticed
 constexpr auto kSmallestStep = 2s;
 
-Time now() {
-  return std::chrono::system_clock::now();
-}
-
 bool tracks(const TrackerOptions& options, Source source) {
   const auto is_it = [source](const Kind& kind) { return detail::source_of(kind) == source; };
   return detail::is_workload(source) &&
@@ -263,7 +259,8 @@ void Tracker::Impl::run() {
     lock.unlock();
 
     for (const auto& listener : newcomers) {
-      for (const Rollout& rollout : known) listener->deliver({Change::Type::Found, rollout});
+      for (const Rollout& rollout : known)
+        listener->deliver(detail::Access::change(Change::Type::Found, rollout));
       listeners.push_back(listener);
     }
     std::erase_if(listeners, [](const auto& listener) { return listener->ended(); });

@@ -17,6 +17,10 @@
 
 namespace rootward::rollout {
 
+inline Time now() {
+  return std::chrono::system_clock::now();
+}
+
 class Tracker::Impl {
  public:
   Impl(const Client& client, TrackerOptions options);

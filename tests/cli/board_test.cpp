@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include "rootward/rollout/detail/access.hpp"
 #include "tests/rollout/scene.hpp"
 
 namespace rootward::cli {
@@ -106,7 +107,7 @@ TEST(Report, ShowsEachDetailOfAFindingAsText) {
                                     .log = {"one", "two\x1b]0;title\a"},
                                     .missing = {"no luck"}};
   for (int i = 0; i < 500; ++i) data.pods.push_back(concat('p', i));
-  EXPECT_THAT(as_text({verdict}, {{identity(verdict), {rollout::Finding(data)}}}),
+  EXPECT_THAT(as_text({verdict}, {{identity(verdict), {rollout::detail::Access::finding(data)}}}),
               ::testing::EndsWith(R"(
   500 Pods:  p0, p1, p2, p3, p4, p5, p6, p7, p8, p9 and 490 more
   Container: setup (init)
@@ -127,7 +128,8 @@ TEST(Report, JsonHasEveryKeyOfAnEmptyFinding) {
     return Json(Json::parse(as_json({verdict}, diagnoses))["items"][0]["diagnosis"]);
   };
   EXPECT_EQ(diagnosis({}), Json::array());
-  EXPECT_EQ(diagnosis({{identity(verdict), {rollout::Finding(rollout::detail::FindingData())}}}),
+  EXPECT_EQ(diagnosis({{identity(verdict),
+                        {rollout::detail::Access::finding(rollout::detail::FindingData())}}}),
             Json::parse(R"([{"pods": [], "container": "", "initContainer": false, "state": "",
                 "exitCode": null, "summary": "", "latestEvent": "", "advice": "", "log": [],
                 "missing": []}])"));

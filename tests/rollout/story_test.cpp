@@ -138,8 +138,11 @@ TEST_F(Story, ForwardsOnlyItsOwnPodsEventsAndNoneFromBefore) {
   await_message("BackOff");
   for (const Object& event : events("RolloutPodEvent")) {
     const std::string workload = event["involvedObject"]["name"].as_string();
-    EXPECT_THAT(*event.annotation("rootward.io/pod"),
-                ::testing::StartsWith(tracked(workload).verdict().judgement().revision->name));
+    const Object pod =
+        *client().get({"v1", "Pod"}, {event.ns(), *event.annotation("rootward.io/pod")});
+    const Object revision =
+        *client().get({"apps/v1", "ReplicaSet"}, {event.ns(), pod.controller()->name});
+    EXPECT_EQ(revision.controller()->name, workload);
     const std::string reason = *event.annotation("rootward.io/pod-reason");
     EXPECT_EQ(event["type"] == "Warning", reason == "Unhealthy" || reason == "BackOff") << event;
   }

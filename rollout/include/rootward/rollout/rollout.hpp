@@ -19,8 +19,6 @@ struct RolloutData;
 
 class Rollout {
  public:
-  explicit Rollout(detail::RolloutData data);  // for rootward's own use
-
   // The workload.
   const Kind& kind() const { return verdict().kind(); }
   const Key& key() const { return verdict().key(); }
@@ -41,9 +39,10 @@ class Rollout {
   std::optional<Time> last_progress() const;
   std::optional<Time> completed() const;
 
-  const detail::RolloutData& data() const { return *data_; }  // for rootward's own use
-
  private:
+  friend struct detail::Access;
+  explicit Rollout(std::shared_ptr<const detail::RolloutData> data) : data_(std::move(data)) {}
+
   std::shared_ptr<const detail::RolloutData> data_;
 };
 
@@ -63,10 +62,6 @@ class Change {
     Removed,   // deleted, or no longer selected
   };
 
-  // For rootward's own use.
-  Change(Type type, Rollout rollout, Outcome outcome = {}, std::optional<Duration> duration = {})
-      : type_(type), rollout_(std::move(rollout)), outcome_(outcome), duration_(duration) {}
-
   Type type() const { return type_; }
   // As it is now; after giving way or being removed, as it last was.
   const Rollout& rollout() const { return rollout_; }
@@ -76,6 +71,10 @@ class Change {
   std::optional<Duration> duration() const { return duration_; }
 
  private:
+  friend struct detail::Access;
+  Change(Type type, Rollout rollout, Outcome outcome, std::optional<Duration> duration)
+      : type_(type), rollout_(std::move(rollout)), outcome_(outcome), duration_(duration) {}
+
   Type type_;
   Rollout rollout_;
   Outcome outcome_;

@@ -57,10 +57,9 @@ class Tracker {
 
   std::vector<Kind> kinds() const;  // of workloads, custom ones included
 
-  class Impl;
-  const Impl& internals() const { return *impl_; }  // for rootward's own use
-
  private:
+  friend struct detail::Access;
+  class Impl;
   std::shared_ptr<Impl> impl_;
 };
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "rootward/kube/kind.hpp"
@@ -14,7 +15,7 @@
 namespace rootward::rollout {
 
 namespace detail {
-struct Judgement;
+struct Access;
 }
 
 enum class Phase { Progressing, Complete, Failed, TimedOut, Paused, Manual, Terminating };
@@ -100,11 +101,9 @@ struct Progress {
 
 class Verdict {
  public:
-  Verdict(Kind kind, Key key, detail::Judgement judgement);  // for rootward's own use
-
   // The workload.
   const Kind& kind() const;
-  const Key& key() const;
+  const Key& key() const { return key_; }
 
   Phase phase() const;
   Reason reason() const;
@@ -118,10 +117,13 @@ class Verdict {
   // While the objects stay as they are, the verdict holds until this instant. Empty: for good.
   std::optional<Time> valid_until() const;
 
-  const detail::Judgement& judgement() const;  // for rootward's own use
-
  private:
+  friend struct detail::Access;
   struct Data;
+  Verdict(Key key, std::shared_ptr<const Data> data)
+      : key_(std::move(key)), data_(std::move(data)) {}
+
+  Key key_;
   std::shared_ptr<const Data> data_;
 };
 

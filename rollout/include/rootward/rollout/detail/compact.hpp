@@ -80,7 +80,7 @@ class Name {
   std::unique_ptr<char[]> text_;
 };
 
-// Labels in one allocation.
+// Labels as one string, which costs one pointer while there are none. Move-only.
 class PackedLabels {
  public:
   PackedLabels() = default;
@@ -91,7 +91,9 @@ class PackedLabels {
   bool operator==(const PackedLabels&) const = default;
 
  private:
-  std::string bytes_;
+  std::string_view bytes() const;
+
+  Boxed<std::string> bytes_;
 };
 
 }  // namespace rootward::rollout::detail

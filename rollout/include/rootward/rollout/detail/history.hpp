@@ -77,7 +77,7 @@ class History {
   Time generation_seen_{};
   std::optional<Time> observed_start_;  // of the verdict's clocks
   std::optional<Time> began_;           // of the revision, finer than Story::started
-  std::optional<Ending> giving_way_;
+  Boxed<Ending> giving_way_;
   Boxed<std::pair<Story, std::optional<Time>>> before_;  // story_ and began_, while unnumbered
   Uid revision_;
   std::vector<std::uint64_t> earlier_revisions_;

@@ -8,7 +8,6 @@
 
 #include "rootward/rollout/assess.hpp"
 #include "rootward/rollout/detail/model.hpp"
-#include "rootward/rollout/diagnosis.hpp"
 
 namespace rootward::rollout::detail {
 
@@ -35,6 +34,17 @@ struct Evidence {
   Gaps gaps{};
 };
 
+// What tells a revision's Pods from the others.
+struct RevisionId {
+  Uid uid{};
+  std::uint64_t pod_label = 0;
+
+  // `owner` is the Pod's controller.
+  bool has(const Pod& pod, const Uid& owner) const {
+    return owner == uid || (pod_label != 0 && pod_label == pod.revision);
+  }
+};
+
 struct CurrentRevision {
   Uid uid{};
   std::string name{};
@@ -43,11 +53,27 @@ struct CurrentRevision {
   std::uint64_t pod_label = 0;
   bool newest = true;  // false after a rollback
 
-  // `owner` is the Pod's controller.
-  bool has(const Pod& pod, const Uid& owner) const {
-    return owner == uid || (pod_label != 0 && pod_label == pod.revision);
-  }
+  RevisionId id() const { return {uid, pod_label}; }
   bool operator==(const CurrentRevision&) const = default;
+};
+
+// Finding's fields, and what diagnose() needs besides.
+struct FindingData {
+  std::vector<std::string> pods{};
+  std::string example_uid{};
+  std::string container{};
+  bool init_container = false;
+  std::string state{};
+  std::optional<int> exit_code{};
+  std::string summary{};
+  std::string advice{};
+  bool has_run = false;    // so there is a log
+  bool restarted = false;  // the telling log is the previous run's
+  std::string latest_event{};
+  std::vector<std::string> log{};
+  std::vector<std::string> missing{};
+
+  bool operator==(const FindingData&) const = default;
 };
 
 // Verdict's fields, and what a tracker needs besides.
