@@ -19,25 +19,25 @@ constexpr const char* kWrongLogin =
   throw Failure(Failure::Type::Network, why);
 }
 
-std::string read_exactly(Socket& socket, std::size_t size, Wait& wait) {
+std::string read_exactly(const ProxyStream& stream, std::size_t size) {
   std::string bytes(size, '\0');
   for (std::span<char> rest(bytes); !rest.empty();) {
-    const std::size_t got = socket.read(rest, wait);
+    const std::size_t got = stream.read(rest);
     if (got == 0) refuse("it closed the connection. Check the scheme of its URL");
     rest = rest.subspan(got);
   }
   return bytes;
 }
 
-void ask_http(Socket& socket, const Proxy& proxy, const Address& server, Wait& wait) {
+void ask_http(const ProxyStream& stream, const Proxy& proxy, const Address& server) {
   std::string request = "CONNECT " + server.text() + " HTTP/1.1\r\n";
   append_headers(request, {{"Host", server.text()}});
   append_headers(request, proxy_authorization(proxy));
-  socket.write(request + "\r\n", wait);
+  stream.write(request + "\r\n");
 
   Parser parser(Parser::Of::Response, kMaxHeadBytes);
   for (std::string input; !parser.has_head();) {
-    input += read_exactly(socket, 1, wait);  // what follows the head is the server's
+    input += read_exactly(stream, 1);  // what follows the head is the server's
     if (parser.feed(input) != Parser::Problem::None) {
       refuse("its answer is not HTTP. Check the scheme of its URL");
     }
@@ -67,10 +67,10 @@ std::string socks_address(const Address& server) {
 }
 
 // RFC 1928, and RFC 1929 for the password.
-void ask_socks(Socket& socket, const Proxy& proxy, const Address& server, Wait& wait) {
+void ask_socks(const ProxyStream& stream, const Proxy& proxy, const Address& server) {
   const auto ask = [&](const std::string& question, std::size_t answer_size) {
-    socket.write(question, wait);
-    return read_exactly(socket, answer_size, wait);
+    stream.write(question);
+    return read_exactly(stream, answer_size);
   };
   constexpr char kOpen = 0;
   constexpr char kPassword = 2;
@@ -91,8 +91,8 @@ void ask_socks(Socket& socket, const Proxy& proxy, const Address& server, Wait& 
   }
   // The proxy's own address and port follow.
   std::size_t size = reply[3] == '\1' ? 4 : 16;
-  if (reply[3] == '\3') size = static_cast<unsigned char>(read_exactly(socket, 1, wait)[0]);
-  read_exactly(socket, size + 2, wait);
+  if (reply[3] == '\3') size = static_cast<unsigned char>(read_exactly(stream, 1)[0]);
+  read_exactly(stream, size + 2);
 }
 
 }  // namespace
@@ -111,6 +111,10 @@ Headers proxy_authorization(const Proxy& proxy) {
   return {{"Proxy-Authorization", "Basic " + encoded}};
 }
 
+void ask_for_tunnel(const ProxyStream& stream, const Proxy& proxy, const Address& server) {
+  (proxy.scheme == Proxy::Scheme::Socks5 ? ask_socks : ask_http)(stream, proxy, server);
+}
+
 std::unique_ptr<Socket> connect_through_proxy(const Endpoint& endpoint, Wait& wait) {
   const Proxy& proxy = *endpoint.proxy;
   try {
@@ -119,10 +123,10 @@ std::unique_ptr<Socket> connect_through_proxy(const Endpoint& endpoint, Wait& wa
       socket->start_tls(endpoint.tls ? *endpoint.tls : TlsContext::client({}), proxy.address.host,
                         wait);
     }
-    if (proxy.scheme == Proxy::Scheme::Socks5) {
-      ask_socks(*socket, proxy, endpoint.url.address, wait);
-    } else if (!is_forwarded(endpoint)) {
-      ask_http(*socket, proxy, endpoint.url.address, wait);
+    if (!is_forwarded(endpoint)) {
+      ask_for_tunnel({.read = [&](std::span<char> into) { return socket->read(into, wait); },
+                      .write = [&](std::string_view bytes) { socket->write(bytes, wait); }},
+                     proxy, endpoint.url.address);
     }
     return socket;
   } catch (const Failure& failure) {

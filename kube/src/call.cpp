@@ -124,4 +124,15 @@ Error refusal(const Call& call, int status, std::string_view body) {
           status, reason};
 }
 
+std::string warning_text(std::string_view value) {
+  const std::size_t quote = value.find('"');
+  if (quote == std::string_view::npos) return std::string(value);
+  std::string text;
+  for (std::size_t at = quote + 1; at < value.size() && value[at] != '"'; ++at) {
+    if (value[at] == '\\' && at + 1 < value.size()) ++at;
+    text += value[at];
+  }
+  return text;
+}
+
 }  // namespace rootward::detail

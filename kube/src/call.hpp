@@ -39,4 +39,7 @@ struct Call {
 // The Error for a failure that the server reported. `body` is a Status, or any text.
 Error refusal(const Call& call, int status, std::string_view body);
 
+// The words of a Warning header, whose form is: 299 - "text", with quotes inside it escaped.
+std::string warning_text(std::string_view value);
+
 }  // namespace rootward::detail

@@ -40,42 +40,13 @@ Resource described(Kind kind, const Json& plural, const Json& singular, const Js
 Resources read_version(const Client& client, const std::string& api_version) {
   const Kind any(api_version, "");
   if (any.version().empty()) return {};
-  Resources all;
-  const Json list = read(client, version_path(any));
-  for (const Json& entry : list["resources"].items()) {
-    if (contains(entry["name"].string_or(""), "/")) continue;  // a subresource
-    all.push_back(described({api_version, entry["kind"].string_or("")}, entry["name"],
-                            entry["singularName"], entry, entry["namespaced"].bool_or(true)));
-  }
-  return all;
-}
-
-// The preferred one first.
-std::vector<std::string> versions_of(const Json& group) {
-  std::vector<std::string> versions;
-  for (const Json& version : group["versions"].items()) {
-    const bool preferred = version == group["preferredVersion"];
-    versions.insert(preferred ? versions.begin() : versions.end(),
-                    version["groupVersion"].string_or(""));
-  }
-  return versions;
+  return resources_of_version(api_version, read(client, version_path(any)));
 }
 
 // Every resource outside the core group, in the server's order of preference.
 Resources read_groups(const Client& client) {
-  Resources all;
   const Json index = read(client, "/apis", kAggregated);
-  for (const Json& group : index["items"].items()) {
-    for (const Json& version : group["versions"].items()) {
-      const std::string api_version =
-          group["metadata"]["name"].string_or("") + "/" + version["version"].string_or("");
-      for (const Json& entry : version["resources"].items()) {
-        all.push_back(described({api_version, entry["responseKind"]["kind"].string_or("")},
-                                entry["resource"], entry["singularResource"], entry,
-                                entry["scope"] == "Namespaced"));
-      }
-    }
-  }
+  Resources all = resources_of_index(index);
   for (const Json& group : index["groups"].items()) {  // a server without aggregated discovery
     for (const std::string& api_version : versions_of(group)) {
       try {
@@ -112,6 +83,42 @@ std::optional<Resource> best_match(const Resources& all, const std::string& name
 }
 
 }  // namespace
+
+std::vector<std::string> versions_of(const Json& group) {
+  std::vector<std::string> versions;
+  for (const Json& version : group["versions"].items()) {
+    const bool preferred = version == group["preferredVersion"];
+    versions.insert(preferred ? versions.begin() : versions.end(),
+                    version["groupVersion"].string_or(""));
+  }
+  return versions;
+}
+
+Resources resources_of_version(const std::string& api_version, const Json& list) {
+  Resources all;
+  for (const Json& entry : list["resources"].items()) {
+    if (contains(entry["name"].string_or(""), "/")) continue;  // a subresource
+    all.push_back(described({api_version, entry["kind"].string_or("")}, entry["name"],
+                            entry["singularName"], entry, entry["namespaced"].bool_or(true)));
+  }
+  return all;
+}
+
+Resources resources_of_index(const Json& index) {
+  Resources all;
+  for (const Json& group : index["items"].items()) {
+    for (const Json& version : group["versions"].items()) {
+      const std::string api_version =
+          group["metadata"]["name"].string_or("") + "/" + version["version"].string_or("");
+      for (const Json& entry : version["resources"].items()) {
+        all.push_back(described({api_version, entry["responseKind"]["kind"].string_or("")},
+                                entry["resource"], entry["singularResource"], entry,
+                                entry["scope"] == "Namespaced"));
+      }
+    }
+  }
+  return all;
+}
 
 std::string version_path(const Kind& kind) {
   const std::string version = http::percent_encode(kind.version());

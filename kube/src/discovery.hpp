@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <vector>
 
 #include "rootward/kube/client.hpp"
 
@@ -24,6 +25,11 @@ class Discovery {
   std::mutex mutex_;
   std::map<Kind, Resource> known_;
 };
+
+// These read the server's documents, and pass over what is missing or of another type.
+std::vector<std::string> versions_of(const Json& group);  // the preferred one first
+std::vector<Resource> resources_of_version(const std::string& api_version, const Json& list);
+std::vector<Resource> resources_of_index(const Json& index);  // an aggregated one
 
 // "/api/v1" or "/apis/GROUP/VERSION"
 std::string version_path(const Kind& kind);

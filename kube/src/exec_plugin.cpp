@@ -170,7 +170,10 @@ Json only_document(std::string_view output) try {
   return nullptr;  // the parser's words could hold a piece of the token
 }
 
-ExecCredential credential_in(const ExecPlugin& plugin, const Json& answer) {
+}  // namespace
+
+ExecCredential credential_in(const ExecPlugin& plugin, std::string_view output) {
+  const Json answer = only_document(output);
   if (answer["kind"] != "ExecCredential") {
     refuse(plugin, "did not print an ExecCredential, and nothing else, on standard output");
   }
@@ -196,8 +199,6 @@ ExecCredential credential_in(const ExecPlugin& plugin, const Json& answer) {
   return credential;
 }
 
-}  // namespace
-
 std::string ExecPlugin::title() const {
   return "the credential plugin " + in_quotes(command);
 }
@@ -210,7 +211,7 @@ ExecCredential run_plugin(const ExecPlugin& plugin, Duration timeout, const std:
   if (plugin.terminal == ExecPlugin::Terminal::Always && !plugin.interactive()) {
     refuse(plugin, "has interactiveMode: Always, and standard input is not a terminal");
   }
-  return credential_in(plugin, only_document(output_of(plugin, timeout, stop)));
+  return credential_in(plugin, output_of(plugin, timeout, stop));
 }
 
 }  // namespace rootward::detail

@@ -35,6 +35,9 @@ struct ExecCredential {
   std::optional<Time> expiry{};
 };
 
+// Reads what it printed. Throws Error (Unauthorized).
+ExecCredential credential_in(const ExecPlugin& plugin, std::string_view output);
+
 // Kills the plugin at `timeout` or on `stop`. Throws Error (Unauthorized, Timeout or Stopped).
 ExecCredential run_plugin(const ExecPlugin& plugin, Duration timeout, const std::stop_token& stop);
 

@@ -87,18 +87,12 @@ http::ClientRequest Session::request_for(const Call& call, const std::string& be
 
 void Session::log_warnings(const Call& call, const http::Headers& headers) {
   for (const auto& [name, value] : headers) {
-    if (name != "Warning") continue;
+    if (lowercase(name) != "warning") continue;  // gateways change its case
     std::unique_lock lock(mutex_);
     if (warnings_seen_.size() > 256) warnings_seen_.clear();
     if (!warnings_seen_.insert(stable_hash(value)).second) continue;
     lock.unlock();
-    // The form is: 299 - "text", with quotes inside it escaped.
-    std::string text = value.substr(value.find('"') + 1);
-    if (text.ends_with('"')) text.pop_back();
-    for (std::size_t at = 0; at < text.size(); ++at) {
-      if (text[at] == '\\') text.erase(at, 1);
-    }
-    log::warning("the API server warns: " + text, {{"request", call.action}});
+    log::warning("the API server warns: " + warning_text(value), {{"request", call.action}});
   }
 }
 

@@ -16,15 +16,6 @@ using rootward::detail::concat;
 
 constexpr std::size_t kMostAnswers = 256;  // of each sort
 
-// Empty unless the header holds something that could be a token.
-std::string bearer_token(std::string_view header) {
-  constexpr std::string_view kScheme = "bearer ";
-  if (rootward::detail::lowercase(header.substr(0, kScheme.size())) != kScheme) return {};
-  const std::string_view token = rootward::detail::trimmed(header.substr(kScheme.size()));
-  const auto visible = [](char byte) { return byte > ' ' && byte <= '~'; };
-  return std::all_of(token.begin(), token.end(), visible) ? std::string(token) : "";
-}
-
 // Answers are kept by this, so that the time that a look-up takes says nothing of known tokens.
 std::string digest_of(const std::string& token) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
@@ -46,6 +37,14 @@ std::string explained(const std::exception& failure) {
 }
 
 }  // namespace
+
+std::string bearer_token(std::string_view header) {
+  constexpr std::string_view kScheme = "bearer ";
+  if (rootward::detail::lowercase(header.substr(0, kScheme.size())) != kScheme) return {};
+  const std::string_view token = rootward::detail::trimmed(header.substr(kScheme.size()));
+  const auto visible = [](char byte) { return byte > ' ' && byte <= '~'; };
+  return std::all_of(token.begin(), token.end(), visible) ? std::string(token) : "";
+}
 
 Gate::Gate(const Client& client, const GateTimes& times)
     : times_(times),

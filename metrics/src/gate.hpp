@@ -22,6 +22,9 @@ enum class Entry {
   Unknown,  // the API server gave no answer
 };
 
+// Empty unless the Authorization header holds something that could be a token.
+std::string bearer_token(std::string_view header);
+
 struct GateTimes {
   Duration fresh = std::chrono::seconds(10);  // an answer is reused for this long
   Duration grace = std::chrono::hours(1);     // an "allowed" stands in for no answer for this long

@@ -3,10 +3,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include <cstdlib>
 #include <map>
 
 #include "families.hpp"
+#include "proc_files.hpp"
 #include "rootward/kube/detail/environment.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/version.hpp"
@@ -30,10 +30,6 @@ class Computed final : public prometheus::Collectable {
   std::function<void(Families&)> fill_;
 };
 
-double number_in(std::string_view text) {
-  return std::strtod(std::string(text).c_str(), nullptr);
-}
-
 double open_descriptors() {
   DIR* folder = ::opendir("/proc/self/fd");
   if (folder == nullptr) return 0;
@@ -41,11 +37,6 @@ double open_descriptors() {
   while (::readdir(folder) != nullptr) ++entries;
   ::closedir(folder);
   return entries - 3;  // ".", ".." and the folder's own
-}
-
-double boot_time() {
-  const std::string stat = detail::read_file("/proc/stat", "the kernel's statistics");
-  return number_in(std::string_view(stat).substr(stat.find("btime ") + 6, 20));
 }
 
 void add_process_families(Families& families, double booted) {
@@ -56,10 +47,8 @@ void add_process_families(Families& families, double booted) {
                    counter ? prometheus::MetricType::Counter : prometheus::MetricType::Gauge),
         {}, value);
   };
-  // The program's name may hold spaces. Fields are numbered as in proc(5).
   const std::string stat = detail::read_file("/proc/self/stat", "the process's statistics");
-  const auto fields = detail::split(std::string_view(stat).substr(stat.rfind(')') + 2), ' ');
-  const auto field = [&](std::size_t number) { return number_in(fields.at(number - 3)); };
+  const auto field = [&](std::size_t number) { return process_field(stat, number); };
   const auto ticks = static_cast<double>(::sysconf(_SC_CLK_TCK));
   rlimit descriptors{};
   ::getrlimit(RLIMIT_NOFILE, &descriptors);
@@ -118,8 +107,9 @@ Collectable process_metrics() {
   if (::access("/proc/self/stat", R_OK) != 0 || ::access("/proc/stat", R_OK) != 0) {
     return std::make_shared<Computed>([](Families&) {});  // as in a chroot
   }
+  const double booted = boot_time(detail::read_file("/proc/stat", "the kernel's statistics"));
   return std::make_shared<Computed>(
-      [booted = boot_time()](Families& families) { add_process_families(families, booted); });
+      [booted](Families& families) { add_process_families(families, booted); });
 }
 
 }  // namespace rootward::metrics

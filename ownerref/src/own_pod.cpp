@@ -6,6 +6,7 @@
 
 #include "rootward/kube/detail/environment.hpp"
 #include "rootward/kube/detail/strings.hpp"
+#include "token_claims.hpp"
 
 namespace rootward::ownerref {
 
@@ -26,17 +27,6 @@ std::string account_file(std::string_view name) {
         rootward::detail::read_file(rootward::detail::service_account_file(name), name)));
   } catch (const Error&) {
     return {};
-  }
-}
-
-// The signature goes unchecked: the claims only say which Pod to ask the server for.
-Json kubernetes_claims(std::string_view token) {
-  const auto parts = rootward::detail::split(token, '.');
-  if (parts.size() != 3) return nullptr;
-  try {
-    return Json::parse(rootward::detail::base64_decode(parts[1]))["kubernetes.io"];
-  } catch (const Error&) {
-    return nullptr;
   }
 }
 
@@ -88,7 +78,7 @@ std::optional<PodIdentity> pod_identity() {
   }
 
   const std::string token = account_file("token");
-  const Json claims = kubernetes_claims(token);
+  const Json claims = detail::kubernetes_claims(token);
   if (std::string name = claims["pod"]["name"].string_or(""); !name.empty()) {
     return PodIdentity({claims["namespace"].string_or(account_ns), std::move(name)},
                        claims["pod"]["uid"].string_or(""), PodSource::Token);

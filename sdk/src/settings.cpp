@@ -36,8 +36,8 @@ metrics::ServicePort parse_port(Text text) {
   const std::size_t colon = text.rfind(':');
   metrics::ServicePort port{.name = text.substr(0, colon)};
   const char* end = text.data() + text.size();
-  if (colon == std::string::npos || colon + 1 == text.size() ||
-      std::from_chars(text.data() + colon + 1, end, port.port).ptr != end) {
+  const auto read = std::from_chars(text.data() + (colon + 1), end, port.port);
+  if (colon == std::string::npos || read.ec != std::errc() || read.ptr != end) {
     refuse(in_quotes(text) + " is not NAME:PORT, as in app:8080");
   }
   return port;

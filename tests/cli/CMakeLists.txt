@@ -3,7 +3,9 @@ rootward_test(status_test CLUSTER
   USES rootward::rollout rootward_test_support)
 add_dependencies(status_test rootward_cli)
 
-rootward_test(status_watch_test CLUSTER SOURCES status_watch_test.cpp USES rootward_test_support)
+rootward_test(status_watch_test CLUSTER
+  SOURCES status_watch_test.cpp
+  USES rootward::http rootward_cli_status rootward_test_support)
 add_dependencies(status_watch_test rootward_cli)
 
-rootward_test(board_test SOURCES board_test.cpp USES rootward_cli_text)
+rootward_test(board_test SOURCES board_test.cpp USES rootward_cli_status)

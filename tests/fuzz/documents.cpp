@@ -5,7 +5,9 @@
 
 #include <algorithm>
 
+#include "cli/src/saved_objects.hpp"
 #include "kube/src/config.hpp"
+#include "kube/src/exec_plugin.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/rollout/snapshot.hpp"
 #include "tests/fuzz/targets.hpp"
@@ -24,26 +26,40 @@ bool names_a_file(const Json& value) {
          std::any_of(value.items().begin(), value.items().end(), names_a_file);
 }
 
-// Reading one connects to nothing and runs no plugin.
-void read_kubeconfig(std::string_view input) {
-  static const int file = memfd_create("kubeconfig", MFD_CLOEXEC);
+// The path of a file in memory.
+std::string saved(std::string_view input) {
+  static const int file = memfd_create("input", MFD_CLOEXEC);
   require(
       ftruncate(file, 0) == 0 && pwrite(file, input.data(), input.size(), 0) == std::ssize(input),
       "the input can be saved");
-  accepts([] { detail::read_kubeconfigs({detail::concat("/proc/self/fd/", file)}, ""); });
+  return detail::concat("/proc/self/fd/", file);
+}
+
+void read_plugin_output(std::string_view output) {
+  const detail::ExecPlugin plugin{"client.authentication.k8s.io/v1", "plugin"};
+  try {
+    const detail::ExecCredential credential = detail::credential_in(plugin, output);
+    require(!credential.token.empty() || !credential.identity.key_pem.empty(),
+            "a credential holds a token or a key");
+  } catch (const Error& error) {
+    require(error.code() == ErrorCode::Unauthorized && !detail::contains(error.what(), "s3cr3t"),
+            "a plugin's output is not quoted");
+  }
 }
 
 }  // namespace
 
 void documents(std::string_view input) {
+  read_plugin_output(input);
+  const std::string path = saved(input);
   std::vector<Json> all;
-  if (!accepts([&] { all = parse_documents(input); })) return;
+  accepts([&] { all = parse_documents(input); });
   if (!all.empty() && all[0].contains("contexts") &&
       std::none_of(all.begin(), all.end(), names_a_file)) {
-    read_kubeconfig(input);
+    accepts([&] { detail::read_kubeconfigs({path}, ""); });  // this dials and runs nothing
   }
   rollout::Snapshot snapshot;
-  for (const Json& document : all) accepts([&] { snapshot.add(document); });
+  accepts([&] { cli::add_saved_objects(path, snapshot); });
   for (const rollout::Snapshot::Workload& workload : snapshot.workloads()) {
     const Time now(std::chrono::seconds(1'800'000'000));
     require(!snapshot.assess(workload.kind(), workload.key(), now).message().empty(),

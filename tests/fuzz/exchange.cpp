@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "http/src/exchange.hpp"
+#include "http/src/tunnel.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/http/gzip.hpp"
 #include "tests/fuzz/targets.hpp"
@@ -74,6 +75,31 @@ void serve(std::string_view bytes, std::size_t size) {
   });
 }
 
+// How many of a proxy's bytes open a tunnel, if they do.
+std::optional<std::size_t> tunnel(const http::Proxy& proxy, std::string_view bytes,
+                                  std::size_t size) {
+  std::size_t taken = 0;
+  const auto read = [&](std::span<char> into) {
+    const std::size_t got = bytes.copy(into.data(), std::min(into.size(), size), taken);
+    taken += got;
+    return got;
+  };
+  const bool open = accepts_or_explains<http::Failure>([&] {
+    http::ask_for_tunnel({read, [](std::string_view) {}}, proxy, {"api.cluster.test", 443});
+  });
+  return open ? std::optional(taken) : std::nullopt;
+}
+
+void read_proxy_answer(std::string_view bytes) {
+  for (const char* url : {"http://a.test", "socks5://a.test", "socks5://me:password@a.test"}) {
+    const http::Proxy proxy = http::Proxy::parse(url);
+    if (const auto taken = tunnel(proxy, bytes, bytes.size())) {
+      require(tunnel(proxy, std::string(bytes.substr(0, *taken)) + "\x16\x03", 1) == taken,
+              "what follows a proxy's answer is left for TLS");
+    }
+  }
+}
+
 }  // namespace
 
 void exchange(std::string_view input) {
@@ -81,6 +107,7 @@ void exchange(std::string_view input) {
   serve(input, size);
   inflate(read_response(input, size));
   inflate(input);
+  read_proxy_answer(input);
 }
 
 }  // namespace rootward::fuzz

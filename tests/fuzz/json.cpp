@@ -1,4 +1,5 @@
 #include "kube/src/call.hpp"
+#include "kube/src/discovery.hpp"
 #include "kube/src/json_framing.hpp"
 #include "rollout/src/seen_event.hpp"
 #include "rootward/kube/text.hpp"
@@ -11,10 +12,27 @@ namespace {
 
 namespace model = rollout::detail;
 
+void read_discovery(const Json& tree) {
+  std::vector<Resource> all = detail::resources_of_index(tree);
+  for (const Resource& resource : detail::resources_of_version("v1", tree)) {
+    require(resource.plural.find('/') == std::string::npos, "a subresource is no resource");
+    all.push_back(resource);
+  }
+  for (const Json& group : tree["groups"].items()) {
+    for (const std::string& version : detail::versions_of(group)) all.push_back({{version, ""}});
+  }
+  for (const Resource& resource : all) {
+    const std::string path = detail::version_path(resource.kind);
+    require(printable(path) == path && path.find_first_of(" ?#") == std::string::npos,
+            "a group's path is escaped");
+  }
+}
+
 void read_tree(std::string_view input) {
   Json tree;
   if (!accepts([&] { tree = Json::parse(input); })) return;
   require(Json::parse(tree.dump(input.size() % 2 == 0 ? 0 : 2)) == tree, "JSON round-trips");
+  read_discovery(tree);
 }
 
 // As a tracker would, over a day.

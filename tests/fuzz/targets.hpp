@@ -8,15 +8,17 @@
 #include <vector>
 
 #include "rootward/kube/error.hpp"
+#include "rootward/kube/text.hpp"
 
 namespace rootward::fuzz {
 
-void json(std::string_view input);       // trees, framing, field tables, projections, the judge
-void protobuf(std::string_view input);   // the same, and envelopes
-void documents(std::string_view input);  // YAML, encodings, saved objects, kubeconfigs
-void values(std::string_view input);     // selectors, times, durations, URLs, base64, flags, text
-void admission(std::string_view input);  // reviews, and patches between their objects
-void exchange(std::string_view input);   // requests, responses, gzip
+// docs/reliability.md lists the parsers of each.
+void json(std::string_view input);
+void protobuf(std::string_view input);
+void documents(std::string_view input);
+void values(std::string_view input);
+void admission(std::string_view input);
+void exchange(std::string_view input);
 
 using Texts = std::vector<std::string>;
 
@@ -31,6 +33,18 @@ bool accepts(const Function& parse) {
     parse();
     return true;
   } catch (const Refusal&) {
+    return false;
+  }
+}
+
+// The same, of a parser whose refusals are shown as they are.
+template <class Refusal = Error, class Function>
+bool accepts_or_explains(const Function& parse) {
+  try {
+    parse();
+    return true;
+  } catch (const Refusal& refusal) {
+    require(printable(refusal.what()) == refusal.what(), "a refusal is printable");
     return false;
   }
 }

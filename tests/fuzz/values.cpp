@@ -1,9 +1,15 @@
+#include "cli/src/targets.hpp"
+#include "kube/src/call.hpp"
+#include "metrics/src/gate.hpp"
+#include "metrics/src/proc_files.hpp"
+#include "ownerref/src/token_claims.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/http/proxy.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/selector.hpp"
 #include "rootward/kube/text.hpp"
-#include "rootward/sdk/flags.hpp"
+#include "rootward/ownerref/detail/names.hpp"
+#include "sdk/src/settings.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace rootward::fuzz {
@@ -18,22 +24,62 @@ void has_one_spelling(std::string_view input) {
   require(printable(text) == text, "a value's text is printable");
 }
 
-void read_flags(std::string_view input) {
+void read_flags(const Texts& words) {
   bool on = false;
   int number = 0;
   std::vector<std::string> names;
   ConnectOptions connection;
+  detail::Overrides overrides;
   Flags flags;
-  flags.add("all", on, "", {'A'});
+  flags.add("all", on, "", {'a'});
   flags.add("count", number, "", {'c'});
-  flags.add("name", names, "", {'n'});
+  flags.add("word", names, "", {'w'});
   add_connection_flags(flags, connection);
-  const auto words = detail::split(input, ' ');
-  try {
-    flags.parse({words.begin(), words.end()});
-  } catch (const Error& error) {
-    require(printable(error.what()) == error.what(), "a flag's refusal is printable");
+  detail::add_operator_flags(flags, overrides);
+  accepts_or_explains([&] {
+    flags.parse(words);
+    detail::effective({}, overrides);
+  });
+}
+
+void read_command_line(std::string_view input) {
+  const auto parts = detail::split(input, ' ');
+  const Texts words(parts.begin(), parts.end());
+  if (input.starts_with('-')) read_flags(words);  // their table is slow to build
+  if (words.size() > 64) return;                  // each kind goes with each name
+  accepts([&] {
+    for (const cli::Target& target : cli::parse_targets(words)) {
+      require(!target.spelling.empty(), "a target has a kind");
+    }
+  });
+}
+
+void read_header(std::string_view input) {
+  const std::string token = metrics::bearer_token(input);
+  require(printable(token) == token && !detail::contains(token, " "), "a token is one plain word");
+  detail::warning_text(input);
+  std::string quoted;
+  for (const char byte : input)
+    quoted += byte == '"' || byte == '\\' ? std::string{'\\', byte} : std::string{byte};
+  require(detail::warning_text("299 - \"" + quoted + '"') == input, "a warning round-trips");
+}
+
+void read_identity(std::string_view input) {
+  namespace owner = ownerref::detail;
+  owner::kubernetes_claims(input);
+  owner::kubernetes_claims("head." + detail::base64_encode(input) + ".signature");
+  require(owner::is_dns_label(owner::service_name(input, "metrics")), "a Service's name is valid");
+  for (const auto& [key, value] : owner::marks(input)) {
+    require(owner::is_label_key(key) && owner::is_label_value(value), "our labels are valid");
   }
+  owner::is_label_key(input);
+}
+
+void read_proc_file(std::string_view input) {
+  require(metrics::boot_time(input) >= 0 && metrics::process_field(input, 24) >= 0,
+          "a count is not negative");
+  require(metrics::process_field(detail::concat("1 (", input, ") S 7"), 4) == 7,
+          "a program's name shifts no field");
 }
 
 }  // namespace
@@ -65,7 +111,10 @@ void values(std::string_view input) {
   const std::string shown = truncated(printable(input), 20);
   require(shown.size() <= 20 && printable(shown) == shown, "text that was cut stays printable");
   require(Json::parse(Json(shown).dump()) == shown, "printable text is UTF-8");
-  read_flags(input);
+  read_command_line(input);
+  read_header(input);
+  read_identity(input);
+  read_proc_file(input);
 }
 
 }  // namespace rootward::fuzz
