@@ -24,9 +24,6 @@ constexpr auto kLongestSkew = 300ms;
 // An owner that lags may be about to mend a failure. But some catch up only on success.
 constexpr auto kPatienceWithOwner = 15s;
 constexpr auto kOwnerPoll = 500ms;
-// An API server that has just started gives false refusals.
-constexpr auto kPatienceWithRefusal = 30s;
-constexpr auto kPatienceWithOutage = 5min;
 
 bool is_stuck(const Survey& survey) {
   const ExitCode code = exit_code(survey.verdicts, true);
@@ -91,8 +88,12 @@ class Inbox {
 
 class Follower {
  public:
-  Follower(const Client& client, const Query& query, int descriptor)
-      : client_(client), query_(query), owners_(owner_kinds(client, query)), display_(descriptor) {}
+  Follower(const Client& client, const Query& query, int descriptor, const Patience& patience)
+      : client_(client),
+        query_(query),
+        patience_(patience),
+        owners_(owner_kinds(client, query)),
+        display_(descriptor) {}
 
   Followed run() {
     // A plain look first: it ends a finished rollout at once, and says exactly what we may not
@@ -257,21 +258,29 @@ class Follower {
         out_of_touch_ = out_of_touch_ || (status.synced && !status.refused);
       }
     }
-    if (!lost) heard_ = now;
+    if (!lost) note_contact(now);
     out_of_touch_ = out_of_touch_ && now - heard_ >= 2s;
-    if (now < probe_due_ || (!denied && now - heard_ < kPatienceWithRefusal)) return !denied;
+    const Duration pause = patience_.refusal / 3;
+    if (now < probe_due_ || (!denied && now - heard_ < patience_.refusal - pause)) return !denied;
     try {
       for (const std::string& ns : scopes(query_)) {
         client_.list(*lost, [](const Object&) {},
                      {.ns = ns, .label_selector = "rootward.io/matches=nothing"});
       }
-      heard_ = now;
+      note_contact(now);
     } catch (const Error& error) {
-      const bool hopeless = is_refusal(error) || error.code() == ErrorCode::Unauthorized;
-      if (hopeless || now - heard_ >= kPatienceWithOutage) throw;
+      // A server that has just started gives false refusals, however long it was away.
+      const bool refused = is_refusal(error) || error.code() == ErrorCode::Unauthorized;
+      const bool refused_before = std::exchange(probe_refused_, refused);
+      if ((refused && (denied || refused_before)) || now - heard_ >= patience_.outage) throw;
     }
-    probe_due_ = Clock::now() + 10s;
+    probe_due_ = Clock::now() + pause;
     return !denied;
+  }
+
+  void note_contact(Clock::time_point now) {
+    heard_ = now;
+    probe_refused_ = false;
   }
 
   Lines notes() const {
@@ -292,6 +301,7 @@ class Follower {
   const Clock::time_point started_ = Clock::now();
   const Client& client_;
   const Query& query_;
+  const Patience patience_;
   const OwnerKinds owners_;
   Display display_;
   Board board_;
@@ -307,12 +317,14 @@ class Follower {
   bool out_of_touch_ = false;
   Clock::time_point heard_ = started_;
   Clock::time_point probe_due_;
+  bool probe_refused_ = false;
 };
 
 }  // namespace
 
-Followed follow(const Client& client, const Query& query, int descriptor) {
-  return Follower(client, query, descriptor).run();
+Followed follow(const Client& client, const Query& query, int descriptor,
+                const Patience& patience) {
+  return Follower(client, query, descriptor, patience).run();
 }
 
 }  // namespace rootward::cli

@@ -12,7 +12,14 @@ struct Followed {
   std::vector<std::string> awaited{};  // what it was then waiting for, besides the verdicts
 };
 
+// How long contact may be lost midway.
+struct Patience {
+  Duration refusal = std::chrono::seconds(30);
+  Duration outage = std::chrono::minutes(5);
+};
+
 // Shows progress on `descriptor`. A stop throws only if the cluster has not answered yet.
-Followed follow(const Client& client, const Query& query, int descriptor);
+Followed follow(const Client& client, const Query& query, int descriptor,
+                const Patience& patience = {});
 
 }  // namespace rootward::cli

@@ -127,9 +127,12 @@ class EventRecorder::Impl {
       last_outage_ = Clock::now();
       return !event.name.empty() || tries < kMostTries;
     }
-    // A server that has just restarted refuses everyone until it has read its RBAC rules.
-    if (error.code() == ErrorCode::Forbidden)
-      return last_outage_ && Clock::now() < *last_outage_ + 30s;
+    // A server that has just restarted refuses everyone until it has read its RBAC rules. If we had
+    // nothing to write meanwhile, we did not see it go.
+    if (error.code() == ErrorCode::Forbidden) {
+      return (last_outage_ && Clock::now() < *last_outage_ + 30s) ||
+             (!reported_.contains(ErrorCode::Forbidden) && tries < kMostTries);
+    }
     return (error.status() >= 500 || error.status() == 401) && tries < kMostTries;
   }
 

@@ -178,6 +178,8 @@ TEST(StatusFiles, EveryFormGivesTheCleanFilesVerdict) {
        concat('[', items, ']'), raw_lists, "\xef\xbb\xbf" + clean, utf16, clean + clean,
        "# saved\r\n---\r\n" + saved(kBroken, "shop", "\r\n---\r\n"),
        "kind: List\nitems:\n- " + saved(kBroken, "shop", " # one\n- "), saved(newer) + older,
+       concat("kind: List\nkept: &all [", items, "]\nitems: *all\n"),
+       concat("shape: &shape {apiVersion: v1, kind: List}\n<<: *shape\nitems: [", items, "]\n"),
        clean + R"({"apiVersion":"example.com/v1","kind":"Deployment","spec":{"replicas":"x"}})" +
            R"({"apiVersion":"example.com/v1","kind":"AllowList","metadata":{"name":"a"},"items":1})"}) {
     const RunResult result = status_of(form);

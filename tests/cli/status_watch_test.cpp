@@ -8,7 +8,9 @@
 #include <array>
 #include <csignal>
 
+#include "cli/src/follow.hpp"
 #include "rootward/kube/detail/strings.hpp"
+#include "tests/faults/scripted_api.hpp"
 #include "tests/support/cluster_test.hpp"
 
 namespace rootward::testing {
@@ -213,6 +215,51 @@ TEST(StatusWatchOutage, IsSurvivedMidwayButNotAtTheStart) {
   cluster.start_api_server();
   observe(late);
   EXPECT_EQ(watch.wait(), 0) << watch.err();
+}
+
+// What ends a wait for a Deployment, if contact is lost once it is watched. The command's own
+// checks get `answers` in turn, and then the last again. Its watches get a 503.
+std::string end_of_patience(const std::vector<std::string>& answers,
+                            const cli::Patience& patience) {
+  std::atomic<bool> lost = false;
+  std::atomic<std::size_t> checks = 0;
+  const ScriptedApi api([&](const ApiRequest& request, Wire& wire) {
+    if (request.is_watch()) lost = true;
+    if (lost && !request.query("labelSelector").empty()) {
+      wire.send(answers.at(std::min(checks++, answers.size() - 1)));
+    } else {
+      wire.send(lost ? ScriptedApi::whole("", 503) : ScriptedApi::whole(scripted_list({}, 1)));
+    }
+  });
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> shown(std::tmpfile(), std::fclose);
+  try {
+    cli::follow(api.client(), {cli::parse_targets({"deploy/web"}), {"a"}}, fileno(shown.get()),
+                patience);
+  } catch (const Error& error) {
+    return concat(error.status(), " at check ", checks.load());
+  }
+  return "nothing";
+}
+
+TEST(StatusWatchOutage, EndsOnceRefusalsOrTheOutageHaveLasted) {
+  using namespace std::chrono_literals;
+  const std::string down = ScriptedApi::whole("", 503);
+  const std::string refused = scripted_refusal();
+  const std::string well = ScriptedApi::whole(scripted_list({}, 1));
+  const auto lasts = [](Duration least, const auto& call) {
+    const auto began = std::chrono::steady_clock::now();
+    std::string end = call();
+    EXPECT_GE(std::chrono::steady_clock::now() - began, least);
+    return end;
+  };
+  EXPECT_EQ(lasts(600ms, [&] { return end_of_patience({refused}, {600ms, 1h}); }),
+            "403 at check 2");
+  EXPECT_THAT(lasts(600ms, [&] { return end_of_patience({down}, {30ms, 600ms}); }),
+              ::testing::StartsWith("503"));
+  // A server that returns refuses everyone for a moment.
+  EXPECT_EQ(end_of_patience({down, refused, well, refused, down, ScriptedApi::whole("", 401)},
+                            {30ms, 1h}),
+            "401 at check 7");
 }
 
 // A pseudo-terminal, and as much of a screen as the live view uses. It never wraps, so a line that

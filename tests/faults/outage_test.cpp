@@ -36,7 +36,8 @@ class Outage : public ClusterTest {
   void SetUp() override {
     apply(deployment("kept"));
     apply(stateful_set("lost"));
-    sidecar.emplace(built_program("rootward"), account.kubeconfig(), kImpatient);
+    sidecar.emplace(built_program("rootward"), account.kubeconfig(),
+                    Arguments{"--request-timeout", format_duration(kImpatient)});
     ASSERT_EVENTUALLY_EQ(sidecar->phases(), kBefore) << sidecar->log();
   }
 

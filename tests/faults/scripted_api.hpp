@@ -49,6 +49,7 @@ class ScriptedApi {
     if (request.target != "/api/v1" && request.target != "/apis/apps/v1")
       return script(request, wire);
     wire.send(whole(R"({"resources": [{"name": "configmaps", "kind": "ConfigMap"},
+                                     {"name": "events", "kind": "Event"},
                                      {"name": "deployments", "kind": "Deployment"}]})"));
   }
 
@@ -60,6 +61,12 @@ class ScriptedApi {
                     "clusters: [{name: a, cluster: {server: '" +
                         server_.url() + "'}}]}");
 };
+
+// As RBAC words it.
+inline std::string scripted_refusal() {
+  return ScriptedApi::whole(
+      R"({"kind":"Status","message":"User \"us\" cannot list resource \"things\""})", 403);
+}
 
 using Versions = std::map<std::string, int>;  // of objects, by name
 

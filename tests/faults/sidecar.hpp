@@ -21,16 +21,25 @@ inline Rights sidecar_rights() {
 
 class Sidecar {
  public:
-  Sidecar(const std::string& program, const std::string& kubeconfig, Duration request_timeout)
-      : process_({program, "sidecar", "--kubeconfig=" + kubeconfig,
-                  "--request-timeout=" + format_duration(request_timeout),
-                  "--metrics-bind-address=" + metrics_, "--health-probe-bind-address=" + probes_}) {
-  }
+  Sidecar(const std::string& program, const std::string& kubeconfig, const Arguments& flags = {})
+      : process_(command(program, flags), {.env = {{"KUBECONFIG", kubeconfig}}}) {}
 
   const Process& process() const { return process_; }
   std::string log() const { return process_.err(); }
-  bool ready() const { return http_get("http://" + probes_ + "/readyz").status == 200; }
-  std::string scrape() const { return http_get("http://" + metrics_ + "/metrics").body; }
+  int metrics_port() const { return metrics_port_; }
+  int probe_port() const { return probe_port_; }
+
+  int probe(std::string_view path) const {
+    return http_get(detail::concat("http://127.0.0.1:", probe_port_, path)).status;
+  }
+  bool ready() const { return probe("/readyz") == 200; }
+  HttpResponse fetch(std::string_view path, const HttpOptions& options = {}) const {
+    return http_get(detail::concat("http://127.0.0.1:", metrics_port_, path), options);
+  }
+  std::string scrape() const { return fetch("/metrics").body; }
+  std::optional<double> value(std::string_view name, const Labels& labels = {}) const {
+    return sample_value(scrape(), name, labels);
+  }
 
   // "NAME PHASE" of each workload.
   std::set<std::string> phases() const {
@@ -42,8 +51,16 @@ class Sidecar {
   }
 
  private:
-  const std::string metrics_ = detail::concat("127.0.0.1:", free_port());
-  const std::string probes_ = detail::concat("127.0.0.1:", free_port());
+  Arguments command(const std::string& program, Arguments flags) const {
+    flags.insert(
+        flags.begin(),
+        {program, "sidecar", detail::concat("--metrics-bind-address=127.0.0.1:", metrics_port_),
+         detail::concat("--health-probe-bind-address=127.0.0.1:", probe_port_)});
+    return flags;
+  }
+
+  const int metrics_port_ = free_port();
+  const int probe_port_ = free_port();
   Process process_;
 };
 

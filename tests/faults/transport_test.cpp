@@ -3,6 +3,7 @@
 
 #include <mutex>
 
+#include "rootward/kube/event_recorder.hpp"
 #include "rootward/kube/log.hpp"
 #include "tests/faults/scripted_api.hpp"
 #include "tests/support/cluster_test.hpp"
@@ -305,6 +306,58 @@ TEST(Watch, AGatewaysNotFoundDoesNotEmptyACache) {
   ASSERT_EVENTUALLY(requests >= 5);
   EXPECT_EQ(store.versions(), Versions({{"a", 1}}));
   EXPECT_FALSE(store.status().current);
+}
+
+// Version 0 may be stale and ignores `limit`. A watch with no version, or with initial events,
+// fails on some etcd.
+TEST(Watch, OutlastsARestartsFalseRefusalsAndWatchesOnlyFromAListsVersion) {
+  const std::array answers{
+      ScriptedApi::whole(scripted_list({{"a", 1}}, 1, "more")),
+      ScriptedApi::whole(scripted_list({{"b", 1}}, 1)),
+      ScriptedApi::streaming() + chunk(scripted_event("DELETED", "b", 2).substr(0, 40)),
+      scripted_refusal(),
+      ScriptedApi::whole(scripted_list({{"b", 1}, {"c", 5}}, 5)),
+      ScriptedApi::streaming()};
+  std::atomic<std::size_t> turn = 0;
+  Journal asked;
+  const ScriptedApi api([&](const ApiRequest& request, Wire& wire) {
+    EXPECT_THAT(request.target, ::testing::Not(::testing::ContainsRegex("InitialEvents|Match")));
+    asked.add((request.is_watch() ? "watch" : "list") + request.query("resourceVersion"));
+    const std::size_t step = std::min(turn++, answers.size() - 1);
+    wire.send(answers.at(step));
+    if (step == answers.size() - 1) wire.read_rest();
+  });
+  const VersionStore store(api.client(), "a");
+  EXPECT_EVENTUALLY_EQ(asked.text(), "list list watch1 list list watch5");
+  EXPECT_EQ(store.versions(), Versions({{"b", 1}, {"c", 5}}));
+  EXPECT_FALSE(store.status().refused);
+}
+
+TEST(Events, OutlastFalseRefusalsButDoNotWaitOnTrueOnes) {
+  // Each Event is refused so many times, and then written.
+  std::atomic<int> refusals = 0;
+  const ScriptedApi api([&](const ApiRequest&, Wire& wire) {
+    wire.send(refusals-- > 0 ? scripted_refusal() : ScriptedApi::whole("{}", 201));
+  });
+  const EventRecorder recorder(api.client());
+  const auto tries_when_refused = [&](int times) {
+    refusals = times;
+    recorder.record({.subject = {kinds::kConfigMap, "a", "1"}, .ns = "a", .name = "told"});
+    EXPECT_TRUE(recorder.flush(1min));
+    return times - refusals;
+  };
+  EXPECT_EQ(tries_when_refused(1), 2);
+  EXPECT_EQ(tries_when_refused(9), 4);
+  EXPECT_EQ(tries_when_refused(9), 1) << "the right is now known to be missing";
+}
+
+TEST(Warnings, AreLoggedWhateverAGatewayMakesOfTheirHeader) {
+  const LogJournal logged;
+  list_from(ScriptedApi::whole(R"({"items":[]})", 200,
+                               R"(warning: 299 - "a \"b\"" "1 Jan 2030")"
+                               "\r\nWARNING: c\r\n"));
+  EXPECT_THAT(logged.lines(),
+              ElementsAre("the API server warns: a \"b\"", "the API server warns: c"));
 }
 
 // `rootward status`, with 192 MiB. Sanitizers map terabytes, and keep what was freed.

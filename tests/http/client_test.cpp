@@ -7,6 +7,17 @@
 #include "tests/http/wire.hpp"
 #include "tests/support/eventually.hpp"
 
+namespace {
+using Steady = std::chrono::steady_clock;
+thread_local Steady::duration time_skipped{};
+}  // namespace
+
+Steady::time_point real_now() asm("__real__ZNSt6chrono3_V212steady_clock3nowEv");
+Steady::time_point later_now() asm("__wrap__ZNSt6chrono3_V212steady_clock3nowEv");
+Steady::time_point later_now() {
+  return real_now() + time_skipped;
+}
+
 namespace rootward::testing {
 namespace {
 
@@ -114,7 +125,7 @@ TEST(HttpClient, GivesUpOnAHandshakeThatNeverEnds) {
             "Timeout: no connection within 50 ms");
 }
 
-TEST(HttpClient, ReusesAConnectionOnlyOnceItsAnswerIsRead) {
+TEST(HttpClient, ReusesAConnectionOnlyOnceItsAnswerIsReadAndWithinAMinute) {
   std::atomic<int> connections = 0;
   const ScriptedServer server([&](Wire& wire) {
     const std::string number = std::to_string(++connections);
@@ -125,6 +136,15 @@ TEST(HttpClient, ReusesAConnectionOnlyOnceItsAnswerIsRead) {
   EXPECT_EQ(fetch(client), "1");
   EXPECT_EQ(client.send({}).status(), 200);
   EXPECT_EQ(fetch(client), "2");
+
+  // The API server closes one after 90 s idle. Its age does not count.
+  for (int i = 0; i < 3; ++i) {
+    time_skipped += 40s;
+    EXPECT_EQ(fetch(client), "2");
+  }
+  time_skipped += 61s;
+  EXPECT_EQ(fetch(client), "3");
+  time_skipped = {};
 }
 
 TEST(HttpClient, ReplaysAReadOnAStaleConnectionButNeverAWrite) {
@@ -226,6 +246,18 @@ TEST(HttpClient, UnpacksGzipWithinTheLimit) {
   bytes[bytes.size() - 5] ^= 1;
   EXPECT_THAT(unpacked(bytes), HasSubstr("gzip data is corrupt"));
   EXPECT_THAT(unpacked(gzipped("", std::string(kMiB, ' '), 16)), HasSubstr("over the limit"));
+}
+
+TEST(HttpClient, RefusesAProxysEndlessHead) {
+  const ScriptedServer proxy([](Wire& wire) {
+    wire.send("HTTP/1.1 200 OK\r\nA: " + std::string(33 << 10, 'a'));
+    wire.read_rest();
+  });
+  EXPECT_THAT(fetch(http::Client({.url = http::Url::parse("https://api.cluster.test"),
+                                  .tls = http::TlsContext::client({.verify = false}),
+                                  .proxy = http::Proxy::parse(proxy.url()),
+                                  .connect_timeout = 30s})),
+              HasSubstr("its answer is not HTTP"));
 }
 
 TEST(Gzip, IsUsedOnlyIfAccepted) {

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <atomic>
+#include <thread>
 
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/event_recorder.hpp"
@@ -91,6 +92,16 @@ TEST_F(ClientTest, AMegabyteThatReadsBackAsSixArrivesWhole) {
   EXPECT_EQ(list(kConfigMap, "ours").at(0)["data"]["text"].as_string().size(), text.size());
   refusal_of([&] { client.create(map("too-large", {{"text", std::string(4'000'000, 'x')}})); },
              ErrorCode::Invalid);
+
+  // Between etcd's limit and the API server's. A ConfigMap has a lower one of its own.
+  const Json rule{{"apiGroups", Json::array({std::string(1'800'000, 'x')})},
+                  {"resources", Json::array({"pods"})},
+                  {"verbs", Json::array({"get"})}};
+  const Json role = named({"rbac.authorization.k8s.io/v1", "Role"}, "too-large")
+                        .set({"metadata", "namespace"}, ns)
+                        .set("rules", Json::array({rule}));
+  EXPECT_THAT(refusal_of([&] { client.create(role); }, ErrorCode::ServerError),
+              HasSubstr("too large (HTTP 500)"));
 }
 
 TEST_F(ClientTest, DiscoveryNeverGuessesAndFindsLateKinds) {
@@ -207,6 +218,32 @@ TEST_F(ClientTest, AStoreKeepsProjectionsOfWhatMatches) {
   EXPECT_EVENTUALLY_EQ(store.size(), 0U);
 }
 
+TEST_F(ClientTest, AWatchOutlivesItsTokenThoughNewRequestsAreRefused) {
+  const Account account = cluster.service_account(
+      key("reader"), {.rules = {{{""}, {"configmaps"}, {"get", "list", "watch"}}}});
+  const Client reader = account.client();
+  std::atomic<int> opened = 0;
+  std::atomic<int> puts = 0;
+  const Watch watch(reader, kConfigMap,
+                    {.put = [&](const Item&) { ++puts; }, .watching = [&] { ++opened; }},
+                    {.ns = ns, .label_selector = "ours"});
+  ASSERT_EVENTUALLY(opened > 0);
+
+  client.remove({"v1", "ServiceAccount"}, key("reader"));
+  // The server remembers a good token for ten seconds.
+  const auto await_refusal = [&] {
+    for (int i = 0; i < 600; ++i) {
+      reader.get(kConfigMap, key("a"));
+      std::this_thread::sleep_for(100ms);
+    }
+  };
+  EXPECT_THAT(refusal_of(await_refusal, ErrorCode::Unauthorized), HasSubstr("Renew them"));
+  client.create(map("a"));
+  EXPECT_EVENTUALLY(puts == 1);
+  EXPECT_TRUE(watch.status().current);
+  EXPECT_EQ(opened, 1);
+}
+
 TEST_F(ClientTest, RepeatsAreCountedOnOneEventThatDescribeShows) {
   const Object subject = apply(deployment("web", {.replicas = 0}));
   const Event event{.subject = {subject.kind(), "web", subject.uid()},
@@ -236,12 +273,12 @@ TEST_F(ClientTest, ANamedEventIsWrittenOnceAndALongOneIsCut) {
     const EventRecorder recorder(client);
     recorder.record({.subject = {node.kind(), node.name(), node.uid()},
                      .ns = ns,
-                     .reason = "Named",
+                     .reason = std::string(200, 'R'),
                      .message = message,
                      .name = "once"});
     ASSERT_TRUE(recorder.flush(1min));
   }
-  const std::vector<Object> found = events("Named");
+  const std::vector<Object> found = events(std::string(125, 'R') + "...");
   ASSERT_EQ(found.size(), 1U);
   EXPECT_EQ(found[0].ns(), "default") << "its subject is cluster-scoped";
   EXPECT_EQ(found[0]["count"], 1);
@@ -271,8 +308,24 @@ TEST_F(ClientTest, Logs) {
   EXPECT_EQ(client.read_log(key("web"), {.container = "main", .limit_bytes = 2}), "on");
   refusal_of([&] { client.read_log(key("web"), {.previous = true}); }, ErrorCode::Invalid);
 
+  Json pair = pod("pair", {.image = images::kUnschedulable});
+  Json second = pair["spec"]["containers"][0];
+  pair.edit("spec").edit("containers").push_back(second.set("name", "second"));
+  apply(pair);
+  EXPECT_THAT(refusal_of([&] { client.read_log(key("pair")); }, ErrorCode::Invalid),
+              HasSubstr("second"));
+
   apply(pod("lost", {.pod_spec = {{"nodeName", "no-such-node"}}}));
   refusal_of([&] { client.read_log(key("lost")); }, ErrorCode::NotFound);
+
+  // Nothing listens where its kubelet should.
+  Json node = named(kinds::kNode, "no-such-node").set("spec", {{"unschedulable", true}});
+  node.set({"status", "addresses"},
+           Json::array({{{"type", "InternalIP"}, {"address", "127.0.0.1"}}}))
+      .set({"status", "daemonEndpoints", "kubeletEndpoint", "Port"}, free_port());
+  client.create(node);
+  refusal_of([&] { client.read_log(key("lost")); }, ErrorCode::ServerError);
+  client.remove(kinds::kNode, {"", "no-such-node"});
   client.remove(kinds::kPod, key("lost"), {.grace_period = 0s});
 }
 

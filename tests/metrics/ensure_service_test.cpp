@@ -52,6 +52,13 @@ TEST_F(EnsureService, MakesItWithLeastPrivilegeAndThenWritesNothing) {
   EXPECT_EQ(writes(), before);
 }
 
+TEST_F(EnsureService, APortsNameMayBeTooLongForANamedTarget) {
+  deploy();
+  const std::string name(63, 'p');
+  EXPECT_TRUE(ensure({.extra_ports = {{name, 9090}}}).in_sync());
+  EXPECT_THAT(ports(), HasSubstr(name + ":9090"));
+}
+
 TEST_F(EnsureService, KeepsWhatOthersAddAndDropsWhatWeNoLongerWant) {
   deploy();
   ensure({.extra_ports = {{"app", 9090}}, .labels = {{"team", "a"}}});
@@ -252,6 +259,7 @@ TEST_F(EnsureService, RejectsBadArgumentsByName) {
       {{.port = 0}, "number 0"},
       {{.extra_ports = {{"web", 65536}}}, "number 65536"},
       {{.extra_ports = {{"Web", 80}}}, "\"Web\" has a bad name"},
+      {{.extra_ports = {{std::string(64, 'p'), 80}}}, "has a bad name"},
       {{.extra_ports = {{"http-metrics", 80}}}, "there twice"},
       {{.extra_ports = {{"web", 8383}}}, "repeats the number 8383"},
       {{.labels = {{"a b", "c"}}}, "\"a b\" has a bad key"},

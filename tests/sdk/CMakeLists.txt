@@ -4,7 +4,7 @@ rootward_test(controller_test CLUSTER
   USES rootward::sdk rootward_test_support)
 rootward_test(sidecar_test CLUSTER
   SOURCES flags_test.cpp sidecar_test.cpp
-  USES rootward::sdk rootward_test_support prometheus-cpp::pull)
+  USES rootward::http rootward::sdk rootward_test_support prometheus-cpp::pull)
 add_dependencies(sidecar_test rootward_cli)
 add_dependencies(controller_test tutorial-operator)
 if(ROOTWARD_BUILD_SAMPLES)

@@ -11,7 +11,8 @@
 
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/rootward.hpp"
-#include "rootward/testing/prometheus.hpp"
+#include "tests/faults/sidecar.hpp"
+#include "tests/http/wire.hpp"
 #include "tests/support/cluster_test.hpp"
 
 namespace rootward::testing {
@@ -36,39 +37,6 @@ std::string loopback(int port) {
   return concat("127.0.0.1:", port);
 }
 
-class Sidecar {
- public:
-  Sidecar(const std::string& kubeconfig, const Arguments& flags)
-      : process(command(flags), {.env = {{"KUBECONFIG", kubeconfig}}}) {}
-
-  int probe(std::string_view path) const {
-    return http_get(concat("http://", loopback(probe_port_), path)).status;
-  }
-  HttpResponse fetch(std::string_view path, const HttpOptions& options = {}) const {
-    return http_get(concat("http://", loopback(metrics_port_), path), options);
-  }
-  std::string scrape() const { return fetch("/metrics").body; }
-  std::optional<double> value(std::string_view name, const Labels& labels = {}) const {
-    return sample_value(scrape(), name, labels);
-  }
-  void await_ready() const { ASSERT_EVENTUALLY_EQ(probe("/readyz"), 200) << process.err(); }
-
- private:
-  Arguments command(const Arguments& flags) const {
-    Arguments all{built_program("rootward"),     "sidecar",
-                  "--metrics-bind-address",      loopback(metrics_port_),
-                  "--health-probe-bind-address", loopback(probe_port_)};
-    all.insert(all.end(), flags.begin(), flags.end());
-    return all;
-  }
-
-  const int metrics_port_ = free_port();
-  const int probe_port_ = free_port();
-
- public:
-  const Process process;
-};
-
 class MainJob : public ClusterTest {
  protected:
   static void SetUpTestSuite() { shared_cluster().apply_object(crd(kShop)); }
@@ -86,13 +54,19 @@ class MainJob : public ClusterTest {
     }
     return all;
   }
+
+  static void await_ready(const Sidecar& sidecar) {
+    ASSERT_EVENTUALLY(sidecar.ready()) << sidecar.log();
+  }
+
+  const std::string program = built_program("rootward");
 };
 
 TEST_F(MainJob, EachWorkloadUnderARootHasElevenSeriesThatGoWithIt) {
   const Object shop = apply(named(kShop, "main"));
   apply(owned_by(deployment("web", {.replicas = 2}), shop));
   apply(owned_by(stateful_set("db", {.image = images::kCrashing}), shop));
-  const Sidecar sidecar(least({{{"example.com"}, {"shops"}, {"get"}}}).kubeconfig(), {});
+  const Sidecar sidecar(program, least({{{"example.com"}, {"shops"}, {"get"}}}).kubeconfig());
   ASSERT_EVENTUALLY(
       sidecar.value("rootward_rollout_status", {{"workload", "web"}, {"phase", "complete"}}));
   ASSERT_EVENTUALLY(sidecar.value("rootward_rollout_status", {{"workload", "db"},
@@ -145,8 +119,8 @@ TEST_F(MainJob, EachWorkloadUnderARootHasElevenSeriesThatGoWithIt) {
 
   client.remove(kShop, key("main"));
   EXPECT_EVENTUALLY(!detail::contains(sidecar.scrape(), "workload=\""));
-  EXPECT_EQ(sidecar.process.terminate(), 0);
-  EXPECT_THAT(sidecar.process.err(), AllOf(Not(HasSubstr("warning")), Not(HasSubstr("error"))));
+  EXPECT_EQ(sidecar.process().terminate(), 0);
+  EXPECT_THAT(sidecar.log(), AllOf(Not(HasSubstr("warning")), Not(HasSubstr("error"))));
 }
 
 TEST_F(MainJob, ItTracksOneNamespaceSeveralOrAll) {
@@ -156,10 +130,10 @@ TEST_F(MainJob, ItTracksOneNamespaceSeveralOrAll) {
     cluster.apply_object(deployment("spread", {.replicas = 0}), where);
   const Account account =
       cluster.service_account(key("op"), {.cluster_rules = {kReadWorkloads, kReadPods, kTell}});
-  const Sidecar own(account.kubeconfig(), {});
-  const Sidecar several(account.kubeconfig(), {"-n", second, "-n", third, "-n", third});
-  const Sidecar all(account.kubeconfig(), {"-A"});
-  for (const Sidecar* sidecar : {&own, &several, &all}) sidecar->await_ready();
+  const Sidecar own(program, account.kubeconfig());
+  const Sidecar several(program, account.kubeconfig(), {"-n", second, "-n", third, "-n", third});
+  const Sidecar all(program, account.kubeconfig(), {"-A"});
+  for (const Sidecar* sidecar : {&own, &several, &all}) await_ready(*sidecar);
   EXPECT_THAT(namespaces_in(own), ElementsAre(ns));
   EXPECT_EQ(namespaces_in(several), (std::set{second, third}));
   EXPECT_EQ(namespaces_in(all), (std::set{ns, second, third}));
@@ -187,24 +161,25 @@ TEST_F(MainJob, PrometheusScrapesThePodThroughItsService) {
 }
 
 TEST_F(MainJob, ItIsReadyOnceEachCacheIsFilledOrRefused) {
-  const Sidecar refused(cluster.service_account(key("nobody")).kubeconfig(), {"--log-format=json"});
-  refused.await_ready();
-  const Json line = Json::parse(detail::split(refused.process.err(), '\n').front());
+  const Sidecar refused(program, cluster.service_account(key("nobody")).kubeconfig(),
+                        {"--log-format=json"});
+  await_ready(refused);
+  const Json line = Json::parse(detail::split(refused.log(), '\n').front());
   EXPECT_TRUE(line["level"].is_string() && line["message"].is_string() &&
               parse_time(line["time"].as_string()));
-  EXPECT_THAT(refused.process.err(),
+  EXPECT_THAT(refused.log(),
               HasSubstr(R"(resources: [\"deployments\"], verbs: [\"list\", \"watch\"])"));
   EXPECT_EQ(refused.value("rootward_watch_last_contact_timestamp_seconds", {{"resource", "pods"}}),
             0);
 
   const TempDir folder;
   const Sidecar cut_off(
+      program,
       folder.write("config",
                    concat("{current-context: c, contexts: [{name: c, context: {cluster: c}}], ",
                           "clusters: [{name: c, cluster: {server: 'http://", loopback(free_port()),
-                          "'}}]}")),
-      {});
-  ASSERT_EVENTUALLY(detail::contains(cut_off.process.err(), "Connection refused"));
+                          "'}}]}")));
+  ASSERT_EVENTUALLY(detail::contains(cut_off.log(), "Connection refused"));
   EXPECT_EQ(cut_off.probe("/healthz"), 200);
   EXPECT_EQ(cut_off.probe("/readyz"), 503);
   EXPECT_EQ(cut_off.fetch("/metrics").status, 200);
@@ -212,35 +187,56 @@ TEST_F(MainJob, ItIsReadyOnceEachCacheIsFilledOrRefused) {
   EXPECT_EQ(cut_off.fetch("/metrics", {.headers = {{"Accept-Encoding", "gzip"}}})
                 .headers["content-encoding"],
             "gzip");
-  cut_off.process.signal(SIGINT);
-  EXPECT_EQ(cut_off.process.wait(), 0);
+  cut_off.process().signal(SIGINT);
+  EXPECT_EQ(cut_off.process().wait(), 0);
+}
+
+TEST_F(MainJob, BothPortsKeepTheirLimitsAndAnswerPastIdleClients) {
+  const Sidecar sidecar(program, cluster.kubeconfig(), {"-n", ns});
+  await_ready(sidecar);
+  std::vector<Wire> idle;
+  for (const int number : {sidecar.metrics_port(), sidecar.probe_port()}) {
+    const auto port = static_cast<std::uint16_t>(number);
+    const auto answer_to = [&](const std::string& header) {
+      return Wire::to(port, "GET / HTTP/1.1\r\n" + header + "\r\n\r\n").read_through();
+    };
+    EXPECT_THAT(answer_to("A: " + std::string(31 << 10, 'a')), HasSubstr(" 404 "));
+    EXPECT_THAT(answer_to("A: " + std::string(32 << 10, 'a')), HasSubstr(" 431 "));
+    EXPECT_THAT(answer_to("Content-Length: 65537"), HasSubstr(" 413 "));
+
+    Wire oldest = Wire::to(port, "GET / HTTP/1.1\r\n\r\n");
+    ASSERT_THAT(oldest.read_through(), HasSubstr(" 404 "));
+    for (int i = 0; i < 100; ++i) idle.push_back(Wire::to(port));
+    EXPECT_THAT(oldest.read_rest(), Not(HasSubstr("still open")));
+  }
+  EXPECT_TRUE(sidecar.ready());
+  EXPECT_EQ(sidecar.fetch("/metrics").status, 200);
 }
 
 TEST_F(MainJob, ABadFlagGivesExitTwoAndTheCause) {
-  const Sidecar running(cluster.kubeconfig(), {"-n", ns});
-  running.await_ready();
-  const std::string log = running.process.err();
-  const std::string taken = log.substr(log.find("metrics=") + 8, loopback(10000).size());
+  const Sidecar running(program, cluster.kubeconfig(), {"-n", ns});
+  await_ready(running);
   const std::vector<std::pair<Arguments, std::string>> cases{
       {{"--namspace=x"}, "Did you mean --namespace?"},
       {{"-n", "Shop"}, "not a namespace's name"},
       {{"-l", "a in b"}, "--selector"},
       {{"--service", "false"}, "--service=false"},
       {{"--service-port", "8080"}, "NAME:PORT"},
+      {{"--service-port", "app:99999999999"}, "NAME:PORT"},
       {{"--service-label", "a"}, "KEY=VALUE"},
       {{"--service-label", "a b=c"}, "a b"},
       {{"--rollout-timeout", "10"}, "not a duration"},
       {{"--log-level", "loud"}, "debug, info"},
       {{"--metrics-bind-address", "8383"}, "needs a port"},
-      {{"--metrics-bind-address", taken}, "already in use"},
+      {{"--metrics-bind-address", loopback(running.metrics_port())}, "already in use"},
       {{"--kubeconfig", "/no/such/file"}, "/no/such/file"},
       {{"--context", "other"}, "no context \"other\""}};
   for (const auto& [flags, cause] : cases) {
-    const Sidecar sidecar(cluster.kubeconfig(), flags);
-    EXPECT_EQ(sidecar.process.wait(), 2) << cause;
-    EXPECT_THAT(sidecar.process.err(), HasSubstr(cause));
+    const Sidecar sidecar(program, cluster.kubeconfig(), flags);
+    EXPECT_EQ(sidecar.process().wait(), 2) << cause;
+    EXPECT_THAT(sidecar.log(), HasSubstr(cause));
   }
-  const RunResult help = run({built_program("rootward"), "sidecar", "--help"});
+  const RunResult help = run({program, "sidecar", "--help"});
   EXPECT_EQ(help.exit_code, 0);
   EXPECT_THAT(help.out, AllOf(HasSubstr("Examples:"), HasSubstr("--metrics-bind-address ADDRESS")));
 }
@@ -251,8 +247,8 @@ TEST_F(MainJob, ARestartHalfwayKeepsTheStartAndScalingObservesNothing) {
   const Labels completions{{"workload_kind", "Deployment"}, {"outcome", "complete"}};
   std::optional<double> started;
   {
-    const Sidecar first(kubeconfig, {"--events=false"});
-    first.await_ready();
+    const Sidecar first(program, kubeconfig, {"--events=false"});
+    await_ready(first);
     apply(deployment("web", {.image = images::kNeverReady}));
     ASSERT_EVENTUALLY(first.value("rootward_rollout_status", {{"reason", "PodsNotReady"}}));
     started = first.value("rootward_rollout_start_timestamp_seconds", web);
@@ -261,8 +257,8 @@ TEST_F(MainJob, ARestartHalfwayKeepsTheStartAndScalingObservesNothing) {
   ASSERT_EVENTUALLY(static_cast<double>(std::time(nullptr)) > started.value() + 2);
   EXPECT_THAT(kubectl({"get", "events"}).out, Not(HasSubstr("Rollout")));
 
-  const Sidecar second(kubeconfig, {});
-  second.await_ready();
+  const Sidecar second(program, kubeconfig);
+  await_ready(second);
   EXPECT_EQ(second.value("rootward_rollout_start_timestamp_seconds", web), started);
   cluster.release(list(kinds::kPod).at(0).key());
   ASSERT_EVENTUALLY_EQ(second.value("rootward_rollout_duration_seconds_count", completions), 1);
@@ -280,10 +276,10 @@ TEST_F(MainJob, ARestartHalfwayKeepsTheStartAndScalingObservesNothing) {
 TEST_F(MainJob, TwoHundredRolloutsUnderTwoReplicasEachCompleteOnce) {
   static constexpr std::size_t kRollouts = 200;
   const std::string kubeconfig = least().kubeconfig();
-  const Sidecar one(kubeconfig, {});
-  const Sidecar two(kubeconfig, {});
-  one.await_ready();
-  two.await_ready();
+  const Sidecar one(program, kubeconfig);
+  const Sidecar two(program, kubeconfig);
+  await_ready(one);
+  await_ready(two);
   for (std::size_t i = 0; i < kRollouts; ++i)
     apply(deployment(concat("web-", i), {.image = images::kNeverReady}));
   const auto phase = [](const Sidecar& sidecar, const char* name) {
@@ -307,7 +303,7 @@ TEST_F(MainJob, TwoHundredRolloutsUnderTwoReplicasEachCompleteOnce) {
   };
   ASSERT_TRUE(eventually([&] { return told("RolloutComplete").size() >= kRollouts; }, 5min));
   // A queue is in order, so a replica that has told of a later rollout is done with these.
-  EXPECT_EQ(one.process.terminate(), 0);
+  EXPECT_EQ(one.process().terminate(), 0);
   apply(deployment("last"));
   ASSERT_TRUE(eventually([&] { return told("RolloutComplete").count("last") == 1; }, 5min));
   for (const char* reason : {"RolloutStarted", "RolloutComplete"}) {

@@ -73,7 +73,8 @@ class Soak {
 
  private:
   void start(std::optional<Sidecar>& sidecar) {
-    sidecar.emplace(settings_.program, account_.kubeconfig(), kRequestTimeout);
+    sidecar.emplace(settings_.program, account_.kubeconfig(),
+                    Arguments{"--request-timeout", format_duration(kRequestTimeout)});
     if (!wait_until([&] { return sidecar->ready(); }, 3min)) {
       throw Error(ErrorCode::Timeout, "a sidecar did not become ready:\n" + sidecar->log());
     }
