@@ -209,8 +209,12 @@ std::vector<const Board::Row*> Board::rows_that_fit(int room) const {
   rows.reserve(rows_.size());
   for (const auto& [id, row] : rows_) rows.push_back(&row);
   if (size_of(rows) <= room) return rows;
-  std::stable_partition(rows.begin(), rows.end(),
-                        [](const Row* row) { return row->verdict.phase() != Phase::Complete; });
+  // clang warns inside libstdc++ 12's std::stable_partition.
+  const auto complete = [](const Row* row) { return row->verdict.phase() == Phase::Complete; };
+  std::erase_if(rows, complete);
+  for (const auto& [id, row] : rows_) {
+    if (complete(&row)) rows.push_back(&row);
+  }
   rows.resize(room);
   return rows;
 }

@@ -138,9 +138,14 @@ std::vector<FindingData> group_by_symptom(Pods pods) {
     if (first) groups.push_back(finding_for(*pod, symptom));
     groups[place->second].pods.emplace_back(pod->name.view());
   }
-  std::stable_sort(groups.begin(), groups.end(), [](const FindingData& a, const FindingData& b) {
-    return a.pods.size() > b.pods.size();
-  });
+  // Largest first, ties as found. clang warns inside libstdc++ 12's std::stable_sort.
+  std::multimap<std::size_t, FindingData, std::greater<>> by_size;
+  for (FindingData& group : groups) {
+    const std::size_t size = group.pods.size();
+    by_size.emplace(size, std::move(group));
+  }
+  groups.clear();
+  for (auto& [size, group] : by_size) groups.push_back(std::move(group));
   return groups;
 }
 
