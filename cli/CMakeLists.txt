@@ -21,3 +21,7 @@ add_executable(rootward_cli
 rootward_configure(rootward_cli)
 set_target_properties(rootward_cli PROPERTIES OUTPUT_NAME rootward)
 target_link_libraries(rootward_cli PRIVATE rootward_cli_status rootward::sdk rootward::ownerref rootward::rollout)
+
+# kubectl finds its plugins by name.
+add_custom_command(TARGET rootward_cli POST_BUILD VERBATIM
+  COMMAND "${CMAKE_COMMAND}" -E create_symlink rootward "$<TARGET_FILE_DIR:rootward_cli>/kubectl-rootward")

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <iostream>
 
 #include "commands.hpp"
@@ -10,6 +11,7 @@
 namespace {
 
 using Arguments = std::vector<std::string>;
+using rootward::cli::as_invoked;
 
 constexpr int kExitUsage = 2;
 
@@ -45,14 +47,14 @@ Commands:
 
 int run(Arguments arguments) {
   if (arguments.empty()) {
-    std::cerr << kHelp;
+    std::cerr << as_invoked(kHelp);
     return kExitUsage;
   }
   if (arguments.size() == 2 && arguments.front() == "help")
     arguments = {arguments.back(), "--help"};
   const std::string name = arguments.front();
   if (name == "help" || name == "-h" || name == "--help") {
-    std::cout << kHelp;
+    std::cout << as_invoked(kHelp);
     return 0;
   }
   if (name == "version" || name == "--version") {
@@ -62,13 +64,30 @@ int run(Arguments arguments) {
   for (const Command& command : kCommands) {
     if (command.name == name) return command.run({arguments.begin() + 1, arguments.end()});
   }
-  throw rootward::Error(rootward::ErrorCode::BadInput,
-                        name.starts_with('-')
-                            ? "flags go after the command, as in: rootward status " + name
-                            : "unknown command \"" + name + "\". Use status, owners or sidecar");
+  throw rootward::Error(
+      rootward::ErrorCode::BadInput,
+      name.starts_with('-')
+          ? as_invoked("flags go after the command, as in: rootward status ") + name
+          : "unknown command \"" + name + "\". Use status, owners or sidecar");
 }
 
 }  // namespace
+
+std::string rootward::cli::as_invoked(std::string_view text) {
+  std::string result(text);
+  if (std::string_view(program_invocation_short_name) != "kubectl-rootward") return result;
+  const auto prefix = [&result](std::string_view command) {
+    constexpr std::string_view kKubectl = "kubectl ";
+    const std::string words = std::string("rootward ").append(command);
+    for (auto at = result.find(words); at != std::string::npos;
+         at = result.find(words, at + kKubectl.size() + words.size())) {
+      result.insert(at, kKubectl);
+    }
+  };
+  prefix("COMMAND");
+  for (const Command& command : kCommands) prefix(command.name);
+  return result;
+}
 
 int main(int argc, char** argv) try {
   const int code = run({argv + std::min(argc, 1), argv + argc});

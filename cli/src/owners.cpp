@@ -98,7 +98,7 @@ int owners(const std::vector<std::string>& arguments) {
 
   auto words = flags.parse(arguments);
   if (!words) {
-    std::cout << kOwnersHelp << flags.help();
+    std::cout << as_invoked(kOwnersHelp) << flags.help();
     return 0;
   }
   if (output != "text" && output != "json") {

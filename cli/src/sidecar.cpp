@@ -34,7 +34,7 @@ int sidecar(const std::vector<std::string>& arguments) {
   std::vector<const char*> argv{"rootward sidecar"};
   for (const std::string& argument : arguments) argv.push_back(argument.c_str());
   Operator app;
-  if (!app.parse_flags(static_cast<int>(argv.size()), argv.data(), kAbout)) return 0;
+  if (!app.parse_flags(static_cast<int>(argv.size()), argv.data(), as_invoked(kAbout))) return 0;
   app.expose_metrics();
   app.track_rollouts();
   app.run(stop);

@@ -196,7 +196,7 @@ int status(const std::vector<std::string>& arguments) {
   add_flags(flags, settings);
   const auto targets = flags.parse(arguments);
   if (!targets) {
-    std::cout << kIntroduction << flags.help() << kExitCodes;
+    std::cout << as_invoked(kIntroduction) << flags.help() << kExitCodes;
     return 0;
   }
   check_together(settings);

@@ -33,11 +33,12 @@ int uninstall(const std::vector<std::string>& arguments) {
   add_connection_flags(flags, connection);
   const auto names = flags.parse(arguments);
   if (!names) {
-    std::cout << kUninstallHelp << flags.help();
+    std::cout << as_invoked(kUninstallHelp) << flags.help();
     return 0;
   }
   if (names->size() != 1) {
-    throw Error(ErrorCode::BadInput, "uninstall takes one name, as in: rootward uninstall my-app");
+    throw Error(ErrorCode::BadInput,
+                as_invoked("uninstall takes one name, as in: rootward uninstall my-app"));
   }
 
   const Client client = Client::connect(connection);

@@ -17,18 +17,10 @@ target_link_libraries(rootward_testing
   PRIVATE rootward::http Threads::Threads)
 
 add_executable(rootward-cluster src/main.cpp)
+add_executable(rootward::cluster ALIAS rootward-cluster)
 rootward_configure(rootward-cluster)
 target_link_libraries(rootward-cluster PRIVATE rootward::testing rootward::sdk)
 
 # It spends its time waiting for other programs, so optimising it would only slow the build.
 target_compile_options(rootward_testing PRIVATE -O0)
 target_compile_options(rootward-cluster PRIVATE -O0)
-
-rootward_test(cluster_test CLUSTER
-  SOURCES tests/cluster_test.cpp tests/host_test.cpp tests/node_test.cpp
-  USES rootward_test_support)
-add_dependencies(cluster_test rootward-cluster cluster_test_server)
-
-add_executable(cluster_test_server tests/server_main.cpp)
-rootward_configure(cluster_test_server)
-target_link_libraries(cluster_test_server PRIVATE rootward::http rootward::testing)

@@ -18,7 +18,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: operator
-          image: sample-operator:latest  # yours, holding the program
+          image: sample-operator:0.1.0  # from the Dockerfile; add your registry
           args: [--leader-elect]  # even one replica is two during an upgrade
           env:
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}

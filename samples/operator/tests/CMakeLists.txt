@@ -1,5 +1,11 @@
-rootward_test(sample_test CLUSTER SOURCES app_test.cpp scale_test.cpp USES rootward::testing)
-add_dependencies(sample_test sample-operator)
-target_compile_definitions(sample_test PRIVATE
-  SAMPLE_PROGRAM="$<TARGET_FILE:sample-operator>"
-  SAMPLE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/..")
+find_package(GTest CONFIG REQUIRED)
+
+# One ctest entry for each program, so that its tests share a cluster.
+foreach(name quick_test app_test scale_test)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE rootward::testing GTest::gmock GTest::gtest_main)
+  target_compile_definitions(${name} PRIVATE
+    SAMPLE_PROGRAM="$<TARGET_FILE:sample-operator>" SAMPLE_FOLDER="${PROJECT_SOURCE_DIR}")
+  add_dependencies(${name} sample-operator)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()

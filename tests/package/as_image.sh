@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Usage: as_image.sh DOCKERFILE TREE [ARGUMENT...]
+# Runs the Dockerfile's entry point as its user, in a chroot of TREE that it cannot write to.
+set -euo pipefail
+PATH=$PATH:/usr/sbin:/sbin
+user=$(sed -n 's/^USER //p' "$1")
+entry_point=$(sed -n 's/^ENTRYPOINT \["\(.*\)"\]$/\1/p' "$1")
+tree=$2
+shift 2
+
+# In a Pod of the local cluster, this stands for the kubelet's mount.
+if [[ -n ${ROOTWARD_SERVICE_ACCOUNT_DIR:-} ]]; then
+  chmod -R u+w "$tree"
+  install -D -m 644 -t "$tree/var/run/secrets/kubernetes.io/serviceaccount" \
+    "$ROOTWARD_SERVICE_ACCOUNT_DIR"/{token,ca.crt,namespace}
+  unset ROOTWARD_SERVICE_ACCOUNT_DIR
+fi
+chmod -R a-w "$tree"
+
+if ((EUID == 0)); then exec chroot --userspec="$user" --groups= "$tree" "$entry_point" "$@"; fi
+exec unshare --map-user="${user%:*}" --map-group="${user#*:}" --root="$tree" "$entry_point" "$@"

@@ -1,0 +1,58 @@
+# shellcheck shell=bash
+# What the package tests share. Each takes our build folder and version, and works in $scratch,
+# outside the checkout.
+# shellcheck disable=SC2034
+# shellcheck source=scripts/lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../../scripts/lib.sh"
+
+here=$root/tests/package
+built=${1:?give the build folder}
+version=${2:?give the version}
+scratch=$(realpath "$(mktemp -d)")
+cd "$scratch" || exit
+
+clean_up() {
+  jobs -p | xargs -r kill 2>/dev/null || true
+  wait
+  chmod -R u+w "$scratch"
+  rm -rf "$scratch"
+}
+trap clean_up EXIT
+
+unset CXXFLAGS LDFLAGS CMAKE_PREFIX_PATH DESTDIR "${!GIT_@}"
+export LC_ALL=C CMAKE_GENERATOR=Ninja CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-2}
+export CCACHE_BASEDIR=$scratch # so that one run's results serve the next
+
+step() { say "[${SECONDS}s] $*"; }
+
+# quietly COMMAND...: shows its output only if it fails.
+quietly() { "$@" >"$scratch/output" 2>&1 || fail 1 "this failed: $*"$'\n'"$(<"$scratch/output")"; }
+
+# says TEXT COMMAND...
+says() {
+  quietly "${@:2}"
+  grep -qF -- "$1" "$scratch/output" || fail 1 "'${*:2}' did not say '$1': $(<"$scratch/output")"
+}
+
+# refuses TEXT COMMAND...: it must fail, and say why. CMake wraps its messages, so we unwrap them.
+refuses() {
+  local output
+  if output=$("${@:2}" 2>&1); then fail 1 "this should have failed: ${*:2}"; fi
+  [[ $(tr -s '\n ' ' ' <<<"$output") == *"$1"* ]] || fail 1 "'${*:2}' did not say '$1': $output"
+}
+
+# none WHAT COMMAND...: it must list nothing.
+none() {
+  quietly "${@:2}"
+  [[ ! -s $scratch/output ]] || fail 1 "$1: $(<"$scratch/output")"
+}
+
+# Builds a copy of the sample with these options, and runs its main job.
+try_sample() {
+  cp -r "$root/samples/operator" sample
+  step "Building the sample"
+  quietly cmake -S sample -B build -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0 "$@"
+  quietly cmake --build build --target quick_test image-tree
+  step "Running its main job"
+  quietly ctest --test-dir build --tests-regex quick_test --no-tests=error --output-on-failure
+}

@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# The installed package, after a move: each library alone, and a copy of the sample.
+set -euo pipefail
+# shellcheck source=tests/package/common.sh
+source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
+step "Installing and moving"
+quietly cmake --install "$built" --prefix first
+prefix="$scratch/moved here"
+mv first "$prefix"
+export CMAKE_PREFIX_PATH=$prefix
+none "these name the old place or our own folders" \
+  find "$prefix" -name '*.cmake' -exec grep -lF -e "$scratch" -e "$root/" -e "$built/" {} ';'
+none "http is internal" find "$prefix/include" -path '*/rootward/http*'
+while IFS= read -r header; do
+  grep -rqF "$header" "$prefix/include" || fail 1 "nothing includes the installed $header"
+done < <(find "$prefix/include" -path '*/detail/*' -printf '%P\n')
+says "rootward $version" "$prefix/bin/kubectl-rootward" --version
+says 'Usage: rootward-cluster' "$prefix/bin/rootward-cluster" --help
+
+step "Linking each library alone"
+quietly cmake -S "$here/single" -B single
+quietly cmake --build single
+for library in kube ownerref rollout admission metrics sdk testing; do
+  says "$version" "single/$library/only_$library"
+done
+
+refuses 'ROOTWARD_GIT_URL=URL' \
+  cmake -S "$root/samples/operator" -B lost -DCMAKE_DISABLE_FIND_PACKAGE_rootward=ON
+try_sample
+grep -qF "rootward_DIR:PATH=$prefix/" build/CMakeCache.txt || fail 1 "the sample used another rootward"
+
+step "Entering the sample's image"
+says --workers "$here/as_image.sh" sample/Dockerfile build/image --help
+echo 'ENTRYPOINT ["/usr/bin/sleep"]' | cat - <(grep ^USER sample/Dockerfile) >hook
+quietly "$here/as_image.sh" hook build/image 0

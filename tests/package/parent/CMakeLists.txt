@@ -1,0 +1,38 @@
+# A project that fetches rootward and uses none of it, so that nothing of its own may change.
+cmake_minimum_required(VERSION 3.25)
+project(parent CXX)
+enable_testing()
+include(FetchContent)
+find_package(Git REQUIRED)
+
+# The folder's properties, and every variable and cache entry that steers CMake.
+function(settings result)
+  get_cmake_property(names VARIABLES)
+  list(FILTER names INCLUDE REGEX "^(CMAKE|CPACK|BUILD)_")
+  list(REMOVE_ITEM names CMAKE_HAVE_LIBC_PTHREAD)  # what FindThreads found
+  list(FILTER names EXCLUDE REGEX "^CMAKE_(CURRENT_FUNCTION|MATCH_)")
+  set(all "")
+  foreach(name IN LISTS names)
+    list(APPEND all "${name}=${${name}}, cached as $CACHE{${name}}")
+  endforeach()
+  foreach(name COMPILE_DEFINITIONS COMPILE_OPTIONS INCLUDE_DIRECTORIES LINK_OPTIONS EXCLUDE_FROM_ALL)
+    get_directory_property(value ${name})
+    list(APPEND all "${name}=${value}")
+  endforeach()
+  set(${result} "${all}" PARENT_SCOPE)
+endfunction()
+
+settings(before)
+FetchContent_Declare(rootward GIT_REPOSITORY "${url}" GIT_TAG main)
+FetchContent_MakeAvailable(rootward)
+settings(after)
+if(NOT before STREQUAL after)
+  list(REMOVE_ITEM after ${before})
+  message(SEND_ERROR "rootward changed its parent's settings: ${after}")
+endif()
+
+foreach(name kube ownerref rollout admission metrics sdk testing cluster image-tree)
+  if(NOT TARGET rootward::${name})
+    message(SEND_ERROR "there is no rootward::${name}")
+  endif()
+endforeach()

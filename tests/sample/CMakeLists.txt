@@ -1,0 +1,16 @@
+# The sample's tests, built as ours are. Its own CMake files serve a copy that stands alone.
+set(sample "${PROJECT_SOURCE_DIR}/samples/operator")
+rootward_test(sample_test CLUSTER
+  SOURCES "${sample}/tests/app_test.cpp" "${sample}/tests/scale_test.cpp"
+  USES rootward::testing)
+add_dependencies(sample_test sample-operator)
+
+# tests/package runs this one. The target tells lint how it compiles.
+add_library(sample_quick_test OBJECT EXCLUDE_FROM_ALL "${sample}/tests/quick_test.cpp")
+rootward_configure(sample_quick_test)
+target_link_libraries(sample_quick_test PRIVATE rootward::testing GTest::gtest)
+
+foreach(target sample_test sample_quick_test)
+  target_compile_definitions(${target} PRIVATE
+    SAMPLE_PROGRAM="$<TARGET_FILE:sample-operator>" SAMPLE_FOLDER="${sample}")
+endforeach()
