@@ -211,7 +211,7 @@ TEST_F(Proxy, ThatFailsIsNamedWithoutItsPassword) {
 }
 
 TEST_F(Proxy, GetsWholeUrlsForAPlainServer) {
-  const Gateway gateway({}, "http://api.cluster.test:8001");
+  Gateway gateway({}, "http://api.cluster.test:8001");
   const auto port = static_cast<std::uint16_t>(
       std::stoi(gateway.url.substr(std::string_view("http://127.0.0.1:").size())));
   LoopbackProxy proxy("http", port);
@@ -219,6 +219,12 @@ TEST_F(Proxy, GetsWholeUrlsForAPlainServer) {
                  kubeconfig(as_ada, {{"server", "http://api.cluster.test:8001"}}),
                  {{"http_proxy", proxy.url()}});
   EXPECT_THAT(proxy.take_target(), ::testing::StartsWith("http://api.cluster.test:8001/api"));
+
+  // Only a server that is not on loopback is asked to compress.
+  EXPECT_EQ(gateway.header("Accept-Encoding"), "gzip");
+  const Json plain{{"server", "http://api.cluster.test:8001"}, {"disable-compression", true}};
+  expect_refusal("system:anonymous", kubeconfig(as_ada, plain), {{"http_proxy", proxy.url()}});
+  EXPECT_EQ(gateway.header("Accept-Encoding"), "");
 }
 
 TEST_F(Proxy, ComesFromTheEnvironmentUnlessTheKubeconfigNamesOneOrTheServerIsOnLoopback) {

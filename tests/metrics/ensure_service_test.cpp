@@ -1,4 +1,6 @@
 // Single passes over the metrics Service, on the real cluster.
+#include <future>
+
 #include "rootward/metrics/service.hpp"
 #include "rootward/ownerref/walk.hpp"
 #include "tests/metrics/service_fixture.hpp"
@@ -50,6 +52,15 @@ TEST_F(EnsureService, MakesItWithLeastPrivilegeAndThenWritesNothing) {
   EXPECT_GT(before, 0);
   EXPECT_TRUE(ensure_as(op, {.port = 9000}).in_sync());
   EXPECT_EQ(writes(), before);
+}
+
+TEST_F(EnsureService, ReplicasThatStartTogetherAllSucceed) {
+  deploy();
+  std::vector<std::future<ServiceResult>> replicas(6);
+  for (auto& replica : replicas) replica = std::async(std::launch::async, [&] { return ensure(); });
+  for (auto& replica : replicas) EXPECT_THAT(replica.get().problems(), IsEmpty());
+  EXPECT_EQ(owner_of(service()), "Deployment/op");
+  EXPECT_EQ(service()["metadata"]["managedFields"].size(), 1U);
 }
 
 TEST_F(EnsureService, APortsNameMayBeTooLongForANamedTarget) {
