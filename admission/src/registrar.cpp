@@ -44,6 +44,18 @@ std::string_view news(const Keyring& before, const Keyring& after) {
   return "dropped the previous webhook CA";
 }
 
+constexpr const char* kManagerLabel = "app.kubernetes.io/managed-by";
+
+// Whether a chart or the like made this configuration for us to fill in, so that it is deleted with
+// the rest. Helm puts its own name in the manager's label, whatever a chart says.
+bool is_placeholder(const std::optional<Object>& configuration, std::string_view name) {
+  const Labels ours = marks(name);
+  Labels named = ours;
+  named.erase(kManagerLabel);
+  return configuration && has_labels(configuration->labels(), named) &&
+         !has_labels(configuration->labels(), ours);
+}
+
 }  // namespace
 
 Registrar::Registrar(const Client& client, const std::vector<Hook>& hooks,
@@ -243,13 +255,23 @@ bool Registrar::keep_configuration(const Kind& kind, OwnedObject& kept, bool rea
   });
   std::optional<Object> live;
   try {
+    // Whoever supplies our configurations also deletes those that are no longer needed, and need
+    // not let us look for them.
+    const Kind& other = kind == kMutatingKind ? kValidatingKind : kMutatingKind;
+    if (!needed &&
+        is_placeholder(client_.get(other, installation_.key(other), {.metadata_only = true}),
+                       installation_.name)) {
+      lookout_.forget(kind);
+      return true;
+    }
     live = fetch(kind);
   } catch (const Error& error) {
     if (needed || !is_refusal(error)) throw;
   }
   // One that an earlier version needed is emptied, or its calls would fail for good.
   if (!live && (!needed || !reachable)) return !needed;
-  if (live && !has_labels(live->labels(), marks(installation_.name))) {
+  const bool supplied = is_placeholder(live, installation_.name);
+  if (live && !supplied && !has_labels(live->labels(), marks(installation_.name))) {
     if (needed) note_clash(*live);
     return !needed;
   }
@@ -259,7 +281,9 @@ bool Registrar::keep_configuration(const Kind& kind, OwnedObject& kept, bool rea
 
   ownerref::detail::Intent intent{installation_.bare(kind)};
   intent.object.set("webhooks", entries(kind));
-  if (const auto& chain = upkeep_.chain(); chain && chain->root().ns().empty()) {
+  if (supplied) {
+    intent.object.edit("metadata").edit("labels").erase(kManagerLabel);
+  } else if (const auto& chain = upkeep_.chain(); chain && chain->root().ns().empty()) {
     intent.owner = chain->root().reference();
   }
   const auto outcome = upkeep_.sync(kept, live, intent);

@@ -1,0 +1,7 @@
+# One monitor, for the namespace that it is applied to. See docs/deploy.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [rbac.yaml, deployment.yaml]
+labels:
+  - pairs: {app.kubernetes.io/name: rootward, app.kubernetes.io/instance: rootward}
+    includeSelectors: true

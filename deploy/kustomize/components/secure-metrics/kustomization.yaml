@@ -1,0 +1,8 @@
+# Serves /metrics over TLS, to those whom RBAC allows. Needs the transformer ../../names.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources: [resources.yaml]
+patches:
+  - target: {kind: Deployment, name: rootward}
+    patch: |
+      - {op: add, path: /spec/template/spec/containers/0/args/-, value: --metrics-secure}
