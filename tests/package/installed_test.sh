@@ -8,7 +8,6 @@ step "Installing and moving"
 quietly cmake --install "$built" --prefix first
 prefix="$scratch/moved here"
 mv first "$prefix"
-export CMAKE_PREFIX_PATH=$prefix
 none "these name the old place or our own folders" \
   find "$prefix" -name '*.cmake' -exec grep -lF -e "$scratch" -e "$root/" -e "$built/" {} ';'
 none "http is internal" find "$prefix/include" -path '*/rootward/http*'
@@ -18,8 +17,19 @@ done < <(find "$prefix/include" -path '*/detail/*' -printf '%P\n')
 says "rootward $version" "$prefix/bin/kubectl-rootward" --version
 says 'Usage: rootward-cluster' "$prefix/bin/rootward-cluster" --help
 
+step "Following public headers into detail/"
+mkdir -p headers/rootward/a/detail
+echo '#include "rootward/a/detail/near.hpp"' >headers/rootward/a/public.hpp
+echo '#include <rootward/a/detail/far.hpp>' >headers/rootward/a/detail/near.hpp
+touch headers/rootward/a/detail/{far,unused}.hpp
+echo "include([[$root/cmake/InstallHeaders.cmake]])
+  rootward_install_headers(include [[$scratch/headers]])" >headers.cmake
+quietly cmake -DCMAKE_INSTALL_PREFIX="$scratch/chosen" -P headers.cmake
+chosen=$(find chosen -type f -printf '%f\n' | sort | xargs)
+[[ $chosen == 'far.hpp near.hpp public.hpp' ]] || fail 1 "these were installed: $chosen"
+
 step "Linking each library alone"
-quietly cmake -S "$here/single" -B single
+quietly cmake -S "$here/single" -B single -DCMAKE_PREFIX_PATH="$prefix"
 quietly cmake --build single
 for library in kube ownerref rollout admission metrics sdk testing; do
   says "$version" "single/$library/only_$library"
@@ -27,7 +37,7 @@ done
 
 refuses 'ROOTWARD_GIT_URL=URL' \
   cmake -S "$root/samples/operator" -B lost -DCMAKE_DISABLE_FIND_PACKAGE_rootward=ON
-try_sample
+try_sample -DCMAKE_PREFIX_PATH="$prefix"
 grep -qF "rootward_DIR:PATH=$prefix/" build/CMakeCache.txt || fail 1 "the sample used another rootward"
 
 step "Entering the sample's image"
