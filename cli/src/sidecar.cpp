@@ -9,8 +9,6 @@
 #include <exception>
 
 #include "commands.hpp"
-#include "rootward/kube/detail/backoff.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/sdk/operator.hpp"
 
@@ -45,9 +43,9 @@ class Supervisor {
   // Returns true in each child, and false in the parent once it is told to stop.
   bool fork_children() {
     constexpr Duration kLongestPause = std::chrono::seconds(30);
-    detail::Backoff pauses(Duration(500), kLongestPause);
+    constexpr Duration kFirstPause = std::chrono::milliseconds(250);
     const pid_t parent = getpid();
-    for (;;) {
+    for (Duration pause = kFirstPause;; pause = std::min(pause * 2, kLongestPause)) {
       const auto started = std::chrono::steady_clock::now();
       const pid_t child = fork();
       if (child == 0) {
@@ -58,10 +56,8 @@ class Supervisor {
       }
       const auto ending = child < 0 ? "could not be forked" : await_ending(child);
       if (!ending) return false;
-      if (std::chrono::steady_clock::now() - started > kLongestPause) pauses.reset();
-      const Duration pause = pauses.next();
-      log::error(detail::concat("the sidecar ", *ending, ", and starts again in ",
-                                format_duration(pause)));
+      if (std::chrono::steady_clock::now() - started > kLongestPause) pause = kFirstPause;
+      log::error("the sidecar " + *ending + ", and starts again in " + format_duration(pause));
       if (stopped_within(pause)) return false;
     }
   }
@@ -79,8 +75,8 @@ class Supervisor {
       // As a container's first process, we also inherit orphans.
       for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
         if (ended != child) continue;
-        return WIFSIGNALED(status) ? detail::concat("was ended by signal ", WTERMSIG(status))
-                                   : detail::concat("exited with ", WEXITSTATUS(status));
+        return WIFSIGNALED(status) ? "was ended by signal " + std::to_string(WTERMSIG(status))
+                                   : "exited with " + std::to_string(WEXITSTATUS(status));
       }
     }
   }
