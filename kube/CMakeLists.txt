@@ -2,6 +2,7 @@ rootward_library(kube
   src/backoff.cpp
   src/call.cpp
   src/client.cpp
+  src/condition.cpp
   src/config.cpp
   src/credentials.cpp
   src/discovery.cpp
@@ -16,6 +17,7 @@ rootward_library(kube
   src/json_fields.cpp
   src/json_framing.cpp
   src/json_text.cpp
+  src/kind.cpp
   src/kubeconfig.cpp
   src/listing.cpp
   src/log.cpp

@@ -1,4 +1,5 @@
 rootward_library(sdk
+  src/context.cpp
   src/controller.cpp
   src/election.cpp
   src/flags.cpp

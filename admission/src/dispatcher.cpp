@@ -11,10 +11,9 @@
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/text.hpp"
 
-namespace rootward::admission {
+namespace rootward::admission::detail {
 namespace {
 
-using detail::Hook;
 using rootward::detail::concat;
 using Clock = std::chrono::steady_clock;
 
@@ -45,7 +44,7 @@ Result call_handler(const Hook& hook, const Request& request) {
     Result result{hook.mutator(edited, request)};
     if (result.decision.allowed() && request.object().is_object()) {
       if (!edited.is_object()) return threw("it replaced the object by something else");
-      result.patch = detail::json_patch(request.object(), edited);
+      result.patch = json_patch(request.object(), edited);
     }
     return result;
   } catch (const std::exception& error) {
@@ -106,7 +105,7 @@ class Dispatcher::Workers {
     if (job->overdue) ++overdue_;
     congested_ = congested_ || gives_up;
     lock.unlock();
-    detail::RequestAccess::abandon(request);
+    RequestAccess::abandon(request);
     return {};
   }
 
@@ -163,8 +162,7 @@ Dispatcher::~Dispatcher() {
 
 http::ServerResponse Dispatcher::answer(const http::ServerRequest& request) {
   std::string path = request.path;
-  if (path.ends_with(detail::kFailOpenSuffix))
-    path.resize(path.size() - detail::kFailOpenSuffix.size());
+  if (path.ends_with(kFailOpenSuffix)) path.resize(path.size() - kFailOpenSuffix.size());
   const auto found = by_path_.find(path);
   if (found == by_path_.end()) return {.status = 404, .body = "No webhook is served here\n"};
 
@@ -198,7 +196,7 @@ http::ServerResponse Dispatcher::review(Workers& workers, const http::ServerRequ
       result.decision =
           Decision::allow().with_warning(result.failure + "; the change is allowed unchecked");
     }
-    std::string body = detail::response_text(uid, result.decision, result.patch);
+    std::string body = response_text(uid, result.decision, result.patch);
     answer.decision_ = std::move(result.decision);
     answer.threw_ = result.threw;
     return http::ServerResponse{.content_type = "application/json", .body = std::move(body)};
@@ -209,7 +207,7 @@ http::ServerResponse Dispatcher::review(Workers& workers, const http::ServerRequ
     request = Request::parse(sent.body);
   } catch (const Error& error) {
     const std::string why = concat("cannot read the review: ", printable(error.what()));
-    const std::string uid = detail::uid_in(sent.body);
+    const std::string uid = uid_in(sent.body);
     if (uid.empty()) return {.status = 400, .body = concat("The webhook ", why, '\n')};
     return respond(uid, failure(hook, 400, why));
   }
@@ -222,4 +220,4 @@ http::ServerResponse Dispatcher::review(Workers& workers, const http::ServerRequ
       failure(hook, 504, "is too busy, or did not answer within " + format_duration(allowed)));
 }
 
-}  // namespace rootward::admission
+}  // namespace rootward::admission::detail

@@ -9,12 +9,12 @@
 #include "rootward/admission/server.hpp"
 #include "rootward/http/server.hpp"
 
-namespace rootward::admission {
+namespace rootward::admission::detail {
 
 class Dispatcher {
  public:
   // Both must outlive it.
-  Dispatcher(const std::vector<detail::Hook>& hooks, const ServerOptions& options);
+  Dispatcher(const std::vector<Hook>& hooks, const ServerOptions& options);
   ~Dispatcher();  // waits for running handlers
 
   http::ServerResponse answer(const http::ServerRequest& request);
@@ -31,4 +31,4 @@ class Dispatcher {
   std::map<std::string, std::unique_ptr<Workers>> by_path_;
 };
 
-}  // namespace rootward::admission
+}  // namespace rootward::admission::detail

@@ -295,7 +295,7 @@ std::vector<Webhook> rollout_guard(const rollout::Tracker& tracker, GuardOptions
   workloads.options.object_selector = {
       {"matchExpressions", Json::array({{{"key", kGuardLabel}, {"operator", "Exists"}}})}};
   scale.options.subresource = "scale";  // its object has no labels to select by
-  return {Webhook(std::move(workloads)), Webhook(std::move(scale))};
+  return {workloads.webhook(), scale.webhook()};
 }
 
 bool is_guard_denial(const Error& error) {

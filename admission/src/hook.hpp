@@ -16,7 +16,14 @@ struct Hook {
   WebhookOptions options{};
   Validator validator{};  // one of these two
   Mutator mutator{};
+
+  static const Hook& of(const Webhook& webhook) { return *webhook.hook_; }
+  Webhook webhook() const { return Webhook(std::make_shared<const Hook>(*this)); }
 };
+
+inline void require(bool condition, const std::string& otherwise) {
+  if (!condition) throw Error(ErrorCode::BadInput, otherwise);
+}
 
 // Numbers the names and paths that would repeat.
 std::vector<Hook> distinct_hooks(const std::vector<Webhook>& webhooks);

@@ -6,6 +6,7 @@
 
 #include "mounted.hpp"
 #include "registration.hpp"
+#include "rootward/kube/detail/stop_scope.hpp"
 #include "rootward/ownerref/detail/lookout.hpp"
 #include "rootward/ownerref/detail/upkeep.hpp"
 
@@ -53,9 +54,8 @@ class Registrar {
 
   const std::vector<Hook>& hooks_;
   const ServerOptions& options_;
-  std::stop_source stop_;
+  rootward::detail::StopScope stop_;
   const Client client_;
-  const std::stop_callback<std::function<void()>> on_outer_stop_;
   const bool in_pod_;
 
   Installation installation_;

@@ -250,9 +250,9 @@ class Follower {
     std::optional<Kind> lost;
     bool denied = false;
     out_of_touch_ = false;
-    for (const auto& [resource, status] : tracker.watches()) {
+    for (const WatchStatus& status : tracker.watches()) {
       for (const Kind& kind : kinds) {
-        if (status.current || !spells(resource, kind)) continue;
+        if (status.current || !spells(status.resource, kind)) continue;
         if (!denied) lost = kind;
         denied = denied || (status.refused && !status.synced);
         out_of_touch_ = out_of_touch_ || (status.synced && !status.refused);

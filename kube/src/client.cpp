@@ -189,7 +189,7 @@ bool Client::remove(const Kind& kind, const Key& key, const RemoveOptions& optio
   }
 }
 
-std::string Client::read_log(const Key& pod, const LogOptions& options) const {
+std::string Client::read_log(const Key& pod, const ReadLogOptions& options) const {
   ResourceCall call(*this, "get", {"get"}, named("get", {{"v1", "Pod"}, pod, "log"}));
   call.accept = "application/json, */*";  // the server refuses text/plain, which is what it sends
   call.add_query("container", options.container);

@@ -8,6 +8,7 @@
 
 #include "event_policy.hpp"
 #include "rootward/kube/detail/backoff.hpp"
+#include "rootward/kube/detail/stop_scope.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/text.hpp"
@@ -53,8 +54,8 @@ bool is_outage(const Error& error) {
 class EventRecorder::Impl {
  public:
   Impl(const Client& client, RecorderOptions options)
-      : client_(client.with_stop(stop_.get_token())),
-        on_outer_stop_(client.stop_token(), [this] { stop_.request_stop(); }),
+      : stop_(client),
+        client_(client.with_stop(stop_.get_token())),
         component_(std::move(options.component)),
         enabled_(std::move(options.enabled)),
         queue_(std::max<std::size_t>(options.capacity, 1)),
@@ -175,9 +176,8 @@ class EventRecorder::Impl {
     }
   }
 
-  std::stop_source stop_;
+  detail::StopScope stop_;
   const Client client_;
-  const std::stop_callback<std::function<void()>> on_outer_stop_;
   const std::string component_;
   const std::function<bool()> enabled_;
 

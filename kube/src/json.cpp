@@ -223,6 +223,16 @@ bool Json::erase(std::string_view key) {
   return true;
 }
 
+bool Json::erase(std::initializer_list<std::string_view> path) {
+  Json* parent = this;
+  for (const std::string_view& key : path) {
+    if (&key == path.end() - 1) return parent->erase(key);
+    if (!parent->contains(key)) break;
+    parent = &parent->edit(key);
+  }
+  return false;
+}
+
 bool Json::erase(std::size_t index) {
   if (index >= items().size()) return false;
   auto& all = std::get<Items>(value_);

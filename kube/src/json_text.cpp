@@ -14,7 +14,7 @@
 namespace rootward {
 
 // RapidJSON's handler; the names are its own.
-class JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonBuilder> {
+class detail::JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonBuilder> {
  public:
   bool Null() { return add(nullptr); }
   bool Bool(bool value) { return add(value); }
@@ -192,7 +192,7 @@ void write(std::string& out, const Json& json, std::size_t indent, std::size_t d
 }  // namespace
 
 Json Json::parse(std::string_view text) {
-  JsonBuilder builder;
+  detail::JsonBuilder builder;
   rapidjson::MemoryStream input(text.data(), text.size());
   rapidjson::Reader reader;
   const rapidjson::ParseResult result =

@@ -10,6 +10,7 @@
 #include "protobuf.hpp"
 #include "resource_call.hpp"
 #include "rootward/kube/detail/fields.hpp"
+#include "rootward/kube/detail/stop_scope.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "watch_plan.hpp"
@@ -29,8 +30,8 @@ bool is_refusal(const Error& error) {
 class Watch::Impl {
  public:
   Impl(const Client& client, Kind kind, WatchHandlers handlers, WatchOptions options)
-      : client_(client.with_stop(stop_.get_token())),
-        on_outer_stop_(client.stop_token(), [this] { stop_.request_stop(); }),
+      : stop_(client),
+        client_(client.with_stop(stop_.get_token())),
         kind_(std::move(kind)),
         handlers_(std::move(handlers)),
         options_(std::move(options)),
@@ -45,11 +46,6 @@ class Watch::Impl {
   WatchStatus status() const {
     const std::lock_guard lock(mutex_);
     return status_;
-  }
-
-  WatchReport report() const {
-    const std::lock_guard lock(mutex_);
-    return {resource_, status_};
   }
 
  private:
@@ -103,7 +99,7 @@ class Watch::Impl {
     if (const auto resource =
             detail::ClientAccess::session(client_).discovery().exact(client_, kind_)) {
       const std::lock_guard lock(mutex_);
-      resource_ = resource->plural;
+      status_.resource = resource->plural;
     }
     const auto start = [this] { notify(handlers_.list_started); };
     start();
@@ -213,7 +209,9 @@ class Watch::Impl {
 
   void heard() {
     const std::lock_guard lock(mutex_);
-    status_ = {.synced = true, .current = true, .last_contact = std::chrono::system_clock::now()};
+    status_.synced = status_.current = true;
+    status_.refused = false;
+    status_.last_contact = std::chrono::system_clock::now();
   }
 
   void fail(const Error& error) {
@@ -261,9 +259,8 @@ class Watch::Impl {
     return fields;
   }
 
-  std::stop_source stop_;
+  detail::StopScope stop_;
   const Client client_;
-  const std::stop_callback<std::function<void()>> on_outer_stop_;
   const Kind kind_;
   const WatchHandlers handlers_;
   const WatchOptions options_;
@@ -274,8 +271,7 @@ class Watch::Impl {
   bool unserved_ = false;         // since the last list that finished
   Clock::time_point next_complaint_;
   mutable std::mutex mutex_;
-  WatchStatus status_;
-  std::string resource_ = detail::lowercase(kind_.name());
+  WatchStatus status_{.resource = detail::lowercase(kind_.name())};
   std::thread thread_;
 };
 
@@ -285,10 +281,6 @@ Watch::Watch(const Client& client, Kind kind, WatchHandlers handlers, WatchOptio
 Watch::Watch(Watch&&) noexcept = default;
 Watch& Watch::operator=(Watch&&) noexcept = default;
 Watch::~Watch() = default;
-
-WatchReport Watch::report() const {
-  return impl_->report();
-}
 
 WatchStatus Watch::status() const {
   return impl_->status();

@@ -74,7 +74,7 @@ class Endpoint::Impl {
     if (gate_) gate_->stop();
   }
 
-  void add(Collectable collectable) {
+  void add(CollectablePtr collectable) {
     if (!collectable) throw Error(ErrorCode::BadInput, "cannot serve a null Collectable");
     const std::lock_guard lock(mutex_);
     collectables_.push_back(std::move(collectable));
@@ -122,12 +122,12 @@ class Endpoint::Impl {
 
   http::BodyStream scrape() {
     std::unique_lock lock(mutex_);
-    const std::vector<Collectable> collectables = collectables_;
+    const std::vector<CollectablePtr> collectables = collectables_;
     lock.unlock();
 
     Families families;
     std::vector<http::BodyStream> streams;
-    for (const Collectable& collectable : collectables) {
+    for (const CollectablePtr& collectable : collectables) {
       try {
         if (const auto* streamable = dynamic_cast<const Streamable*>(collectable.get())) {
           streams.push_back(streamable->stream(families));
@@ -148,7 +148,7 @@ class Endpoint::Impl {
   }
 
   std::mutex mutex_;
-  std::vector<Collectable> collectables_;
+  std::vector<CollectablePtr> collectables_;
   std::atomic<bool> warned_ = false;
   std::optional<Gate> gate_;
   http::Server server_;
@@ -164,7 +164,7 @@ Endpoint::Endpoint(Endpoint&&) noexcept = default;
 Endpoint& Endpoint::operator=(Endpoint&&) noexcept = default;
 Endpoint::~Endpoint() = default;
 
-void Endpoint::add(Collectable collectable) {
+void Endpoint::add(CollectablePtr collectable) {
   impl_->add(std::move(collectable));
 }
 int Endpoint::port() const {

@@ -26,8 +26,8 @@ class RolloutGauges final : public Streamable {
         kinds_(tracker.kinds()),
         observe_durations_(std::move(options.observe_durations)),
         watches_(watch_gauges([this, others = std::move(options.other_watches)] {
-          std::vector<WatchReport> all = others ? others() : std::vector<WatchReport>();
-          for (WatchReport& report : tracker_.watches()) all.push_back(std::move(report));
+          std::vector<WatchStatus> all = others ? others() : std::vector<WatchStatus>();
+          for (WatchStatus& report : tracker_.watches()) all.push_back(std::move(report));
           return all;
         })),
         durations_(
@@ -96,7 +96,7 @@ class RolloutGauges final : public Streamable {
   const rollout::Tracker tracker_;
   const std::vector<Kind> kinds_;
   const std::function<bool()> observe_durations_;
-  const metrics::Collectable watches_;
+  const metrics::CollectablePtr watches_;
   prometheus::Registry registry_;
   prometheus::Family<prometheus::Histogram>& durations_;
   rollout::Subscription subscription_;
@@ -104,7 +104,7 @@ class RolloutGauges final : public Streamable {
 
 }  // namespace
 
-Collectable rollout_gauges(const rollout::Tracker& tracker, GaugeOptions options) {
+CollectablePtr rollout_gauges(const rollout::Tracker& tracker, GaugeOptions options) {
   return std::make_shared<RolloutGauges>(tracker, std::move(options));
 }
 

@@ -68,13 +68,13 @@ void add_process_families(Families& families, double booted) {
 
 }  // namespace
 
-Collectable watch_gauges(std::function<std::vector<WatchReport>()> watches) {
+CollectablePtr watch_gauges(std::function<std::vector<WatchStatus>()> watches) {
   return std::make_shared<Computed>([watches = std::move(watches)](Families& families) {
     // Of one resource's watches, the stalest speaks. One that was never heard gives 0, not nothing,
     // so that an alert on its age fires.
     std::map<std::string, Time> contacts;
-    for (const WatchReport& report : watches()) {
-      const Time heard = report.status.last_contact.value_or(Time());
+    for (const WatchStatus& report : watches()) {
+      const Time heard = report.last_contact.value_or(Time());
       Time& stalest = contacts.try_emplace(report.resource, heard).first->second;
       stalest = std::min(stalest, heard);
     }
@@ -87,7 +87,7 @@ Collectable watch_gauges(std::function<std::vector<WatchReport>()> watches) {
   });
 }
 
-Collectable operator_gauges(std::shared_ptr<const ServiceKeeper> keeper) {
+CollectablePtr operator_gauges(std::shared_ptr<const ServiceKeeper> keeper) {
   return std::make_shared<Computed>([keeper = std::move(keeper)](Families& families) {
     const std::optional<ownerref::Chain> chain = keeper ? keeper->chain() : std::nullopt;
     LabelList labels = root_labels(chain ? chain->root().reference() : OwnerReference());
@@ -103,7 +103,7 @@ Collectable operator_gauges(std::shared_ptr<const ServiceKeeper> keeper) {
   });
 }
 
-Collectable process_metrics() {
+CollectablePtr process_metrics() {
   if (::access("/proc/self/stat", R_OK) != 0 || ::access("/proc/stat", R_OK) != 0) {
     return std::make_shared<Computed>([](Families&) {});  // as in a chroot
   }

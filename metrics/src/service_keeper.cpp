@@ -4,6 +4,7 @@
 #include <thread>
 #include <utility>
 
+#include "rootward/kube/detail/stop_scope.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/ownerref/detail/lookout.hpp"
 #include "rootward/ownerref/own_pod.hpp"
@@ -21,14 +22,14 @@ class ServiceKeeper::Impl {
   };
 
   Impl(const Client& client, KeeperOptions options)
-      : client_(client.with_stop(stop_.get_token())),
+      : stop_(client),
+        client_(client.with_stop(stop_.get_token())),
         lookout_(client_, options.recheck),
         keeps_service_(!options.owners_only && ownerref::pod_identity()),
         pass_(client_, std::move(options.service), options.owners_only,
               [this](const ownerref::WalkOptions& how) {
                 return ownerref::walk(client_, ownerref::own_pod(client_), how);
-              }),
-        stop_with_client_(client.stop_token(), [this] { stop_.request_stop(); }) {
+              }) {
     if (options.recheck <= Duration::zero()) {
       throw Error(ErrorCode::BadInput, "the Service's recheck period must be more than zero");
     }
@@ -93,12 +94,11 @@ class ServiceKeeper::Impl {
     }
   }
 
-  std::stop_source stop_;
+  rootward::detail::StopScope stop_;
   Client client_;
   ownerref::detail::Lookout lookout_;
   bool keeps_service_;
   ServicePass pass_;
-  std::stop_callback<std::function<void()>> stop_with_client_;
 
   mutable std::mutex mutex_;
   Findings findings_;

@@ -67,7 +67,7 @@ Cause Verdict::cause() const {
 const std::string& Verdict::message() const {
   return data_->judgement.message;
 }
-const std::vector<std::string>& Verdict::culprits() const {
+const std::vector<std::string>& Verdict::culprits() const& {
   return data_->judgement.culprits;
 }
 const Replicas& Verdict::replicas() const {

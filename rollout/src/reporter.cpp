@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "rootward/kube/detail/listing.hpp"
+#include "rootward/kube/detail/stop_scope.hpp"
 #include "rootward/kube/log.hpp"
 #include "story.hpp"
 #include "tracker_impl.hpp"
@@ -37,8 +38,8 @@ class Reporter::Impl {
   Impl(const Client& client, const Tracker& tracker, ReporterOptions options)
       : options_(std::move(options)),
         tracker_(tracker),
+        stop_(client),
         client_(client.with_stop(stop_.get_token())),
-        on_outer_stop_(client.stop_token(), [this] { stop_.request_stop(); }),
         recorder_(client, {.component = options_.component, .enabled = options_.enabled}),
         storyteller_(options_.subject_kinds),
         subscription_(tracker.subscribe([this](const Change& change) { hear(change); })),
@@ -236,9 +237,8 @@ class Reporter::Impl {
 
   const ReporterOptions options_;
   const Tracker tracker_;
-  std::stop_source stop_;
+  rootward::detail::StopScope stop_;
   const Client client_;
-  const std::stop_callback<std::function<void()>> on_outer_stop_;
   const EventRecorder recorder_;
   std::atomic<bool> warned_ = false;
 

@@ -29,9 +29,12 @@ std::string padded(std::int64_t number, std::size_t width) {
 std::string prefix_of(const Rollout& rollout) {
   std::string name = rollout.key().name.substr(0, 150);
   name.erase(name.find_last_not_of(".-") + 1);
-  return concat(name, '.', hex(stable_hash(rollout.uid())).substr(8), '.',
-                padded(rollout.revision(), 4), '-',
-                hex(stable_hash(hex(data_of(rollout).story.template_digest))).substr(10), '.');
+  // A template's digest depends on the encoding that it was read in, so it is only a last resort.
+  const Story& story = data_of(rollout).story;
+  const bool ambiguous = story.revision == 0 || story.refused;
+  return concat(
+      name, '.', hex(stable_hash(rollout.uid())).substr(8), '.', padded(story.revision, 4),
+      ambiguous ? "-" + hex(stable_hash(hex(story.template_digest))).substr(10) : "", '.');
 }
 
 int step_of(int count, int desired) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <tuple>
 
+#include "rootward/kube/detail/condition.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/text.hpp"
 
@@ -84,16 +85,7 @@ Summary::Summary(std::vector<Rollout> rollouts, const SummaryOptions& options)
 }
 
 Json Summary::condition(std::string_view type, const Object& owner) const {
-  const std::string status = complete() ? "True" : "False";
-  const Json& before = owner.condition(type);
-  const std::string now = format_time(std::chrono::system_clock::now());
-  return {{"type", type},
-          {"status", status},
-          {"reason", to_string(reason_)},
-          {"message", printable(message_)},
-          {"observedGeneration", owner.generation()},
-          {"lastTransitionTime",
-           before["status"] == status ? before["lastTransitionTime"].string_or(now) : now}};
+  return rootward::detail::condition(owner, type, complete(), to_string(reason_), message_);
 }
 
 }  // namespace rootward::rollout

@@ -86,9 +86,12 @@ std::set<std::string> scopes_of(const TrackerOptions& options) {
 Tracker::Impl::Impl(const Client& client, TrackerOptions options)
     : options_(std::move(options)),
       selector_(LabelSelector::parse(options_.label_selector)),
-      client_(client.with_stop(stop_.get_token())),
-      on_outer_stop_(client.stop_token(), [this] { stop_.request_stop(); }) {
+      stop_(client),
+      client_(client.with_stop(stop_.get_token())) {
   check_kinds(options_);
+  if (!options_.find_owners && !options_.root_kind.empty()) {
+    throw Error(ErrorCode::BadInput, "a tracker needs find_owners to select by root_kind");
+  }
   const detail::LedgerOptions judging{
       options_.limits, options_.settle,
       [this](const detail::Workload& workload) { return place(workload); }, !selector_.empty()};
@@ -290,13 +293,13 @@ Subscription Tracker::Impl::subscribe(std::function<void(const Change&)> call) {
   const std::lock_guard lock(mutex_);
   newcomers_.push_back(listener);
   wake();
-  return {listener.get(), [listener](void*) { listener->end(); }};
+  return Subscription({listener.get(), [listener](void*) { listener->end(); }});
 }
 
-std::vector<WatchReport> Tracker::Impl::watches() const {
-  std::vector<WatchReport> reports;
+std::vector<WatchStatus> Tracker::Impl::watches() const {
+  std::vector<WatchStatus> reports;
   reports.reserve(watches_.size());
-  for (const Watch& running : watches_) reports.push_back(running.report());
+  for (const Watch& running : watches_) reports.push_back(running.status());
   return reports;
 }
 
@@ -341,7 +344,7 @@ std::vector<Rollout> Tracker::owned_by(std::string_view uid) const {
 Subscription Tracker::subscribe(std::function<void(const Change&)> listener) const {
   return impl_->subscribe(std::move(listener));
 }
-std::vector<WatchReport> Tracker::watches() const {
+std::vector<WatchStatus> Tracker::watches() const {
   return impl_->watches();
 }
 

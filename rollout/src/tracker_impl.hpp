@@ -10,6 +10,7 @@
 #include "ledger.hpp"
 #include "listener.hpp"
 #include "owner_cache.hpp"
+#include "rootward/kube/detail/stop_scope.hpp"
 #include "rootward/kube/selector.hpp"
 #include "rootward/rollout/detail/feeds.hpp"
 #include "rootward/rollout/detail/neighbourhood.hpp"
@@ -31,7 +32,7 @@ class Tracker::Impl {
   std::vector<Rollout> rollouts() const;
   std::vector<Rollout> owned_by(const detail::Uid& owner) const;
   Subscription subscribe(std::function<void(const Change&)> call);
-  std::vector<WatchReport> watches() const;
+  std::vector<WatchStatus> watches() const;
   std::vector<Kind> kinds() const;
   std::vector<std::string> namespaces() const;  // one empty name stands for all
   std::optional<detail::CurrentPod> find_current_pod(const detail::Uid& uid) const;
@@ -62,9 +63,8 @@ class Tracker::Impl {
 
   const TrackerOptions options_;
   const LabelSelector selector_;
-  std::stop_source stop_;
+  rootward::detail::StopScope stop_;
   const Client client_;
-  const std::stop_callback<std::function<void()>> on_outer_stop_;
 
   mutable std::mutex mutex_;
   std::condition_variable_any woken_;

@@ -7,12 +7,10 @@
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/selector.hpp"
-#include "rootward/kube/text.hpp"
 #include "rootward/ownerref/detail/names.hpp"
 #include "thrown.hpp"
 
-namespace rootward {
-namespace detail {
+namespace rootward::detail {
 namespace {
 
 constexpr int kMostWorkers = 1024;
@@ -36,7 +34,7 @@ ControllerSpec checked(ControllerSpec spec, const std::vector<ControllerSpec>& o
           concat("workers must be from 1 to ", kMostWorkers));
   require(options.first_retry > Duration::zero() && options.first_retry <= options.longest_retry,
           "first_retry must be over zero, and at most longest_retry");
-  LabelSelector::parse(options.selector);
+  LabelSelector::parse(options.label_selector);
 
   if (options.name.empty()) options.name = lowercase(spec.kind.name());
   for (const ControllerSpec& other : others) {
@@ -60,7 +58,7 @@ ControllerSpec checked(ControllerSpec spec, const std::vector<ControllerSpec>& o
   }
   for (const Watched& watched : options.watches) {
     require_kind(watched.kind);
-    LabelSelector::parse(watched.selector);
+    LabelSelector::parse(watched.label_selector);
     for (const std::string& ns : watched.namespaces) check_namespace(ns);
   }
   std::set<std::string> names;
@@ -109,7 +107,7 @@ void Controller::join() {
 }
 
 void Controller::work(const Tools& tools) {
-  const std::stop_token& stop = tools.client.stop_token();
+  const std::stop_token stop = tools.client.stop_token();
   while (const std::optional<Key> key = queue_.take(stop)) {
     Json fields = {{"controller", spec_.options.name}};
     if (!key->ns.empty()) fields.set("namespace", key->ns);
@@ -154,58 +152,4 @@ std::optional<Duration> Controller::reconcile(const Tools& tools, const Key& key
   return delay;
 }
 
-}  // namespace detail
-
-const Client& Context::client() const {
-  return pass_->tools().client;
-}
-const std::stop_token& Context::stop_token() const {
-  return client().stop_token();
-}
-const Cache& Context::cache() const {
-  return pass_->cache();
-}
-Applied Context::apply_owned(Json object, const OwnedOptions& options) {
-  return pass_->apply_owned(std::move(object), options);
-}
-std::vector<Key> Context::owned(const Kind& kind) const {
-  return pass_->owned(kind);
-}
-bool Context::keep(const Kind& kind, Key key) {
-  return pass_->keep(kind, std::move(key));
-}
-void Context::prune() {
-  pass_->prune();
-}
-void Context::apply_status(const Json& status) {
-  pass_->apply_status(status);
-}
-rollout::Summary Context::rollouts() const {
-  return pass_->rollouts();
-}
-
-Json Context::condition(std::string_view type, bool status, std::string_view reason,
-                        std::string_view message) const {
-  constexpr std::size_t kLongestMessage = 32768;  // metav1.Condition's limit
-  const Json& before = pass_->object().condition(type);
-  const char* const word = status ? "True" : "False";
-  const std::string now = format_time(std::chrono::system_clock::now());
-  return {{"type", type},
-          {"status", word},
-          {"observedGeneration", pass_->object().generation()},
-          {"lastTransitionTime",
-           before["status"] == word ? before["lastTransitionTime"].string_or(now) : now},
-          {"reason", reason},
-          {"message", truncated(message, kLongestMessage)}};
-}
-
-void Context::event(EventType type, std::string_view reason, std::string_view message) {
-  const Object& object = pass_->object();
-  pass_->tools().recorder->record({.subject = {object.kind(), object.name(), object.uid()},
-                                   .ns = object.ns(),
-                                   .type = type,
-                                   .reason = std::string(reason),
-                                   .message = std::string(message)});
-}
-
-}  // namespace rootward
+}  // namespace rootward::detail

@@ -11,6 +11,7 @@
 
 #include "lease_plan.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
+#include "rootward/kube/detail/stop_scope.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/ownerref/own_pod.hpp"
@@ -59,11 +60,11 @@ class Election::Impl {
         identity_(options.identity.empty() ? unique_identity() : std::move(options.identity)),
         rejoin_(options.rejoin),
         // Short enough that one dead connection does not cost the term.
+        stop_(client),
         client_(detail::with_own_connections(client)
                     .with_timeout(options.timing.renew_deadline / 2)
                     .with_stop(stop_.get_token())),
         plan_(key_, identity_, options.timing, random_number()),
-        on_outer_stop_(client.stop_token(), [this] { stop_.request_stop(); }),
         watchdog_([this] { guard_deadline(); }),
         campaign_([this] { campaign(); }) {}
 
@@ -209,7 +210,7 @@ class Election::Impl {
   const Key key_;
   const std::string identity_;
   const bool rejoin_;
-  std::stop_source stop_;
+  detail::StopScope stop_;
   const Client client_;
 
   // These three are the campaign's, until it is joined.
@@ -224,7 +225,6 @@ class Election::Impl {
   bool standing_ = true;
 
   std::once_flag resigned_;
-  const std::stop_callback<std::function<void()>> on_outer_stop_;
   std::thread watchdog_;
   std::thread campaign_;
 };

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <charconv>
+#include <memory>
 #include <numeric>
 #include <utility>
 
+#include "flag_values.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/error.hpp"
 
@@ -13,16 +15,13 @@ namespace {
 
 using detail::concat;
 using detail::in_quotes;
-
-[[noreturn]] void refuse(const std::string& why) {
-  throw Error(ErrorCode::BadInput, why);
-}
+using detail::refuse_setting;
 
 bool parse_bool(const std::string& text) {
   const std::string word = detail::lowercase(text);
   if (word == "true" || word == "t" || word == "1") return true;
   if (word == "false" || word == "f" || word == "0") return false;
-  refuse(in_quotes(text) + " is neither true nor false");
+  refuse_setting(in_quotes(text) + " is neither true nor false");
 }
 
 std::size_t edit_distance(std::string_view from, std::string_view to) {
@@ -62,7 +61,7 @@ void Flags::add(std::string_view name, int& value, std::string_view help, FlagOp
   const auto read = [&value](const std::string& text) {
     const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
     if (failure != std::errc() || end != text.data() + text.size()) {
-      refuse(in_quotes(text) + " is not a whole number");
+      refuse_setting(in_quotes(text) + " is not a whole number");
     }
   };
   add_reader(name, read, help, std::move(options));
@@ -78,19 +77,18 @@ void Flags::add(std::string_view name, Duration& value, std::string_view help,
                 FlagOptions options) {
   default_to(options.value_name, "DURATION");
   default_to(options.default_text, value != Duration(0) ? format_duration(value) : "");
-  const auto read = [&value](const std::string& text) {
-    const std::optional<Duration> duration = parse_duration(text);
-    if (!duration) refuse(in_quotes(text) + " is not a duration such as 90s, 5m or 1h30m");
-    value = *duration;
-  };
+  const auto read = [&value](const std::string& text) { value = detail::checked_duration(text); };
   add_reader(name, read, help, std::move(options));
 }
 
 void Flags::add(std::string_view name, std::vector<std::string>& values, std::string_view help,
                 FlagOptions options) {
-  add_reader(
-      name, [&values](const std::string& text) { values.push_back(text); }, help,
-      std::move(options));
+  default_to(options.default_text, detail::join(values, ","));
+  const auto read = [&values, used = std::make_shared<bool>()](const std::string& text) {
+    if (!std::exchange(*used, true)) values.clear();
+    values.push_back(text);
+  };
+  add_reader(name, read, help, std::move(options));
 }
 
 void Flags::add_reader(std::string_view name, std::function<void(const std::string&)> read,
@@ -100,11 +98,13 @@ void Flags::add_reader(std::string_view name, std::function<void(const std::stri
 }
 
 void Flags::insert(Flag flag) {
-  for (const Flag& other : flags_) {
+  std::erase_if(flags_, [&](const Flag& other) { return other.yields && other.name == flag.name; });
+  for (Flag& other : flags_) {
+    if (other.yields && other.options.letter == flag.options.letter) other.options.letter = 0;
     if (other.name == flag.name ||
         (flag.options.letter != 0 && other.options.letter == flag.options.letter)) {
-      refuse(concat("the flag --", flag.name, " clashes with --", other.name,
-                    ". Give it another name or letter"));
+      refuse_setting(concat("the flag --", flag.name, " clashes with --", other.name,
+                            ". Give it another name or letter"));
     }
   }
   flags_.push_back(std::move(flag));
@@ -122,15 +122,16 @@ const Flags::Flag& Flags::named(std::string_view name) const {
       closest = &flag;
     }
   }
-  refuse(concat("unknown flag ", in_quotes(concat("--", name)),
-                closest != nullptr ? ". Did you mean --" + closest->name + "?" : ". See --help"));
+  refuse_setting(
+      concat("unknown flag ", in_quotes(concat("--", name)),
+             closest != nullptr ? ". Did you mean --" + closest->name + "?" : ". See --help"));
 }
 
 const Flags::Flag& Flags::lettered(char letter) const {
   for (const Flag& flag : flags_) {
     if (flag.options.letter == letter) return flag;
   }
-  refuse(concat("unknown flag ", in_quotes(concat('-', letter)), ". See --help"));
+  refuse_setting(concat("unknown flag ", in_quotes(concat('-', letter)), ". See --help"));
 }
 
 std::optional<std::vector<std::string>> Flags::parse(
@@ -141,12 +142,12 @@ std::optional<std::vector<std::string>> Flags::parse(
     // `attached` is what follows the flag in the same argument, if it is a value.
     const auto read = [&](const Flag& flag, std::optional<std::string_view> attached) {
       if (!attached && flag.takes_value && next == arguments.end()) {
-        refuse(concat("--", flag.name, " needs a value: ", flag.options.value_name));
+        refuse_setting(concat("--", flag.name, " needs a value: ", flag.options.value_name));
       }
       try {
         flag.read(attached ? std::string(*attached) : flag.takes_value ? *next++ : "true");
       } catch (const Error& error) {
-        refuse(concat("--", flag.name, ": ", error.what()));
+        refuse_setting(concat("--", flag.name, ": ", error.what()));
       }
     };
 

@@ -81,7 +81,7 @@ Mirrors::Mirrors(const Client& client, const Kind& kind, const ControllerOptions
                  const std::vector<std::string>& namespaces, std::function<void(const Key&)> wake)
     : kind_(kind), options_(options), wake_(std::move(wake)), client_(client) {
   cached_.emplace_back(
-      kind, namespaces, whole(kind, options.selector),
+      kind, namespaces, whole(kind, options.label_selector),
       [this](const Key& key, const EntryPtr& before, const EntryPtr& after) {
         const bool muted = options_.generation_only && same_generation(before, after) &&
                            holds_finalizer(*before, options_) == holds_finalizer(*after, options_);
@@ -90,7 +90,7 @@ Mirrors::Mirrors(const Client& client, const Kind& kind, const ControllerOptions
   for (const Watched& watched : options.watches) {
     cached_.emplace_back(
         watched.kind, watched.namespaces.empty() ? namespaces : watched.namespaces,
-        whole(watched.kind, watched.selector),
+        whole(watched.kind, watched.label_selector),
         [this, &watched](const Key&, const EntryPtr& before, const EntryPtr& after) {
           if (watched.generation_only && same_generation(before, after)) return;
           for (const EntryPtr& entry : {before, after}) wake_mapped(watched, entry);
@@ -106,11 +106,11 @@ Mirrors::Mirrors(const Client& client, const Kind& kind, const ControllerOptions
                         });
   }
 
-  follow(own(), {.label_selector = options.selector});
+  follow(own(), {.label_selector = options.label_selector});
   for (std::size_t i = 0; i < options.watches.size(); ++i) {
     const Watched& watched = options.watches[i];
     follow(cached_[i + 1],
-           {.label_selector = watched.selector, .metadata_only = watched.metadata_only});
+           {.label_selector = watched.label_selector, .metadata_only = watched.metadata_only});
   }
   for (Part& part : owned_) follow(part, {.metadata_only = true});
 }
@@ -171,7 +171,7 @@ void Mirrors::wake_mapped(const Watched& watched, const EntryPtr& entry) const {
   if (!open_ || !entry || !watched.map) return;
   const Object object(Json::parse(entry->text));
   try {
-    for (const Key& key : watched.map(object, Cache(*this))) {
+    for (const Key& key : watched.map(object, cache())) {
       wake_owner(key.ns.empty() ? object.ns() : key.ns, key.name);
     }
   } catch (...) {
@@ -189,12 +189,13 @@ bool Mirrors::ready() const {
   return ready_ = true;
 }
 
-std::vector<WatchReport> Mirrors::watches() const {
-  std::vector<WatchReport> reports;
+std::vector<WatchStatus> Mirrors::watches() const {
+  std::vector<WatchStatus> reports;
   for (const auto& [kind, watch] : watches_) {
     // Only discovery knows the plural, and a scrape must not wait for the cluster.
     if (const std::optional<Resource> resource = known_resource(client_, kind)) {
-      reports.push_back({resource->plural, watch.status()});
+      reports.push_back(watch.status());
+      reports.back().resource = resource->plural;
     }
   }
   return reports;
@@ -224,11 +225,14 @@ std::vector<const Mirror*> Mirrors::filled(const Kind& kind, std::string_view ns
 }
 
 std::optional<Object> Mirrors::get(const Kind& kind, const Key& key) const {
-  // As for a Client: a cluster-scoped kind ignores the namespace, and others have a default.
   const std::optional<Resource> resource = known_resource(client_, kind);
   Key exact = key;
   if (resource && !resource->namespaced) exact.ns.clear();
-  if (resource && resource->namespaced && key.ns.empty()) exact.ns = client_.default_namespace();
+  if (resource && resource->namespaced && key.ns.empty()) {
+    // Any default would answer "absent" for an object that is elsewhere.
+    throw Error(ErrorCode::BadInput, concat("cannot look up the ", kind.name(), ' ',
+                                            in_quotes(key.name), ": its key needs a namespace"));
+  }
   for (const Mirror* mirror : filled(kind, exact.ns)) {
     if (const EntryPtr entry = mirror->get(exact)) return Object(Json::parse(entry->text));
   }

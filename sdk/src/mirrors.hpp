@@ -38,7 +38,8 @@ class Mirrors {
   void wake_owner(const std::string& ns, const std::string& name) const;
 
   bool ready() const;  // each cache has been filled or refused
-  std::vector<WatchReport> watches() const;
+  std::vector<WatchStatus> watches() const;
+  Cache cache() const { return Cache(*this); }
 
   Part& own() { return cached_.front(); }
   std::deque<Part>& owned() { return owned_; }

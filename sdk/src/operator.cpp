@@ -15,17 +15,17 @@ namespace {
 // Collects from whatever it holds at the time.
 class Bundle final : public prometheus::Collectable {
  public:
-  void hold(std::vector<metrics::Collectable> parts) {
+  void hold(std::vector<metrics::CollectablePtr> parts) {
     const std::lock_guard lock(mutex_);
     parts_.swap(parts);
   }
 
   std::vector<prometheus::MetricFamily> Collect() const override {
     std::unique_lock lock(mutex_);
-    const std::vector<metrics::Collectable> parts = parts_;
+    const std::vector<metrics::CollectablePtr> parts = parts_;
     lock.unlock();
     std::vector<prometheus::MetricFamily> families;
-    for (const metrics::Collectable& part : parts) {
+    for (const metrics::CollectablePtr& part : parts) {
       for (auto& family : part->Collect()) families.push_back(std::move(family));
     }
     return families;
@@ -33,7 +33,7 @@ class Bundle final : public prometheus::Collectable {
 
  private:
   mutable std::mutex mutex_;
-  std::vector<metrics::Collectable> parts_;
+  std::vector<metrics::CollectablePtr> parts_;
 };
 
 }  // namespace
@@ -44,6 +44,7 @@ class Operator::Impl {
       : settings{.general = std::move(options)}, connection(settings.general.connection) {
     detail::add_operator_flags(flags, overrides);
     add_connection_flags(flags, connection);
+    for (Flags::Flag& flag : flags.flags_) flag.yields = true;
     bundle->hold({registry});
   }
 
@@ -83,6 +84,12 @@ void Operator::track_rollouts(RolloutOptions options) {
 
 void Operator::reconcile(Kind kind, Reconciler reconciler, ControllerOptions options) {
   auto& controllers = impl_->to_change("reconcile()").controllers;
+  if (impl_->settings.general.name.empty() &&
+      impl_->connection.field_manager == ConnectOptions().field_manager) {
+    // Two operators that wrote under one name would take each other's fields for their own.
+    throw Error(ErrorCode::BadInput,
+                "an operator that reconciles needs a name, as in Operator({.name = \"greeter\"})");
+  }
   controllers.push_back(
       detail::checked({std::move(kind), std::move(reconciler), std::move(options)}, controllers));
 }
@@ -159,7 +166,7 @@ const Client& Operator::client() {
 prometheus::Registry& Operator::registry() {
   return *impl_->registry;
 }
-metrics::Collectable Operator::collectable() const {
+metrics::CollectablePtr Operator::collectable() const {
   return impl_->bundle;
 }
 
@@ -168,7 +175,7 @@ void Operator::run(std::stop_token stop) {
   detail::Settings settings = detail::effective(impl_->settings, impl_->overrides);
   detail::Runtime runtime(std::move(settings), client(), impl_->registry);
 
-  std::vector<metrics::Collectable> all = runtime.collectables();
+  std::vector<metrics::CollectablePtr> all = runtime.collectables();
   all.emplace_back(impl_->registry);
   impl_->bundle->hold(std::move(all));
   try {

@@ -58,7 +58,7 @@ void set_controller(Object& manifest, const Object& owner) {
 }  // namespace
 
 Pass::Pass(const Tools& tools, Mirrors& mirrors, Object object)
-    : tools_(tools), mirrors_(mirrors), cache_(mirrors), object_(std::move(object)) {}
+    : tools_(tools), mirrors_(mirrors), cache_(mirrors.cache()), object_(std::move(object)) {}
 
 std::optional<Object> Pass::read(Part& part, const Key& key, const GetOptions& options) const {
   return part.mirror.through(key, {}, [&] { return tools_.client.get(part.kind, key, options); });

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "rootward/http/failure.hpp"
+#include "flag_values.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
@@ -14,13 +14,6 @@ namespace {
 
 constexpr int kProbePort = 8384;
 
-int port_in(const std::string& address) try {
-  return http::Address::parse(address).port;
-} catch (const http::Failure& failure) {
-  throw Error(ErrorCode::BadInput,
-              concat(in_quotes(address), " is not an address: ", failure.what()));
-}
-
 // With the port that was picked, if 0 was asked for.
 std::string bound(const std::string& address, int port) {
   return concat(address.substr(0, address.rfind(':') + 1), port);
@@ -28,7 +21,7 @@ std::string bound(const std::string& address, int port) {
 
 }  // namespace
 
-Runtime::Runtime(Settings settings, const Client& client, const metrics::Collectable& authors)
+Runtime::Runtime(Settings settings, const Client& client, const metrics::CollectablePtr& authors)
     : settings_(std::move(settings)),
       pod_(ownerref::pod_identity()),
       client_(client.with_stop(stop_.get_token())),
@@ -80,7 +73,7 @@ Runtime::Runtime(Settings settings, const Client& client, const metrics::Collect
   collectables_.push_back(metrics::process_metrics());
   if (endpoint_) {
     endpoint_->add(authors);
-    for (const metrics::Collectable& collectable : collectables_) endpoint_->add(collectable);
+    for (const metrics::CollectablePtr& collectable : collectables_) endpoint_->add(collectable);
   }
   started_ = true;
   log::info("started", summary);
@@ -114,11 +107,11 @@ std::function<bool()> Runtime::leading() const {
   return [leadership = leadership_] { return leadership->leading(); };
 }
 
-std::function<std::vector<WatchReport>()> Runtime::controllers_watches() const {
+std::function<std::vector<WatchStatus>()> Runtime::controllers_watches() const {
   return [controllers = controllers_] {
-    std::vector<WatchReport> all;
+    std::vector<WatchStatus> all;
     for (const auto& controller : controllers) {
-      for (WatchReport& report : controller->mirrors().watches()) all.push_back(std::move(report));
+      for (WatchStatus& report : controller->mirrors().watches()) all.push_back(std::move(report));
     }
     return all;
   };
@@ -160,7 +153,7 @@ void Runtime::start_keeper(std::optional<int> port) {
 void Runtime::start_tracker() {
   const RolloutOptions& wanted = settings_.rollouts;
   rollout::TrackerOptions tracking{.namespaces = namespaces(),
-                                   .label_selector = wanted.selector,
+                                   .label_selector = wanted.label_selector,
                                    .root_kind = wanted.root_kind,
                                    .stop_at_kind = settings_.general.stop_at_kind,
                                    .limits = wanted.limits,

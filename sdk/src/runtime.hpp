@@ -21,13 +21,13 @@ namespace rootward::detail {
 class Runtime {
  public:
   // `authors` are the author's own metrics. Throws Error (BadInput).
-  Runtime(Settings settings, const Client& client, const metrics::Collectable& authors);
+  Runtime(Settings settings, const Client& client, const metrics::CollectablePtr& authors);
   ~Runtime();
 
   // Returns once `stop` fires. Throws Error (Conflict) if controllers lose the Lease.
   void run(const std::stop_token& stop);
 
-  const std::vector<metrics::Collectable>& collectables() const { return collectables_; }
+  const std::vector<metrics::CollectablePtr>& collectables() const { return collectables_; }
 
  private:
   std::string address_or(const std::string& given, int port) const;
@@ -35,7 +35,7 @@ class Runtime {
   std::vector<std::string> namespaces() const;
   std::string component() const;
   std::function<bool()> leading() const;
-  std::function<std::vector<WatchReport>()> controllers_watches() const;
+  std::function<std::vector<WatchStatus>()> controllers_watches() const;
   bool caches_ready() const;
   void start_keeper(std::optional<int> port);
   void start_controllers();
@@ -64,7 +64,7 @@ class Runtime {
   std::optional<rollout::Reporter> reporter_;
   std::vector<std::shared_ptr<Controller>> controllers_;
   std::optional<Webhooks> webhooks_;
-  std::vector<metrics::Collectable> collectables_;
+  std::vector<metrics::CollectablePtr> collectables_;
   std::atomic<bool> started_ = false;  // the members above no longer change
 
   std::optional<Probes> probes_;

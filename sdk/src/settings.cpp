@@ -3,9 +3,8 @@
 #include <charconv>
 #include <utility>
 
+#include "flag_values.hpp"
 #include "lease_plan.hpp"
-#include "rootward/http/failure.hpp"
-#include "rootward/http/url.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/selector.hpp"
@@ -15,20 +14,14 @@ namespace {
 
 using Text = const std::string&;
 
-[[noreturn]] void refuse(const std::string& why) {
-  throw Error(ErrorCode::BadInput, why);
-}
-
-std::string checked_address(Text text) try {
-  if (text != "0") http::Address::parse(text);
+std::string checked_address(Text text) {
+  if (text != "0") port_in(text);
   return text;
-} catch (const http::Failure& failure) {
-  refuse(concat(in_quotes(text), " is not an address: ", failure.what()));
 }
 
 void add_label(Labels& labels, Text text) {
   const std::size_t equals = text.find('=');
-  if (equals == std::string::npos) refuse(in_quotes(text) + " is not KEY=VALUE");
+  if (equals == std::string::npos) refuse_setting(in_quotes(text) + " is not KEY=VALUE");
   labels[text.substr(0, equals)] = text.substr(equals + 1);
 }
 
@@ -38,7 +31,7 @@ metrics::ServicePort parse_port(Text text) {
   const char* end = text.data() + text.size();
   const auto read = std::from_chars(text.data() + (colon + 1), end, port.port);
   if (colon == std::string::npos || read.ec != std::errc() || read.ptr != end) {
-    refuse(in_quotes(text) + " is not NAME:PORT, as in app:8080");
+    refuse_setting(in_quotes(text) + " is not NAME:PORT, as in app:8080");
   }
   return port;
 }
@@ -48,11 +41,12 @@ log::Level parse_level(Text text) {
   if (text == "info") return log::Level::Info;
   if (text == "warning" || text == "warn") return log::Level::Warning;
   if (text == "error") return log::Level::Error;
-  refuse(in_quotes(text) + " is not debug, info, warning or error");
+  refuse_setting(in_quotes(text) + " is not debug, info, warning or error");
 }
 
 log::Format parse_format(Text text) {
-  if (text != "text" && text != "json") refuse(in_quotes(text) + " is neither text nor json");
+  if (text != "text" && text != "json")
+    refuse_setting(in_quotes(text) + " is neither text nor json");
   return text == "json" ? log::Format::Json : log::Format::Text;
 }
 
@@ -114,9 +108,10 @@ void add_scope_flags(FlagTable& table) {
       });
   table.toggle("all-namespaces", "Work in every namespace, whatever --namespace says", {'A'},
                [](Settings& all, bool on) { all.general.all_namespaces = on; });
-  table.text(
-      "selector", "Track only workloads with these labels", {'l', "SELECTOR"},
-      [](Settings& all, Text text) { all.rollouts.selector = LabelSelector::parse(text).text(); });
+  table.text("selector", "Track only workloads with these labels", {'l', "SELECTOR"},
+             [](Settings& all, Text text) {
+               all.rollouts.label_selector = LabelSelector::parse(text).text();
+             });
   table.text("root-kind", "Track only workloads under a root owner of this kind", {0, "KIND"},
              [](Settings& all, Text kind) { all.rollouts.root_kind = kind; });
   table.text("stop-at-kind", "End every owner walk at this kind", {0, "KIND"},
@@ -159,12 +154,6 @@ void add_secure_metrics_flags(FlagTable& table) {
              "A Secret whose ca.crt Prometheus verifies that certificate with",
              {0, "NAME", "no verification"},
              [](Settings& all, Text name) { all.metrics.service_monitor_ca_secret = name; });
-}
-
-Duration checked_duration(Text text) {
-  const std::optional<Duration> duration = parse_duration(text);
-  if (!duration) refuse(in_quotes(text) + " is not a duration such as 90s, 5m or 1h30m");
-  return *duration;
 }
 
 void add_election_flags(FlagTable& table) {
@@ -243,11 +232,11 @@ Settings effective(Settings settings, const Overrides& overrides) {
   if (!settings.general.lease_namespace.empty()) check_namespace(settings.general.lease_namespace);
   check(settings.general.lease_timing);
   if (settings.metrics.port < 0 || settings.metrics.port > 65535) {
-    refuse(concat("the metrics port must be from 0 to 65535, not ", settings.metrics.port));
+    refuse_setting(concat("the metrics port must be from 0 to 65535, not ", settings.metrics.port));
   }
   const MetricsOptions& wanted = settings.metrics;
   if (!wanted.service_monitor_ca_secret.empty() && wanted.serve && wanted.cert_path.empty()) {
-    refuse(
+    refuse_setting(
         "--service-monitor-ca-secret needs --metrics-cert-path: no CA covers a self-signed "
         "certificate");
   }

@@ -105,7 +105,7 @@ rollout::Tracker tracker_for_guard(const Settings& settings, const Client& clien
                                    const std::vector<std::string>& namespaces,
                                    const std::optional<rollout::Tracker>& gauges) {
   const RolloutOptions& wanted = settings.rollouts;
-  if (gauges && wanted.selector.empty() && wanted.root_kind.empty()) return *gauges;
+  if (gauges && wanted.label_selector.empty() && wanted.root_kind.empty()) return *gauges;
   return rollout::Tracker(client, {.namespaces = namespaces,
                                    .label_selector = admission::kGuardLabel,
                                    .stop_at_kind = settings.general.stop_at_kind,

@@ -265,10 +265,11 @@ TEST(SoakAudit, FindsWhatItLooksFor) {
   EXPECT_EQ(differences(scrape, status("q")).size(), 2U);
 
   const auto event = [](const char* name) { return Object(named(kinds::kEvent, name)); };
-  Object first = event("w.u.0001-aa.0-started");
-  EXPECT_EQ(doubled_events({first, event("w.u.0002-bb.0-started")}).size(), 0U);
-  EXPECT_EQ(doubled_events({first, event("w.u.0002-aa.0-started")}).size(), 1U);
-  EXPECT_EQ(doubled_events({Object(first.set("count", 2))}).size(), 1U);
+  Object first = event("w.u.0001.0-started");
+  EXPECT_EQ(doubled_events({first, event("w.u.0002.0-started")}, 2).size(), 0U);
+  EXPECT_EQ(doubled_events({first, event("w.u.0002.0-started")}, 1).size(), 1U);
+  EXPECT_EQ(doubled_events({first, event("w.u.0001-aa.0-started")}, 2).size(), 1U);
+  EXPECT_EQ(doubled_events({Object(first.set("count", 2))}, 1).size(), 1U);
   EXPECT_EQ(trend_of({9, 2, 9, 4}).late - trend_of({9, 2, 9, 4}).early, 2);
 }
 

@@ -58,6 +58,21 @@ TEST(Json, WritersMakeParentsAndRefuseOtherTypes) {
   EXPECT_EQ(json, Json({{"replicas", 2.0}}));
 }
 
+template <class T>
+constexpr bool kTakesPaths = requires(T json) { json.contains({"a", "b"}); } || requires(T json) {
+  json.edit({"a", "b"});
+} || requires(T json) { json[{"a", "b"}]; };
+
+TEST(Json, ErasesByPathAndOtherwiseRefusesOne) {
+  Json json = Json::parse(R"({"a": {"b": 1, "c": 2}})");
+  EXPECT_TRUE(json.erase({"a", "b"}));
+  EXPECT_FALSE(json.erase({"a", "b"}));
+  EXPECT_FALSE(json.erase({"x", "b"}));
+  EXPECT_FALSE(json.erase({"a", "c", "d"}));
+  EXPECT_EQ(json.dump(), R"({"a":{"c":2}})");
+  EXPECT_FALSE(kTakesPaths<Json>);
+}
+
 TEST(Json, EqualityIgnoresOrderAndTheLastRepeatedKeyCounts) {
   EXPECT_EQ(Json::parse(R"({"a":1,"b":2,"a":3})"), Json::parse(R"({"b":2,"a":3})"));
   EXPECT_NE(Json::parse("[1,2]"), Json::parse("[2,1]"));

@@ -43,6 +43,32 @@ class Story : public Tracking {
   }
 };
 
+TEST_F(Story, IsToldOnceByWritersThatReadDifferentEncodings) {
+  start();
+  {
+    const rollout::Tracker json(client, {.namespaces = {ns}, .for_guard = true});
+    const rollout::Reporter other(client, json);
+    ASSERT_EVENTUALLY(json.ready());
+    apply(deployment("web"));
+    ASSERT_EVENTUALLY(json.rollouts().size() == 1 && !json.rollouts().front().active());
+    await_state("1 RolledOut");
+  }
+  stop();
+  only("RolloutStarted");
+  only("RolloutComplete");
+}
+
+TEST_F(Story, OfARefusedReplicaSetDoesNotHideItsSuccessors) {
+  const Kind quota("v1", "ResourceQuota");
+  apply(named(quota, "none").set("spec", {{"hard", {{"count/replicasets.apps", 0}}}}));
+  ASSERT_EVENTUALLY(!get(quota, "none")["status"]["used"].empty());
+  start();
+  apply(deployment("web", {.image = images::kSlow}));
+  only("RolloutStarted");
+  apply(deployment("web"));
+  EXPECT_EVENTUALLY_EQ(events("RolloutStarted").size(), 2U);
+}
+
 TEST_F(Story, ReadsInOrderInKubectlDescribeOnTheRootOwner) {
   const Object shop = apply(named(kShop, "main"));
   const auto web = [&](const char* image) {
@@ -330,7 +356,7 @@ TEST_F(Story, EachCauseReachesTheGaugeAndTheEventWithItsAdvice) {
   ready_pods("app=m");
   start({.limits = {.missing_image_grace = 4min, .refusal_grace = 1h}});
   await_state("1 InvalidImage active", "n");
-  const metrics::Collectable gauges = metrics::rollout_gauges(*tracker);
+  const metrics::CollectablePtr gauges = metrics::rollout_gauges(*tracker);
   for (const Case& one : cases) apply(one.workload);
   // A timeout is told once, so its clock is shortened only when the cause is there to be told.
   for (const Case& one : cases) {
@@ -386,7 +412,7 @@ TEST_F(Story, AnAuthorsKindGoesFromVerdictToGaugeToEvent) {
                                .revision = shop["spec"]["version"].int_or(0)};
   };
   start({.custom_kinds = {{kShop, assess}}});
-  const metrics::Collectable gauges = metrics::rollout_gauges(*tracker);
+  const metrics::CollectablePtr gauges = metrics::rollout_gauges(*tracker);
   const auto gauge = [&](const char* name, const Labels& labels) {
     return sample_value(prometheus::TextSerializer().Serialize(gauges->Collect()), name, labels);
   };

@@ -287,6 +287,7 @@ TEST_F(Tracking, OnlyWhatTheSelectorAndRootKindPickIsTracked) {
 
   start({.root_kind = "deploy", .stop_at_kind = "deploy"});
   EXPECT_THAT(names(), ElementsAre("unowned<unowned", "web<web"));
+  EXPECT_THROW(rollout::Tracker(client, {.root_kind = "Shop", .find_owners = false}), Error);
   EXPECT_THAT(refusal_of([&] { rollout::Tracker(client, {.namespaces = {"Shop"}}); }),
               HasSubstr("not a namespace"));
 }

@@ -33,7 +33,7 @@ class Controllers : public OperatorTest {
 TEST_F(Controllers, FilterByLabelAndGeneration) {
   widget("plain");
   apply(named(kWidget, "gold").set({"metadata", "labels", "tier"}, "gold"));
-  const Running app = start(counting(), {.selector = "tier=gold", .generation_only = true});
+  const Running app = start(counting(), {.label_selector = "tier=gold", .generation_only = true});
   ASSERT_EVENTUALLY_EQ(calls["gold"], 1);
   annotate(kWidget, "gold", "1");
   client.patch(kWidget, key("gold"), {{"status", {{"a", 1}}}}, {.subresource = "status"});
@@ -118,6 +118,7 @@ TEST_F(Controllers, MapAnotherKindThroughAnIndexWithNoRequest) {
   const Running app = start(
       [&](const Object& object, Context& context) {
         const Key wanted = key(object["spec"]["config"].string_or("none"));
+        EXPECT_THROW(context.cache().get(kConfigMap, {.name = wanted.name}), Error);
         const Object found = context.cache().get(kConfigMap, wanted).value_or(Object());
         calls.add(object.name() + ":" + found["data"]["text"].string_or("absent"));
         return Next::on_change();
@@ -241,7 +242,7 @@ TEST_F(Controllers, BadOptionsAreRefusedAtOnce) {
   const std::vector<std::pair<ControllerOptions, std::string>> cases{
       {{.workers = 0}, "workers must be"},
       {{.first_retry = 0s}, "first_retry"},
-      {{.selector = "a in ("}, "a in ("},
+      {{.label_selector = "a in ("}, "a in ("},
       {{.finalizer = {"bucket", done}}, "a name such as"},
       {{.finalizer = {"example.com/bucket"}}, "clean_up"},
       {{.owns = {kConfigMap, kConfigMap}}, "twice"},
@@ -251,15 +252,17 @@ TEST_F(Controllers, BadOptionsAreRefusedAtOnce) {
       {{.name = "fleet"}, "already"},
   };
   for (const auto& each : cases) {
-    Operator app;
+    Operator app({.name = "tester"});
     app.reconcile(kFleet, counting());
     EXPECT_THAT([&] { app.reconcile(kWidget, counting(), each.first); },
                 ThrowsMessage<Error>(HasSubstr(each.second)));
   }
-  Operator app;
+  Operator app({.name = "tester"});
   app.reconcile(kFleet, counting());
   EXPECT_THAT([&] { app.reconcile(kFleet, counting(), {.name = "second"}); },
               ThrowsMessage<Error>(HasSubstr("has a controller already")));
+  EXPECT_THAT([&] { Operator().reconcile(kFleet, counting()); },
+              ThrowsMessage<Error>(HasSubstr("needs a name")));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "rootward/sdk/operator.hpp"
 #include "tests/support/errors.hpp"
 
 namespace rootward {
@@ -54,6 +55,19 @@ TEST_F(FlagsTest, AMistakeIsNamedWithItsFix) {
   EXPECT_THAT(refusal({"--service=maybe"}), HasSubstr("neither true nor false"));
   EXPECT_THAT(testing::refusal_of([&] { flags.add("any", all, "", {'A'}); }),
               HasSubstr("clashes with --all"));
+}
+
+TEST(OperatorFlags, GiveWayToTheAuthors) {
+  Operator app;
+  int name = 0;
+  std::vector<std::string> zones{"default"};
+  app.flags().add("name", name, "");
+  app.flags().add("zone", zones, "", {'n'});
+  const std::vector<const char*> argv{"op", "--name=7", "-n", "a", "-n", "b", "--namespace=shop"};
+  EXPECT_TRUE(app.parse_flags(static_cast<int>(argv.size()), argv.data()));
+  EXPECT_EQ(name, 7);
+  EXPECT_THAT(zones, ::testing::ElementsAre("a", "b"));
+  EXPECT_THROW(app.flags().add("zone", name, ""), Error);
 }
 
 TEST_F(FlagsTest, HelpShowsDefaults) {

@@ -366,7 +366,7 @@ TEST_F(InProcess, AFlagWinsOverTheCodeWhicheverComesFirst) {
 TEST_F(MainJob, ThePiecesWorkWithoutAnOperator) {
   apply(deployment("web"));
   const rollout::Tracker tracker(client, {.namespaces = {ns}});
-  const metrics::Collectable gauges = metrics::rollout_gauges(tracker);
+  const metrics::CollectablePtr gauges = metrics::rollout_gauges(tracker);
   metrics::Endpoint endpoint({.bind_address = "127.0.0.1:0"});
   endpoint.add(gauges);
   prometheus::Exposer exposer(loopback(0));

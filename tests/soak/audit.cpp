@@ -45,7 +45,7 @@ Complaints differences(std::string_view scrape, const Json& status) {
   return complaints;
 }
 
-Complaints doubled_events(const std::vector<Object>& events) {
+Complaints doubled_events(const std::vector<Object>& events, int rollouts) {
   Complaints complaints;
   if (events.empty()) complaints.emplace_back("no rollout left an Event");
   std::map<std::string, std::string> names;
@@ -53,13 +53,14 @@ Complaints doubled_events(const std::vector<Object>& events) {
     if (event["count"].int_or(1) > 1 || event.contains("series")) {
       complaints.push_back(concat("the Event ", event.name(), " was repeated"));
     }
-    // WORKLOAD.UID.REVISION-TEMPLATE.STEP: writers that disagreed on either half would double it.
+    // WORKLOAD.UID.REVISION[-TEMPLATE].STEP: writers could disagree on the template.
     const auto parts = detail::split(event.name(), '.');
-    for (const std::string_view half : detail::split(parts.at(2), '-')) {
-      const auto [first, added] =
-          names.try_emplace(concat(parts[0], parts[1], ' ', half, ' ', parts.at(3)), event.name());
-      if (!added)
-        complaints.push_back(concat("the Event ", event.name(), " doubles ", first->second));
+    const auto [first, added] = names.try_emplace(
+        concat(parts[0], parts[1], parts.at(2).substr(0, 4), parts.at(3)), event.name());
+    if (!added)
+      complaints.push_back(concat("the Event ", event.name(), " doubles ", first->second));
+    if (parts[3] == "0-started" && --rollouts == -1) {
+      complaints.emplace_back("more rollouts were told than made");
     }
   }
   return complaints;

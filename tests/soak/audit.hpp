@@ -15,7 +15,7 @@ using Complaints = std::vector<std::string>;
 Complaints differences(std::string_view scrape, const Json& status);
 
 // Among rollouts' Events. No workload may have had the same template twice.
-Complaints doubled_events(const std::vector<Object>& events);
+Complaints doubled_events(const std::vector<Object>& events, int rollouts);
 
 // Of readings taken at a steady pace: the medians of the second quarter, by when the process has
 // warmed up, and of the last.

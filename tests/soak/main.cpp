@@ -210,7 +210,7 @@ class Soak {
                              ++counts[event["reason"].as_string()];
                            },
                            {.ns = ns_});
-    const Complaints found = doubled_events(events);
+    const Complaints found = doubled_events(events, tags_);
     std::cout << "Events: " << found.size() << " doubled in " << events.size();
     for (const auto& [reason, count] : counts) std::cout << ", " << count << ' ' << reason;
     std::cout << '\n';

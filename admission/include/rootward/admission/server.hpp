@@ -13,6 +13,10 @@
 
 namespace rootward::admission {
 
+namespace detail {
+class Dispatcher;
+}
+
 struct CertificateOptions {
   // A folder with tls.crt, tls.key and perhaps ca.crt, read again when they change. Empty: we keep
   // our own in the Secret NAME-webhook.
@@ -49,7 +53,7 @@ class Answer {
   std::chrono::nanoseconds duration() const { return duration_; }
 
  private:
-  friend class Dispatcher;
+  friend class detail::Dispatcher;
 
   std::optional<Decision> decision_;
   int http_status_ = 200;

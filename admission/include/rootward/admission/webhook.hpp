@@ -36,11 +36,10 @@ class Webhook {
   static Webhook validating(const Kind& kind, Validator validator, WebhookOptions options = {});
   static Webhook mutating(const Kind& kind, Mutator mutator, WebhookOptions options = {});
 
-  // For rootward's own use.
-  explicit Webhook(detail::Hook hook);
-  const detail::Hook& hook() const { return *hook_; }
-
  private:
+  friend struct detail::Hook;
+  explicit Webhook(std::shared_ptr<const detail::Hook> hook) : hook_(std::move(hook)) {}
+
   std::shared_ptr<const detail::Hook> hook_;
 };
 

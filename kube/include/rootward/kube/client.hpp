@@ -67,7 +67,7 @@ struct RemoveOptions {
   std::optional<std::chrono::seconds> grace_period{};
 };
 
-struct LogOptions {
+struct ReadLogOptions {
   std::string container{};  // needed if the Pod has several
   bool previous = false;    // the run before the current one
   int tail_lines = 100;
@@ -87,7 +87,7 @@ class Client {
   // The Pod's or the context's namespace. It stands in where a Key or an object names none.
   const std::string& default_namespace() const;
   const std::string& server() const;  // its URL
-  const std::stop_token& stop_token() const { return stop_; }
+  std::stop_token stop_token() const { return stop_; }
 
   // Empty if the object does not exist.
   std::optional<Object> get(const Kind& kind, const Key& key, const GetOptions& options = {}) const;
@@ -109,7 +109,7 @@ class Client {
   bool remove(const Kind& kind, const Key& key, const RemoveOptions& options = {}) const;
 
   // The end of a container's log; empty if the Pod has no node yet. It needs `get` on pods/log.
-  std::string read_log(const Key& pod, const LogOptions& options = {}) const;
+  std::string read_log(const Key& pod, const ReadLogOptions& options = {}) const;
 
   // Discovery. Answers are cached and misses are not, so a kind installed later is found.
   // The kind in its own version if that is served, else in another; empty if in none.

@@ -10,10 +10,16 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
+#include "rootward/kube/error.hpp"
 
 namespace rootward {
+
+namespace detail {
+class JsonBuilder;
+}
 
 class Json {
  public:
@@ -84,17 +90,23 @@ class Json {
   Json& set(std::initializer_list<std::string_view> path, Json value);  // creates the parents
   Json& push_back(Json item);
   bool erase(std::string_view key);
+  bool erase(std::initializer_list<std::string_view> path);
   bool erase(std::size_t index);
   // A child to change in place, valid until this value next changes. A missing key is added as
   // null.
   Json& edit(std::string_view key);
   Json& edit(std::size_t index);
 
+  // These take no path. Undeclared, {"a", "b"} would pass for one string's beginning and end.
+  const Json& operator[](std::initializer_list<std::string_view>) const = delete;
+  bool contains(std::initializer_list<std::string_view>) const = delete;
+  Json& edit(std::initializer_list<std::string_view>) = delete;
+
   // Ignores the order of members; 1 equals 1.0.
   bool operator==(const Json& other) const;
 
  private:
-  friend class JsonBuilder;
+  friend class detail::JsonBuilder;
   struct BoolTag {};
   struct IntTag {};
   Json(BoolTag, bool value);

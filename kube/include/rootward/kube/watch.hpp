@@ -38,11 +38,7 @@ struct WatchStatus {
   bool refused = false;  // the last try met a missing right, or a kind that is not served
   bool current = false;  // synced, and nothing has failed since the server last answered
   std::optional<Time> last_contact{};
-};
-
-struct WatchReport {
   std::string resource{};  // the plural; until discovery has answered, the kind in lower case
-  WatchStatus status{};
 };
 
 // A missing right or a kind that is not served: waiting will not mend it, but a person can.
@@ -56,7 +52,6 @@ class Watch {
   ~Watch();  // stops and joins, so never destroy it from a handler
 
   WatchStatus status() const;
-  WatchReport report() const;
 
  private:
   class Impl;

@@ -29,7 +29,7 @@ class Endpoint {
   ~Endpoint();
 
   // A prometheus::Registry is a Collectable too. One that throws is left out of that scrape.
-  void add(Collectable collectable);
+  void add(CollectablePtr collectable);
 
   int port() const;
 

@@ -15,25 +15,25 @@ class Collectable;
 
 namespace rootward::metrics {
 
-using Collectable = std::shared_ptr<prometheus::Collectable>;
+using CollectablePtr = std::shared_ptr<prometheus::Collectable>;
 
 struct GaugeOptions {
   // Asked as each rollout ends. Under an election, let only the leader count it.
   std::function<bool()> observe_durations{};
   // Watches besides the tracker's, for rootward_watch_last_contact_timestamp_seconds.
-  std::function<std::vector<WatchReport>()> other_watches{};
+  std::function<std::vector<WatchStatus>()> other_watches{};
 };
 
 // rootward_rollout_* and rootward_watch_*. It keeps the tracker running.
-Collectable rollout_gauges(const rollout::Tracker& tracker, GaugeOptions options = {});
+CollectablePtr rollout_gauges(const rollout::Tracker& tracker, GaugeOptions options = {});
 
 // rootward_watch_* alone, for a program that tracks no rollouts.
-Collectable watch_gauges(std::function<std::vector<WatchReport>()> watches);
+CollectablePtr watch_gauges(std::function<std::vector<WatchStatus>()> watches);
 
 // rootward_operator_info and rootward_metrics_service_synced. `keeper` may be null.
-Collectable operator_gauges(std::shared_ptr<const ServiceKeeper> keeper);
+CollectablePtr operator_gauges(std::shared_ptr<const ServiceKeeper> keeper);
 
 // The standard process_* metrics.
-Collectable process_metrics();
+CollectablePtr process_metrics();
 
 }  // namespace rootward::metrics

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "rootward/kube/object.hpp"
@@ -54,9 +55,12 @@ class Chain {
   // Throws Error (BadInput) if there is no link.
   explicit Chain(std::vector<Link> links, Ending ending = Ending::Root, std::string message = {});
 
-  const std::vector<Link>& links() const { return links_; }  // the start first; never empty
-  const Link& start() const { return links_.front(); }
-  const Link& root() const { return links_.back(); }
+  const std::vector<Link>& links() const& { return links_; }  // the start first; never empty
+  std::vector<Link> links() const&& { return links_; }
+  const Link& start() const& { return links_.front(); }
+  Link start() const&& { return links_.front(); }
+  const Link& root() const& { return links_.back(); }
+  Link root() const&& { return links_.back(); }
   bool contains(std::string_view uid) const;
 
   Ending ending() const { return ending_; }

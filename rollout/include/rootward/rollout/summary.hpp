@@ -26,7 +26,8 @@ class Summary {
   const std::string& message() const { return message_; }  // names those that are not complete
 
   // By kind and name. Those that lag `expected` are left out.
-  const std::vector<Rollout>& rollouts() const { return rollouts_; }
+  const std::vector<Rollout>& rollouts() const& { return rollouts_; }
+  std::vector<Rollout> rollouts() const&& { return rollouts_; }
 
   // A standard status condition, True when complete. `owner` gives its observedGeneration, and its
   // lastTransitionTime for as long as the status stays the same.

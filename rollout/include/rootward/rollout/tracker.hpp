@@ -33,8 +33,21 @@ struct TrackerOptions {
   bool for_guard = false;
 };
 
-// Ends a subscription when it goes, and waits for a call that is under way on another thread.
-using Subscription = std::shared_ptr<void>;
+// Ends when it goes, and then waits for a call that is under way on another thread.
+class [[nodiscard]] Subscription {
+ public:
+  Subscription() = default;
+  Subscription(Subscription&&) noexcept = default;
+  Subscription& operator=(Subscription&&) noexcept = default;
+
+  void reset() { end_.reset(); }  // ends it now
+
+ private:
+  friend class Tracker;
+  explicit Subscription(std::shared_ptr<void> end) : end_(std::move(end)) {}
+
+  std::shared_ptr<void> end_;
+};
 
 class Tracker {
  public:
@@ -51,9 +64,9 @@ class Tracker {
   // Calls `listener` with Found for each known workload, then with each change, in order, on the
   // tracker's thread. Verdicts wait while it runs, so hand slow work on. It must not own a copy of
   // this tracker.
-  [[nodiscard]] Subscription subscribe(std::function<void(const Change&)> listener) const;
+  Subscription subscribe(std::function<void(const Change&)> listener) const;
 
-  std::vector<WatchReport> watches() const;
+  std::vector<WatchStatus> watches() const;
 
   std::vector<Kind> kinds() const;  // of workloads, custom ones included
 

@@ -110,7 +110,8 @@ class Verdict {
   Cause cause() const;
   // For people; its wording may change. It quotes the cluster, so show it through printable().
   const std::string& message() const;
-  const std::vector<std::string>& culprits() const;  // Pods' names, sorted
+  const std::vector<std::string>& culprits() const&;  // Pods' names, sorted
+  std::vector<std::string> culprits() const&& { return culprits(); }
   const Replicas& replicas() const;
   const Progress& progress() const;
 

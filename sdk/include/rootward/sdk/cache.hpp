@@ -19,8 +19,7 @@ class Mirrors;
 // the watch's own failure if the kind could never be listed, so that unknown is never "absent".
 class Cache {
  public:
-  explicit Cache(const detail::Mirrors& mirrors) : mirrors_(&mirrors) {}  // for rootward's own use
-
+  // The key of a namespaced kind needs its namespace.
   std::optional<Object> get(const Kind& kind, const Key& key) const;
 
   // These two return sorted keys. An empty `ns` means every namespace.
@@ -30,6 +29,9 @@ class Cache {
                         std::string_view ns = {}) const;
 
  private:
+  friend class detail::Mirrors;
+  explicit Cache(const detail::Mirrors& mirrors) : mirrors_(&mirrors) {}
+
   const detail::Mirrors* mirrors_;
 };
 

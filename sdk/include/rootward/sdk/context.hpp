@@ -14,8 +14,9 @@
 namespace rootward {
 
 namespace detail {
+class Controller;
 class Pass;
-}
+}  // namespace detail
 
 struct OwnedOptions {
   // Take over a namesake that has no controller, even if this operator did not make it.
@@ -27,13 +28,12 @@ enum class Applied { Created, Changed, Unchanged };
 
 class Context {
  public:
-  explicit Context(detail::Pass& pass) : pass_(&pass) {}  // for rootward's own use
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
 
   // The token fires when the operator stops or loses its Lease, and the client then sends nothing.
   const Client& client() const;
-  const std::stop_token& stop_token() const;
+  std::stop_token stop_token() const;
   const Cache& cache() const;
 
   // Server-side applies an object of a kind in ControllerOptions::owns, filling in the namespace
@@ -54,6 +54,9 @@ class Context {
   // An entry for status.conditions. Its lastTransitionTime stays while `status` does.
   Json condition(std::string_view type, bool status, std::string_view reason,
                  std::string_view message = {}) const;
+  // The status is true or false: "False" would pass for true.
+  Json condition(std::string_view, const char*, std::string_view,
+                 std::string_view = {}) const = delete;
 
   // Queues an Event about the object. `reason` is UpperCamelCase.
   void event(EventType type, std::string_view reason, std::string_view message);
@@ -63,6 +66,9 @@ class Context {
   rollout::Summary rollouts() const;
 
  private:
+  friend class detail::Controller;
+  explicit Context(detail::Pass& pass) : pass_(&pass) {}
+
   detail::Pass* pass_;
 };
 

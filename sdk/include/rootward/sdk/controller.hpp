@@ -53,7 +53,7 @@ struct Watched {
   // Which of your objects to reconcile. Called on a watch's thread, with the object both as it was
   // and as it is. Without it, the kind is only cached.
   std::function<std::vector<Key>(const Object&, const Cache&)> map{};
-  std::string selector{};                 // only objects with these labels
+  std::string label_selector{};           // only objects with these labels
   std::vector<std::string> namespaces{};  // empty: the operator's
   bool metadata_only = false;             // fetch and keep nothing else; good for Secrets
   bool generation_only = false;           // as in ControllerOptions
@@ -72,7 +72,7 @@ struct ControllerOptions {
   std::vector<Watched> watches{};
   std::vector<Index> indexes{};
   Finalizer finalizer{};
-  std::string selector{};  // only objects with these labels
+  std::string label_selector{};  // only objects with these labels
   // Ignore changes that leave metadata.generation alone: status, labels and annotations.
   bool generation_only = false;
   int workers = 1;

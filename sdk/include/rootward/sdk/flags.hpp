@@ -21,7 +21,8 @@ struct FlagOptions {
 
 class Flags {
  public:
-  // Each sets a variable, which must outlive parse(). A vector's flag may be repeated.
+  // Each sets a variable, which must outlive parse(). A vector's flag may be repeated; its
+  // values replace those that it had.
   void add(std::string_view name, bool& value, std::string_view help, FlagOptions options = {});
   void add(std::string_view name, int& value, std::string_view help, FlagOptions options = {});
   void add(std::string_view name, std::string& value, std::string_view help,
@@ -43,12 +44,14 @@ class Flags {
   std::string help() const;  // a table of the flags, in the order added
 
  private:
+  friend class Operator;
   struct Flag {
     std::string name;
     std::string help;
     FlagOptions options;
     bool takes_value;
     std::function<void(const std::string&)> read;
+    bool yields = false;  // to a later one of its name or letter
   };
 
   void insert(Flag flag);

@@ -47,7 +47,8 @@ class Operator {
   void add_health_check(std::string name, std::function<bool()> passes);
   void add_readiness_check(std::string name, std::function<bool()> passes);
 
-  // Those of `rootward sidecar`. Add your own before parse_flags().
+  // Those of `rootward sidecar`. Add your own before parse_flags(). Yours takes the name or letter
+  // from one of ours, so that no flag of a later release can clash with it.
   Flags& flags();
   // False if it printed the help instead, with `about` as its first lines: return 0 then.
   // Call it before client(). Throws Error (BadInput).
@@ -58,7 +59,7 @@ class Operator {
   // For your own metrics, which /metrics serves beside ours.
   prometheus::Registry& registry();
   // All that /metrics serves, for an Exposer of your own. Ours are in it while run() runs.
-  metrics::Collectable collectable() const;
+  metrics::CollectablePtr collectable() const;
 
   // Returns once `stop` fires and every thread has ended. Throws Error (BadInput) at the start for
   // a bad setting, and Error (Conflict) if it has controllers and loses its Lease. Nothing else in

@@ -17,7 +17,8 @@ namespace rootward {
 
 struct OperatorOptions {
   // Names what we leave in the cluster, such as the Service NAME-metrics, and our writes' field
-  // manager. Empty: the workload that runs our Pod, with the field manager "rootward".
+  // manager. reconcile() needs one. Empty: the workload that runs our Pod, with the field manager
+  // "rootward".
   std::string name{};
   std::vector<std::string> namespaces{};  // where to work; empty: our own
   bool all_namespaces = false;
@@ -58,8 +59,8 @@ struct MetricsOptions {
 };
 
 struct RolloutOptions {
-  std::string selector{};   // only workloads with these labels
-  std::string root_kind{};  // only workloads under a root owner of this kind
+  std::string label_selector{};  // only workloads with these labels
+  std::string root_kind{};       // only workloads under a root owner of this kind
   rollout::Limits limits{};
   // See rollout::Tracker::subscribe.
   std::function<void(const rollout::Change&)> on_change{};

@@ -1,0 +1,12 @@
+// Entries for status.conditions. Thread-safe.
+#pragma once
+
+#include "rootward/kube/object.hpp"
+
+namespace rootward::detail {
+
+// `owner` gives its observedGeneration, and its lastTransitionTime while the status stays the same.
+Json condition(const Object& owner, std::string_view type, bool status, std::string_view reason,
+               std::string_view message);
+
+}  // namespace rootward::detail
