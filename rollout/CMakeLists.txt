@@ -24,4 +24,4 @@ rootward_library(rollout
   src/summary.cpp
   src/tracker.cpp
 )
-target_link_libraries(rootward_rollout PUBLIC rootward::kube PRIVATE rootward::ownerref)
+target_link_libraries(rootward_rollout PUBLIC rootward::kube PRIVATE rootward::ownerref $<BUILD_INTERFACE:Boost::headers>)

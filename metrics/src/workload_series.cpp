@@ -171,7 +171,8 @@ class SeriesWriter {
   void survey(const Labels3& labels) {
     for (const auto& [name, value] : labels) {
       longest_name_ = std::max(longest_name_, value.size());
-      escapes_ = escapes_ || std::any_of(value.begin(), value.end(), needs_escape);
+      escapes_ = escapes_ || std::any_of(value.begin(), value.end(),
+                                         [](char byte) { return needs_escape(byte); });
     }
   }
 

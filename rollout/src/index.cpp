@@ -1,6 +1,7 @@
 #include "rootward/rollout/detail/index.hpp"
 
 #include <algorithm>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 namespace rootward::rollout::detail {
 namespace {
@@ -22,6 +23,41 @@ Touched distinct(Touched touched) {
 
 }  // namespace
 
+// Where a revision or a Pod is kept.
+struct Index::Place {
+  Family* family;
+  mutable std::uint32_t slot;
+  mutable Mark mark;
+  Source source;
+
+  const Uid& uid() const {
+    return source == Source::Pod ? family->pods[slot].uid : family->revisions[slot].uid;
+  }
+};
+
+// There is one for most objects of a cluster, so they lie in a flat table that repeats no uid. Each
+// must therefore lead to its object whenever the table is used.
+struct Index::Places {
+  struct ByUid {
+    using is_transparent = void;
+    static const Uid& of(const Uid& uid) { return uid; }
+    static const Uid& of(const Place& place) { return place.uid(); }
+    std::size_t operator()(const auto& key) const { return UidHash()(of(key)); }
+    bool operator()(const auto& a, const auto& b) const { return of(a) == of(b); }
+  };
+
+  const Place* find(const Uid& uid) const {
+    const auto found = all.find(uid);
+    return found == all.end() ? nullptr : &*found;
+  }
+
+  boost::unordered_flat_set<Place, ByUid, ByUid> all;
+};
+
+Index::Index() : places_(std::make_unique<Places>()) {}
+Index::Index(Index&&) noexcept = default;
+Index::~Index() = default;
+
 Touched Index::put(Projection projection, Mark mark) {
   Touched touched;
   if (auto* workload = std::get_if<Workload>(&projection.value)) {
@@ -38,7 +74,8 @@ Touched Index::put(Projection projection, Mark mark) {
 
 void Index::put_workload(Workload workload, Mark mark, Touched& touched) {
   const Uid uid = workload.uid;
-  if (places_.contains(uid)) erase_into(uid, touched);  // a ReplicaSet that lost its Deployment
+  if (places_->find(uid) != nullptr)
+    erase_into(uid, touched);  // a ReplicaSet that lost its Deployment
   const auto [entry, added] = workloads_.try_emplace(uid);
   entry->second.mark = mark;
   if (!added && entry->second.workload == workload) return;
@@ -50,10 +87,11 @@ template <class Child>
 void Index::put_child(const Projection& projection, Child child, std::vector<Child> Family::* list,
                       Mark mark, Touched& touched) {
   const std::size_t ns = ns_hash(projection.ns);
-  const auto known = places_.find(projection.uid);
-  if (known != places_.end() && known->second.source == projection.source &&
-      known->second.family->owner == projection.owner && known->second.family->ns == ns) {
-    Place& place = known->second;
+  child.uid = projection.uid;
+  const Place* known = places_->find(projection.uid);
+  if (known != nullptr && known->source == projection.source &&
+      known->family->owner == projection.owner && known->family->ns == ns) {
+    const Place& place = *known;
     place.mark = mark;
     Child& stored = (place.family->*list)[place.slot];
     if (stored == child) return;
@@ -70,7 +108,7 @@ void Index::put_child(const Projection& projection, Child child, std::vector<Chi
   // Most families are small, and doubling would leave a quarter of their room empty.
   if (slot == (family.*list).capacity()) (family.*list).reserve(slot + 1 + slot / 4);
   (family.*list).push_back(std::move(child));
-  places_[projection.uid] = {&family, slot, mark, projection.source};
+  places_->all.insert({&family, slot, mark, projection.source});
   touch_owner(family, touched);
 }
 
@@ -83,8 +121,8 @@ Touched Index::erase(const Uid& uid) {
 template <class Child>
 void Index::remove_slot(std::vector<Child>& children, std::uint32_t slot) {
   if (slot + 1 < children.size()) {
+    places_->find(children.back().uid)->slot = slot;
     children[slot] = std::move(children.back());
-    places_.at(children[slot].uid).slot = slot;
   }
   children.pop_back();
   if (children.size() <= children.capacity() / 4) children.shrink_to_fit();
@@ -92,10 +130,10 @@ void Index::remove_slot(std::vector<Child>& children, std::uint32_t slot) {
 
 void Index::erase_into(const Uid& uid, Touched& touched) {
   if (workloads_.erase(uid) != 0) touched.push_back(uid);
-  const auto known = places_.find(uid);
-  if (known == places_.end()) return;
-  const Place place = known->second;
-  places_.erase(known);
+  const auto known = places_->all.find(uid);
+  if (known == places_->all.end()) return;
+  const Place place = *known;
+  places_->all.erase(known);
 
   Family& family = *place.family;
   touch_owner(family, touched);
@@ -123,8 +161,8 @@ Touched Index::sweep(Source source, std::string_view ns, Mark mark) {
     }
   }
   if (never_workload || source == Source::ReplicaSet) {
-    for (const auto& [uid, place] : places_) {
-      if (stale(place.source, place.family->ns, place.mark)) gone.push_back(uid);
+    for (const Place& place : places_->all) {
+      if (stale(place.source, place.family->ns, place.mark)) gone.push_back(place.uid());
     }
   }
   Touched touched;
@@ -133,8 +171,8 @@ Touched Index::sweep(Source source, std::string_view ns, Mark mark) {
 }
 
 const Uid& Index::workload_of(const Family& family) const {
-  const auto revision = places_.find(family.owner);
-  return revision == places_.end() ? family.owner : revision->second.family->owner;
+  const Place* revision = places_->find(family.owner);
+  return revision == nullptr ? family.owner : revision->family->owner;
 }
 
 void Index::touch_owner(const Family& family, Touched& touched) const {
@@ -153,10 +191,10 @@ const Workload* Index::find(const Uid& uid) const {
 }
 
 std::optional<PodPlace> Index::find_pod(const Uid& uid) const {
-  const auto found = places_.find(uid);
-  if (found == places_.end() || found->second.source != Source::Pod) return {};
-  const Family& family = *found->second.family;
-  return PodPlace{&family.pods[found->second.slot], family.owner, workload_of(family)};
+  const Place* place = places_->find(uid);
+  if (place == nullptr || place->source != Source::Pod) return {};
+  const Family& family = *place->family;
+  return PodPlace{&family.pods[place->slot], family.owner, workload_of(family)};
 }
 
 void Index::each_workload(const std::function<void(const Workload&)>& visit) const {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -28,6 +29,10 @@ struct PodPlace {
 
 class Index {
  public:
+  Index();
+  Index(Index&&) noexcept;
+  ~Index();
+
   Touched put(Projection projection, Mark mark = 0);
   Touched erase(const Uid& uid);
   // Erases the objects of `source` in `ns` (empty: everywhere) that carry another mark.
@@ -51,12 +56,8 @@ class Index {
     std::vector<Revision> revisions;
     std::vector<Pod> pods;
   };
-  struct Place {
-    Family* family;
-    std::uint32_t slot;
-    Mark mark;
-    Source source;
-  };
+  struct Place;
+  struct Places;
 
   void put_workload(Workload workload, Mark mark, Touched& touched);
   template <class Child>
@@ -71,7 +72,7 @@ class Index {
 
   std::unordered_map<Uid, WorkloadEntry, UidHash> workloads_;
   std::unordered_map<Uid, Family, UidHash> families_;
-  std::unordered_map<Uid, Place, UidHash> places_;  // of revisions and Pods
+  std::unique_ptr<Places> places_;  // of revisions and Pods
 };
 
 }  // namespace rootward::rollout::detail
