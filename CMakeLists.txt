@@ -22,6 +22,9 @@ endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
+if(ROOTWARD_BUILD_TESTS)
+  include(cmake/Sanitizers.cmake)
+endif()
 
 # A folder uses only the folders above it.
 add_subdirectory(http)

@@ -13,6 +13,10 @@ function(rootward_configure target)
     target_compile_options(${target} PRIVATE -Wno-subobject-linkage)
   endif()
   target_link_options(${target} PRIVATE LINKER:--gc-sections)
+  get_target_property(type ${target} TYPE)
+  if(ROOTWARD_SANITIZED AND type STREQUAL "EXECUTABLE")
+    target_link_libraries(${target} PRIVATE rootward_sanitizer_options)
+  endif()
 endfunction()
 
 # rootward_library(NAME source...) makes rootward::NAME from this folder's include/ and src/.
