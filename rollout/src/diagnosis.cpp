@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "log_lines.hpp"
 #include "rootward/kube/detail/listing.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/rollout/detail/access.hpp"
@@ -12,6 +13,7 @@ namespace rootward::rollout {
 namespace {
 
 using detail::FindingData;
+using detail::last_lines;
 using rootward::detail::concat;
 
 constexpr std::size_t kMostDetailed = 10;
@@ -34,21 +36,6 @@ std::string latest_event(const Client& client, const Verdict& verdict, const Fin
   rootward::detail::list_items(rootward::detail::with_protobuf(client), {"v1", "Event"}, consider,
                                [] {}, {.ns = verdict.key().ns, .field_selector = selector});
   return best ? best->text() : "";
-}
-
-std::vector<std::string> last_lines(std::string_view text, std::size_t max_bytes) {
-  if (text.ends_with('\n')) text.remove_suffix(1);
-  if (text.size() > max_bytes) {
-    text.remove_prefix(text.size() - max_bytes);
-    text.remove_prefix(text.find('\n') + 1);  // a cut line, unless it is the only one
-  }
-  std::vector<std::string> lines;
-  if (text.empty()) return lines;
-  for (std::string_view line : rootward::detail::split(text, '\n')) {
-    if (line.ends_with('\r')) line.remove_suffix(1);
-    lines.emplace_back(line);
-  }
-  return lines;
 }
 
 std::vector<std::string> log_tail(const Client& client, const Key& pod, const FindingData& found,

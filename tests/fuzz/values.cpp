@@ -3,6 +3,7 @@
 #include "metrics/src/gate.hpp"
 #include "metrics/src/proc_files.hpp"
 #include "ownerref/src/token_claims.hpp"
+#include "rollout/src/log_lines.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/http/proxy.hpp"
 #include "rootward/kube/detail/strings.hpp"
@@ -111,6 +112,8 @@ void values(std::string_view input) {
   const std::string shown = truncated(printable(input), 20);
   require(shown.size() <= 20 && printable(shown) == shown, "text that was cut stays printable");
   require(Json::parse(Json(shown).dump()) == shown, "printable text is UTF-8");
+  require(detail::join(rollout::detail::last_lines(input, 40), "\n").size() <= 40,
+          "a log's end keeps to its size");
   read_command_line(input);
   read_header(input);
   read_identity(input);

@@ -165,9 +165,9 @@ TEST_F(Story, ForwardsOnlyItsOwnPodsEventsAndNoneFromBefore) {
   for (const Object& event : events("RolloutPodEvent")) {
     const std::string workload = event["involvedObject"]["name"].as_string();
     const Object pod =
-        *client().get({"v1", "Pod"}, {event.ns(), *event.annotation("rootward.io/pod")});
+        *client.get({"v1", "Pod"}, {event.ns(), *event.annotation("rootward.io/pod")});
     const Object revision =
-        *client().get({"apps/v1", "ReplicaSet"}, {event.ns(), pod.controller()->name});
+        *client.get({"apps/v1", "ReplicaSet"}, {event.ns(), pod.controller()->name});
     EXPECT_EQ(revision.controller()->name, workload);
     const std::string reason = *event.annotation("rootward.io/pod-reason");
     EXPECT_EQ(event["type"] == "Warning", reason == "Unhealthy" || reason == "BackOff") << event;
