@@ -9,6 +9,7 @@ rootward_library(admission
   src/review.cpp
   src/rotation.cpp
   src/server.cpp
+  src/uninstall.cpp
   src/webhook.cpp
 )
 target_link_libraries(rootward_admission

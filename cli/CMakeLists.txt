@@ -15,6 +15,7 @@ add_executable(rootward_cli
   src/main.cpp
   src/owners.cpp
   src/sidecar.cpp
+  src/supervisor.cpp
   src/status.cpp
   src/uninstall.cpp
 )

@@ -6,7 +6,6 @@
 #include "registrar.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/kube/detail/strings.hpp"
-#include "rootward/ownerref/detail/names.hpp"
 #include "rootward/ownerref/own_pod.hpp"
 
 namespace rootward::admission {
@@ -131,30 +130,6 @@ std::vector<std::string> Server::problems() const {
 }
 std::optional<Time> Server::certificate_expiry() const {
   return impl_->registrar.read(&Findings::expiry);
-}
-
-std::vector<std::string> uninstall(const Client& client, std::string_view name,
-                                   const UninstallOptions& options) {
-  const detail::Installation installation{
-      std::string(name), options.ns.empty() ? client.default_namespace() : options.ns};
-  require(!name.empty(), "uninstalling needs the installation's name");
-  check_namespace(installation.ns);
-  std::vector<std::string> removed;
-  // The configurations go first: without the rest, they would fail every call.
-  for (const Kind& kind : {detail::kMutatingKind, detail::kValidatingKind, detail::kServiceKind,
-                           detail::kSecretKind}) {
-    std::vector<Object> found;
-    client.list(kind, [&](const Object& object) { found.push_back(object); },
-                {.ns = installation.key(kind).ns,
-                 .label_selector = ownerref::detail::labels_text(installation.labels()),
-                 .metadata_only = true});
-    for (const Object& object : found) {
-      if (options.dry_run || client.remove(kind, object.key(), {.uid = object.uid()})) {
-        removed.push_back(concat(kind.name(), '/', object.name()));
-      }
-    }
-  }
-  return removed;
 }
 
 }  // namespace rootward::admission
