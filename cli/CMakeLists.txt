@@ -2,6 +2,7 @@
 add_library(rootward_cli_status OBJECT
   src/board.cpp
   src/follow.cpp
+  src/owner_lag.cpp
   src/report.cpp
   src/saved_objects.cpp
   src/survey.cpp

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "owner_lag.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/rollout/snapshot.hpp"
 #include "rootward/rollout/tracker.hpp"
@@ -37,18 +38,6 @@ bool is_settled(const Survey& survey) {
   };
   return survey.childless.empty() &&
          std::none_of(survey.verdicts.begin(), survey.verdicts.end(), moving);
-}
-
-// The API conventions allow it in the status itself, or in each condition.
-std::optional<std::int64_t> observed_generation(const Object& owner) {
-  const Json& status = owner["status"];
-  if (status["observedGeneration"].is_int()) return status["observedGeneration"].as_int();
-  std::optional<std::int64_t> latest;
-  for (const Json& condition : status["conditions"].items()) {
-    const Json& observed = condition["observedGeneration"];
-    if (observed.is_int()) latest = std::max(latest.value_or(0), observed.as_int());
-  }
-  return latest;
 }
 
 // What the tracker's threads have for ours. It takes over the log, which would tear the live view.
@@ -187,37 +176,9 @@ class Follower {
   }
 
   void look_at_owners() {
-    Lines lagging;
-    for (const Target& target : query_.targets) {
-      if (target.workload) continue;
-      const auto check = [&](const Object& owner) {
-        const std::int64_t wanted = owner.generation();
-        if ((target.name.empty() || owner.name() == target.name) &&
-            observed_generation(owner).value_or(wanted) < wanted) {
-          lagging.push_back(concat("the controller of ", owner.kind().name(), ' ',
-                                   owner.key().text(), " to observe generation ", wanted));
-        }
-      };
-      try {
-        for (const std::string& ns : scopes(query_)) visit_owners(target, ns, check);
-      } catch (const Error& error) {
-        if (!is_refusal(error)) throw;
-        warn_once(
-            concat("cannot tell whether ", target.text(), " has been acted on: ", error.what()));
-      }
-    }
-    lagging_ = std::move(lagging);
-  }
-
-  // `get` is enough wherever it can be, as it is for the walk.
-  void visit_owners(const Target& target, const std::string& ns,
-                    const std::function<void(const Object&)>& visit) const {
-    const Resource& resource = owners_.at(target.spelling);
-    if (target.name.empty() || (ns.empty() && resource.namespaced)) {
-      client_.list(resource.kind, visit, {.ns = ns});
-    } else if (const auto owner = client_.get(resource.kind, {ns, target.name})) {
-      visit(*owner);
-    }
+    OwnerLag lag = owner_lag(client_, query_, owners_);
+    for (const std::string& warning : lag.warnings) warn_once(warning);
+    lagging_ = std::move(lag.awaited);
   }
 
   // The tracker has no verdict on these, so we would wait for them to appear.

@@ -9,7 +9,7 @@ namespace rootward::cli {
 struct Followed {
   Survey survey{};
   bool cut_short = false;              // by the client's stop token
-  std::vector<std::string> awaited{};  // what it was then waiting for, besides the verdicts
+  std::vector<std::string> awaited{};  // what is still to come, besides the verdicts
 };
 
 // How long contact may be lost midway.

@@ -68,7 +68,7 @@ int run(Arguments arguments) {
       rootward::ErrorCode::BadInput,
       name.starts_with('-')
           ? as_invoked("flags go after the command, as in: rootward status ") + name
-          : "unknown command \"" + name + "\". Use status, owners or sidecar");
+          : "unknown command \"" + name + "\". Use status, owners, sidecar or uninstall");
 }
 
 }  // namespace

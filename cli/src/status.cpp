@@ -5,6 +5,7 @@
 
 #include "commands.hpp"
 #include "follow.hpp"
+#include "owner_lag.hpp"
 #include "report.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/sdk/flags.hpp"
@@ -121,11 +122,33 @@ void check_together(const Settings& settings) {
   }
 }
 
-Followed look_in_time(const Client& client, const Settings& settings) {
+// What a cluster-scoped owner owns may be in any namespace.
+bool names_only_cluster_scoped_owners(const Client& client, const Query& query) {
+  const OwnerKinds owners = owner_kinds(client, query);
+  return !owners.empty() &&
+         std::all_of(query.targets.begin(), query.targets.end(), [&](const Target& target) {
+           return !target.workload && !owners.at(target.spelling).namespaced;
+         });
+}
+
+Followed look_once(const Client& client, const Query& query) {
+  const OwnerLag lag = owner_lag(client, query, owner_kinds(client, query));
+  Followed seen{survey_cluster(client, query)};
+  for (const std::string& what : lag.awaited) seen.awaited.push_back("waiting for " + what);
+  seen.survey.warnings.insert(seen.survey.warnings.end(), lag.warnings.begin(), lag.warnings.end());
+  return seen;
+}
+
+// It fills in the default namespace, which may take discovery.
+Followed look_in_time(const Client& client, Settings& settings) {
   const Deadline deadline(settings.timeout);
   const Client limited = client.with_stop(deadline.token());
   try {
-    if (!settings.watch) return {survey_cluster(limited, settings.query)};
+    if (settings.query.namespaces.empty() && !settings.all_namespaces &&
+        !names_only_cluster_scoped_owners(limited, settings.query)) {
+      settings.query.namespaces.push_back(client.default_namespace());
+    }
+    if (!settings.watch) return look_once(limited, settings.query);
     catch_signals();
     return follow(limited, settings.query, settings.json ? STDERR_FILENO : STDOUT_FILENO);
   } catch (const Error& error) {
@@ -208,9 +231,6 @@ int status(const std::vector<std::string>& arguments) {
   Diagnoses diagnoses;
   if (settings.files.empty()) {
     const Client client = Client::connect(settings.connection);
-    if (query.namespaces.empty() && !settings.all_namespaces) {
-      query.namespaces.push_back(client.default_namespace());
-    }
     seen = look_in_time(client, settings);
     die_if_signalled();
     diagnoses = diagnose(client, settings, seen);
@@ -224,8 +244,12 @@ int status(const std::vector<std::string>& arguments) {
   warn(warnings_about(survey.verdicts));
   for (const std::string& wanted : survey.unmatched)
     complain("found no " + wanted + scope_of(query));
-  const ExitCode code = exit_code(survey.verdicts, survey.unmatched.empty());
-  if (!seen.cut_short) return code;
+  const ExitCode code =
+      exit_code(survey.verdicts, survey.unmatched.empty() && seen.awaited.empty());
+  if (!seen.cut_short) {
+    for (const std::string& note : seen.awaited) complain(note);
+    return code;
+  }
   std::string expiry = "--timeout " + format_duration(settings.timeout) + " passed";
   for (const std::string& note : seen.awaited) expiry += "; " + note;
   complain(expiry);

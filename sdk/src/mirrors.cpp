@@ -224,10 +224,14 @@ std::vector<const Mirror*> Mirrors::filled(const Kind& kind, std::string_view ns
                      ". Add it to ControllerOptions::watches, or ask the client"));
 }
 
+std::string_view Mirrors::namespace_for(const Kind& kind, std::string_view ns) const {
+  const std::optional<Resource> resource = known_resource(client_, kind);
+  return resource && !resource->namespaced ? std::string_view() : ns;
+}
+
 std::optional<Object> Mirrors::get(const Kind& kind, const Key& key) const {
   const std::optional<Resource> resource = known_resource(client_, kind);
-  Key exact = key;
-  if (resource && !resource->namespaced) exact.ns.clear();
+  const Key exact{std::string(namespace_for(kind, key.ns)), key.name};
   if (resource && resource->namespaced && key.ns.empty()) {
     // Any default would answer "absent" for an object that is elsewhere.
     throw Error(ErrorCode::BadInput, concat("cannot look up the ", kind.name(), ' ',
@@ -240,6 +244,7 @@ std::optional<Object> Mirrors::get(const Kind& kind, const Key& key) const {
 }
 
 std::vector<Key> Mirrors::keys(const Kind& kind, std::string_view ns) const {
+  ns = namespace_for(kind, ns);
   std::vector<Key> all;
   for (const Mirror* mirror : filled(kind, ns)) {
     for (Key& key : mirror->keys(ns)) all.push_back(std::move(key));
@@ -252,6 +257,7 @@ std::vector<Key> Mirrors::find(std::string_view index, std::string_view value,
                                std::string_view ns) const {
   for (std::size_t i = 0; i < options_.indexes.size(); ++i) {
     if (options_.indexes[i].name != index) continue;
+    ns = namespace_for(options_.indexes[i].kind, ns);
     std::vector<Key> all;
     for (const Mirror* mirror : filled(options_.indexes[i].kind, ns)) {
       for (Key& key : mirror->find(i, value, ns)) all.push_back(std::move(key));

@@ -55,6 +55,8 @@ class Mirrors {
   void wake_mapped(const Watched& watched, const EntryPtr& entry) const;
   void follow(Part& part, WatchOptions options);
   std::vector<const Mirror*> filled(const Kind& kind, std::string_view ns) const;
+  std::string_view namespace_for(const Kind& kind,
+                                 std::string_view ns) const;  // none if it has none
 
   const Kind kind_;
   const ControllerOptions& options_;

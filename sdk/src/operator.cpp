@@ -4,7 +4,9 @@
 
 #include <cstdio>
 #include <mutex>
+#include <tuple>
 
+#include "own_finalizers.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "runtime.hpp"
@@ -44,7 +46,11 @@ class Operator::Impl {
       : settings{.general = std::move(options)}, connection(settings.general.connection) {
     detail::add_operator_flags(flags, overrides);
     add_connection_flags(flags, connection);
-    for (Flags::Flag& flag : flags.flags_) flag.yields = true;
+    for (Flags::Flag& flag : flags.flags_) {
+      flag.yields = true;
+      if (flag.name == "name" && !settings.general.name.empty())
+        flag.options.default_text = settings.general.name;
+    }
     bundle->hold({registry});
   }
 
@@ -53,7 +59,20 @@ class Operator::Impl {
     return settings;
   }
 
+  // An empty handler stays empty, to be refused.
+  template <class... Arguments>
+  auto sparing_finalizers(std::function<admission::Decision(Arguments...)> handler) const {
+    if (!handler) return handler;
+    return decltype(handler)([handler, ours = finalizers](Arguments... arguments) {
+      const auto& request = std::get<const admission::Request&>(std::tie(arguments...));
+      return detail::changes_only(*ours, request) ? admission::Decision::allow()
+                                                  : handler(arguments...);
+    });
+  }
+
   detail::Settings settings;
+  const std::shared_ptr<std::set<std::string>> finalizers =
+      std::make_shared<std::set<std::string>>();
   ConnectOptions connection;
   detail::Overrides overrides;
   Flags flags;
@@ -92,20 +111,22 @@ void Operator::reconcile(Kind kind, Reconciler reconciler, ControllerOptions opt
   }
   controllers.push_back(
       detail::checked({std::move(kind), std::move(reconciler), std::move(options)}, controllers));
+  const Finalizer& finalizer = controllers.back().options.finalizer;
+  if (finalizer.clean_up) impl_->finalizers->insert(finalizer.name);
 }
 
 void Operator::validate(const Kind& kind, admission::Validator validator,
                         admission::WebhookOptions options) {
   impl_->to_change("validate()")
-      .webhooks.push_back(
-          admission::Webhook::validating(kind, std::move(validator), std::move(options)));
+      .webhooks.push_back(admission::Webhook::validating(
+          kind, impl_->sparing_finalizers(std::move(validator)), std::move(options)));
 }
 
 void Operator::mutate(const Kind& kind, admission::Mutator mutator,
                       admission::WebhookOptions options) {
   impl_->to_change("mutate()")
-      .webhooks.push_back(
-          admission::Webhook::mutating(kind, std::move(mutator), std::move(options)));
+      .webhooks.push_back(admission::Webhook::mutating(
+          kind, impl_->sparing_finalizers(std::move(mutator)), std::move(options)));
 }
 
 void Operator::guard_rollouts(admission::GuardOptions options) {

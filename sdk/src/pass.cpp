@@ -171,7 +171,9 @@ void Pass::check_takeover(const Object& existing, const OwnedOptions& options) c
     why = concat("it belongs to ", described(owner->kind, {"", owner->name}),
                  ". Choose another name");
   } else if (!options.adopt && !applied_by(existing, field_manager_of(tools_.client))) {
-    why = "it exists, and this operator did not make it. Delete it, or choose another name";
+    why =
+        "it exists, and this operator did not make it. Choose another name, or take it over with "
+        "{.adopt = true}";
   } else if (const std::optional<Object> live = read_self(); !live || live->deleting()) {
     // A deletion with --cascade=orphan has set it free, and our reference would get it collected.
     why = "its owner is being deleted";

@@ -120,6 +120,23 @@ TEST_F(StatusLive, AnOwnerMeansEveryWorkloadUnderIt) {
   EXPECT_THAT(status({"fleet/main"}).err, AllOf(HasSubstr("may be left out"), HasSubstr("ships")));
 }
 
+TEST_F(StatusLive, AClusterScopedOwnerReachesEverywhereAndIsUnfinishedWhileItLags) {
+  const Kind tenant("status.example.com/v1", "Tenant");
+  apply(crd(tenant, Scope::Cluster));
+  const Object root = apply(named(tenant, "acme"));
+  cluster.apply_object(owned_by(deployment("web"), root), cluster.create_namespace());
+  EXPECT_EQ(says({"tenant/acme"}), "4");  // with -n
+  account =
+      cluster.service_account(key("reader"), {.cluster_rules = {{{"*"}, {"*"}, {"get", "list"}}}});
+  ASSERT_EVENTUALLY_EQ(says({"tenant/acme"}), "web:RolledOut 0");
+
+  client.apply_status(named(tenant, "acme").set("status", {{"observedGeneration", 1}}));
+  EXPECT_EQ(says({"tenant/acme"}), "web:RolledOut 0");
+  client.patch(tenant, root.key(), {{"spec", {{"size", 2}}}});
+  EXPECT_EQ(says({"tenant/acme"}), "web:RolledOut 4");
+  EXPECT_THAT(status({"tenant/acme"}).err, HasSubstr("Tenant acme to observe generation 2"));
+}
+
 TEST_F(StatusLive, DoesWithoutWhatItMayNotListExceptWorkloads) {
   apply(deployment("web", {.image = images::kInvalid}));
   ASSERT_EVENTUALLY_EQ(says({}), "web:InvalidImage 1");

@@ -298,6 +298,34 @@ TEST_F(Contexts, AFinalizerThatIsDroppedComesBackThoughTheGenerationStays) {
   EXPECT_EVENTUALLY_EQ(get(kWidget, "w")["metadata"]["finalizers"].size(), 1U);
 }
 
+TEST_F(Contexts, OurOwnWebhooksLetOurFinalizerComeAndGo) {
+  using admission::Decision;
+  widget("w");
+  OperatorOptions serving = options();
+  serving.webhooks.bind_address = detail::concat("127.0.0.1:", free_port());
+  serving.webhooks.url = "https://" + serving.webhooks.bind_address;
+  const auto done = [](const Object&, Context&) { return CleanUp::done(); };
+  const Running app(serving, [&](Operator& op) {
+    op.validate(kWidget, [](const admission::Request&) { return Decision::deny("never"); });
+    op.mutate(kWidget, [](Object&, const admission::Request&) { return Decision::deny("never"); });
+    op.reconcile(kWidget, [](const Object&, Context&) { return Next::on_change(); },
+                 {.finalizer = {kFinalizer, done}});
+  });
+  const auto denies_others = [&] {
+    try {
+      const Json more = Json::array({kFinalizer, "other.io/hold"});
+      client.patch(kWidget, key("w"), {{"metadata", {{"finalizers", more}}}}, {.dry_run = true});
+      return false;
+    } catch (const Error& error) {
+      return detail::contains(error.what(), "never");
+    }
+  };
+  ASSERT_EVENTUALLY_EQ(get(kWidget, "w")["metadata"]["finalizers"].size(), 1U);
+  ASSERT_EVENTUALLY(denies_others());
+  client.remove(kWidget, key("w"));
+  EXPECT_EVENTUALLY(!exists(kWidget, "w"));
+}
+
 TEST_F(Contexts, PrunesOnceItMayList) {
   const Account account = cluster.service_account(
       key("limited"), {.rules = {{{"tests.rootward.io"},
@@ -326,12 +354,16 @@ TEST_F(Contexts, AClusterScopedObjectOwnsInSeveralNamespaces) {
     }
     context.prune();
     context.apply_status({{"owned", context.owned(kConfigMap).size()}});
+    EXPECT_THAT(context.cache().keys(kFleet, "ignored"), ::testing::Contains(fleet.key()));
+    EXPECT_THAT(context.cache().find("name", fleet.name(), "ignored"), ElementsAre(fleet.key()));
     return Next::on_change();
   };
+  const Index by_name{"name", [](const Object& fleet) { return std::vector{fleet.name()}; }};
   OperatorOptions both = options();
   both.namespaces.push_back(second);
-  const Running app(both,
-                    [&](Operator& op) { op.reconcile(kFleet, reconcile, {.owns = {kConfigMap}}); });
+  const Running app(both, [&](Operator& op) {
+    op.reconcile(kFleet, reconcile, {.owns = {kConfigMap}, .indexes = {by_name}});
+  });
   spread({ns, second});
   ASSERT_EVENTUALLY_EQ(get(kFleet, ns)["status"]["owned"], 2);
   client.remove(kConfigMap, {second, "c"});
