@@ -97,8 +97,11 @@ def webhook_names(site):
     # Only in the middle of a rotation does the Secret hold every key.
     site.patch("Secret", f"{NAME}-webhook",
                {"metadata": {"annotations": {"rootward.io/rotate": "again"}}})
-    wait_for("a rotation", lambda: site.get("Secret", f"{NAME}-webhook")["data"]["next-ca.crt"])
-    yield from (f"secret-key {key}" for key in site.get("Secret", f"{NAME}-webhook")["data"])
+
+    def rotating():
+        data = site.get("Secret", f"{NAME}-webhook")["data"]
+        return data if "next-ca.crt" in data else None
+    yield from (f"secret-key {key}" for key in wait_for("a rotation", rotating))
 
 
 def derived_names(site):

@@ -149,7 +149,8 @@ class Upgrade(unittest.TestCase):
         site, timeout = self.site, "rootward.io/rollout-timeout"
         self.assertIn(timeout, site.get("Deployment", "store-web")["metadata"]["annotations"])
         web = self.before["App", "store"]["spec"]["processes"][0]
-        site.patch("App", "store", {"spec": {"rolloutTimeout": None, "processes": [web]}})
+        edit = {"spec": {"rolloutTimeout": None, "processes": [web]}}
+        wait_for("the edit to be admitted", lambda: site.patch("App", "store", edit))
         wait_for("an annotation to go", lambda: timeout not in
                  site.get("Deployment", "store-web")["metadata"]["annotations"])
         wait_for("the rest to be pruned", lambda: {
