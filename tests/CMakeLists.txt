@@ -1,9 +1,12 @@
 find_package(GTest CONFIG REQUIRED)
 
-# rootward_test(NAME [CLUSTER] SOURCES source... USES target...)
+add_custom_target(threaded_tests)
+
+# rootward_test(NAME [CLUSTER] [THREADS] SOURCES source... USES target...)
 # One ctest entry per program, so that the tests of a CLUSTER program share one control plane.
+# THREADS marks those that put our own threads to work, for ThreadSanitizer.
 function(rootward_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "CLUSTER" "" "SOURCES;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "CLUSTER;THREADS" "" "SOURCES;USES")
   add_executable(${name} ${arg_SOURCES})
   rootward_configure(${name})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
@@ -13,6 +16,10 @@ function(rootward_test name)
   target_link_libraries(${name} PRIVATE ${arg_USES} GTest::gmock GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 LABELS "$<IF:$<BOOL:${arg_CLUSTER}>,cluster,unit>")
+  if(arg_THREADS)
+    set_property(TEST ${name} APPEND PROPERTY LABELS threads)
+    add_dependencies(threaded_tests ${name})
+  endif()
 endfunction()
 
 add_subdirectory(cluster/tests)

@@ -1,7 +1,7 @@
-rootward_test(admission_test
+rootward_test(admission_test THREADS
   SOURCES certificates_test.cpp reviews_test.cpp
   USES rootward::admission rootward::http rootward_test_support)
-rootward_test(admission_cluster_test CLUSTER
+rootward_test(admission_cluster_test CLUSTER THREADS
   SOURCES guard_test.cpp webhooks_test.cpp
   USES rootward::admission rootward::http rootward_test_support)
 rootward_test(admission_programs_test CLUSTER

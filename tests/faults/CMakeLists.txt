@@ -1,4 +1,4 @@
-rootward_test(transport_test
+rootward_test(transport_test THREADS
   SOURCES transport_test.cpp properties_test.cpp
   USES rootward::http rootward::rollout rootward_soak_audit rootward_test_support)
 add_dependencies(transport_test rootward_cli)

@@ -5,4 +5,4 @@ rootward_test(credentials_test CLUSTER
   USES rootward::http rootward_test_support OpenSSL::SSL)
 add_dependencies(credentials_test rootward_cli)
 rootward_test(kube_values_test SOURCES values_test.cpp USES rootward::kube)
-rootward_test(kube_client_test CLUSTER SOURCES client_test.cpp USES rootward_test_support)
+rootward_test(kube_client_test CLUSTER THREADS SOURCES client_test.cpp USES rootward_test_support)

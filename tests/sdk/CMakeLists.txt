@@ -1,5 +1,5 @@
-rootward_test(runtime_decisions_test SOURCES decisions_test.cpp USES rootward::sdk)
-rootward_test(controller_test CLUSTER
+rootward_test(runtime_decisions_test THREADS SOURCES decisions_test.cpp USES rootward::sdk)
+rootward_test(controller_test CLUSTER THREADS
   SOURCES context_test.cpp controller_test.cpp tutorial_test.cpp
   USES rootward::sdk rootward_test_support)
 rootward_test(sidecar_test CLUSTER
@@ -8,7 +8,7 @@ rootward_test(sidecar_test CLUSTER
 add_dependencies(sidecar_test rootward_cli)
 add_dependencies(controller_test tutorial-operator)
 if(ROOTWARD_BUILD_SAMPLES)
-  rootward_test(election_test CLUSTER
+  rootward_test(election_test CLUSTER THREADS
     SOURCES election_test.cpp
     USES rootward::sdk rootward_test_support)
   add_dependencies(election_test rootward_cli sample-operator)
