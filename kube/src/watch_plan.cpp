@@ -71,7 +71,11 @@ bool WatchPlan::close(Instant now) {
 }
 
 void WatchPlan::ended(Instant now) {
-  if (!close(now)) delay_ = backoff_.next();
+  if (!close(now)) {
+    delay_ = backoff_.next();
+  } else if (!heard_) {
+    doubted_ = true;  // it may have had nothing to say because our version is in its future
+  }
 }
 
 void WatchPlan::fell_silent(Instant now) {

@@ -180,9 +180,9 @@ bool History::controller_caught_up(const Evidence& evidence, const Judgement& ju
 void History::identify(const Evidence& evidence, const Judgement& judgement) {
   if (story_.revision == 0) {
     story_.revision = number_of(evidence, judgement);
-    story_.refused =
-        evidence.workload->progressing == Progressing::CreateError && !judgement.revision;
+    story_.refused = evidence.workload->progressing == Progressing::CreateError;
   }
+  if (judgement.revision) story_.refused = false;  // as a restart would find
   earlier_revisions_.clear();
   for (const Revision& revision : evidence.revisions)
     earlier_revisions_.push_back(revision.uid.low);

@@ -225,10 +225,13 @@ class Reporter::Impl {
       places.emplace_back("default");
     }
     std::set<std::string> openings;
+    const auto note = [&openings](const Item& item) {
+      openings.insert({item.key().name, detail::Storyteller::without_digest(item.key().name)});
+    };
     for (const std::string& ns : places) try {
         rootward::detail::list_items(
-            client_, event_kind(), [&](const Item& item) { openings.insert(item.key().name); },
-            [] {}, {.ns = ns, .field_selector = "reason=RolloutStarted", .metadata_only = true});
+            client_, event_kind(), note, [] {},
+            {.ns = ns, .field_selector = "reason=RolloutStarted", .metadata_only = true});
       } catch (const Error& error) {
         if (!is_refusal(error)) throw;
       }

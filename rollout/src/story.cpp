@@ -306,6 +306,13 @@ std::string Storyteller::opening_of(const Rollout& rollout) {
   return prefix_of(rollout) + "0-started";
 }
 
+std::string Storyteller::without_digest(std::string opening) {
+  const std::size_t step = opening.rfind('.');
+  const std::size_t mark = opening.find_last_of(".-", step - 1);
+  if (mark != std::string::npos && opening[mark] == '-') opening.erase(mark, step - mark);
+  return opening;
+}
+
 Event Storyteller::missed_ending(const Rollout& rollout, Time now) const {
   const std::optional<Time> started = rollout.started();
   const Time completed = rollout.completed().value_or(now);

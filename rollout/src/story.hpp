@@ -29,6 +29,8 @@ class Storyteller {
   // that ends its story is then due, if the one that opening_of() names exists.
   static bool ended_lately(const Rollout& rollout, Time now);
   static std::string opening_of(const Rollout& rollout);
+  // What an opening would have been called, had its ReplicaSet not been refused at first.
+  static std::string without_digest(std::string opening);
   Event missed_ending(const Rollout& rollout, Time now) const;
 
   bool under_way() const { return active_ != 0; }

@@ -51,6 +51,8 @@ TEST(WatchPlan, ListsThenResumesAtOnceAfterEachWatchThatLasts) {
 TEST(WatchPlan, LetsTheServerEndAWatchThatBringsNothing) {
   WatchPlan plan = watching();
   plan.ended(kStart + 5min);
+  EXPECT_EQ(plan.next(kStart + 5min).action, Action::Check);
+  plan.checked("100");
   const WatchPlan::Step step = plan.next(kStart + 5min);
   EXPECT_EQ(step.action, Action::Watch);
   EXPECT_TRUE(step.length > 1min && step.length < 90s);

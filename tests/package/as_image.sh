@@ -18,4 +18,8 @@ fi
 chmod -R a-w "$tree"
 
 if ((EUID == 0)); then exec chroot --userspec="$user" --groups= "$tree" "$entry_point" "$@"; fi
+if ! unshare --user true; then
+  echo "this needs root, or user namespaces; ./scripts/test -LE package leaves it out" >&2
+  exit 1
+fi
 exec unshare --map-user="${user%:*}" --map-group="${user#*:}" --root="$tree" "$entry_point" "$@"

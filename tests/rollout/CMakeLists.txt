@@ -4,5 +4,5 @@ rootward_test(rollout_verdict_test
 rootward_test(protobuf_test CLUSTER
   SOURCES protobuf_test.cpp
   USES rootward::metrics rootward_test_support)
-rootward_test(tracker_test CLUSTER SOURCES tracker_test.cpp USES rootward::rollout rootward_test_support)
+rootward_test(tracker_test CLUSTER THREADS SOURCES tracker_test.cpp USES rootward::rollout rootward_test_support)
 rootward_test(story_test CLUSTER THREADS SOURCES story_test.cpp USES rootward::metrics rootward_test_support)

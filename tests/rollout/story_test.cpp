@@ -67,6 +67,14 @@ TEST_F(Story, OfARefusedReplicaSetDoesNotHideItsSuccessors) {
   only("RolloutStarted");
   apply(deployment("web"));
   EXPECT_EVENTUALLY_EQ(events("RolloutStarted").size(), 2U);
+
+  // The second completes while nobody watches, and its end is still told.
+  stop();
+  client.remove(quota, key("none"));
+  client.patch(kinds::kDeployment, key("web"), {{"metadata", {{"labels", {{"try", "again"}}}}}});
+  ASSERT_EVENTUALLY(get(kinds::kDeployment, "web")["status"]["availableReplicas"] == 1);
+  start();
+  only("RolloutComplete");
 }
 
 TEST_F(Story, ReadsInOrderInKubectlDescribeOnTheRootOwner) {

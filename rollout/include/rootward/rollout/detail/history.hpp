@@ -20,7 +20,7 @@ struct Story {
   Stamp completed{};
   bool active = false;
   bool rollback = false;
-  bool refused = false;     // its ReplicaSet was, so a successor may get the same number
+  bool refused = false;     // its ReplicaSet is, so a successor may get the same number
   bool unnumbered = false;  // the template changed, and the controller has yet to answer
 
   bool operator==(const Story&) const = default;
