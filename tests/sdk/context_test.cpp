@@ -1,6 +1,7 @@
 // Owned objects, status, pruning and finalizers, with others writing at the worst moments.
 #include <gmock/gmock.h>
 
+#include "rootward/kube/detail/strings.hpp"
 #include "tests/sdk/running.hpp"
 
 namespace rootward::testing {
