@@ -20,6 +20,10 @@ function(rootward_test name)
     set_property(TEST ${name} APPEND PROPERTY LABELS threads)
     add_dependencies(threaded_tests ${name})
   endif()
+  # With no earlier run to go by, ctest would leave some of the longest for last.
+  if(name MATCHES "^(sidecar|outage|tracker|status|sample|election|manifests)_test$")
+    set_tests_properties(${name} PROPERTIES COST 100)
+  endif()
 endfunction()
 
 add_subdirectory(cluster/tests)

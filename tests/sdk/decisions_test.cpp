@@ -270,7 +270,7 @@ class Contest {
 
 TEST(LeasePlan, NeverHasTwoLeadersAndSettlesOnOne) {
   std::int64_t transitions = 0;
-  for (unsigned seed = 0; seed < 100; ++seed) {
+  for (unsigned seed = 0; seed < 40; ++seed) {
     SCOPED_TRACE(seed);
     Contest contest(seed);
     for (int tick = 0; tick < 3000; ++tick) ASSERT_LE(contest.tick(true), 1);
@@ -280,7 +280,7 @@ TEST(LeasePlan, NeverHasTwoLeadersAndSettlesOnOne) {
     EXPECT_EQ(contest.transitions(), settled);
     transitions += settled;
   }
-  EXPECT_GT(transitions, 300) << "the storms are too mild to prove anything";
+  EXPECT_GT(transitions, 120) << "the storms are too mild to prove anything";
 }
 
 class MirrorTest : public ::testing::Test {

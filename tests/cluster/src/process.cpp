@@ -146,7 +146,11 @@ class Process::Impl {
 
   void signal(int number) {
     const std::lock_guard lock(mutex_);
-    if (!exit_code_) kill(pid, number);
+    if (exit_code_) return;
+    kill(pid, number);
+    // On a busy machine, its threads go on working for a while after the signal is sent.
+    siginfo_t ignored{};
+    if (number == SIGSTOP) waitid(P_PID, pid, &ignored, WSTOPPED | WEXITED | WNOWAIT);
   }
 
   std::optional<int> wait(Duration timeout) {
