@@ -2,11 +2,12 @@ find_package(GTest CONFIG REQUIRED)
 
 add_custom_target(threaded_tests)
 
-# rootward_test(NAME [CLUSTER] [THREADS] SOURCES source... USES target...)
+# rootward_test(NAME [CLUSTER] [THREADS [BUT pattern...]] SOURCES source... USES target...)
 # One ctest entry per program, so that the tests of a CLUSTER program share one control plane.
-# THREADS marks those that put our own threads to work, for ThreadSanitizer.
+# THREADS marks those that put our own threads to work, for ThreadSanitizer. BUT names the
+# slow tests among them that do not.
 function(rootward_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "CLUSTER;THREADS" "" "SOURCES;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "CLUSTER;THREADS" "" "BUT;SOURCES;USES")
   add_executable(${name} ${arg_SOURCES})
   rootward_configure(${name})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
@@ -19,6 +20,10 @@ function(rootward_test name)
   if(arg_THREADS)
     set_property(TEST ${name} APPEND PROPERTY LABELS threads)
     add_dependencies(threaded_tests ${name})
+    if(arg_BUT AND CMAKE_CXX_FLAGS_DEBUG MATCHES "sanitize=thread")
+      list(JOIN arg_BUT ":" patterns)
+      set_tests_properties(${name} PROPERTIES ENVIRONMENT "GTEST_FILTER=-${patterns}")
+    endif()
   endif()
   # With no earlier run to go by, ctest would leave some of the longest for last.
   if(name MATCHES "^(sidecar|outage|tracker|status|sample|election|manifests)_test$")

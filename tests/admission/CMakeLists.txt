@@ -1,4 +1,4 @@
-rootward_test(admission_test THREADS
+rootward_test(admission_test THREADS BUT Rotating.* Reviews.TheLargest*
   SOURCES certificates_test.cpp reviews_test.cpp
   USES rootward::admission rootward::http rootward_test_support)
 rootward_test(admission_cluster_test CLUSTER THREADS

@@ -8,7 +8,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from installation import NAME, installed, wait_for
+from installation import NAME, NAMESPACE, installed, wait_for
 from surface import all_names
 
 HERE = Path(__file__).resolve().parent
@@ -51,6 +51,9 @@ def main(build, version):
         make_certificates(site)
         site.start(build / "bin/sample-operator", *FLAGS)
         wait_for("the Lease", lambda: site.get("Lease", NAME))
+        # The replica before it had no mutator, and kept this empty for as long as it ran.
+        wait_for("the mutator", lambda: site.get("MutatingWebhookConfiguration",
+                                                 f"{NAME}-webhook.{NAMESPACE}")["webhooks"])
         wait_for("the App to be admitted", lambda: site.create("App", APP))
         objects = wait_for("the rollouts to end", lambda: settled(site))
         operator = site.get("Deployment", NAME)["metadata"]["uid"]

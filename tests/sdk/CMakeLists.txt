@@ -1,4 +1,4 @@
-rootward_test(runtime_decisions_test THREADS SOURCES decisions_test.cpp USES rootward::sdk)
+rootward_test(runtime_decisions_test SOURCES decisions_test.cpp USES rootward::sdk)
 rootward_test(controller_test CLUSTER THREADS
   SOURCES context_test.cpp controller_test.cpp tutorial_test.cpp
   USES rootward::sdk rootward_test_support)
