@@ -40,8 +40,8 @@ struct Index::Place {
 struct Index::Places {
   struct ByUid {
     using is_transparent = void;
-    static const Uid& of(const Uid& uid) { return uid; }
-    static const Uid& of(const Place& place) { return place.uid(); }
+    static Uid of(const Uid& uid) { return uid; }
+    static Uid of(const Place& place) { return place.uid(); }
     std::size_t operator()(const auto& key) const { return UidHash()(of(key)); }
     bool operator()(const auto& a, const auto& b) const { return of(a) == of(b); }
   };

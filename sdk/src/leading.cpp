@@ -95,7 +95,9 @@ void Runtime::reconcile_during(const std::stop_token& term, const std::stop_toke
 // The reconcilers have been joined. Rollout Events have names, so a successor cannot repeat them,
 // and they need not hold up the Lease.
 void Runtime::step_down() {
-  set_request_hooks(client_, {.after = metrics_->request_counter(client_.server())});
+  RequestHooks counting;
+  counting.after = metrics_->request_counter(client_.server());
+  set_request_hooks(client_, std::move(counting));
   const std::jthread last_reports([this] { reporter_.reset(); });
   if (recorder_ && !leaders_writes_.stop_requested()) recorder_->flush(kEventsTime);
   recorder_.reset();
