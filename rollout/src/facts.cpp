@@ -40,6 +40,19 @@ std::optional<std::uint64_t> infer_pod_label(const Evidence& evidence) {
       ->first;
 }
 
+// Servers of two versions can spell one template differently, so while a control plane is upgraded
+// no digest may match. The controller's word then stands, if it is about every Pod of this spec.
+const Revision* completed_replica_set(const Workload& workload, std::span<const Revision> all) {
+  if (workload.progressing != Progressing::Available || !workload.observed ||
+      workload.updated == 0 || workload.updated != workload.replicas) {
+    return nullptr;
+  }
+  const auto named = std::find_if(all.begin(), all.end(), [&](const Revision& revision) {
+    return rootward::detail::stable_hash(revision.name.view()) == workload.current_revision;
+  });
+  return named != all.end() ? &*named : nullptr;
+}
+
 CurrentRevision describe(const Revision& current, std::span<const Revision> all) {
   const auto newer = [&](const Revision& other) { return other.created > current.created; };
   return {.uid = current.uid,
@@ -91,7 +104,7 @@ const Revision* Facts::find_revision(std::span<const Revision> revisions) const 
                                         : candidate.pod_label == workload.update_revision);
     if (fits && (best == nullptr || preferred(candidate, *best))) best = &candidate;
   }
-  return best;
+  return best != nullptr ? best : completed_replica_set(workload, revisions);
 }
 
 void Facts::sort_pods(const Evidence& evidence, const Revision* current) {

@@ -4,6 +4,11 @@
 
 namespace rootward::rollout::detail {
 
+void Feeds::listing(Source source, Instant now) {
+  Feed& feed = feeds_[source];
+  if (source < Source::Custom && feed.synced && !feed.lost && !feed.relisting) feed.relisting = now;
+}
+
 void Feeds::listed(Source source, Instant now) {
   if (all_workloads_lost()) outage_ended_ = now;
   feeds_[source] = {.synced = true, .just_listed = true};
@@ -24,6 +29,7 @@ void Feeds::failed(Source source, bool refused, Instant now) {
   // One that may list but not watch is kept fresh by its retries.
   if (feed.synced && !feed.lost && !(feed.just_listed && refused)) feed.lost = now;
   feed.just_listed = false;
+  feed.relisting.reset();
 }
 
 bool Feeds::any_lost() const {
@@ -46,7 +52,9 @@ std::optional<Gaps> Feeds::gaps(Instant now) const {
   Gaps gaps;
   for (const auto& [source, feed] : feeds_) {
     if (!feed.synced && !feed.refused) return {};
-    if (feed.lost && now < std::max(*feed.lost, outage_ended_) + kPatience) return {};
+    if (feed.relisting && now < *feed.relisting + kPatience) return {};
+    const auto patience = feed.refused ? kPatienceIfRefused : kPatience;
+    if (feed.lost && now < std::max(*feed.lost, outage_ended_) + patience) return {};
     if (feed.synced && !feed.lost) continue;
     if (source == Source::Pod) gaps.pods = true;
     if (source == Source::ReplicaSet) gaps.replica_sets = true;

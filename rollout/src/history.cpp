@@ -11,6 +11,9 @@ namespace {
 
 // Kubernetes' times are whole seconds, and a controller takes a moment to make a revision.
 constexpr auto kSameMoment = std::chrono::seconds(2);
+// A refused ReplicaSet's condition is not rewritten for a new template, so only time tells whether
+// that one is refused too.
+constexpr auto kTimeToRetry = std::chrono::seconds(5);
 
 bool at_rest(Phase phase) {
   return phase == Phase::Complete || phase == Phase::Paused || phase == Phase::Manual;
@@ -82,6 +85,8 @@ Step History::advance(const Evidence& evidence, Time now, const Limits& limits) 
   }
   const bool respecified = std::exchange(generation_, workload.generation) != workload.generation;
   if (respecified) generation_seen_ = now;
+  if (respecified || at_rest_) highs_ = {};
+  note_counters(workload, now);
   // An upgraded server may add defaults to an unchanged template, and a ReplicaSet's new template
   // starts nothing.
   const bool may_start = workload.custom || (respecified && workload.source != Source::ReplicaSet);
@@ -98,8 +103,11 @@ Step History::advance(const Evidence& evidence, Time now, const Limits& limits) 
 
   Step step{.judgement = judge_with_clocks(evidence, now, limits)};
   const Judgement& judgement = step.judgement;
-  if (story_.unnumbered && answered(workload) && is_undone(evidence, judgement)) {
+  if (const std::optional<Time> wait = inherited_refusal_ends(workload, now)) {
+    step.judgement.valid_until = std::min(judgement.valid_until.value_or(*wait), *wait);
+  } else if (story_.unnumbered && answered(workload) && is_undone(evidence, judgement)) {
     std::tie(story_, began_) = *before_;
+    story_.template_digest = workload.template_digest;
     giving_way_ = {};
   } else if (story_.unnumbered && controller_caught_up(evidence, judgement)) {
     story_.unnumbered = false;
@@ -127,6 +135,7 @@ Step History::advance(const Evidence& evidence, Time now, const Limits& limits) 
 
 void History::shift(Duration step) {
   generation_seen_ += step;
+  highs_.reached += step;
   if (observed_start_) *observed_start_ += step;
   if (began_) *began_ += step;
 }
@@ -142,10 +151,26 @@ void History::start_revision(const Workload& workload, Time now) {
   story_.unnumbered = true;
 }
 
+void History::note_counters(const Workload& workload, Time now) {
+  if (workload.observed &&
+      (workload.updated > highs_.updated || workload.available > highs_.available)) {
+    highs_ = {std::max(workload.updated, highs_.updated),
+              std::max(workload.available, highs_.available), now};
+  }
+}
+
+std::optional<Time> History::inherited_refusal_ends(const Workload& workload, Time now) const {
+  const Time end = generation_seen_ + kTimeToRetry;
+  const bool inherits =
+      story_.unnumbered && before_ && before_->first.refused && !workload.observed;
+  return inherits && now < end ? std::optional(end) : std::nullopt;
+}
+
 Judgement History::judge_with_clocks(const Evidence& evidence, Time now, const Limits& limits) {
   const auto with_start = [&](std::optional<Time> start) {
     return judge(evidence, now,
-                 {.limits = limits, .observed_start = start, .active = story_.active});
+                 {.limits = limits, .observed_start = start, .active = story_.active},
+                 highs_.reached);
   };
   // The controller gets its full time for each generation. Otherwise, scaling in the middle of a
   // long rollout would time it out for a moment.
@@ -159,9 +184,12 @@ Judgement History::judge_with_clocks(const Evidence& evidence, Time now, const L
   return judgement;
 }
 
-// The template went back before the controller had made anything of the change.
+// The template went back before the controller had made anything of the change. A Deployment's
+// ReplicaSet shows that by itself, even if an upgraded server now spells the template otherwise.
 bool History::is_undone(const Evidence& evidence, const Judgement& judgement) const {
-  return before_ && before_->first.template_digest == story_.template_digest &&
+  return before_ &&
+         (evidence.source == Source::Deployment ||
+          before_->first.template_digest == story_.template_digest) &&
          judgement.revision && judgement.revision->uid == revision_ &&
          number_of(evidence, judgement) == before_->first.revision;
 }

@@ -46,11 +46,13 @@ Ruling unheard(Reason reason, Duration limit, const AssessOptions& options, Cloc
 
 class Rules {
  public:
-  Rules(const Facts& facts, const AssessOptions& options, Clock& clock)
+  Rules(const Facts& facts, const AssessOptions& options, std::optional<Time> counters_rose,
+        Clock& clock)
       : facts_(facts),
         workload_(facts.workload),
         options_(options),
         limits_(options.limits),
+        counters_rose_(counters_rose),
         clock_(clock) {}
 
   Ruling apply() {
@@ -178,6 +180,7 @@ class Rules {
     std::optional<Time> start = std::max(facts_.derived_start(), options_.observed_start);
     if (!start) return false;
     if (facts_.revision) start = std::max(start, facts_.revision->created.known());
+    if (!facts_.pods_known) start = std::max(start, counters_rose_);
     if (facts_.last_ready) {
       start = std::max(
           *start, facts_.last_ready.time() + std::chrono::seconds(workload_.min_ready_seconds));
@@ -251,6 +254,7 @@ class Rules {
   const Workload& workload_;
   const AssessOptions& options_;
   const Limits& limits_;
+  const std::optional<Time> counters_rose_;
   Clock& clock_;
 };
 
@@ -274,7 +278,8 @@ Progress progress_from(const Replicas& replicas) {
           .old_running = replicas.old};
 }
 
-Judgement judge(const Evidence& evidence, Time now, const AssessOptions& options) {
+Judgement judge(const Evidence& evidence, Time now, const AssessOptions& options,
+                std::optional<Time> counters_rose) {
   Clock clock(now);
   if (evidence.workload == nullptr) {
     const Duration limit = options.limits.*traits_of(evidence.source).hard_timeout;
@@ -286,7 +291,7 @@ Judgement judge(const Evidence& evidence, Time now, const AssessOptions& options
 
   const Facts facts(evidence);
   const Workload& workload = facts.workload;
-  const Ruling ruling = Rules(facts, options, clock).apply();
+  const Ruling ruling = Rules(facts, options, counters_rose, clock).apply();
   Judgement judgement = conclude(ruling, explain(ruling, facts), clock);
   judgement.replicas = {workload.wanted, workload.updated, workload.ready, workload.available,
                         facts.old_count()};

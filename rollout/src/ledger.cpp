@@ -42,7 +42,10 @@ void Ledger::touch(const Touched& workloads, Time now) {
       entry.in_backlog = true;
       ++backlog_;
     }
-    if (index_.find(uid) == nullptr) entry.rested = {};  // it must go before a namesake shows
+    if (entry.rollout && index_.find(uid) == nullptr) {
+      schedule(uid, entry, Time());  // it must go before a namesake shows
+      continue;
+    }
     const Time soonest = entry.in_backlog ? now : now + options_.settle;
     schedule(uid, entry, std::max(soonest, std::min<Time>(entry.rested, now + kLongestRest)));
   }

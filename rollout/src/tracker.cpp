@@ -138,7 +138,11 @@ Watch Tracker::Impl::watch(Scope& scope, Source source) {
     wake();
   };
   WatchHandlers handlers{
-      .list_started = [mark] { ++*mark; },
+      .list_started =
+          [source, mark, feed_changed] {
+            ++*mark;
+            feed_changed([&](detail::Feeds& feeds) { feeds.listing(source, Steady::now()); });
+          },
       .put =
           [this, &scope, &index, mark, custom, source, labelled](const Item& item) {
             detail::Projection projection = custom != nullptr

@@ -154,6 +154,23 @@ TEST(Feeds, HoldThroughAnOutageAndArePatientFromItsEnd) {
   EXPECT_EQ(feeds.gaps(kStart + 1h + 10s), Gaps());
 }
 
+TEST(Feeds, OutwaitWatchesThatNoticeAFrozenServerAtDifferentTimes) {
+  Feeds feeds = flowing();
+  feeds.failed(Source::Pod, false, kStart);
+  EXPECT_EQ(feeds.gaps(kStart + 149s), std::nullopt);
+  EXPECT_EQ(feeds.gaps(kStart + 150s), kNoPods);
+}
+
+TEST(Feeds, WaitForARelistButNotForEver) {
+  Feeds feeds = flowing();
+  feeds.listing(Source::Pod, kStart);
+  feeds.listing(Source::Pod, kStart + 10s);
+  EXPECT_EQ(feeds.gaps(kStart + 149s), std::nullopt);
+  EXPECT_EQ(feeds.gaps(kStart + 150s), Gaps());
+  feeds.listed(Source::Pod, kStart + 20s);
+  EXPECT_EQ(feeds.gaps(kStart + 20s), Gaps());
+}
+
 TEST(Feeds, TrustOneThatMayOnlyListForAsLongAsItMay) {
   Feeds feeds = flowing();
   feeds.listed(Source::Pod, kStart);

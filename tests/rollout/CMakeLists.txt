@@ -1,5 +1,5 @@
 rootward_test(rollout_verdict_test
-  SOURCES cases_test.cpp hindsight_test.cpp index_test.cpp rules_test.cpp
+  SOURCES cases_test.cpp hindsight_test.cpp index_test.cpp ledger_test.cpp rules_test.cpp
   USES rootward::rollout rootward_test_support)
 rootward_test(protobuf_test CLUSTER
   SOURCES protobuf_test.cpp

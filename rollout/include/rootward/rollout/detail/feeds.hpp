@@ -14,13 +14,16 @@ class Feeds {
  public:
   using Instant = std::chrono::steady_clock::time_point;
 
-  // How long verdicts wait for one lost watch while others work, before they do without it.
-  static constexpr std::chrono::seconds kPatience{45};
+  // How long verdicts wait for one refused watch while others work, before they do without it.
+  static constexpr std::chrono::seconds kPatienceIfRefused{45};
+  // Any other fault may be everyone's: watches notice a frozen server up to two minutes apart.
+  static constexpr std::chrono::seconds kPatience{150};
   // A watch that resumes has yet to bring what it missed, or to hear that it is too late for that.
   static constexpr std::chrono::seconds kCatchingUp{1};
 
   void add(Source source) { feeds_[source]; }
 
+  void listing(Source source, Instant now);
   void listed(Source source, Instant now);
   void watching(Source source, Instant now);
   void failed(Source source, bool refused, Instant now);
@@ -35,6 +38,7 @@ class Feeds {
     bool refused = false;
     bool just_listed = false;
     std::optional<Instant> lost{};
+    std::optional<Instant> relisting{};  // no change arrives meanwhile
   };
 
   bool all_workloads_lost() const;

@@ -65,7 +65,16 @@ class History {
   const Story& story() const { return story_; }
 
  private:
+  // Counters that flap, as a crashing Pod makes them, are no progress: only new highs are.
+  struct Highs {
+    int updated = 0;
+    int available = 0;
+    Time reached{};
+  };
+
   void start_revision(const Workload& workload, Time now);
+  void note_counters(const Workload& workload, Time now);
+  std::optional<Time> inherited_refusal_ends(const Workload& workload, Time now) const;
   Judgement judge_with_clocks(const Evidence& evidence, Time now, const Limits& limits);
   bool is_undone(const Evidence& evidence, const Judgement& judgement) const;
   bool controller_caught_up(const Evidence& evidence, const Judgement& judgement) const;
@@ -78,6 +87,7 @@ class History {
   Time generation_seen_{};
   std::optional<Time> observed_start_;  // of the verdict's clocks
   std::optional<Time> began_;           // of the revision, finer than Story::started
+  Highs highs_;                         // since the last change of spec, or rest
   Boxed<Ending> giving_way_;
   Boxed<std::pair<Story, std::optional<Time>>> before_;  // story_ and began_, while unnumbered
   Uid revision_;

@@ -103,7 +103,9 @@ struct Judgement {
 // For when there are no Pods to count.
 Progress progress_from(const Replicas& replicas);
 
-// Takes time in proportion to the workload's own Pods and revisions.
-Judgement judge(const Evidence& evidence, Time now, const AssessOptions& options);
+// Takes time in proportion to the workload's own Pods and revisions. `counters_rose` is when a
+// watcher last saw the status count progress, which stands in for Pods that cannot be read.
+Judgement judge(const Evidence& evidence, Time now, const AssessOptions& options,
+                std::optional<Time> counters_rose = {});
 
 }  // namespace rootward::rollout::detail
