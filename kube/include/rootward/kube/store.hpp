@@ -62,6 +62,7 @@ class Store {
     std::shared_ptr<const T> value;
     unsigned listing = 0;
   };
+  using Entries = std::map<Key, Entry>;
 
   void put(const Item& item) {
     const Object object = item.object();
@@ -74,18 +75,23 @@ class Store {
 
   void erase(const Item& item) {
     const Key key = item.key();
+    typename Entries::node_type gone;  // so that ~T runs under no lock
     const std::lock_guard lock(mutex_);
-    entries_.erase(key);
+    gone = entries_.extract(key);
   }
 
   void sweep() {
+    Entries gone;  // likewise
     const std::lock_guard lock(mutex_);
-    std::erase_if(entries_, [this](const auto& entry) { return entry.second.listing != listing_; });
+    for (auto next = entries_.begin(); next != entries_.end();) {
+      const auto entry = next++;
+      if (entry->second.listing != listing_) gone.insert(entries_.extract(entry));
+    }
   }
 
   const std::function<T(const Object&)> project_;
   mutable std::mutex mutex_;
-  std::map<Key, Entry> entries_;
+  Entries entries_;
   unsigned listing_ = 0;  // the watch's thread's alone
   Watch watch_;           // last, so that it stops before the rest goes
 };
