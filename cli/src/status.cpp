@@ -7,6 +7,7 @@
 #include "follow.hpp"
 #include "owner_lag.hpp"
 #include "report.hpp"
+#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/sdk/flags.hpp"
 #include "terminal.hpp"
@@ -63,12 +64,11 @@ struct Settings {
 
 void add_flags(Flags& flags, Settings& settings) {
   Query& query = settings.query;
-  const auto read_namespace = [&](const std::string& name) {
-    if (name.empty() || name.size() > 63 ||
-        name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos) {
-      refuse_value(name, "is not a namespace's name");
+  const auto read_namespace = [&](const std::string& names) {
+    for (const std::string_view ns : detail::split(names, ',')) {
+      check_namespace(ns);
+      query.namespaces.emplace_back(ns);
     }
-    query.namespaces.push_back(name);
   };
   const auto read_selector = [&](const std::string& text) {
     query.selector = LabelSelector::parse(text);

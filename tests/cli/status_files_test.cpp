@@ -128,6 +128,7 @@ TEST(StatusFiles, TakesTargetsAsKubectlDoes) {
   EXPECT_EQ(picked(input, {"sts", "web", "db", "-n", "c"}), "c/db? c/web");
   EXPECT_EQ(picked(input, {"sts,ds,rs"}), "c/web");
   EXPECT_EQ(picked(input, {"deploy/web", "deployment/web", "-n", "b", "-n", "c"}), "b/web");
+  EXPECT_EQ(picked(input, {"deploy/web", "-n", "c,b"}), "b/web");
   EXPECT_EQ(picked(input, {"rs/web-new", "-n", "a"}), "a/web-new");
   EXPECT_EQ(picked(input, {"-l", "team in (red)"}), "a/web");
   EXPECT_EQ(picked(input, {"deploy/web", "-l", "team=blue"}), "");
