@@ -1,5 +1,5 @@
 # Measurements, never tests: they run only on request. See docs/performance.md.
-add_executable(guard-bench EXCLUDE_FROM_ALL guard.cpp)
+add_executable(guard-bench guard.cpp)
 rootward_configure(guard-bench)
 target_link_libraries(guard-bench PRIVATE rootward::admission rootward::http rootward::testing)
 
@@ -9,4 +9,4 @@ rootward_configure(steps-bench)
 target_compile_definitions(steps-bench PRIVATE ROOTWARD_BENCH_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 target_include_directories(steps-bench PRIVATE "${PROJECT_SOURCE_DIR}")
 target_link_libraries(steps-bench PRIVATE
-  rootward::http rootward::sdk prometheus-cpp::core benchmark::benchmark_main)
+  rootward::admission rootward::http rootward::sdk prometheus-cpp::core benchmark::benchmark_main)

@@ -1,4 +1,6 @@
 // Reviews sent straight to the server, as no API server would send them; and the JSON Patch.
+#include <sys/resource.h>
+
 #include <atomic>
 #include <future>
 #include <random>
@@ -8,6 +10,7 @@
 #include "rootward/http/failure.hpp"
 #include "rootward/kube/detail/backoff.hpp"
 #include "tests/admission/fixture.hpp"
+#include "tests/http/wire.hpp"
 
 namespace rootward::testing {
 namespace {
@@ -193,6 +196,23 @@ TEST_F(Reviews, AFloodOfSlowCallsLeavesThreadsForOtherWebhooks) {
     release.set_value();
   }
   EXPECT_GE(served, 1) << "the other webhook was answered while a slow call still ran";
+}
+
+TEST_F(Reviews, IdleClientsPastTheLimitOfConnectionsCannotStarveOne) {
+  rlimit descriptors{};  // this process holds both ends
+  ASSERT_EQ(::getrlimit(RLIMIT_NOFILE, &descriptors), 0);
+  descriptors.rlim_cur = std::max<rlim_t>(descriptors.rlim_cur, 4096);
+  ASSERT_EQ(::setrlimit(RLIMIT_NOFILE, &descriptors), 0);
+  serve({Webhook::validating(kWidget, allow_all)});
+
+  const auto port = static_cast<std::uint16_t>(server->port());
+  const auto timed_out = std::chrono::steady_clock::now() + 30s;
+  Wire oldest = Wire::to(port);
+  std::vector<Wire> idle;
+  while (idle.size() < 1024) idle.push_back(Wire::to(port));
+  EXPECT_EQ(ask(kValidate)["allowed"], true);
+  EXPECT_EQ(oldest.read_rest(), "");
+  EXPECT_LT(std::chrono::steady_clock::now(), timed_out) << "it was not closed to make room";
 }
 
 TEST_F(Reviews, WhatIsNoReviewIsRefusedAndOnlyServedPathsAreCounted) {
