@@ -7,9 +7,11 @@ import re
 import socket
 import ssl
 import subprocess
+from pathlib import Path
 
 from installation import CONFIGURATIONS, NAME, NAMESPACE, Refused, process, wait_for
 
+ROOT = Path(__file__).resolve().parents[2]
 AWKWARD_NAMES = ("op.v1", "1st", "My_Operator", "a" * 55, "a" * 56, "long-" * 14 + "name")
 
 
@@ -58,6 +60,20 @@ def command_names(site):
         assert result.stdout, result.stderr
         yield f"exit {command} {target} {result.returncode}"
         yield from (f"json {command} {path}" for path in key_paths(json.loads(result.stdout)))
+
+
+def value_paths(schema, path=""):
+    for key, child in schema.get("properties", {}).items():
+        yield f"{path}.{key}"
+        yield from value_paths(child, f"{path}.{key}")
+
+
+def setting_names():
+    """The chart's schema refuses any value that it does not name."""
+    schema = json.loads((ROOT / "deploy/chart/values.schema.json").read_text())
+    yield from (f"value {path}" for path in value_paths(schema))
+    options = re.findall(r"(?m)^option\((\w+)", (ROOT / "CMakeLists.txt").read_text())
+    yield from (f"option {name}" for name in options)
 
 
 def is_served(site, path, authority):
@@ -129,7 +145,7 @@ def derived_names(site):
 
 def all_names(site):
     """Needs the captured App, with its failed process. It starts a rotation of the CA."""
-    names = {*command_names(site), *webhook_names(site), *derived_names(site)}
+    names = {*command_names(site), *webhook_names(site), *derived_names(site), *setting_names()}
     for name, (kind, labels) in families(site.scrape()).items():
         names.add(" ".join(["metric", name, kind, *sorted(labels)]))
     return names
