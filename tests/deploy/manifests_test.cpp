@@ -115,6 +115,7 @@ TEST(Chart, NamesEachBadValue) {
       {"secureMetrics: {secretName: tls}", "needs secureMetrics.enabled"},
       {"podLabels: {app.kubernetes.io/name: mine}", "podLabels cannot set"},
       {"extraArgs: [--guard]", "set guard.enabled"},
+      {"extraArgs: [--leader-elect-resource-namespace=x]", "the release's namespace"},
       {"extraArgs: [-nshop]", "set namespaces"},
       {"extraArgs: [--health-probe-bind-address=0]", "port 8384"}};
   for (const auto& [values, words] : refusals) {

@@ -85,5 +85,8 @@ subjects:
 {{- if eq $flag "--health-probe-bind-address" }}
 {{- fail "extraArgs cannot hold --health-probe-bind-address: the probes use port 8384" }}
 {{- end }}
+{{- if eq $flag "--leader-elect-resource-namespace" }}
+{{- fail "extraArgs cannot hold --leader-elect-resource-namespace: the Lease's Role is in the release's namespace" }}
+{{- end }}
 {{- end }}
 {{- end }}
