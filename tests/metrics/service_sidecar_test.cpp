@@ -86,7 +86,9 @@ class Sidecar : public ServiceFixture {
 
   std::function<void(int)> new_template(const Kind& kind) const {
     return [this, kind](int round) {
-      Json patch{{"spec", {{"revisionHistoryLimit", 0}}}};
+      Json patch;
+      // Kubernetes 1.29 does not let a StatefulSet's change.
+      if (kind != kinds::kStatefulSet) patch.set({"spec", "revisionHistoryLimit"}, 0);
       patch.set({"spec", "template", "metadata", "labels", "version"}, std::to_string(round));
       client.patch(kind, key("op"), patch);
     };
