@@ -1,4 +1,4 @@
-// What an author can set in code. A flag that is given overrides the field of the same name.
+// What an author can set in code. A flag that is given overrides its field.
 #pragma once
 
 #include <functional>
