@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include "rootward/rollout/detail/neighbourhood.hpp"
 #include "tests/rollout/scene.hpp"
 
 namespace rootward::rollout::detail {
