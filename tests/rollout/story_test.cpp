@@ -27,6 +27,12 @@ class Story : public Tracking {
  protected:
   static void SetUpTestSuite() { shared_cluster().apply_object(crd(kShop)); }
 
+  // Ready Pods are not enough: the Deployment's status follows them.
+  void await_rolled_out(const std::string& name) const {
+    ASSERT_EVENTUALLY(get(kinds::kDeployment, name).condition("Progressing")["reason"] ==
+                      "NewReplicaSetAvailable");
+  }
+
   void await_message(const std::string& text) const {
     ASSERT_EVENTUALLY(detail::contains(detail::join(messages("Rollout"), "\n"), text))
         << ::testing::PrintToString(messages("Rollout"));
@@ -163,7 +169,7 @@ TEST_F(Story, GoesToTheNearestOwnerOfAKindThatWeReconcile) {
 
 TEST_F(Story, ForwardsOnlyItsOwnPodsEventsAndNoneFromBefore) {
   apply(deployment("web", {.labels = {{"app", "web"}}}));
-  ready_pods("app=web");
+  await_rolled_out("web");
   start();
   await_next_second();
   apply(deployment("web-2", {.image = images::kCrashing, .labels = {{"app", "web"}}}));
@@ -192,7 +198,7 @@ TEST_F(Story, ForwardsOnlyItsOwnPodsEventsAndNoneFromBefore) {
 
 TEST_F(Story, ARolloutThatCompletesWhileWeAreDownStillGetsItsEnding) {
   apply(deployment("unseen"));
-  ready_pods("app=unseen");
+  await_rolled_out("unseen");
   start();
   const Object wide =
       cluster.apply_object(named({"rbac.authorization.k8s.io/v1", "ClusterRole"}, ns));
@@ -209,8 +215,7 @@ TEST_F(Story, ARolloutThatCompletesWhileWeAreDownStillGetsItsEnding) {
   ASSERT_EVENTUALLY(told_in_default("health checks"));
   stop();
   release_all();
-  ASSERT_EVENTUALLY(get(kinds::kDeployment, "web").condition("Progressing")["reason"] ==
-                    "NewReplicaSetAvailable");
+  await_rolled_out("web");
   start();
   await_message("Deployment/web: revision 1 is complete");
   EXPECT_EVENTUALLY(told_in_default("RolloutComplete"));
