@@ -20,7 +20,7 @@ from harness import (
     spread,
 )
 
-STEADY_SECONDS = 240  # Go returns memory slowly, and reading it sooner would flatter us
+STEADY_SECONDS = 480  # Go returns memory slowly, and reading it sooner would flatter us
 CHURNED_WORKLOADS = 500
 SCRAPES = 10
 

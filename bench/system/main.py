@@ -1,7 +1,7 @@
 """Measures release builds on a real control plane on loopback, and prints Markdown tables.
 
 suites:
-  compare   the sidecar's memory and CPU, beside --peer if that is given (about 20 minutes)
+  compare   the sidecar's memory and CPU, beside --peer if that is given (about 25 minutes)
   scale     up to 150,000 replayed Pods, and one Deployment of 5,000 real ones
   status    status --watch beside kubectl rollout status
   apps      the sample operator with 1,000 and 10,000 Apps
