@@ -24,7 +24,9 @@ using Labels3 = std::array<Label, 3>;
 
 constexpr std::size_t kPieceBytes = std::size_t{60} << 10;
 constexpr std::size_t kMostDigits = 20;
-constexpr std::size_t kMostBesidesNames = 1024;  // of a sample, with its family's comments
+constexpr std::size_t kMostBesidesLabels =
+    1024;  // a sample's name, verdict and value, and its family's comments
+constexpr std::size_t kUsualLabelBytes = 128;
 constexpr std::size_t kFetchedAhead = 8;
 
 struct Series {
@@ -105,7 +107,7 @@ constexpr std::array<Series, 11> kSeries{{
 }};
 
 static_assert(std::all_of(kSeries.begin(), kSeries.end(), [](const Series& series) {
-  return 3 * series.name.size() + series.help.size() < kMostBesidesNames / 2;
+  return 3 * series.name.size() + series.help.size() < kMostBesidesLabels / 2;
 }));
 
 // These write at `at`, which has room, and return the end. Appending to a string would check
@@ -115,43 +117,55 @@ char* put(char* at, std::string_view text) {
   return at + text.size();
 }
 
-bool needs_escape(char byte) {
-  return byte == '\\' || byte == '"' || byte == '\n';
+[[gnu::always_inline]] inline char* put_label(char* at, char opening, const Label& label) {
+  *at++ = opening;
+  at = put(put(at, label.first), "=\"");
+  for (char byte : label.second) {
+    if (byte == '\\' || byte == '"' || byte == '\n') [[unlikely]] {
+      *at++ = '\\';
+      if (byte == '\n') byte = 'n';
+    }
+    *at++ = byte;
+  }
+  return put(at, "\"");
 }
 
-char* put_escaped(char* at, std::string_view text) {
-  for (const char byte : text) {
-    if (needs_escape(byte)) *at++ = '\\';
-    *at++ = byte == '\n' ? 'n' : byte;
-  }
-  return at;
+[[gnu::always_inline]] inline char* put_labels(char* at, char opening, const Labels3& labels) {
+  return put_label(put_label(put_label(at, opening, labels[0]), ',', labels[1]), ',', labels[2]);
+}
+
+// An escape doubles a byte.
+std::size_t room_for(const Labels3& labels) {
+  std::size_t bytes = 0;
+  for (const auto& [name, value] : labels) bytes += name.size() + 2 * value.size() + 4;
+  return bytes;
 }
 
 // The format wants each family's series together, so this makes a pass over the workloads for each.
-// It copies nothing of them, which keeps a scrape's memory to one piece.
+// The labels that all of a workload's series share are written once, and copied.
 class SeriesWriter {
  public:
   explicit SeriesWriter(std::vector<Rollout> rollouts) : rollouts_(std::move(rollouts)) {
+    labels_.reserve(rollouts_.size() * kUsualLabelBytes);
+    starts_.reserve(rollouts_.size() + 1);
+    std::string scratch;
     for (std::size_t i = 0; i < rollouts_.size(); ++i) {
       const RolloutData& rollout = visit(i);
-      survey(workload_labels(rollout));
-      survey(owner_labels(rollout));
+      const Labels3 shared = workload_labels(rollout);
+      longest_labels_ =
+          std::max(longest_labels_, room_for(shared) + room_for(owner_labels(rollout)));
+      scratch.resize(longest_labels_);
+      starts_.push_back(labels_.size());
+      labels_.append(scratch.data(), put_labels(scratch.data(), '{', shared));
     }
+    starts_.push_back(labels_.size());
   }
 
   bool operator()(std::string& out) {
     const std::size_t start = out.size();
-    // A sample has six names, and an escape doubles a byte.
-    out.resize(start + kPieceBytes + 6 * 2 * longest_name_ + kMostBesidesNames);
+    out.resize(start + kPieceBytes + longest_labels_ + kMostBesidesLabels);
     char* at = out.data() + start;
-    const char* full = at + kPieceBytes;
-    while (family_ < kSeries.size() && at < full) {
-      at = put_samples(at, full);
-      if (workload_ < rollouts_.size()) break;
-      ++family_;
-      workload_ = 0;
-      described_ = false;
-    }
+    at = put_families(at, at + kPieceBytes);
     out.resize(static_cast<std::size_t>(at - out.data()));
     return family_ < kSeries.size();
   }
@@ -168,45 +182,51 @@ class SeriesWriter {
     return Access::of(rollouts_[place]);
   }
 
-  void survey(const Labels3& labels) {
-    for (const auto& [name, value] : labels) {
-      longest_name_ = std::max(longest_name_, value.size());
-      escapes_ = escapes_ || std::any_of(value.begin(), value.end(),
-                                         [](char byte) { return needs_escape(byte); });
+  // Each family gets a loop of its own, in which its name and functions are constants.
+  template <std::size_t kFamily = 0>
+  char* put_families(char* at, const char* full) {
+    if constexpr (kFamily < kSeries.size()) {
+      if (family_ == kFamily) at = put_samples<kFamily>(at, full);
+      return put_families<kFamily + 1>(at, full);
+    } else {
+      return at;
     }
   }
 
-  [[gnu::always_inline]] char* put_label(char* at, char opening, const Label& label) const {
-    *at++ = opening;
-    at = put(put(at, label.first), "=\"");
-    return put(escapes_ ? put_escaped(at, label.second) : put(at, label.second), "\"");
-  }
-
-  [[gnu::always_inline]] char* put_labels(char* at, char opening, const Labels3& labels) const {
-    return put_label(put_label(put_label(at, opening, labels[0]), ',', labels[1]), ',', labels[2]);
-  }
-
+  template <std::size_t kFamily>
   char* put_samples(char* at, const char* full) {
-    const Series& series = kSeries.at(family_);
-    for (; workload_ < rollouts_.size() && at < full; ++workload_) {
-      const RolloutData& rollout = visit(workload_);
-      const Value value = series.value(rollout);
+    constexpr Series kOwn = kSeries[kFamily];
+    const std::size_t count = rollouts_.size();
+    std::size_t i = workload_;
+    for (; i < count && at < full; ++i) {
+      const RolloutData& rollout = visit(i);
+      const Value value = kOwn.value(rollout);
       if (!value) continue;
-      if (!std::exchange(described_, true)) {
-        at = put(at, detail::concat("# HELP ", series.name, ' ', series.help, "\n# TYPE ",
-                                    series.name, " gauge\n"));
-      }
-      at = put_labels(put(at, series.name), '{', workload_labels(rollout));
-      if (series.labels != nullptr) at = put_labels(at, ',', series.labels(rollout));
+      if (!described_) at = describe(at, kOwn);
+      at = put(put(at, kOwn.name), {labels_.data() + starts_[i], starts_[i + 1] - starts_[i]});
+      if constexpr (kOwn.labels != nullptr) at = put_labels(at, ',', kOwn.labels(rollout));
       at = put(at, "} ");
       at = put(std::to_chars(at, at + kMostDigits, *value).ptr, "\n");
+    }
+    workload_ = i;
+    if (i == count) {
+      ++family_;
+      workload_ = 0;
+      described_ = false;
     }
     return at;
   }
 
+  char* describe(char* at, const Series& series) {
+    described_ = true;
+    return put(at, detail::concat("# HELP ", series.name, ' ', series.help, "\n# TYPE ",
+                                  series.name, " gauge\n"));
+  }
+
   std::vector<Rollout> rollouts_;
-  std::size_t longest_name_ = 0;
-  bool escapes_ = false;  // some name needs one
+  std::string labels_;
+  std::vector<std::size_t> starts_;  // of each rollout's in labels_, and then their end
+  std::size_t longest_labels_ = 0;
   std::size_t family_ = 0;
   std::size_t workload_ = 0;
   bool described_ = false;

@@ -1,3 +1,4 @@
+rootward_test(series_test SOURCES series_test.cpp USES rootward::http rootward::metrics)
 rootward_test(service_test CLUSTER THREADS
   SOURCES ensure_service_test.cpp service_keeper_test.cpp
   USES rootward::metrics rootward_test_support)
