@@ -47,12 +47,15 @@ bool Feeds::all_workloads_lost() const {
   return some_lost;
 }
 
-std::optional<Gaps> Feeds::gaps(Instant now) const {
+std::optional<Gaps> Feeds::gaps(Instant now, std::chrono::seconds overlooked) const {
   if (all_workloads_lost() || now < caught_up_) return {};
   Gaps gaps;
   for (const auto& [source, feed] : feeds_) {
     if (!feed.synced && !feed.refused) return {};
-    if (feed.relisting && now < *feed.relisting + kPatience) return {};
+    if (feed.relisting && now >= *feed.relisting + overlooked &&
+        now < *feed.relisting + kPatience) {
+      return {};
+    }
     const auto patience = feed.refused ? kPatienceIfRefused : kPatience;
     if (feed.lost && now < std::max(*feed.lost, outage_ended_) + patience) return {};
     if (feed.synced && !feed.lost) continue;

@@ -85,8 +85,6 @@ Step History::advance(const Evidence& evidence, Time now, const Limits& limits) 
   }
   const bool respecified = std::exchange(generation_, workload.generation) != workload.generation;
   if (respecified) generation_seen_ = now;
-  if (respecified || at_rest_) highs_ = {};
-  note_counters(workload, now);
   // An upgraded server may add defaults to an unchanged template, and a ReplicaSet's new template
   // starts nothing.
   const bool may_start = workload.custom || (respecified && workload.source != Source::ReplicaSet);
@@ -101,6 +99,7 @@ Step History::advance(const Evidence& evidence, Time now, const Limits& limits) 
     began_ = now;
   }
 
+  note_counters(workload, now);
   Step step{.judgement = judge_with_clocks(evidence, now, limits)};
   const Judgement& judgement = step.judgement;
   if (const std::optional<Time> wait = inherited_refusal_ends(workload, now)) {
@@ -148,14 +147,16 @@ void History::start_revision(const Workload& workload, Time now) {
   story_ = {.template_digest = workload.template_digest, .started = Stamp(now), .active = true};
   observed_start_ = now;
   began_ = now;
+  highs_ = {};
   story_.unnumbered = true;
 }
 
 void History::note_counters(const Workload& workload, Time now) {
+  if (at_rest_) highs_ = {};
+  // Updating a Pod takes it down, so availability is counted afresh from then.
   if (workload.observed &&
       (workload.updated > highs_.updated || workload.available > highs_.available)) {
-    highs_ = {std::max(workload.updated, highs_.updated),
-              std::max(workload.available, highs_.available), now};
+    highs_ = {std::max(workload.updated, highs_.updated), workload.available, now};
   }
 }
 

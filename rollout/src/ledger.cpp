@@ -38,6 +38,7 @@ void Ledger::touch(const Touched& workloads, Time now) {
   for (const Uid& uid : workloads) {
     const auto [found, added] = entries_.try_emplace(uid);
     Entry& entry = found->second;
+    if (added) entry.heard = Stamp(now);
     if (added && !advanced_) {
       entry.in_backlog = true;
       ++backlog_;
@@ -107,10 +108,10 @@ void Ledger::review(const Uid& uid, Time now, std::vector<Change>& changes) {
 
 // A workload can appear long after it was made: a label or a right lets us see it, or a ReplicaSet
 // loses its Deployment. A new one reaches us late only through an outage or under load.
-bool Ledger::is_old(const Evidence& evidence, Time now) const {
+bool Ledger::is_old(const Evidence& evidence, Time heard, Time now) const {
   const Workload& workload = *evidence.workload;
   const Time created = workload.created.time();
-  if (created < opened_ - 1s || created < now - 2min) return true;
+  if (created < opened_ - 1s || created < heard - 2min) return true;
   const bool may_have_hidden = options_.selective || workload.source == Source::ReplicaSet;
   return may_have_hidden && created < now - 3s &&
          judge(evidence, now, {.limits = options_.limits}).phase == Phase::Complete;
@@ -121,7 +122,7 @@ void Ledger::judge_entry(const Workload& workload, Entry& entry, Time now,
   const Evidence evidence = index_.evidence(workload, gaps_);
   bool found = false;
   if (!entry.history) {
-    found = entry.in_backlog || entry.excluded || is_old(evidence, now);
+    found = entry.in_backlog || entry.excluded || is_old(evidence, entry.heard.time(), now);
     entry.history =
         found ? History::recall(evidence, now, options_.limits) : History::begin(workload, now);
   }

@@ -67,13 +67,14 @@ class Ledger {
     RevisionId revision{};  // the current one, if known
     Time due = Time::max();
     Time rested{};  // it is not judged again before this
+    Stamp heard{};  // first, which is long before its first verdict if those are held
     bool in_backlog = false;
     bool excluded = false;
   };
 
   void schedule(const Uid& uid, Entry& entry, Time due);
   void review(const Uid& uid, Time now, std::vector<Change>& changes);
-  bool is_old(const Evidence& evidence, Time now) const;
+  bool is_old(const Evidence& evidence, Time heard, Time now) const;
   void judge_entry(const Workload& workload, Entry& entry, Time now, std::vector<Change>& changes);
   Verdict make_verdict(const Workload& workload, Judgement judgement);
   void file_under_owners(const Uid& uid, Entry& entry, const Uid& controller, Owners owners);

@@ -13,10 +13,13 @@ using detail::Source;
 using detail::Workload;
 using Cache = Neighbourhood::Cache;
 
+// Each watch lists again every hour or two, which must not open the guard.
+constexpr auto kRoutineRelist = std::chrono::seconds(30);
+
 Cache freshness(const detail::Ledger& ledger, const detail::Feeds& feeds,
                 const Workload* workload) {
   if (!ledger.caught_up()) return Cache::Cold;
-  const auto gaps = feeds.gaps(std::chrono::steady_clock::now());
+  const auto gaps = feeds.gaps(std::chrono::steady_clock::now(), kRoutineRelist);
   if (!gaps || gaps->pods || feeds.any_lost()) return Cache::Stale;
   if (workload == nullptr || workload->source == Source::ReplicaSet) return Cache::Current;
   const bool no_revisions =

@@ -167,6 +167,8 @@ TEST(Feeds, WaitForARelistButNotForEver) {
   feeds.listing(Source::Pod, kStart + 10s);
   EXPECT_EQ(feeds.gaps(kStart + 149s), std::nullopt);
   EXPECT_EQ(feeds.gaps(kStart + 150s), Gaps());
+  EXPECT_EQ(feeds.gaps(kStart + 29s, 30s), Gaps()) << "as the guard asks";
+  EXPECT_EQ(feeds.gaps(kStart + 30s, 30s), std::nullopt);
   feeds.listed(Source::Pod, kStart + 20s);
   EXPECT_EQ(feeds.gaps(kStart + 20s), Gaps());
 }

@@ -79,20 +79,42 @@ Scene completed_deployment() {
   return scene;
 }
 
+Scene daemons(int updated, int available) {
+  Scene scene("DaemonSet", 10);
+  return scene.set({"status", "currentNumberScheduled"}, 10)
+      .set({"status", "updatedNumberScheduled"}, updated)
+      .set({"status", "numberAvailable"}, available);
+}
+
 TEST(Ledger, WithoutPodsTheHardTimeoutStillTimesAStall) {
-  const auto counting = [](int updated, int available) {
-    Scene scene("DaemonSet", 10);
-    return scene.set({"status", "currentNumberScheduled"}, 10)
-        .set({"status", "updatedNumberScheduled"}, updated)
-        .set({"status", "numberAvailable"}, available);
-  };
-  Watched watched(counting(1, 9), {.pods = true});
+  Watched watched(daemons(1, 9), {.pods = true});
   for (int updated = 2; updated <= 5; ++updated) {
-    EXPECT_EQ(watched.see(counting(updated, 9), updated * 200).reason(), Reason::Updating);
+    EXPECT_EQ(watched.see(daemons(updated, 9), updated * 200).reason(), Reason::Updating);
   }
-  watched.see(counting(5, 8), 1100).see(counting(5, 9), 1200);
+  // Neither flapping nor an edit that makes no revision is progress.
+  watched.see(daemons(5, 8), 1100);
+  watched.see(
+      daemons(5, 9).set({"metadata", "generation"}, 3).set({"status", "observedGeneration"}, 3),
+      1200);
   EXPECT_EQ(watched.wait_until(1300).reason(), Reason::Updating);
-  EXPECT_EQ(watched.wait_until(1301).reason(), Reason::HardTimeout) << "flapping is no progress";
+  EXPECT_EQ(watched.wait_until(1301).reason(), Reason::HardTimeout);
+}
+
+TEST(Ledger, WithoutPodsAvailabilityThatRecoversIsProgress) {
+  Watched watched(daemons(1, 9), {.pods = true});
+  for (int available = 0; available < 5; ++available) {
+    EXPECT_EQ(watched.see(daemons(10, available), 20 + available * 200).reason(),
+              Reason::PodsNotReady);
+  }
+}
+
+TEST(Ledger, AWorkloadThatIsMadeWhileVerdictsAreHeldIsStillNew) {
+  Watched watched(completed_deployment());
+  Scene later("ReplicaSet", 1);
+  later.set({"metadata", "uid"}, "uid-later")
+      .set({"metadata", "creationTimestamp"}, scenes::stamp(20));
+  watched.put(later.workload, 20);
+  EXPECT_THAT(watched.wait_until(170).starts(), ElementsAre(Reason::Scaling));
 }
 
 class RefusedTemplate : public ::testing::Test {

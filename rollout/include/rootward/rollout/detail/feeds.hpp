@@ -29,7 +29,8 @@ class Feeds {
   void failed(Source source, bool refused, Instant now);
 
   // What verdicts must do without. Empty: leave them as they are for now.
-  std::optional<Gaps> gaps(Instant now) const;
+  // A relist that is younger than `overlooked` does not count.
+  std::optional<Gaps> gaps(Instant now, std::chrono::seconds overlooked = {}) const;
   bool any_lost() const;
 
  private:

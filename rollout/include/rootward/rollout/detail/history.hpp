@@ -87,7 +87,7 @@ class History {
   Time generation_seen_{};
   std::optional<Time> observed_start_;  // of the verdict's clocks
   std::optional<Time> began_;           // of the revision, finer than Story::started
-  Highs highs_;                         // since the last change of spec, or rest
+  Highs highs_;                         // since the last new revision, or rest
   Boxed<Ending> giving_way_;
   Boxed<std::pair<Story, std::optional<Time>>> before_;  // story_ and began_, while unnumbered
   Uid revision_;
