@@ -2,12 +2,12 @@
 #include <unistd.h>
 
 #include <iostream>
+#include <sstream>
 
 #include "commands.hpp"
 #include "follow.hpp"
 #include "owner_lag.hpp"
 #include "report.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/sdk/flags.hpp"
 #include "terminal.hpp"
@@ -65,9 +65,10 @@ struct Settings {
 void add_flags(Flags& flags, Settings& settings) {
   Query& query = settings.query;
   const auto read_namespace = [&](const std::string& names) {
-    for (const std::string_view ns : detail::split(names, ',')) {
+    std::istringstream list(names + ',');  // so that an empty last name is refused too
+    for (std::string ns; std::getline(list, ns, ',');) {
       check_namespace(ns);
-      query.namespaces.emplace_back(ns);
+      query.namespaces.push_back(ns);
     }
   };
   const auto read_selector = [&](const std::string& text) {
