@@ -24,8 +24,8 @@ using Labels3 = std::array<Label, 3>;
 
 constexpr std::size_t kPieceBytes = std::size_t{60} << 10;
 constexpr std::size_t kMostDigits = 20;
-constexpr std::size_t kMostBesidesLabels =
-    1024;  // a sample's name, verdict and value, and its family's comments
+// A sample's name, verdict and value, and its family's comments.
+constexpr std::size_t kMostBesidesLabels = 1024;
 constexpr std::size_t kUsualLabelBytes = 128;
 constexpr std::size_t kFetchedAhead = 8;
 
