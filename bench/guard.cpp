@@ -9,6 +9,7 @@
 #include <iostream>
 #include <map>
 
+#include "review.hpp"
 #include "rootward/admission/guard.hpp"
 #include "rootward/admission/server.hpp"
 #include "rootward/http/client.hpp"
@@ -55,30 +56,6 @@ Json deployment(const std::string& name, const Object& root) {
             {"template",
              {{"metadata", {{"labels", labels}}},
               {"spec", {{"containers", Json::array({container})}}}}}}}};
-}
-
-// A change of image.
-std::string review_of(const Object& before) {
-  Json after = before;
-  after.edit("spec")
-      .edit("template")
-      .edit("spec")
-      .edit("containers")
-      .edit(std::size_t{0})
-      .set("image", "registry.example.com/shop/web:1.5.0");
-  const Json request{
-      {"uid", before.uid()},
-      {"kind", {{"group", "apps"}, {"version", "v1"}, {"kind", "Deployment"}}},
-      {"resource", {{"group", "apps"}, {"version", "v1"}, {"resource", "deployments"}}},
-      {"name", before.name()},
-      {"namespace", before.ns()},
-      {"operation", "UPDATE"},
-      {"userInfo", {{"username", "ann"}, {"groups", Json::array({"developers"})}}},
-      {"object", after},
-      {"oldObject", before}};
-  return Json{
-      {"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"request", request}}
-      .dump();
 }
 
 // Returns a review for each family's last workload.

@@ -5,6 +5,7 @@
 #include "admission/src/guard_rules.hpp"
 #include "admission/src/hook.hpp"
 #include "metrics/src/workload_series.hpp"
+#include "review.hpp"
 #include "rootward/http/gzip.hpp"
 #include "rootward/kube/detail/environment.hpp"
 #include "rootward/kube/detail/fields.hpp"
@@ -114,23 +115,10 @@ void work_queue(benchmark::State& state) {
 }
 BENCHMARK(work_queue)->ArgName("keys")->Arg(1000)->Arg(10'000);
 
-// From a review's bytes to the guard's rule, for a change of image. guard-bench adds TLS and
-// caches.
+// From a review's bytes to the guard's rule. guard-bench adds TLS and the caches.
 void admission_review(benchmark::State& state) {
   namespace guard = admission::detail;
-  const Json before = Json::parse(sample(Source::Deployment, false));
-  Json after = before;
-  Json& containers = after.edit("spec").edit("template").edit("spec").edit("containers");
-  containers.edit(std::size_t{0}).set("image", "registry.example.com/shop/web:1.5.0");
-  const Json request{{"uid", "asked"},
-                     {"kind", {{"group", "apps"}, {"version", "v1"}, {"kind", "Deployment"}}},
-                     {"operation", "UPDATE"},
-                     {"object", after},
-                     {"oldObject", before}};
-  const std::string bytes = Json{
-      {"apiVersion", "admission.k8s.io/v1"},
-      {"kind", "AdmissionReview"},
-      {"request", request}}.dump();
+  const std::string bytes = review_of(Object(Json::parse(sample(Source::Deployment, false))));
   while (state.KeepRunning()) {
     const auto review = admission::Request::parse(bytes);
     const guard::Edit edit = guard::compare(
