@@ -300,6 +300,12 @@ Judgement judge(const Evidence& evidence, Time now, const AssessOptions& options
   judgement.ignores_annotation = workload.own_limits && !workload.own_limits->complaints.empty();
   judgement.revision = facts.revision;
   judgement.old_pods = facts.has_live_old() || facts.terminating_old > 0 || facts.held > 0;
+  judgement.pod_fault = first_of(facts.unready_current, [](const Pod& pod) {
+    if (!pod.trouble) return false;
+    const ContainerTrouble* worst = most_telling(*pod.trouble);
+    return pod.trouble->unschedulable ||
+           (worst != nullptr && (worst->fault != Fault::None || worst->exit_code));
+  });
   judgement.last_progress = facts.last_progress();
   return judgement;
 }

@@ -92,7 +92,8 @@ struct Judgement {
   // Empty while its object is absent or unknown; Workload::template_digest changes sooner.
   // A ReplicaSet is its own.
   std::optional<CurrentRevision> revision{};
-  bool old_pods = false;  // some Pod is outside the current revision, held or not
+  bool old_pods = false;   // some Pod is outside the current revision, held or not
+  bool pod_fault = false;  // a current Pod shows a fault, even one that is still within its grace
   // The latest of the revision's creation, its live Pods' creation or becoming Ready, and the
   // Deployment controller's last report of progress.
   std::optional<Time> last_progress{};
