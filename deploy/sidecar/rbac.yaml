@@ -8,9 +8,9 @@ rules:
   - apiGroups: [apps]
     resources: [deployments, statefulsets, daemonsets, replicasets, controllerrevisions]
     verbs: [list, watch]
-  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
-  # Events. Not needed with --events=false.
-  - {apiGroups: [""], resources: [events], verbs: [create, list, watch]}
+  - {apiGroups: [""], resources: [pods, events], verbs: [list, watch]}
+  # Writing Events. Not needed with --events=false.
+  - {apiGroups: [""], resources: [events], verbs: [create]}
   # The walk from our own Pod to its root owner.
   - {apiGroups: [""], resources: [pods], verbs: [get]}
   - {apiGroups: [apps], resources: [replicasets], verbs: [get]}

@@ -4,11 +4,11 @@
 - apiGroups: [apps]
   resources: [deployments, statefulsets, daemonsets, replicasets, controllerrevisions]
   verbs: [list, watch]
-- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+- {apiGroups: [""], resources: [pods, events], verbs: [list, watch]}
 {{- end }}
 
 {{- define "rootward.rules.events" }}
-- {apiGroups: [""], resources: [events], verbs: [create, list, watch]}
+- {apiGroups: [""], resources: [events], verbs: [create]}
 {{- end }}
 
 {{- define "rootward.rules.cluster-events" }}

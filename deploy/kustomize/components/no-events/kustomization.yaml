@@ -1,4 +1,4 @@
-# Writes no Events, and drops the rights for them.
+# Writes no Events, and drops the right to.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:
