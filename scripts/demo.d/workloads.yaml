@@ -13,7 +13,9 @@ spec:
       annotations: {testing.rootward.io/delay: 2s}
     spec:
       containers:
-        - {name: web, image: "rootward.test/healthy:v1"}
+        - name: web
+          image: rootward.test/healthy:v1
+          readinessProbe: {httpGet: {path: /readyz, port: 8080}}
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -29,4 +31,6 @@ spec:
       labels: {app: db}
     spec:
       containers:
-        - {name: db, image: "rootward.test/healthy:v1"}
+        - name: db
+          image: rootward.test/healthy:v1
+          readinessProbe: {tcpSocket: {port: 5432}}

@@ -211,9 +211,10 @@ TEST_F(Programs, TheSampleDefaultsAndValidatesAppsAndRollsTheirProcessesInTurn) 
   const auto send = [&](const char* image, const Json& mounts = Json::array()) {
     const Json claim = Json::parse(R"({"metadata": {"name": "data"}, "spec": {
         "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}})");
-    const Json web{{"name", "web"}, {"image", image}, {"volumeMounts", mounts}};
+    const Json web{{"name", "web"}, {"image", image}, {"port", 8080}, {"volumeMounts", mounts}};
     const Json worker{{"name", "worker"},
                       {"image", image},
+                      {"port", 8080},
                       {"type", "StatefulSet"},
                       {"volumeClaimTemplates", Json::array({claim})}};
     const Json spec{{"guard", true}, {"processes", Json::array({web, worker})}};

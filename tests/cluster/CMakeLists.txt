@@ -1,17 +1,23 @@
 rootward_library(testing
   src/accounts.cpp
   src/cluster.cpp
+  src/container.cpp
   src/control_plane.cpp
   src/host.cpp
   src/node_stand_in.cpp
   src/pki.cpp
+  src/pod_events.cpp
+  src/pod_failures.cpp
   src/pod_model.cpp
   src/pod_processes.cpp
   src/pod_queue.cpp
   src/process.cpp
   src/prometheus.cpp
   src/scheduling.cpp
-  src/service_proxy.cpp)
+  src/service_proxy.cpp
+  src/simulated_creation.cpp
+  src/simulation.cpp
+  src/steering.cpp)
 target_link_libraries(rootward_testing
   PUBLIC rootward::kube
   PRIVATE rootward::http Threads::Threads)

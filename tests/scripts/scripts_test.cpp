@@ -22,7 +22,8 @@ using ::testing::UnorderedElementsAre;
 constexpr const char* kWorkingConda = R"(
 while [ "$1" != --prefix ]; do shift; done
 mkdir -p "$2/bin"
-for tool in kube-apiserver kube-controller-manager kubectl kubelet kube-proxy helm kustomize; do
+for tool in kube-apiserver kube-controller-manager kube-scheduler kubectl kubelet kube-proxy \
+  helm kustomize; do
   echo "from ${0##*/}" >"$2/bin/$tool"
 done)";
 
@@ -47,7 +48,8 @@ class SetupScript : public ::testing::Test {
   }
 
   void fake_kubernetes(const std::string& folder) const {
-    for (const char* name : {"kube-apiserver", "kube-controller-manager", "kubectl"}) {
+    for (const char* name :
+         {"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"}) {
       fake(name, "", folder);
     }
   }
@@ -101,8 +103,8 @@ TEST_F(SetupScript, DownloadsVerifiedBinariesOnce) {
   const auto result = setup({"cluster"});
   ASSERT_EQ(result.exit_code, 0) << result.err;
   EXPECT_THAT(result.err, HasSubstr("Will fetch Kubernetes 1.34 from http://127.0.0.1:"));
-  EXPECT_THAT(cached(),
-              UnorderedElementsAre("kube-apiserver", "kube-controller-manager", "kubectl"));
+  EXPECT_THAT(cached(), UnorderedElementsAre("kube-apiserver", "kube-controller-manager",
+                                             "kube-scheduler", "kubectl"));
   EXPECT_EQ(cached_server(), "abc");
 
   requests = 0;
@@ -123,7 +125,7 @@ TEST_F(SetupScript, TheVersionCanBeChosen) {
     return setup({"cluster"}, {{"ROOTWARD_KUBERNETES_VERSION", version}});
   };
   EXPECT_EQ(with_version("v1.29.2").exit_code, 0);
-  EXPECT_EQ(cached("1.29.2").size(), 3U);
+  EXPECT_EQ(cached("1.29.2").size(), 4U);
   EXPECT_THAT(with_version("1.20").err, HasSubstr("cannot download"));
   EXPECT_EQ(with_version("latest").exit_code, 2);
 }

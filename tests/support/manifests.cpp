@@ -23,6 +23,26 @@ Json variables(const WorkloadOptions& options) {
   return env;
 }
 
+Json probes(const WorkloadOptions& options) {
+  const auto http = [](const char* path, Json timing) {
+    return timing.set("httpGet", {{"path", path}, {"port", 8080}});
+  };
+  Json all;
+  if (options.readiness_probe) {
+    // The stand-in really sends a process its httpGet probes, and lets any other kind pass.
+    const bool process = !options.command.empty() || options.image.starts_with(images::kProcess);
+    all.set("readinessProbe",
+            process ? Json{{"exec", {{"command", Json::array({"true"})}}}} : http("/readyz", {}));
+  }
+  if (options.image.starts_with(images::kSlowStart)) {
+    all.set("startupProbe", http("/healthz", {{"periodSeconds", 5}, {"failureThreshold", 120}}));
+  }
+  if (options.image.starts_with(images::kKilledByLiveness)) {
+    all.set("livenessProbe", http("/healthz", {{"periodSeconds", 1}, {"failureThreshold", 3}}));
+  }
+  return all;
+}
+
 Json workload(const Kind& kind, std::string_view name, const WorkloadOptions& options, Json spec) {
   const auto pods = pod_template(name, options);
   spec.set({"selector", "matchLabels"}, pods["metadata"]["labels"]);
@@ -33,7 +53,7 @@ Json workload(const Kind& kind, std::string_view name, const WorkloadOptions& op
 }  // namespace
 
 Json pod_template(std::string_view name, const WorkloadOptions& options) {
-  Json container{{"name", "main"}, {"image", options.image}};
+  Json container = with({{"name", "main"}, {"image", options.image}}, probes(options));
   if (!options.command.empty() && !options.image.starts_with(images::kProcess)) {
     container.set("image", images::kProcess);
   }
@@ -41,7 +61,8 @@ Json pod_template(std::string_view name, const WorkloadOptions& options) {
   if (auto env = variables(options); !env.empty()) container.set("env", std::move(env));
 
   Json spec{{"containers", Json::array({with(container, options.container)})}};
-  if (options.image.starts_with(images::kCrashingInit)) {
+  if (options.image.starts_with(images::kCrashingInit) ||
+      options.image.starts_with(images::kSlowInit)) {
     spec.edit("initContainers").push_back({{"name", "init"}, {"image", options.image}});
   }
   if (!options.service_account.empty()) spec.set("serviceAccountName", options.service_account);

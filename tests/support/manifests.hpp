@@ -26,18 +26,20 @@ inline const Kind kReplicaSet("apps/v1", "ReplicaSet");
 struct WorkloadOptions {
   std::string image = images::kHealthy;
   int replicas = 1;
-  Labels labels{};           // of the Pods and the selector; empty: app=NAME
-  Labels pod_annotations{};  // such as annotations::kBackdate
-  Arguments command{};       // if given, the image is images::kProcess
-  Environment env{};         // after POD_NAME, POD_NAMESPACE and POD_UID from the downward API
-  bool downward_api = true;  // false leaves those three out
+  Labels labels{};              // of the Pods and the selector; empty: app=NAME
+  Labels pod_annotations{};     // such as annotations::kBackdate
+  Arguments command{};          // if given, the image is images::kProcess
+  Environment env{};            // after POD_NAME, POD_NAMESPACE and POD_UID from the downward API
+  bool downward_api = true;     // false leaves those three out
+  bool readiness_probe = true;  // without one, a container is Ready whenever it runs
   std::string service_account{};
   Json container{};  // more fields of the container, which is called "main"
   Json pod_spec{};   // more fields of the Pod's spec
   Json spec{};       // more fields of the workload's spec
 };
 
-// images::kCrashingInit also adds an init container called "init".
+// images::kCrashingInit and kSlowInit also add an init container called "init". kSlowStart adds a
+// startup probe that allows ten minutes, and kKilledByLiveness a liveness probe that allows 2 s.
 Json pod_template(std::string_view name, const WorkloadOptions& options = {});
 Json pod(std::string_view name, const WorkloadOptions& options = {});
 Json deployment(std::string_view name, const WorkloadOptions& options = {});

@@ -144,6 +144,8 @@ TEST_F(Apps, ReportAProcessThatCannotBeWrittenAndKeepItRunning) {
 }
 
 TEST_F(Apps, TimeOutByDefaultOrAsTheyChoose) {
+  edit("add", "processes/1/port", 8080);  // which gives it a readiness probe
+  ASSERT_TRUE(becomes("RolledOut"));
   edit("replace", "processes/1/image", "rootward.test/never-ready:v2");
   ASSERT_TRUE(wait_until([&] {
     const auto pod = client.get({"v1", "Pod"}, key("store-worker-0")).value_or(rw::Object());

@@ -1,5 +1,6 @@
 #include "rootward/testing/cluster.hpp"
 
+#include <array>
 #include <csignal>
 
 #include "cluster_impl.hpp"
@@ -56,6 +57,30 @@ std::vector<Object> apply_all(Cluster::Impl& cluster, std::vector<Json> objects,
 
 void annotate_pod(const Client& client, const Key& pod, const char* name, std::string_view value) {
   client.patch({"v1", "Pod"}, pod, {{"metadata", {{"annotations", {{name, value}}}}}});
+}
+
+// Does what the node controller would, which is off because our Nodes send no heartbeats.
+void set_reachable(const Client& client, std::string_view name, bool reachable) {
+  const char* unreachable = "node.kubernetes.io/unreachable";
+  const Kind kind("v1", "Node");
+  const Key key{"", std::string(name)};
+  const auto now = format_time(Time::clock::now());
+  const Json ready{{"type", "Ready"},
+                   {"status", reachable ? "True" : "Unknown"},
+                   {"reason", reachable ? "KubeletReady" : "NodeStatusUnknown"},
+                   {"message", reachable ? "" : "Kubelet stopped posting node status."},
+                   {"lastTransitionTime", now}};
+  const auto node = client.patch(kind, key, {{"status", {{"conditions", Json::array({ready})}}}},
+                                 {.type = PatchType::Strategic, .subresource = "status"});
+  auto taints = Json::array();
+  for (const auto& taint : node["spec"]["taints"].items()) {
+    if (taint["key"] != unreachable) taints.push_back(taint);
+  }
+  if (!reachable) {
+    taints.push_back({{"key", unreachable}, {"effect", "NoSchedule"}});
+    taints.push_back({{"key", unreachable}, {"effect", "NoExecute"}, {"timeAdded", now}});
+  }
+  client.patch(kind, key, {{"spec", {{"taints", taints}}}});
 }
 
 }  // namespace
@@ -138,6 +163,32 @@ void Cluster::release(const Key& pod) const {
 
 void Cluster::backdate(const Key& pod, Duration age) const {
   annotate_pod(client(), pod, annotations::kBackdate, format_duration(age));
+}
+
+void Cluster::evict(const Key& pod, Eviction why) const {
+  constexpr std::array kNames{"node-pressure", "preemption", "shutdown"};
+  annotate_pod(client(), pod, annotations::kEvict, kNames.at(static_cast<std::size_t>(why)));
+  // A StatefulSet or DaemonSet replaces a failed Pod at once.
+  await(concat("the eviction of ", pod.text()), [&] {
+    const auto live = client().get({"v1", "Pod"}, pod);
+    return !live || !live->annotation(annotations::kEvict) ||
+           (*live)["status"]["phase"] == "Failed";
+  });
+}
+
+void Cluster::reboot_node(std::string_view node, const RebootOptions& options) {
+  const Json status{{"nodeInfo", {{"bootID", concat("boot-", ++impl_->serial)}}}};
+  client().patch({"v1", "Node"}, {"", std::string(node)}, {{"status", status}},
+                 {.subresource = "status"});
+  impl_->nodes.reboot(std::string(node), options);
+}
+
+void Cluster::lose_node(std::string_view node) {
+  set_reachable(client(), node, false);
+}
+
+void Cluster::recover_node(std::string_view node) {
+  set_reachable(client(), node, true);
 }
 
 std::string Cluster::pod_address(const Key& pod) const {

@@ -4,13 +4,14 @@
 #include <csignal>
 #include <cstdlib>
 #include <iostream>
+#include <set>
 #include <thread>
 
+#include "pod_events.hpp"
 #include "pod_queue.hpp"
 #include "rootward/http/server.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/watch.hpp"
-#include "rootward/testing/images.hpp"
 #include "scheduling.hpp"
 #include "system.hpp"
 
@@ -21,6 +22,7 @@ using detail::concat;
 using namespace std::chrono_literals;
 
 constexpr int kWorkers = 6;
+constexpr const char* kScheduler = "default-scheduler";
 constexpr const char* kNodeLabel = "testing.rootward.io/stand-in";
 
 // 127.BLOCK.0.0/16 is this cluster's alone while it holds the descriptor.
@@ -93,7 +95,12 @@ struct PodRecord {
   bool bound = false;
   bool reported_failure = false;
   std::uint64_t written_status = 0;  // its hash; what others write stays until the Pod changes
-  std::map<std::uint64_t, std::pair<std::string, int>> events;  // each one's name and count
+  PodEventWriter events;
+};
+
+struct Reboot {
+  RebootOptions options;
+  std::set<Key> pods;  // whose status does not show it yet
 };
 
 struct PodView {
@@ -141,6 +148,21 @@ class NodeStandIn::Impl {
       if (name.empty() ? each.role == Container::Role::App : each.name == name) return each;
     }
     return std::nullopt;
+  }
+
+  void reboot(const std::string& node, const RebootOptions& options) {
+    Reboot reboot{options, {}};
+    client_.list(pod_kind_, [&](const Object& pod) { reboot.pods.insert(pod.key()); },
+                 {.field_selector = "spec.nodeName=" + node});
+    std::unique_lock lock(mutex_);
+    std::erase_if(reboot.pods, [this](const Key& key) { return !records_.contains(key); });
+    reboots_[node] = std::move(reboot);
+    lock.unlock();
+    queue_.wake_all();
+    await(concat("the Pods of ", node, " to show its reboot"), [&] {
+      const std::lock_guard guard(mutex_);
+      return reboots_[node].pods.empty();
+    });
   }
 
  private:
@@ -204,6 +226,7 @@ class NodeStandIn::Impl {
       if (found->second->uid == uid) return found->second;
       ended = std::move(records_.extract(found).mapped());
       if (!ended->processes) views_.erase(key);
+      for (auto& [node, reboot] : reboots_) reboot.pods.erase(key);
     }
     if (uid.empty()) return nullptr;
     views_.erase(key);
@@ -218,12 +241,47 @@ class NodeStandIn::Impl {
       schedule(client, pod, record, now);
       return kNever;
     }
-    if (const std::lock_guard lock(mutex_); !nodes_.contains(node)) return kNever;
+    std::unique_lock lock(mutex_);
+    const auto found = nodes_.find(node);
+    if (found == nodes_.end()) return kNever;
+    const bool lost = found->second.condition("Ready")["status"] == "Unknown";
+    const auto& reboot = reboots_[node];
+    const auto rebooted =
+        reboot.pods.contains(pod.key()) ? std::optional(reboot.options) : std::nullopt;
+    lock.unlock();
 
+    auto again = kNever;
+    if (lost) {
+      mark_not_ready(client, pod, record, now);
+    } else {
+      again = run_pod(client, pod, record, now, rebooted);
+    }
+    if (rebooted) {
+      lock.lock();
+      reboots_[node].pods.erase(pod.key());
+    }
+    return again;
+  }
+
+  // No kubelet answers for the Pod, so its containers stay as they were, and so does its deletion.
+  void mark_not_ready(const Client& client, const Object& pod, PodRecord& record, Time now) const {
+    if (pod.condition("Ready")["status"] != "True") return;
+    if (write_status(client, pod, record, record.model.lost_status(pod, now))) {
+      write_event(client, pod, record,
+                  {true, "NodeNotReady", "Node is not ready", "", "node-controller"});
+    }
+  }
+
+  Time run_pod(const Client& client, const Object& pod, PodRecord& record, Time now,
+               const std::optional<RebootOptions>& reboot) {
     // A Pod that someone has declared finished is never brought back.
     const auto& phase = pod["status"]["phase"];
     const bool finished = phase == "Succeeded" || phase == "Failed";
     auto again = kNever;
+    if (!finished && reboot) {
+      record.model.reboot(pod, now, *reboot);
+      write_status(client, pod, record, record.model.status(pod, now));
+    }
     if (!finished || !record.model.stopped()) {
       again = record.model.advance(pod, now, [&](Container& container, const Json& spec) {
         if (!record.processes) {
@@ -253,25 +311,16 @@ class NodeStandIn::Impl {
 
   void schedule(const Client& client, const Object& pod, PodRecord& record, Time now) {
     if (record.bound || pod.deleting() || !pod["spec"]["schedulingGates"].empty() ||
-        pod["spec"]["schedulerName"] != "default-scheduler") {
+        pod["spec"]["schedulerName"] != kScheduler) {
       return;
     }
-    const bool too_large = is_held_by(pod, images::kUnschedulable);
-    std::vector<std::string> candidates;
     std::unique_lock lock(mutex_);
-    const auto total = nodes_.size();
-    for (const auto& [name, node] : nodes_) {
-      if (!too_large && fits(pod, node)) candidates.push_back(name);
-    }
+    const auto [candidates, message] = place(pod, nodes_);
     lock.unlock();
 
     if (candidates.empty()) {
-      const auto message = concat("0/", total, " nodes are available: ", total,
-                                  too_large ? " Insufficient cpu."
-                                            : " node(s) didn't match Pod's node affinity/selector "
-                                              "or had untolerated taints.");
       if (record.written_status == 0) {
-        write_event(client, pod, record, {true, "FailedScheduling", message});
+        write_event(client, pod, record, {true, "FailedScheduling", message, "", kScheduler});
       }
       write_status(client, pod, record, record.model.unschedulable_status(pod, now, message));
       return;
@@ -283,56 +332,25 @@ class NodeStandIn::Impl {
                                {"metadata", {{"name", pod.name()}, {"uid", pod.uid()}}},
                                {"target", {{"kind", "Node"}, {"name", node}}}});
     record.bound = true;
-    write_event(
-        client, pod, record,
-        {false, "Scheduled", concat("Successfully assigned ", pod.key().text(), " to ", node)});
+    write_event(client, pod, record,
+                {false, "Scheduled",
+                 concat("Successfully assigned ", pod.key().text(), " to ", node), "", kScheduler});
   }
 
-  void write_status(const Client& client, const Object& pod, PodRecord& record,
+  // Returns whether there was anything to write.
+  bool write_status(const Client& client, const Object& pod, PodRecord& record,
                     const Json& status) const {
     const auto hash = detail::stable_hash(status.dump());
-    if (hash == record.written_status) return;
+    if (status.empty() || hash == record.written_status) return false;
     client.patch(pod_kind_, pod.key(), {{"metadata", {{"uid", pod.uid()}}}, {"status", status}},
                  {.type = PatchType::Strategic, .subresource = "status"});
     record.written_status = hash;
+    return true;
   }
 
   void write_event(const Client& client, const Object& pod, PodRecord& record,
                    const PodEvent& event) const {
-    if (!write_events_) return;
-    const auto id = detail::stable_hash(concat(pod.uid(), event.field_path, event.message));
-    auto& [name, count] = record.events[id];
-    if (name.empty()) {  // as a kubelet names it, by the instant
-      const auto instant =
-          static_cast<std::uint64_t>(Time::clock::now().time_since_epoch().count());
-      name = concat(pod.name().substr(0, 200), '.', detail::hex(instant));
-    }
-    const Key key{pod.ns(), name};
-    const auto now = format_time(Time::clock::now());
-    const char* component = event.field_path.empty() ? "default-scheduler" : "kubelet";
-    const Json subject{{"apiVersion", "v1"}, {"kind", "Pod"},    {"namespace", pod.ns()},
-                       {"name", pod.name()}, {"uid", pod.uid()}, {"fieldPath", event.field_path}};
-    try {
-      if (++count > 1) {
-        client.patch({"v1", "Event"}, key, {{"count", count}, {"lastTimestamp", now}});
-        return;
-      }
-      client.create({{"apiVersion", "v1"},
-                     {"kind", "Event"},
-                     {"metadata", {{"namespace", key.ns}, {"name", key.name}}},
-                     {"involvedObject", subject},
-                     {"type", event.warning ? "Warning" : "Normal"},
-                     {"reason", event.reason},
-                     {"message", event.message},
-                     {"source", {{"component", component}, {"host", pod["spec"]["nodeName"]}}},
-                     {"reportingComponent", component},
-                     {"firstTimestamp", now},
-                     {"lastTimestamp", now},
-                     {"count", 1}});
-    } catch (const Error&) {
-      // Like a kubelet, lose it, as in a terminating namespace, and start afresh if it recurs.
-      record.events.erase(id);
-    }
+    if (write_events_) record.events.write(client, pod, event);
   }
 
   const Kind pod_kind_{"v1", "Pod"};
@@ -349,6 +367,7 @@ class NodeStandIn::Impl {
   std::map<std::string, Object> nodes_;
   std::map<Key, std::shared_ptr<PodRecord>> records_;
   std::map<Key, PodView> views_;
+  std::map<std::string, Reboot> reboots_;  // the latest of each node
 
   // Last, so that their threads stop first.
   http::Server log_server_;
@@ -360,6 +379,10 @@ NodeStandIn::NodeStandIn(const Client& client, const ControlPlane& plane,
                          const ClusterOptions& options)
     : impl_(options.nodes > 0 ? std::make_unique<Impl>(client, plane, options) : nullptr) {}
 NodeStandIn::~NodeStandIn() = default;
+
+void NodeStandIn::reboot(const std::string& node, const RebootOptions& options) {
+  if (impl_) impl_->reboot(node, options);
+}
 
 std::string NodeStandIn::address(const Key& pod) const {
   return impl_ ? impl_->view(pod).address : "";

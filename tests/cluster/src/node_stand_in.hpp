@@ -15,6 +15,9 @@ class NodeStandIn {
   NodeStandIn(const Client& client, const ControlPlane& plane, const ClusterOptions& options);
   ~NodeStandIn();
 
+  // Returns once the status of each Pod on the node has shown it.
+  void reboot(const std::string& node, const RebootOptions& options);
+
   // As last seen. For a Pod with processes, they outlast the Pod.
   std::string address(const Key& pod) const;
   std::optional<Container> container(const Key& pod, std::string_view name) const;

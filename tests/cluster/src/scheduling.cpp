@@ -3,8 +3,14 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/testing/images.hpp"
+#include "steering.hpp"
+
 namespace rootward::testing {
 namespace {
+
+using detail::concat;
 
 bool meets(const Json& requirement, const std::optional<std::string>& value) {
   const auto test = requirement["operator"].string_or("");
@@ -44,17 +50,7 @@ bool tolerated(const Json& spec, const Json& taint) {
   return taint["effect"] == "PreferNoSchedule";
 }
 
-}  // namespace
-
-bool fits(const Object& pod, const Object& node) {
-  const auto& spec = pod["spec"];
-  if (node["spec"]["unschedulable"].bool_or(false) &&
-      !tolerated(spec, {{"key", "node.kubernetes.io/unschedulable"}, {"effect", "NoSchedule"}})) {
-    return false;
-  }
-  for (const auto& taint : node["spec"]["taints"].items()) {
-    if (!tolerated(spec, taint)) return false;
-  }
+bool is_selected(const Json& spec, const Object& node) {
   for (const auto& [name, value] : spec["nodeSelector"].members()) {
     if (node.label(name) != value.string_or("")) return false;
   }
@@ -63,6 +59,44 @@ bool fits(const Object& pod, const Object& node) {
   const auto& terms = required["nodeSelectorTerms"].items();
   return terms.empty() || std::any_of(terms.begin(), terms.end(),
                                       [&](const Json& term) { return matches(term, node); });
+}
+
+// What the first of the scheduler's filters to turn the node down says, or nothing.
+std::string objection(const Object& pod, const Object& node) {
+  const auto& spec = pod["spec"];
+  if (node["spec"]["unschedulable"].bool_or(false) &&
+      !tolerated(spec, {{"key", "node.kubernetes.io/unschedulable"}, {"effect", "NoSchedule"}})) {
+    return "node(s) were unschedulable";
+  }
+  for (const auto& taint : node["spec"]["taints"].items()) {
+    if (!tolerated(spec, taint)) return "node(s) had untolerated taint(s)";
+  }
+  if (!is_selected(spec, node)) return "node(s) didn't match Pod's node affinity/selector";
+  return is_held_by(pod, images::kUnschedulable) ? "Insufficient cpu" : "";
+}
+
+}  // namespace
+
+Placement place(const Object& pod, const std::map<std::string, Object>& nodes) {
+  Placement placement;
+  std::map<std::string, int> objections;
+  for (const auto& [name, node] : nodes) {
+    if (const auto why = objection(pod, node); why.empty()) {
+      placement.candidates.push_back(name);
+    } else {
+      ++objections[why];
+    }
+  }
+  if (!placement.candidates.empty()) return placement;
+
+  std::vector<std::string> counts;
+  counts.reserve(objections.size());
+  for (const auto& [why, count] : objections) counts.push_back(concat(count, ' ', why));
+  std::sort(counts.begin(), counts.end());
+  const auto none = concat("0/", nodes.size(), " nodes are available: ");
+  placement.message = concat(none, detail::join(counts, ", "), ". preemption: ", none, nodes.size(),
+                             " Preemption is not helpful for scheduling.");
+  return placement;
 }
 
 }  // namespace rootward::testing

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "rootward/testing/prometheus.hpp"
-#include "tests/support/cluster_test.hpp"
+#include "tests/cluster/tests/pod_fixture.hpp"
 
 namespace rootward::testing {
 namespace {
@@ -16,23 +16,8 @@ using ::testing::IsSupersetOf;
 using ::testing::StartsWith;
 using namespace std::chrono_literals;
 
-class NodeTest : public ClusterTest {
+class Processes : public NodeTest {
  protected:
-  Json status(std::string_view name) const { return get(kinds::kPod, name)["status"]; }
-  Json main_of(std::string_view name) const { return status(name)["containerStatuses"][0]; }
-  bool is_ready(std::string_view name) const {
-    return get(kinds::kPod, name).condition("Ready")["status"] == "True";
-  }
-
-  std::map<std::string, std::int64_t> event_counts(std::string_view name) const {
-    std::map<std::string, std::int64_t> counts;
-    for (const auto& event : list(kinds::kEvent)) {
-      if (event["involvedObject"]["name"] != name) continue;
-      counts[event["reason"].as_string()] += event["count"].int_or(0);
-    }
-    return counts;
-  }
-
   WorkloadOptions server(int replicas = 1) const {
     return {.replicas = replicas,
             .command = {built_program("cluster_test_server"), "serve",
@@ -90,7 +75,8 @@ TEST_F(NodeTest, ImagesChooseWhyAContainerWaitsUntilReleased) {
   }
   EXPECT_EVENTUALLY(status("init")["initContainerStatuses"][0]["restartCount"] == 3);
   EXPECT_EQ(status("init")["phase"], "Pending");
-  EXPECT_EQ(event_counts("unpullable")["Failed"], 3);
+  EXPECT_EVENTUALLY(event_counts("unpullable")["Failed"] ==
+                    3 * event_counts("unpullable")["BackOff"]);
 
   for (const auto& each : cases) cluster.release(key(each.name));
   ready_pods("", cases.size());
@@ -202,7 +188,7 @@ TEST_F(NodeTest, AProcessGetsAPodsEnvironmentAndToken) {
   EXPECT_EVENTUALLY(kill(pid, 0) != 0);
 }
 
-TEST_F(NodeTest, AProcessIsProbedRestartedAndStopped) {
+TEST_F(Processes, AProcessIsProbedRestartedAndStopped) {
   apply(pod("p", server()));
   apply(pod("absent", {.command = {"/no/such/program"}}));
   const auto address = ready_pods("app=p")[0].annotation(annotations::kAddress).value_or("");
@@ -223,7 +209,7 @@ TEST_F(NodeTest, AProcessIsProbedRestartedAndStopped) {
   EXPECT_EQ(cluster.pod_pid(key("p")), std::nullopt);
 }
 
-TEST_F(NodeTest, PrometheusScrapesWhatAServiceSelects) {
+TEST_F(Processes, PrometheusScrapesWhatAServiceSelects) {
   apply(deployment("web", server(2)));
   apply(deployment("unselected", server()));
   cluster.apply(R"(

@@ -21,6 +21,16 @@ struct ClusterOptions {
   Arguments api_server_flags{};  // added after ours, so they win
 };
 
+struct RebootOptions {
+  Duration down_for{};  // until the containers start again
+  // The runs that it ends are shown as having begun this much earlier.
+  Duration uptime = std::chrono::hours(24);
+  bool containers_lost = false;  // they end as ContainerStatusUnknown, not with code 255
+};
+
+// Why a kubelet ends a Pod that is not at fault.
+enum class Eviction { NodePressure, Preemption, Shutdown };
+
 // {{"apps"}, {"deployments", "replicasets"}, {"get", "list"}}; the core group is "".
 struct Rule {
   std::vector<std::string> groups{};
@@ -89,6 +99,15 @@ class Cluster {
   // Steering one Pod of the stand-in; see images.hpp.
   void release(const Key& pod) const;
   void backdate(const Key& pod, Duration age) const;
+  void evict(const Key& pod, Eviction why) const;  // returns once the Pod is Failed
+
+  // Every container on the node ends, and starts again after its Pod's init containers. Returns
+  // once each Pod's status has shown it.
+  void reboot_node(std::string_view node, const RebootOptions& options = {});
+  // The node stops answering: it is tainted, and its Pods are not Ready, change no more and stay
+  // when they are deleted.
+  void lose_node(std::string_view node);
+  void recover_node(std::string_view node);
 
   // For Pods of images::kProcess. The first two are empty until the process runs.
   std::string pod_address(const Key& pod) const;

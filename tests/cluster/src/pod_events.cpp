@@ -1,0 +1,42 @@
+#include "pod_events.hpp"
+
+#include "rootward/kube/detail/strings.hpp"
+
+namespace rootward::testing {
+
+void PodEventWriter::write(const Client& client, const Object& pod, const PodEvent& event) {
+  using detail::concat;
+  const auto id = detail::stable_hash(concat(pod.uid(), event.field_path, event.message));
+  auto& [name, count] = written_[id];
+  if (name.empty()) {  // as a kubelet names it, by the instant
+    const auto instant = static_cast<std::uint64_t>(Time::clock::now().time_since_epoch().count());
+    name = concat(pod.name().substr(0, 200), '.', detail::hex(instant));
+  }
+  const Key key{pod.ns(), name};
+  const auto now = format_time(Time::clock::now());
+  const Json subject{{"apiVersion", "v1"}, {"kind", "Pod"},    {"namespace", pod.ns()},
+                     {"name", pod.name()}, {"uid", pod.uid()}, {"fieldPath", event.field_path}};
+  try {
+    if (++count > 1) {
+      client.patch({"v1", "Event"}, key, {{"count", count}, {"lastTimestamp", now}});
+      return;
+    }
+    client.create({{"apiVersion", "v1"},
+                   {"kind", "Event"},
+                   {"metadata", {{"namespace", key.ns}, {"name", key.name}}},
+                   {"involvedObject", subject},
+                   {"type", event.warning ? "Warning" : "Normal"},
+                   {"reason", event.reason},
+                   {"message", event.message},
+                   {"source", {{"component", event.component}, {"host", pod["spec"]["nodeName"]}}},
+                   {"reportingComponent", event.component},
+                   {"firstTimestamp", now},
+                   {"lastTimestamp", now},
+                   {"count", 1}});
+  } catch (const Error&) {
+    // Like a kubelet, lose it, as in a terminating namespace, and start afresh if it recurs.
+    written_.erase(id);
+  }
+}
+
+}  // namespace rootward::testing
