@@ -1,27 +1,28 @@
 rootward_library(rollout
-  src/custom_workload.cpp
-  src/diagnosis.cpp
-  src/facts.cpp
-  src/feeds.cpp
-  src/findings.cpp
-  src/hindsight.cpp
-  src/history.cpp
   src/index.cpp
-  src/judge.cpp
-  src/ledger.cpp
-  src/listener.cpp
-  src/messages.cpp
+  src/judge/custom_workload.cpp
+  src/judge/facts.cpp
+  src/judge/findings.cpp
+  src/judge/judge.cpp
+  src/judge/messages.cpp
   src/model.cpp
-  src/neighbourhood.cpp
-  src/owner_cache.cpp
-  src/project.cpp
-  src/project_pod.cpp
-  src/reporter.cpp
-  src/rollout.cpp
-  src/seen_event.cpp
+  src/read/project.cpp
+  src/read/project_pod.cpp
+  src/read/seen_event.cpp
+  src/report/diagnosis.cpp
+  src/report/reporter.cpp
+  src/report/story.cpp
+  src/report/summary.cpp
   src/snapshot.cpp
-  src/story.cpp
-  src/summary.cpp
-  src/tracker.cpp
+  src/tracker/feeds.cpp
+  src/tracker/hindsight.cpp
+  src/tracker/history.cpp
+  src/tracker/ledger.cpp
+  src/tracker/listener.cpp
+  src/tracker/neighbourhood.cpp
+  src/tracker/owner_cache.cpp
+  src/tracker/rollout.cpp
+  src/tracker/tracker.cpp
 )
+target_include_directories(rootward_rollout PRIVATE src)
 target_link_libraries(rootward_rollout PUBLIC rootward::kube PRIVATE rootward::ownerref $<BUILD_INTERFACE:Boost::headers>)

@@ -6,12 +6,12 @@
 #include <set>
 #include <tuple>
 
+#include "judge/traits.hpp"
 #include "rootward/kube/detail/listing.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/rollout/detail/access.hpp"
 #include "rootward/rollout/detail/index.hpp"
-#include "traits.hpp"
 
 namespace rootward::rollout {
 namespace {

@@ -1,7 +1,7 @@
 #include "kube/src/call.hpp"
 #include "kube/src/discovery.hpp"
 #include "kube/src/json_framing.hpp"
-#include "rollout/src/seen_event.hpp"
+#include "rollout/src/read/seen_event.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/rollout/detail/history.hpp"
 #include "rootward/rollout/detail/index.hpp"

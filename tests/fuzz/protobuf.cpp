@@ -1,6 +1,6 @@
 #include "kube/src/protobuf.hpp"
 
-#include "rollout/src/seen_event.hpp"
+#include "rollout/src/read/seen_event.hpp"
 #include "rootward/kube/detail/fields.hpp"
 #include "rootward/rollout/detail/model.hpp"
 #include "tests/fuzz/targets.hpp"

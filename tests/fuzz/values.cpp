@@ -3,7 +3,7 @@
 #include "metrics/src/gate.hpp"
 #include "metrics/src/proc_files.hpp"
 #include "ownerref/src/token_claims.hpp"
-#include "rollout/src/log_lines.hpp"
+#include "rollout/src/report/log_lines.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/http/proxy.hpp"
 #include "rootward/kube/detail/strings.hpp"

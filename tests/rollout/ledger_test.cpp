@@ -1,6 +1,6 @@
 // What a tracker makes of objects that change over minutes, or in an order that a real cluster
 // gives only now and then.
-#include "rollout/src/ledger.hpp"
+#include "rollout/src/tracker/ledger.hpp"
 
 #include <gmock/gmock.h>
 

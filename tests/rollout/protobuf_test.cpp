@@ -4,7 +4,7 @@
 #include <atomic>
 #include <map>
 
-#include "rollout/src/seen_event.hpp"
+#include "rollout/src/read/seen_event.hpp"
 #include "rootward/kube/detail/fields.hpp"
 #include "rootward/kube/detail/listing.hpp"
 #include "rootward/kube/detail/strings.hpp"

@@ -1,4 +1,4 @@
-#include "facts.hpp"
+#include "judge/facts.hpp"
 
 #include <algorithm>
 #include <charconv>

@@ -1,4 +1,4 @@
-#include "hindsight.hpp"
+#include "tracker/hindsight.hpp"
 
 #include <algorithm>
 

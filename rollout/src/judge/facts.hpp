@@ -4,8 +4,8 @@
 
 #include <vector>
 
+#include "judge/traits.hpp"
 #include "rootward/rollout/detail/judge.hpp"
-#include "traits.hpp"
 
 namespace rootward::rollout::detail {
 

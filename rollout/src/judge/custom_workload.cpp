@@ -1,6 +1,6 @@
-#include "custom_workload.hpp"
+#include "judge/custom_workload.hpp"
 
-#include "records.hpp"
+#include "read/records.hpp"
 
 namespace rootward::rollout::detail {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "messages.hpp"
+#include "judge/messages.hpp"
 
 namespace rootward::rollout::detail {
 

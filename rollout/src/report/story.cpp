@@ -1,4 +1,4 @@
-#include "story.hpp"
+#include "report/story.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -9,9 +9,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "read/seen_event.hpp"
 #include "rootward/kube/event_recorder.hpp"
 #include "rootward/rollout/detail/access.hpp"
-#include "seen_event.hpp"
 
 namespace rootward::rollout::detail {
 

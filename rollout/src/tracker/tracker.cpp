@@ -2,13 +2,13 @@
 #include <set>
 #include <utility>
 
-#include "custom_workload.hpp"
+#include "judge/custom_workload.hpp"
+#include "judge/traits.hpp"
 #include "rootward/kube/detail/listing.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/ownerref/chain.hpp"
-#include "tracker_impl.hpp"
-#include "traits.hpp"
+#include "tracker/tracker_impl.hpp"
 
 namespace rootward::rollout {
 namespace {

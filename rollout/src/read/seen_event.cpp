@@ -1,6 +1,6 @@
-#include "seen_event.hpp"
+#include "read/seen_event.hpp"
 
-#include "records.hpp"
+#include "read/records.hpp"
 
 namespace rootward::rollout::detail {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "log_lines.hpp"
+#include "read/seen_event.hpp"
+#include "report/log_lines.hpp"
 #include "rootward/kube/detail/listing.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/rollout/detail/access.hpp"
 #include "rootward/rollout/detail/judge.hpp"
-#include "seen_event.hpp"
 
 namespace rootward::rollout {
 namespace {

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "custom_workload.hpp"
-#include "facts.hpp"
-#include "findings.hpp"
-#include "messages.hpp"
+#include "judge/custom_workload.hpp"
+#include "judge/facts.hpp"
+#include "judge/findings.hpp"
+#include "judge/messages.hpp"
 
 namespace rootward::rollout::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include <tuple>
 #include <utility>
 
-#include "hindsight.hpp"
+#include "tracker/hindsight.hpp"
 
 namespace rootward::rollout::detail {
 namespace {

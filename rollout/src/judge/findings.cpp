@@ -1,4 +1,4 @@
-#include "findings.hpp"
+#include "judge/findings.hpp"
 
 #include <algorithm>
 #include <map>

@@ -1,5 +1,5 @@
 // From an encoded Pod to the model.
-#include "records.hpp"
+#include "read/records.hpp"
 
 namespace rootward::rollout::detail {
 namespace {

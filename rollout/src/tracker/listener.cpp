@@ -1,4 +1,4 @@
-#include "listener.hpp"
+#include "tracker/listener.hpp"
 
 #include "rootward/kube/log.hpp"
 

@@ -1,4 +1,4 @@
-#include "ledger.hpp"
+#include "tracker/ledger.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -8,11 +8,11 @@
 #include <thread>
 #include <utility>
 
+#include "report/story.hpp"
 #include "rootward/kube/detail/listing.hpp"
 #include "rootward/kube/detail/stop_scope.hpp"
 #include "rootward/kube/log.hpp"
-#include "story.hpp"
-#include "tracker_impl.hpp"
+#include "tracker/tracker_impl.hpp"
 
 namespace rootward::rollout {
 namespace {

@@ -2,9 +2,9 @@
 #include <charconv>
 #include <functional>
 
-#include "records.hpp"
+#include "judge/traits.hpp"
+#include "read/records.hpp"
 #include "rootward/kube/error.hpp"
-#include "traits.hpp"
 
 namespace rootward::rollout::detail {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "facts.hpp"
+#include "judge/facts.hpp"
 
 namespace rootward::rollout::detail {
 

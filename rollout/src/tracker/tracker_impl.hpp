@@ -7,14 +7,14 @@
 #include <mutex>
 #include <thread>
 
-#include "ledger.hpp"
-#include "listener.hpp"
-#include "owner_cache.hpp"
 #include "rootward/kube/detail/stop_scope.hpp"
 #include "rootward/kube/selector.hpp"
 #include "rootward/rollout/detail/feeds.hpp"
 #include "rootward/rollout/detail/neighbourhood.hpp"
 #include "rootward/rollout/tracker.hpp"
+#include "tracker/ledger.hpp"
+#include "tracker/listener.hpp"
+#include "tracker/owner_cache.hpp"
 
 namespace rootward::rollout {
 

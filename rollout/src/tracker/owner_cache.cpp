@@ -1,4 +1,4 @@
-#include "owner_cache.hpp"
+#include "tracker/owner_cache.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "messages.hpp"
+#include "judge/messages.hpp"
 
 #include <algorithm>
 

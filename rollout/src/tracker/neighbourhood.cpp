@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tracker_impl.hpp"
+#include "tracker/tracker_impl.hpp"
 
 namespace rootward::rollout {
 namespace {
