@@ -24,24 +24,25 @@ constexpr int kMostTries = 4;
 Json event_object(const Event& event, const Key& key, int count, const std::string& component) {
   const std::string when = format_time(*event.time);
   Json subject = {{"apiVersion", event.subject.kind.api_version()},
-                  {"kind", event.subject.kind.name()},
-                  {"name", event.subject.name},
+                  {"kind", printable(event.subject.kind.name())},
+                  {"name", printable(event.subject.name)},
                   {"uid", event.subject.uid}};
   if (!event.ns.empty()) subject.set("namespace", event.ns);
-  return {
-      {"apiVersion", "v1"},
-      {"kind", "Event"},
-      {"metadata", {{"name", key.name}, {"namespace", key.ns}, {"annotations", event.annotations}}},
-      {"involvedObject", std::move(subject)},
-      {"type", event.type == EventType::Warning ? "Warning" : "Normal"},
-      {"reason", truncated(printable(event.reason), 128)},
-      // kubectl prints it as it is.
-      {"message", truncated(printable(event.message), 1024)},
-      {"source", {{"component", component}}},
-      {"reportingComponent", component},
-      {"firstTimestamp", when},
-      {"lastTimestamp", format_time(event.sort_time.value_or(*event.time))},
-      {"count", count}};
+  // kubectl prints these as they are.
+  Labels annotations = event.annotations;
+  for (auto& [name, value] : annotations) value = printable(value);
+  return {{"apiVersion", "v1"},
+          {"kind", "Event"},
+          {"metadata", {{"name", key.name}, {"namespace", key.ns}, {"annotations", annotations}}},
+          {"involvedObject", std::move(subject)},
+          {"type", event.type == EventType::Warning ? "Warning" : "Normal"},
+          {"reason", truncated(printable(event.reason), 128)},
+          {"message", truncated(printable(event.message), 1024)},
+          {"source", {{"component", component}}},
+          {"reportingComponent", component},
+          {"firstTimestamp", when},
+          {"lastTimestamp", format_time(event.sort_time.value_or(*event.time))},
+          {"count", count}};
 }
 
 bool is_outage(const Error& error) {
@@ -147,7 +148,13 @@ class EventRecorder::Impl {
 
   void write(Event& event, detail::EventSeries::Occurrence& occurrence) {
     // The server takes Events about a cluster-scoped object only in "default".
-    if (is_cluster_scoped(event.subject.kind)) event.ns.clear();
+    if (is_cluster_scoped(event.subject.kind)) {
+      if (event.message_elsewhere && !event.ns.empty() && event.ns != "default") {
+        if (event.message_elsewhere->empty()) return;
+        event.message = *event.message_elsewhere;
+      }
+      event.ns.clear();
+    }
     const Key key{event.ns.empty() ? "default" : event.ns, occurrence.name};
     try {
       if (occurrence.written) {

@@ -27,6 +27,9 @@ struct Event {
   bool essential = false;           // when the queue is full, others make room for it
   std::optional<Time> time{};       // empty: now
   std::optional<Time> sort_time{};  // its lastTimestamp, by which kubectl sorts; empty: `time`
+  // Events about a cluster-scoped subject are kept in "default". If `message` quotes what belongs
+  // in `ns`, this is said there instead; an empty text leaves the Event out.
+  std::optional<std::string> message_elsewhere{};
 };
 
 struct RecorderOptions {
