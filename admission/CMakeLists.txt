@@ -2,16 +2,14 @@ rootward_library(admission
   src/dispatcher.cpp
   src/guard.cpp
   src/guard_rules.cpp
-  src/mounted.cpp
   src/patch.cpp
   src/registrar.cpp
   src/registration.cpp
   src/review.cpp
-  src/rotation.cpp
   src/server.cpp
   src/uninstall.cpp
   src/webhook.cpp
 )
 target_link_libraries(rootward_admission
   PUBLIC rootward::rollout
-  PRIVATE rootward::http rootward::ownerref)
+  PRIVATE rootward::certificates rootward::http rootward::ownerref)

@@ -6,6 +6,7 @@ rootward_library(ownerref
   src/owned_object.cpp
   src/ownership.cpp
   src/pod_selector.cpp
+  src/selector_check.cpp
   src/upkeep.cpp
   src/walk.cpp
 )

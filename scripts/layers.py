@@ -12,12 +12,14 @@ USES: dict[str, set[str]] = {
     "http": set(),
     "kube": {"http"},
     "ownerref": {"kube"},
+    "certificates": {"http", "kube", "ownerref"},
     "rollout": {"kube", "ownerref"},
-    "admission": {"http", "kube", "ownerref", "rollout"},
-    "metrics": {"http", "kube", "ownerref", "rollout"},
-    "sdk": {"http", "kube", "ownerref", "rollout", "admission", "metrics"},
+    "admission": {"http", "kube", "ownerref", "certificates", "rollout"},
+    "metrics": {"http", "kube", "ownerref", "certificates", "rollout"},
+    "sdk": {"http", "kube", "ownerref", "certificates", "rollout", "admission", "metrics"},
 }
-USES["cli"] = USES["samples"] = USES["sdk"] - {"http"} | {"sdk"}
+INTERNAL = {"http", "certificates"}  # their headers are not installed
+USES["cli"] = USES["samples"] = USES["sdk"] - INTERNAL | {"sdk"}
 FREE = {"tests", "bench"}
 PRIVATE = ("boost/", "openssl/", "rapidjson/", "yaml-cpp/", "protozero/", "prometheus/", "zlib.h",
            "gtest/", "gmock/")
@@ -35,7 +37,7 @@ def layer_of(header: str) -> str | None:
 def objection(path: Path, header: str) -> str | None:
     folder, layer = path.parts[0], layer_of(header)
     if "include" in path.parts:
-        if header.startswith(PRIVATE) or (layer == "http" and folder != "http"):
+        if header.startswith(PRIVATE) or (layer in INTERNAL and folder not in INTERNAL):
             return "a public header may not expose a private dependency"
     if folder in FREE:
         return None

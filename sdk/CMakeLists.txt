@@ -19,4 +19,4 @@ rootward_library(sdk
   src/webhooks.cpp
   src/work_queue.cpp
 )
-target_link_libraries(rootward_sdk PUBLIC rootward::admission rootward::metrics PRIVATE rootward::http)
+target_link_libraries(rootward_sdk PUBLIC rootward::admission rootward::metrics PRIVATE rootward::certificates rootward::http)

@@ -2,13 +2,11 @@
 
 #include <algorithm>
 
-#include "rootward/http/pki.hpp"
 #include "rootward/http/url.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/ownerref/detail/names.hpp"
-#include "rootward/ownerref/detail/ownership.hpp"
 #include "rootward/ownerref/detail/workload.hpp"
 #include "rootward/ownerref/own_pod.hpp"
 
@@ -19,29 +17,19 @@ using ownerref::detail::has_labels;
 using ownerref::detail::marks;
 using rootward::detail::concat;
 
-constexpr std::string_view kRotateNote = "rootward.io/rotate";
-
-Time now() {
-  return std::chrono::system_clock::now();
-}
-
 std::string own_namespace(const Client& client) {
   const auto pod = ownerref::pod_identity();
   return pod && !pod->ns().empty() ? pod->ns() : client.default_namespace();
 }
 
-// With nothing to publish, a new CA has nothing to wait for.
-CertificateOptions mounted_options(const ServingOptions& serving) {
-  CertificateOptions options = serving.certificates;
-  if (!serving.register_webhooks) options.overlap = Duration::zero();
-  return options;
-}
-
-std::string_view news(const Keyring& before, const Keyring& after) {
-  if (before.authority.key_pem != after.authority.key_pem) return "signing with a new webhook CA";
-  if (before.next.key_pem != after.next.key_pem) return "publishing the next webhook CA";
-  if (before.serving.key_pem != after.serving.key_pem) return "renewed the webhook certificate";
-  return "dropped the previous webhook CA";
+certificates::Options certificate_options(const ServingOptions& serving) {
+  const CertificateOptions& given = serving.certificates;
+  return {.path = given.path,
+          .ca_lifetime = given.ca_lifetime,
+          .lifetime = given.lifetime,
+          .propagation = given.propagation,
+          // With nothing to publish, a new CA has nothing to wait for.
+          .overlap = serving.register_webhooks ? given.overlap : Duration::zero()};
 }
 
 constexpr const char* kManagerLabel = "app.kubernetes.io/managed-by";
@@ -71,11 +59,7 @@ Registrar::Registrar(const Client& client, const std::vector<Hook>& hooks,
                 return ownerref::walk(client_, ownerref::own_pod(client_), how);
               }),
       lookout_(client_, options.serving.recheck),
-      rotation_(options.serving.certificates) {
-  if (options.serving.certificates.path.empty()) return;
-  mounted_.emplace(mounted_options(options.serving), now());
-  serve(mounted_->serving());
-}
+      certificate_(certificate_options(options.serving)) {}
 
 Registrar::~Registrar() {
   stop_.request_stop();
@@ -89,16 +73,13 @@ void Registrar::start(int port) {
 
 void Registrar::run() {
   std::function<bool()> files_changed;
-  if (mounted_) files_changed = [this] { return mounted_->changed(); };
+  if (certificate_.mounted()) files_changed = [this] { return certificate_.files_changed(); };
   while (!stop_.stop_requested()) {
     bool registered = false;
     upkeep_.begin();
     lookout_.begin();
     try {
-      if (mounted_) {
-        upkeep_.note(mounted_->reload(host(), now()));
-        serve(mounted_->serving());
-      }
+      upkeep_.note(certificate_.reload_files(host()));
       registered = options_.serving.register_webhooks && register_all();
     } catch (const std::exception& error) {
       upkeep_.note(concat("cannot register the webhooks: ", error.what()));
@@ -126,8 +107,8 @@ bool Registrar::register_all() {
   }
   installation_.name = name->text();
 
-  if (!mounted_) upkeep_.attempt([this] { keep_secret(); });
-  if (served_.empty()) return false;
+  keep_secret();
+  if (!certificate_.expiry()) return false;
   bool reachable = !options_.serving.url.empty();
   if (!reachable && upkeep_.chain()) upkeep_.attempt([&] { reachable = keep_service(); });
 
@@ -137,19 +118,8 @@ bool Registrar::register_all() {
   upkeep_.attempt([&] { mutates = keep_configuration(kMutatingKind, mutating_, reachable); });
   upkeep_.attempt([&] { validates = keep_configuration(kValidatingKind, validating_, reachable); });
   const bool published = mutates && validates && bundle() == before;
-  (mounted_ ? mounted_->publication : rotation_.publication).saw(published ? before : "", now());
+  certificate_.published(published ? before : "");
   return published && reachable && whole_;
-}
-
-void Registrar::serve(const http::KeyPair& pair) {
-  if (pair.certificate_pem == served_) return;
-  http::TlsContext tls = http::TlsContext::server(pair);
-  const Time expiry = http::subject_of(pair.certificate_pem).not_after;
-  served_ = pair.certificate_pem;
-  log::info("serving a new webhook certificate", {{"expires", format_time(expiry)}});
-  const std::lock_guard lock(mutex_);
-  findings_.tls = std::move(tls);
-  findings_.expiry = expiry;
 }
 
 // The name that the API server will check; empty while unknown.
@@ -158,10 +128,6 @@ std::string Registrar::host() const {
   if (!serving.url.empty()) return http::Url::parse(serving.url).address.host;
   if (installation_.name.empty() || !serving.register_webhooks) return {};
   return concat(installation_.key(kServiceKind).name, '.', installation_.ns, ".svc");
-}
-
-std::string Registrar::bundle() const {
-  return mounted_ ? mounted_->bundle() : rotation_.adopted().bundle();
 }
 
 std::optional<Object> Registrar::fetch(const Kind& kind) try {
@@ -182,38 +148,8 @@ void Registrar::note_clash(const Object& live) {
                       ". Choose another --name, or delete it"));
 }
 
-// The Secret is made empty, and filled under its resourceVersion. So replicas that start together
-// agree on one CA, and RBAC can name it, as it could not for a plain `create`.
-std::optional<Object> Registrar::secret_to_fill() {
-  auto live = fetch(kSecretKind);
-  const auto& chain = upkeep_.chain();
-  const Labels ours = marks(installation_.name);
-  std::optional<OwnerReference> owner;
-  if (chain)
-    owner = claim(client_, *chain, live, ownerref::detail::ClaimOptions{ours, false, true});
-  if (live && (chain ? !owner : !has_labels(live->labels(), ours))) {
-    note_clash(*live);
-    return {};
-  }
-  if (live && !chain) return live;
-  return upkeep_.sync(secret_, live, {installation_.bare(kSecretKind), owner}).object;
-}
-
-void Registrar::keep_secret() {
-  std::optional<Object> secret = secret_to_fill();
-  if (!secret) return;
-  const Keyring stored = Keyring::from((*secret)["data"]);
-  Keyring wanted =
-      rotation_.advance(stored, host(), secret->annotation(kRotateNote).value_or(""), now());
-  if (wanted.data() != stored.data()) {
-    secret = client_.patch(
-        kSecretKind, secret->key(),
-        {{"metadata", {{"resourceVersion", secret->resource_version()}}}, {"data", wanted.data()}});
-    log::info(news(stored, wanted), {{"secret", secret->key().text()}});
-  }
-  saw(kSecretKind, secret);
-  serve(wanted.serving);
-  rotation_.adopt(std::move(wanted));
+bool Registrar::keep_secret() {
+  return certificate_.keep_secret({client_, upkeep_, lookout_, installation_.ns}, host());
 }
 
 // Whether a Service of ours is there.
@@ -277,7 +213,7 @@ bool Registrar::keep_configuration(const Kind& kind, OwnedObject& kept, bool rea
   }
   // Reading the Secret after the configuration, which is then written under its resourceVersion,
   // keeps a late replica from putting an older bundle back.
-  if (live && !mounted_ && !holds_bundle(*live, bundle())) keep_secret();
+  if (live && !holds_bundle(*live, bundle()) && !keep_secret()) return false;
 
   ownerref::detail::Intent intent{installation_.bare(kind)};
   intent.object.set("webhooks", entries(kind));

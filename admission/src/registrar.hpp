@@ -4,8 +4,9 @@
 #include <mutex>
 #include <thread>
 
-#include "mounted.hpp"
 #include "registration.hpp"
+#include "rootward/admission/server.hpp"
+#include "rootward/certificates/source.hpp"
 #include "rootward/kube/detail/stop_scope.hpp"
 #include "rootward/ownerref/detail/lookout.hpp"
 #include "rootward/ownerref/detail/upkeep.hpp"
@@ -15,8 +16,6 @@ namespace rootward::admission::detail {
 class Registrar {
  public:
   struct Findings {
-    std::optional<http::TlsContext> tls{};
-    std::optional<Time> expiry{};
     bool tried = false;
     bool registered = false;
     std::vector<std::string> problems{};
@@ -27,6 +26,8 @@ class Registrar {
   ~Registrar();
 
   void start(int port);
+
+  const certificates::Source& certificate() const { return certificate_; }
 
   template <class Value>
   Value read(Value Findings::* field) const {
@@ -39,15 +40,13 @@ class Registrar {
 
   void run();
   bool register_all();
-  void serve(const http::KeyPair& pair);
   std::string host() const;
-  std::string bundle() const;
+  std::string bundle() const { return certificate_.bundle(); }
 
   std::optional<Object> fetch(const Kind& kind);
   void saw(const Kind& kind, const std::optional<Object>& object);
   void note_clash(const Object& live);
-  std::optional<Object> secret_to_fill();
-  void keep_secret();
+  bool keep_secret();
   bool keep_service();
   Json entries(const Kind& kind);
   bool keep_configuration(const Kind& kind, OwnedObject& kept, bool reachable);
@@ -62,11 +61,8 @@ class Registrar {
   int port_ = 0;
   ownerref::detail::Upkeep upkeep_;
   ownerref::detail::Lookout lookout_;
-  std::optional<MountedCertificates> mounted_;
-  Rotation rotation_;
-  std::string served_;  // the certificate behind findings_.tls
-  bool whole_ = true;   // this pass has left no webhook out
-  OwnedObject secret_;
+  certificates::Source certificate_;
+  bool whole_ = true;  // this pass has left no webhook out
   OwnedObject service_;
   OwnedObject mutating_;
   OwnedObject validating_;

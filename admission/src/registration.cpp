@@ -76,10 +76,7 @@ Key Installation::key(const Kind& kind) const {
 }
 
 Labels Installation::labels() const {
-  Labels all = ownerref::detail::marks(name);
-  all["rootward.io/service"] = kPurpose;
-  all["rootward.io/namespace"] = ns;
-  return all;
+  return ownerref::detail::webhook_labels(name, ns);
 }
 
 Object Installation::bare(const Kind& kind) const {

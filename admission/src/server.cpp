@@ -83,7 +83,7 @@ class Server::Impl {
     // One for each call that runs, and one for each that may wait.
     int threads = 2;
     for (const Hook& hook : hooks) threads += 2 * hook.options.workers;
-    const auto tls = [this] { return registrar.read(&Findings::tls).value(); };
+    const auto tls = [this] { return registrar.certificate().tls().value(); };
     return {[this](const http::ServerRequest& request) { return dispatcher.answer(request); },
             {.address = http::Address::parse(options.serving.bind_address),
              .tls = tls,
@@ -129,7 +129,10 @@ std::vector<std::string> Server::problems() const {
   return impl_->registrar.read(&Findings::problems);
 }
 std::optional<Time> Server::certificate_expiry() const {
-  return impl_->registrar.read(&Findings::expiry);
+  return impl_->registrar.certificate().expiry();
+}
+std::uint64_t Server::certificate_reload_errors() const {
+  return impl_->registrar.certificate().reload_errors();
 }
 
 }  // namespace rootward::admission

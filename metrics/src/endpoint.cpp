@@ -6,13 +6,13 @@
 #include <atomic>
 #include <mutex>
 
+#include "endpoint_tls.hpp"
 #include "families.hpp"
 #include "gate.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/http/gzip.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
-#include "serving_certificate.hpp"
 
 namespace rootward::metrics {
 namespace {
@@ -81,6 +81,7 @@ class Endpoint::Impl {
   }
 
   int port() const { return server_.port(); }
+  const EndpointTls* tls() const { return tls_.get(); }
 
  private:
   http::ServerOptions prepare(const EndpointOptions& options) {
@@ -94,9 +95,9 @@ class Endpoint::Impl {
       throw Error(ErrorCode::BadInput,
                   "secure metrics need EndpointOptions::client, to check scrapers");
     }
-    server.tls = [certificate = ServingCertificate(options.cert_path)]() mutable {
-      return certificate.current();
-    };
+    tls_ = std::make_shared<EndpointTls>(options.cert_path);
+    collectables_.push_back(tls_);
+    server.tls = [this] { return tls_->current(); };
     server.handler_threads += Gate::kMostStrangers;  // so that strangers never hold them all
     gate_.emplace(*options.client);
     return server;
@@ -110,6 +111,7 @@ class Endpoint::Impl {
     if (gate_) {
       const Entry entry = gate_->admit(http::header(request.headers, "Authorization"));
       if (entry != Entry::Allowed) return turn_away(entry);
+      tls_->reload();  // a scraper keeps its connection, and should hear of bad files too
     }
     http::ServerResponse response{.content_type = "text/plain; version=0.0.4; charset=utf-8",
                                   .stream = scrape()};
@@ -150,6 +152,7 @@ class Endpoint::Impl {
   std::mutex mutex_;
   std::vector<CollectablePtr> collectables_;
   std::atomic<bool> warned_ = false;
+  std::shared_ptr<EndpointTls> tls_;
   std::optional<Gate> gate_;
   http::Server server_;
 };
@@ -169,6 +172,11 @@ void Endpoint::add(CollectablePtr collectable) {
 }
 int Endpoint::port() const {
   return impl_->port();
+}
+
+std::shared_ptr<certificates::Source> EndpointTls::source_to_keep(const Endpoint& endpoint) {
+  const EndpointTls* tls = endpoint.impl_->tls();
+  return tls != nullptr && !tls->source_->mounted() ? tls->source_ : nullptr;
 }
 
 }  // namespace rootward::metrics

@@ -4,6 +4,7 @@
 #include <thread>
 #include <utility>
 
+#include "endpoint_tls.hpp"
 #include "rootward/kube/detail/stop_scope.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/ownerref/detail/lookout.hpp"
@@ -32,6 +33,10 @@ class ServiceKeeper::Impl {
               }) {
     if (options.recheck <= Duration::zero()) {
       throw Error(ErrorCode::BadInput, "the Service's recheck period must be more than zero");
+    }
+    if (options.endpoint != nullptr) {
+      pass_.keep_certificate(EndpointTls::source_to_keep(*options.endpoint), lookout_,
+                             options.replaces_ca);
     }
     findings_.name = pass_.name();
     if (ownerref::pod_identity()) {

@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "rootward/certificates/source.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/ownerref/detail/names.hpp"
@@ -85,10 +86,13 @@ Object finished(const Kind& kind, const Key& key, const Labels& labels, const La
   return object;
 }
 
-Json scrapers_tls(const Key& service, const std::string& ca_secret) {
-  if (ca_secret.empty()) return {{"insecureSkipVerify", true}};
-  return {{"serverName", concat(service.name, '.', service.ns, ".svc")},
-          {"ca", {{"secret", {{"name", ca_secret}, {"key", "ca.crt"}}}}}};
+Json scrapers_tls(std::string_view ns, std::string_view name, const std::string& ca_secret,
+                  bool own_ca) {
+  if (!own_ca && ca_secret.empty()) return {{"insecureSkipVerify", true}};
+  const Json secret = own_ca ? Json{{"name", certificates::secret_key(ns, name).name},
+                                    {"key", certificates::kBundleKey}}
+                             : Json{{"name", ca_secret}, {"key", "ca.crt"}};
+  return {{"serverName", server_name(ns, name)}, {"ca", {{"secret", secret}}}};
 }
 
 }  // namespace
@@ -118,6 +122,10 @@ Key service_key(std::string_view ns, std::string_view name) {
   return {std::string(ns), ownerref::detail::service_name(name, kPurpose)};
 }
 
+std::string server_name(std::string_view ns, std::string_view name) {
+  return concat(service_key(ns, name).name, '.', ns, ".svc");
+}
+
 Object wanted_service(std::string_view ns, std::string_view name, const Labels& selector,
                       const ServiceOptions& options) {
   Json ports = Json::array();
@@ -132,7 +140,7 @@ Object wanted_service(std::string_view ns, std::string_view name, const Labels& 
 }
 
 Object wanted_monitor(const Kind& kind, std::string_view ns, std::string_view name,
-                      const ServiceOptions& options) {
+                      const ServiceOptions& options, bool own_ca) {
   Json endpoints = Json::array();
   for (const ServicePort& port : all_ports(options)) {
     if (port.scrape) endpoints.push_back({{"port", port.name}, {"path", "/metrics"}});
@@ -142,7 +150,7 @@ Object wanted_monitor(const Kind& kind, std::string_view ns, std::string_view na
         .set("scheme", "https")
         .set("bearerTokenFile",
              "/var/run/secrets/kubernetes.io/serviceaccount/token")  // Prometheus' own
-        .set("tlsConfig", scrapers_tls(service_key(ns, name), options.monitor_ca_secret));
+        .set("tlsConfig", scrapers_tls(ns, name, options.monitor_ca_secret, own_ca));
   }
   const Labels own = own_labels(name);
   return finished(kind, service_key(ns, name), options.monitor_labels, own,

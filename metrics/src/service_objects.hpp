@@ -13,11 +13,14 @@ inline const Kind kMonitorKind("monitoring.coreos.com/v1", "ServiceMonitor");
 void check_options(const ServiceOptions& options);  // throws Error (BadInput)
 
 Key service_key(std::string_view ns, std::string_view name);
+// What a scraper verifies the certificate against.
+std::string server_name(std::string_view ns, std::string_view name);
 
 // Each throws Error (BadInput) if its callback throws.
 Object wanted_service(std::string_view ns, std::string_view name, const Labels& selector,
                       const ServiceOptions& options);
+// With `own_ca`, the certificate is the one that we keep in our Secret.
 Object wanted_monitor(const Kind& kind, std::string_view ns, std::string_view name,
-                      const ServiceOptions& options);
+                      const ServiceOptions& options, bool own_ca);
 
 }  // namespace rootward::metrics

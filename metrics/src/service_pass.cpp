@@ -43,6 +43,13 @@ ServicePass::ServicePass(Client client, ServiceOptions options, bool owners_only
   if (!owners_only_) check_options(options_);
 }
 
+void ServicePass::keep_certificate(std::shared_ptr<certificates::Source> source,
+                                   ownerref::detail::Lookout& lookout, bool replaces_ca) {
+  certificate_ = std::move(source);
+  lookout_ = &lookout;
+  replaces_ca_ = replaces_ca;
+}
+
 ServicePass::Report ServicePass::run() {
   Report report;
   ServiceResult& result = report.result;
@@ -55,8 +62,10 @@ ServicePass::Report ServicePass::run() {
 
   result.state_ = attempt([&] {
     find_owners(report);
+    const bool going = ownerref::detail::is_going(*chain());
+    if (certificate_ && !going) keep_secret();
     if (owners_only_) return SyncState::Skipped;
-    return ownerref::detail::is_going(*chain()) ? SyncState::OwnerGoing : keep_service(report);
+    return going ? SyncState::OwnerGoing : keep_service(report);
   });
   if (options_.monitor && result.owner_ &&
       (result.state_ == SyncState::InSync || result.state_ == SyncState::Failed)) {
@@ -78,6 +87,13 @@ void ServicePass::find_owners(Report& report) {
   }
   upkeep_.note(chain()->message());
   if (!owners_only_) report.result.key_ = service_key(chain()->start().ns(), name()->text());
+}
+
+void ServicePass::keep_secret() {
+  const std::string& ns = chain()->start().ns();
+  certificate_->keep_secret({client_, upkeep_, *lookout_, ns}, server_name(ns, name()->text()));
+  // Scrapers read the bundle from the Secret, so storing it is publishing it.
+  if (replaces_ca_) certificate_->published(certificate_->bundle());
 }
 
 SyncState ServicePass::foreign(const Object& live) {
@@ -106,6 +122,10 @@ SyncState ServicePass::keep_service(Report& report) {
 SyncState ServicePass::keep_monitor(Report& report) {
   const auto resource = client_.find_resource(kMonitorKind);
   if (!resource) return SyncState::Skipped;
+  if (certificate_ && !certificate_->expiry()) {
+    upkeep_.note("the ServiceMonitor waits for a certificate that Prometheus can verify");
+    return SyncState::Skipped;
+  }
   try {
     const Labels marks = ownerref::detail::marks(name()->text());
     const auto live = client_.get(resource->kind, report.result.key_);
@@ -114,10 +134,16 @@ SyncState ServicePass::keep_monitor(Report& report) {
                                  {.marks = marks, .adopt = options_.adopt, .serves_us = true})) {
       return foreign(*live);
     }
-    const auto outcome = upkeep_.sync(
-        monitor_, live,
-        {wanted_monitor(resource->kind, chain()->start().ns(), name()->text(), options_),
-         report.result.owner_});
+    const Object wanted = wanted_monitor(resource->kind, chain()->start().ns(), name()->text(),
+                                         options_, certificate_ != nullptr);
+    if (options_.secure &&
+        wanted["spec"]["endpoints"][0]["tlsConfig"]["insecureSkipVerify"].bool_or(false) &&
+        !std::exchange(warned_unverified_, true)) {
+      log::warning(
+          "Prometheus hands over its token without verifying the metrics certificate. Name its CA "
+          "with --service-monitor-ca-secret, or leave the certificate to rootward");
+    }
+    const auto outcome = upkeep_.sync(monitor_, live, {wanted, report.result.owner_});
     report.monitor_version = version_of(outcome.object);
     return state_of(outcome.state);
   } catch (const Error& error) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "rootward/certificates/source.hpp"
 #include "rootward/metrics/service.hpp"
 #include "rootward/ownerref/detail/upkeep.hpp"
 
@@ -25,6 +26,11 @@ class ServicePass {
   // `walk` goes from our Pod, afresh each time. Throws Error (BadInput) for a bad option.
   ServicePass(Client client, ServiceOptions options, bool owners_only, Walk walk);
 
+  // Has each run keep `source` too, whose CA the ServiceMonitor then names. `lookout` must outlive
+  // this.
+  void keep_certificate(std::shared_ptr<certificates::Source> source,
+                        ownerref::detail::Lookout& lookout, bool replaces_ca);
+
   // Logs each problem that the last run did not have, and throws no Error.
   Report run();
 
@@ -33,6 +39,7 @@ class ServicePass {
 
  private:
   void find_owners(Report& report);
+  void keep_secret();
   SyncState keep_service(Report& report);
   SyncState keep_monitor(Report& report);
   SyncState foreign(const Object& live);
@@ -44,6 +51,10 @@ class ServicePass {
   ownerref::detail::Upkeep upkeep_;
   ownerref::detail::OwnedObject service_;
   ownerref::detail::OwnedObject monitor_;
+  std::shared_ptr<certificates::Source> certificate_;
+  ownerref::detail::Lookout* lookout_ = nullptr;
+  bool replaces_ca_ = false;
+  bool warned_unverified_ = false;
   SyncState last_state_ = SyncState::Skipped;
 };
 

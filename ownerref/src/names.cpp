@@ -60,6 +60,13 @@ Labels marks(std::string_view name) {
       {"rootward.io/name", is_label_value(name) ? std::string(name) : mended(name, kLongestLabel)}};
 }
 
+Labels webhook_labels(std::string_view name, std::string_view ns) {
+  Labels all = marks(name);
+  all["rootward.io/service"] = "webhook";
+  all["rootward.io/namespace"] = ns;
+  return all;
+}
+
 bool has_labels(const Labels& labels, const Labels& wanted) {
   return std::includes(labels.begin(), labels.end(), wanted.begin(), wanted.end());
 }

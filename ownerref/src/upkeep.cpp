@@ -131,6 +131,15 @@ std::optional<Upkeep::Outcome> Upkeep::sync_service(
         "another Pod has rewritten the Service, which no longer selects ours. If it belongs to "
         "another workload, give each its own --name");
   }
+  if (outcome.state == OwnedObject::State::InSync && outcome.object) {
+    const std::string& others = selector_check_.other_workloads(client_, *chain_, selector.labels);
+    if (!others.empty()) {
+      note(concat("the selector of Service ", printable(outcome.object->key().text()), " (",
+                  printable(labels_text(selector.labels)), ") also picks the Pods of ", others,
+                  ", which get requests that are meant for us. Take one of those labels off them, "
+                  "or give our workload a selector of its own"));
+    }
+  }
   return outcome;
 }
 

@@ -147,6 +147,9 @@ void Runtime::start_keeper(std::optional<int> port) {
                                              .edit_monitor = wanted.edit_service_monitor},
                                  .owners_only = !wanted.service || !port};
   if (port) options.service.port = *port;
+  if (endpoint_) options.endpoint = &*endpoint_;
+  options.replaces_ca =
+      !webhooks_->serving() || !settings_.general.webhooks.certificates.path.empty();
   keeper_ = std::make_shared<const metrics::ServiceKeeper>(client_, std::move(options));
 }
 

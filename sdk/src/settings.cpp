@@ -148,11 +148,11 @@ void add_secure_metrics_flags(FlagTable& table) {
   table.toggle("metrics-secure", "Serve /metrics over TLS, and only to those whom RBAC allows", {},
                [](Settings& all, bool on) { all.metrics.secure = on; });
   table.text("metrics-cert-path", "The folder of tls.crt and tls.key for --metrics-secure",
-             {0, "FOLDER", "self-signed"},
+             {0, "FOLDER", "our own, kept in a Secret"},
              [](Settings& all, Text path) { all.metrics.cert_path = path; });
   table.text("service-monitor-ca-secret",
              "A Secret whose ca.crt Prometheus verifies that certificate with",
-             {0, "NAME", "no verification"},
+             {0, "NAME", "our own CA"},
              [](Settings& all, Text name) { all.metrics.service_monitor_ca_secret = name; });
 }
 
@@ -237,8 +237,8 @@ Settings effective(Settings settings, const Overrides& overrides) {
   const MetricsOptions& wanted = settings.metrics;
   if (!wanted.service_monitor_ca_secret.empty() && wanted.serve && wanted.cert_path.empty()) {
     refuse_setting(
-        "--service-monitor-ca-secret needs --metrics-cert-path: no CA covers a self-signed "
-        "certificate");
+        "--service-monitor-ca-secret needs --metrics-cert-path: without one, the "
+        "ServiceMonitor names our own CA");
   }
   return settings;
 }

@@ -5,6 +5,7 @@
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 
+#include "rootward/certificates/source.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/ownerref/own_pod.hpp"
 #include "stable_name.hpp"
@@ -100,6 +101,20 @@ void show_expiry(const std::weak_ptr<admission::Server>& server, RuntimeMetrics&
   });
 }
 
+void count_reload_errors(const std::weak_ptr<admission::Server>& server, RuntimeMetrics& metrics) {
+  auto& errors = prometheus::BuildCounter()
+                     .Name(certificates::kErrorsMetric)
+                     .Help(certificates::kErrorsHelp)
+                     .Register(*metrics.registry())
+                     .Add({{"server", "webhook"}});
+  metrics.before_scrape([&errors, server, mutex = std::make_shared<std::mutex>()] {
+    const std::lock_guard lock(*mutex);  // two scrapes must not both add the difference
+    if (const auto serving = server.lock()) {
+      errors.Increment(static_cast<double>(serving->certificate_reload_errors()) - errors.Value());
+    }
+  });
+}
+
 // What narrows the gauges must not hide a guarded workload or its siblings.
 rollout::Tracker tracker_for_guard(const Settings& settings, const Client& client,
                                    const std::vector<std::string>& namespaces,
@@ -156,6 +171,7 @@ Webhooks::Webhooks(const Settings& settings, const Client& client,
                            const admission::Answer& answer) { meters.answered(path, answer); }});
   for (const std::string& path : server_->paths()) meters.introduce(path);
   show_expiry(server_, metrics);
+  count_reload_errors(server_, metrics);
   log::info("serving webhooks", {{"port", server_->port()}});
 }
 

@@ -18,6 +18,7 @@ class Webhooks {
            const std::optional<rollout::Tracker>& tracker, RuntimeMetrics& metrics);
 
   bool ready() const;
+  bool serving() const { return server_ != nullptr; }
 
  private:
   std::optional<rollout::Tracker> guards_tracker_;

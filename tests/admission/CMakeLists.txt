@@ -1,6 +1,6 @@
 rootward_test(admission_test THREADS BUT Rotating.* Reviews.TheLargest*
   SOURCES certificates_test.cpp reviews_test.cpp
-  USES rootward::admission rootward::http rootward_test_support)
+  USES rootward::admission rootward::certificates rootward::http rootward_test_support)
 rootward_test(admission_cluster_test CLUSTER THREADS
   SOURCES guard_test.cpp webhooks_test.cpp
   USES rootward::admission rootward::http rootward_test_support)

@@ -2,16 +2,16 @@
 #include <random>
 #include <set>
 
-#include "admission/src/mounted.hpp"
+#include "rootward/certificates/mounted.hpp"
 #include "tests/admission/fixture.hpp"
 
 namespace rootward::testing {
 namespace {
 
 using namespace std::chrono_literals;
-using admission::detail::Keyring;
-using admission::detail::MountedCertificates;
-using admission::detail::Rotation;
+using certificates::Keyring;
+using certificates::MountedCertificates;
+using certificates::Rotation;
 using std::chrono::days;
 
 const Time kStart = *parse_time("2030-01-01T00:00:00Z");
@@ -81,6 +81,37 @@ TEST_F(Rotating, PublishesBothThenSwapsThenDropsTheOld) {
   EXPECT_FALSE(pass(one));  // the request has been honoured
 }
 
+TEST_F(Rotating, MetricsShareTheCaAndKeepToTheOldOneUntilScrapersHaveTheNew) {
+  Rotation metrics({.server = certificates::Server::Metrics});
+  pass(one);
+  const Keyring alone = stored();
+  EXPECT_THAT(alone.for_scrapers, IsEmpty());
+  EXPECT_TRUE(pass(metrics));
+  EXPECT_FALSE(pass(one));
+  const Keyring old = stored();
+  EXPECT_EQ(old.serving.key_pem, alone.serving.key_pem);
+  EXPECT_NE(old.metrics.key_pem, old.serving.key_pem);
+  EXPECT_EQ(old.for_scrapers, alone.bundle());
+
+  request = "leak";
+  pass(one);
+  now += 10s;
+  pass(one);
+  ASSERT_NE(stored().authority.key_pem, old.authority.key_pem);
+  const std::string both = stored().for_scrapers;
+  now += 29min;
+  EXPECT_FALSE(pass(metrics));
+  EXPECT_TRUE(trusts(old.for_scrapers, stored().metrics, now));
+  now += 2min;
+  EXPECT_TRUE(pass(metrics));
+  EXPECT_FALSE(trusts(old.for_scrapers, stored().metrics, now));
+  EXPECT_TRUE(trusts(both, stored().metrics, now));
+  now += 30min;
+  pass(one);
+  EXPECT_EQ(stored().for_scrapers, stored().authority.certificate_pem);
+  EXPECT_FALSE(pass(metrics));
+}
+
 TEST_F(Rotating, ADeletedSecretIsPutBackAndRotated) {
   pass(one);
   const Keyring old = stored();
@@ -99,7 +130,7 @@ TEST_F(Rotating, AnyDamagedOrExpiredPartIsReplaced) {
       secret.set(key, damage);
       Rotation restarted({});
       pass(restarted);
-      EXPECT_THAT(admission::detail::fault_of(stored().serving), IsEmpty()) << key;
+      EXPECT_THAT(certificates::fault_of(stored().serving), IsEmpty()) << key;
       EXPECT_TRUE(trusts(published, stored().serving, now)) << key;
       EXPECT_FALSE(pass(restarted)) << key;
     }
@@ -122,7 +153,7 @@ TEST_F(Rotating, ReplicasReachedByDifferentNamesShareOneCertificate) {
 // Replicas take turns at random, restart, fail to publish and are asked to rotate. An API server is
 // up to the propagation time behind, and a replica up to the overlap.
 TEST_F(Rotating, WhatAnyReplicaServesIsAlwaysTrusted) {
-  const admission::CertificateOptions options{
+  const certificates::Options options{
       .ca_lifetime = 60min, .lifetime = 30min, .propagation = 1min, .overlap = 8min};
   std::mt19937 random(5);
   std::vector<Rotation> replicas(3, Rotation(options));

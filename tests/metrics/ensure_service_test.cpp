@@ -226,6 +226,29 @@ TEST_F(EnsureService, ApproximatesExpressionsAndListsPodsThatAreNotReady) {
   EXPECT_EVENTUALLY_EQ(endpoints(), std::set{own_pod.name()});
 }
 
+TEST_F(EnsureService, WarnsWhenItsSelectorPicksAnotherWorkloadsPods) {
+  deploy();
+  const Client op =
+      grant({{{""}, {"pods"}, {"get", "list"}}, kReadRevisions, kReadDeployments, kKeepService})
+          .client();
+  // The Pods of our own other revisions are no reason to.
+  apply(deployment("op", {.image = images::kNeverReady}));
+  ASSERT_EVENTUALLY_EQ(list(kinds::kPod, "app=op").size(), 2U);
+  EXPECT_THAT(ensure_as(op).problems(), IsEmpty());
+
+  Json worker = deployment("worker");
+  const Json labels{{"app", "op"}, {"role", "worker"}};
+  worker.set({"spec", "selector", "matchLabels"}, labels);
+  apply(worker.set({"spec", "template", "metadata", "labels"}, labels));
+  apply(pod("debug").set({"metadata", "labels"}, labels));
+  ASSERT_EVENTUALLY_EQ(list(kinds::kPod, "app=op").size(), 4U);
+  const ServiceResult result = ensure_as(op);
+  EXPECT_TRUE(result.in_sync());
+  EXPECT_THAT(result.problems(),
+              ElementsAre(HasSubstr("(app=op) also picks the Pods of Deployment/worker and "
+                                    "Pod/debug, which")));
+}
+
 TEST_F(EnsureService, CallbacksEditAllButOwnership) {
   deploy();
   cluster.apply_object(crd(kMonitor));

@@ -175,12 +175,64 @@ TEST_F(SecureMetrics, TheCertificateFollowsItsFilesButNotToABadPair) {
         << process.out();
     EXPECT_EQ(status(port, bearer(scraper), first.ca), "200");
   };
+  const auto errors = [&](const Issued& issued) {
+    return sample_value(scrape(port, bearer(scraper), issued.ca),
+                        "rootward_certificate_reload_errors_total", {{"server", "metrics"}});
+  };
+  EXPECT_EQ(errors(first), 0);
   folder.write("tls.crt", second.pair.certificate_pem);
   keeps_the_first("key does not belong to its certificate. The last pair stays in use");
+  EXPECT_GT(errors(first), 0);
   Issued("127.0.0.1", -1h).write_to(folder);
   keeps_the_first("it has expired");
   second.write_to(folder);
   EXPECT_EVENTUALLY_EQ(status(port, bearer(scraper), second.ca), "200");
+}
+
+TEST_F(SecureMetrics, TheWebhooksFailedReloadsAreCountedApart) {
+  const Issued issued;
+  issued.write_to(folder);
+  const Process process(
+      sidecar(op, {"--metrics-secure", "--guard", "--webhook-register=false",
+                   "--webhook-bind-address=127.0.0.1:0", "--webhook-cert-path", folder.path()}));
+  const auto errors = [&](const char* server) {
+    return sample_value(scrape(port, bearer(scraper)), "rootward_certificate_reload_errors_total",
+                        {{"server", server}});
+  };
+  ASSERT_EVENTUALLY(errors("webhook") == 0) << process.err();
+  folder.write("tls.key", "damaged");
+  EXPECT_EVENTUALLY(errors("webhook") > 0);
+  EXPECT_EQ(errors("metrics"), 0);
+}
+
+TEST_F(SecureMetrics, TheServiceMonitorWaitsForOurOwnCaAndThenNamesIt) {
+  cluster.apply_object(crd(kMonitor));
+  grant({kReadPods, kReadRevisions, kReadDeployments, kKeepService, kKeepMonitor});
+  apply(deployment(
+      "op", {.command = {built_program("rootward"), "sidecar", "--health-probe-bind-address=0",
+                         "--metrics-bind-address=$(ROOTWARD_POD_ADDRESS):8443", "--metrics-secure"},
+             .service_account = "op"}));
+  const Key own_pod = ready_pods("app=op").front().key();
+  ASSERT_EVENTUALLY(detail::contains(cluster.pod_log(own_pod), "waits for a certificate"));
+  EXPECT_THAT(cluster.pod_log(own_pod), HasSubstr("secrets"));
+  EXPECT_FALSE(exists(kMonitor, "op-metrics"));
+
+  grant({{{""}, {"secrets"}, kKeepService.verbs, {"op-webhook"}}});
+  patch_service(R"({"metadata": {"annotations": {"look": "again"}}})");
+  ASSERT_EVENTUALLY(exists(kMonitor, "op-metrics"));
+  const std::string host = concat("op-metrics.", ns, ".svc");
+  EXPECT_EQ(get(kMonitor, "op-metrics")["spec"]["endpoints"][0]["tlsConfig"],
+            (Json{{"serverName", host},
+                  {"ca", {{"secret", {{"name", "op-webhook"}, {"key", "ca-bundle.crt"}}}}}}));
+  const Object secret = get({"v1", "Secret"}, "op-webhook");
+  const auto file = [&](const char* name) {
+    return detail::base64_decode(secret["data"][name].as_string());
+  };
+  EXPECT_EQ(owner_of(secret), "Deployment/op");
+  EXPECT_TRUE(http::serves_host(file("metrics.crt"), host));
+  EXPECT_EQ(
+      http::distrust(file("metrics.crt"), file("ca-bundle.crt"), std::chrono::system_clock::now()),
+      "");
 }
 
 TEST_F(SecureMetrics, SettingsThatCannotWorkAreRefusedAtTheStart) {

@@ -2,6 +2,7 @@
 // thread of its own. It logs each problem once, and never gives up. Thread-safe.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -85,9 +86,10 @@ class Server {
   // True from the time that we first tried to register and had a certificate. If every webhook
   // fails open it needs none, so that a missing right cannot make a shared Pod unready.
   bool ready() const;
-  bool registered() const;                         // all was in place when we last looked
-  std::vector<std::string> problems() const;       // seen then, each with its fix
-  std::optional<Time> certificate_expiry() const;  // of the one being served
+  bool registered() const;                          // all was in place when we last looked
+  std::vector<std::string> problems() const;        // seen then, each with its fix
+  std::optional<Time> certificate_expiry() const;   // of the one being served
+  std::uint64_t certificate_reload_errors() const;  // so far, of the files or the Secret
 
  private:
   class Impl;

@@ -15,8 +15,9 @@ struct EndpointOptions {
   std::string bind_address = "127.0.0.1:8383";  // ":8383" is every interface; port 0 is a free one
   // Serve TLS, and only to those whom the cluster allows `get` on /metrics. It needs `client`.
   bool secure = false;
-  std::string
-      cert_path{};  // a folder with tls.crt and tls.key, which may change; empty: self-signed
+  // A folder with tls.crt and tls.key, which may change. Empty: self-signed, until a ServiceKeeper
+  // that is given this endpoint has one that scrapers can verify.
+  std::string cert_path{};
   std::optional<Client> client{};  // checks the scrapers
 };
 
@@ -34,6 +35,8 @@ class Endpoint {
   int port() const;
 
  private:
+  friend class EndpointTls;
+
   class Impl;
   std::unique_ptr<Impl> impl_;
 };

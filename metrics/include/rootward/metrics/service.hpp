@@ -29,7 +29,8 @@ struct ServiceOptions {
   std::string stop_at_kind{};  // the owner is the first of this kind, spelled as kubectl takes it
   bool secure = false;         // the port is named "https", and is scraped that way
   // When secure: a Secret in our namespace whose ca.crt the ServiceMonitor verifies us with, as
-  // NAME-metrics.NAMESPACE.svc. Empty: it does not verify.
+  // NAME-metrics.NAMESPACE.svc. Empty: our own CA, given KeeperOptions::endpoint; else it cannot
+  // verify, which is logged.
   std::string monitor_ca_secret{};
 
   // Last changes, made on every pass, so give the same result each time. The name, the namespace,

@@ -10,12 +10,20 @@
 
 namespace rootward::metrics {
 
+class Endpoint;
+
 struct KeeperOptions {
   ServiceOptions service{};
-  bool owners_only = false;  // write nothing: only find the chain and the name
+  bool owners_only = false;  // keep no Service or ServiceMonitor
   // Changes to the two objects are seen at once. Our owners, our rights and the served kinds are
   // looked at this often.
   Duration recheck = std::chrono::seconds(10);
+  // If it is secure and has no `cert_path`, we keep its certificate in the Secret NAME-webhook, and
+  // the ServiceMonitor verifies it. Only the constructor uses the pointer.
+  const Endpoint* endpoint = nullptr;
+  // False if an admission::Server of this program uses that Secret too. Only it knows when the API
+  // server has a new CA.
+  bool replaces_ca = true;
 };
 
 class ServiceKeeper {

@@ -43,8 +43,8 @@ struct MetricsOptions {
   // False if your own Exposer serves Operator::collectable() on `port`. The Service is still kept.
   bool serve = true;
   bool secure = false;  // TLS, and only for those whom the cluster allows `get` on /metrics
-  std::string
-      cert_path{};  // a folder with tls.crt and tls.key, which may change; empty: self-signed
+  // A folder with tls.crt and tls.key, which may change. Empty: our own, kept in a Secret.
+  std::string cert_path{};
 
   bool service = true;
   std::vector<metrics::ServicePort> service_ports{};  // besides ours
@@ -52,7 +52,7 @@ struct MetricsOptions {
   bool adopt_service = false;   // take over a Service of our name that is not ours
   bool service_monitor = true;  // wherever that kind is served
   Labels service_monitor_labels{};
-  std::string service_monitor_ca_secret{};  // its ca.crt verifies `cert_path`; empty: nothing does
+  std::string service_monitor_ca_secret{};  // its ca.crt verifies `cert_path`
   // Last changes before each is applied; see metrics::ServiceOptions.
   std::function<void(Object&)> edit_service{};
   std::function<void(Object&)> edit_service_monitor{};

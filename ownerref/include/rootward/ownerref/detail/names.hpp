@@ -15,6 +15,8 @@ std::string service_name(std::string_view name, std::string_view purpose);
 
 // The labels that mark an object as kept by us, for the program called `name`.
 Labels marks(std::string_view name);
+// Those of the objects called NAME-webhook, by which uninstalling finds them.
+Labels webhook_labels(std::string_view name, std::string_view ns);
 
 bool has_labels(const Labels& labels, const Labels& wanted);
 std::string labels_text(const Labels& labels);  // "a=b,c=d"

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "rootward/ownerref/detail/owned_object.hpp"
+#include "rootward/ownerref/detail/selector_check.hpp"
 #include "rootward/ownerref/walk.hpp"
 
 namespace rootward::ownerref::detail {
@@ -48,6 +49,7 @@ class Upkeep {
   WalkOptions walk_options_;
   std::optional<Chain> chain_;
   std::optional<WorkloadName> name_;
+  SelectorCheck selector_check_;
   std::vector<std::string> problems_;
   std::set<std::string> logged_;
   bool interrupted_ = false;

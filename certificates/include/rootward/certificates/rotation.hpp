@@ -8,18 +8,23 @@
 #include <optional>
 #include <string>
 
-#include "rootward/admission/server.hpp"
+#include "rootward/certificates/options.hpp"
 #include "rootward/http/tls.hpp"
 
-namespace rootward::admission::detail {
+namespace rootward::certificates {
+
+// The Secret's key that scrapers take the CAs from.
+inline constexpr const char* kBundleKey = "ca-bundle.crt";
 
 struct Keyring {
   http::KeyPair authority{};
   http::KeyPair next{};    // published, but not yet in use
   std::string previous{};  // CAs that are no longer in use, but trusted until `previous_until`
   Time previous_until{};
-  http::KeyPair serving{};
-  std::string request{};  // the last one for a new CA that was honoured
+  http::KeyPair serving{};  // the webhooks'
+  http::KeyPair metrics{};
+  std::string for_scrapers{};  // a copy of bundle(), once there is a pair for metrics
+  std::string request{};       // the last one for a new CA that was honoured
 
   std::string bundle() const { return previous + authority.certificate_pem + next.certificate_pem; }
 
@@ -44,9 +49,10 @@ std::string fault_of(const http::KeyPair& pair);
 
 class Rotation {
  public:
-  explicit Rotation(CertificateOptions options) : options_(std::move(options)) {}
+  explicit Rotation(Options options) : options_(std::move(options)) {}
 
-  // `stored` may be empty or damaged. A `request` unlike the last asks for a new CA.
+  // `stored` may be empty or damaged. A `request` unlike the last asks for a new CA. Only our
+  // own server's pair is renewed.
   Keyring advance(Keyring stored, const std::string& host, const std::string& request,
                   Time now) const;
 
@@ -59,10 +65,11 @@ class Rotation {
  private:
   http::KeyPair new_authority(Time now) const;
   void turn_authorities(Keyring& ring, bool asked, Time now) const;
-  void renew_serving(Keyring& ring, const std::string& host, Time now) const;
+  std::string issuers(const Keyring& ring, Time now) const;
+  void renew(Keyring& ring, const std::string& host, Time now) const;
 
-  CertificateOptions options_;
+  Options options_;
   Keyring adopted_;
 };
 
-}  // namespace rootward::admission::detail
+}  // namespace rootward::certificates

@@ -1,4 +1,4 @@
-#include "rotation.hpp"
+#include "rootward/certificates/rotation.hpp"
 
 #include <utility>
 
@@ -6,7 +6,7 @@
 #include "rootward/http/pki.hpp"
 #include "rootward/kube/detail/strings.hpp"
 
-namespace rootward::admission::detail {
+namespace rootward::certificates {
 namespace {
 
 constexpr auto kClockSkew = std::chrono::hours(1);
@@ -43,6 +43,9 @@ Json Keyring::data() const {
           {"previous-ca-until", encoded(previous.empty() ? "" : format_time(previous_until))},
           {"tls.crt", encoded(serving.certificate_pem)},
           {"tls.key", encoded(serving.key_pem)},
+          {"metrics.crt", encoded(metrics.certificate_pem)},
+          {"metrics.key", encoded(metrics.key_pem)},
+          {kBundleKey, encoded(for_scrapers)},
           {"last-rotate-request", encoded(request)}};
 }
 
@@ -55,6 +58,8 @@ Keyring Keyring::from(const Json& data) {
           .previous = text("previous-ca.crt"),
           .previous_until = parse_time(text("previous-ca-until")).value_or(Time()),
           .serving = {text("tls.crt"), text("tls.key")},
+          .metrics = {text("metrics.crt"), text("metrics.key")},
+          .for_scrapers = text(kBundleKey),
           .request = text("last-rotate-request")};
 }
 
@@ -96,12 +101,13 @@ Keyring Rotation::advance(Keyring stored, const std::string& host, const std::st
   const bool asked = !request.empty() && request != ring.request && ring.next.key_pem.empty();
   if (asked) ring.request = request;
   turn_authorities(ring, asked || lost, now);
-  renew_serving(ring, host, now);
+  renew(ring, host, now);
+  ring.for_scrapers = ring.metrics.key_pem.empty() ? "" : ring.bundle();
   return ring;
 }
 
 http::KeyPair Rotation::new_authority(Time now) const {
-  return http::make_authority({.name = "rootward webhook CA " + format_micro_time(now),
+  return http::make_authority({.name = "rootward CA " + format_micro_time(now),
                                .not_before = now - kClockSkew,
                                .not_after = now + options_.ca_lifetime});
 }
@@ -118,14 +124,24 @@ void Rotation::turn_authorities(Keyring& ring, bool asked, Time now) const {
   }
 }
 
-void Rotation::renew_serving(Keyring& ring, const std::string& host, Time now) const {
-  const std::string& certificate = ring.serving.certificate_pem;
+// The CAs whose certificates need no replacing. An API server learns a new CA in a moment, but
+// Prometheus only through its operator and a mounted volume, so metrics keep to the previous one
+// for half of the time that it is still trusted.
+std::string Rotation::issuers(const Keyring& ring, Time now) const {
+  const bool waits =
+      options_.server == Server::Metrics && ring.previous_until - now > options_.overlap / 2;
+  return (waits ? ring.previous : "") + ring.authority.certificate_pem;
+}
+
+void Rotation::renew(Keyring& ring, const std::string& host, Time now) const {
+  http::KeyPair& pair = options_.server == Server::Webhook ? ring.serving : ring.metrics;
+  const std::string& certificate = pair.certificate_pem;
   std::vector<std::string> hosts;
-  if (fault_of(ring.serving).empty()) {
+  if (fault_of(pair).empty()) {
     const http::Subject subject = http::subject_of(certificate);
     const bool covers = http::serves_host(certificate, host);
     if (covers && subject.not_after - now >= options_.lifetime / 3 &&
-        http::distrust(certificate, ring.authority.certificate_pem, now).empty()) {
+        http::distrust(certificate, issuers(ring, now), now).empty()) {
       return;
     }
     // Replicas that are reached by other names must not take turns to replace it.
@@ -134,12 +150,13 @@ void Rotation::renew_serving(Keyring& ring, const std::string& host, Time now) c
     if (hosts.size() > kMostHosts) hosts.resize(kMostHosts);
   } else {
     hosts = {host};
+    if (options_.server == Server::Metrics) hosts.emplace_back("localhost");  // for a port-forward
   }
-  ring.serving = http::issue({.name = "rootward webhook",
-                              .not_before = now - kClockSkew,
-                              .not_after = now + options_.lifetime,
-                              .hosts = std::move(hosts)},
-                             ring.authority);
+  pair = http::issue({.name = rootward::detail::concat("rootward ", to_string(options_.server)),
+                      .not_before = now - kClockSkew,
+                      .not_after = now + options_.lifetime,
+                      .hosts = std::move(hosts)},
+                     ring.authority);
 }
 
-}  // namespace rootward::admission::detail
+}  // namespace rootward::certificates

@@ -2,14 +2,15 @@
 // one under a new CA waits until that is published. One thread at a time.
 #pragma once
 
-#include "rotation.hpp"
+#include "rootward/certificates/rotation.hpp"
 
-namespace rootward::admission::detail {
+namespace rootward::certificates {
 
 class MountedCertificates {
  public:
-  // Throws Error (BadInput) unless the folder holds a good pair.
-  MountedCertificates(CertificateOptions options, Time now);
+  // Throws Error (BadInput) unless the folder holds a good pair. One for metrics may be out of
+  // date, which is not worth ending the program for.
+  MountedCertificates(Options options, Time now);
 
   bool changed() const;  // since the last reload
   // Returns what is wrong with the files, if anything. `host` is empty while unknown.
@@ -30,9 +31,10 @@ class MountedCertificates {
 
   Files read() const;
   std::string text_now() const;
-  Files checked(const std::string& host, Time now) const;
+  std::string unfit(Files& files, const std::string& host, Time now) const;
+  Files checked(const std::string& host, std::optional<Time> now) const;
 
-  CertificateOptions options_;
+  Options options_;
   std::string seen_;
   Files current_;
   std::optional<Files> incoming_;
@@ -41,4 +43,4 @@ class MountedCertificates {
   Time previous_until_{};
 };
 
-}  // namespace rootward::admission::detail
+}  // namespace rootward::certificates
