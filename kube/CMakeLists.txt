@@ -16,6 +16,7 @@ rootward_library(kube
   src/json.cpp
   src/json_fields.cpp
   src/json_framing.cpp
+  src/json_path.cpp
   src/json_text.cpp
   src/kind.cpp
   src/kubeconfig.cpp

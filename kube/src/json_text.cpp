@@ -31,7 +31,7 @@ class detail::JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<
   }
 
   bool Key(const char* text, unsigned size, bool) {
-    members_of(open_.back()).emplace_back(std::string_view(text, size), nullptr);
+    open_.back().add_member(std::string_view(text, size));
     return true;
   }
 
@@ -47,14 +47,14 @@ class detail::JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<
   const std::string& problem() const { return problem_; }
 
  private:
-  using Members = std::vector<Json::Member>;
-  static Members& members_of(Json& object) { return std::get<Members>(object.value_); }
+  using Members = std::vector<std::unique_ptr<Json::Member>>;
+  static Members& members_of(Json& object) { return std::get<Json::Members>(object.value_).list_; }
 
   static bool may_repeat_a_key(const Members& members) {
     if (members.size() > 24) return true;  // comparing each pair would cost more than hashing
     for (std::size_t i = 1; i < members.size(); ++i) {
       for (std::size_t j = 0; j < i; ++j) {
-        if (members[i].key == members[j].key) return true;
+        if (members[i]->key == members[j]->key) return true;
       }
     }
     return false;
@@ -64,12 +64,12 @@ class detail::JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<
     if (!may_repeat_a_key(members)) return;
     std::unordered_map<std::string, std::size_t> places;
     Members kept;
-    for (Json::Member& member : members) {
-      const auto [place, first] = places.try_emplace(member.key, kept.size());
+    for (auto& member : members) {
+      const auto [place, first] = places.try_emplace(member->key, kept.size());
       if (first) {
         kept.push_back(std::move(member));
       } else {
-        kept[place->second].value = std::move(member.value);
+        kept[place->second] = std::move(member);
       }
     }
     members = std::move(kept);
@@ -96,7 +96,7 @@ class detail::JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<
     } else if (open_.back().is_array()) {
       open_.back().push_back(std::move(value));
     } else {
-      members_of(open_.back()).back().value.value_.swap(value.value_);
+      members_of(open_.back()).back()->value = std::move(value);
     }
     return true;
   }
@@ -196,7 +196,7 @@ Json Json::parse(std::string_view text) {
   rapidjson::MemoryStream input(text.data(), text.size());
   rapidjson::Reader reader;
   const rapidjson::ParseResult result =
-      reader.Parse < detail::kSaxFlags | rapidjson::kParseValidateEncodingFlag > (input, builder);
+      reader.Parse<detail::kSaxFlags | rapidjson::kParseValidateEncodingFlag>(input, builder);
   if (!builder.problem().empty()) refuse(text, result.Offset(), builder.problem());
   if (result.IsError()) {
     const bool cut = input.Tell() == text.size() && result.Offset() + 1 >= text.size();

@@ -25,16 +25,16 @@ Kind Object::kind() const {
 Key Object::key() const {
   return {ns(), name()};
 }
-const std::string& Object::name() const {
+const std::string& Object::name() const& {
   return text_of((*this)["metadata"]["name"]);
 }
-const std::string& Object::ns() const {
+const std::string& Object::ns() const& {
   return text_of((*this)["metadata"]["namespace"]);
 }
-const std::string& Object::uid() const {
+const std::string& Object::uid() const& {
   return text_of((*this)["metadata"]["uid"]);
 }
-const std::string& Object::resource_version() const {
+const std::string& Object::resource_version() const& {
   return text_of((*this)["metadata"]["resourceVersion"]);
 }
 std::int64_t Object::generation() const {
@@ -70,7 +70,7 @@ std::optional<OwnerReference> Object::controller() const {
   return {};
 }
 
-const Json& Object::condition(std::string_view type) const {
+const Json& Object::condition(std::string_view type) const& {
   const Json& conditions = (*this)["status"]["conditions"];
   std::size_t index = 0;
   while (index < conditions.size() && text_of(conditions[index]["type"]) != type) ++index;

@@ -5,4 +5,5 @@ rootward_test(credentials_test CLUSTER THREADS BUT Kubeconfig.*
   USES rootward::http rootward_test_support OpenSSL::SSL)
 add_dependencies(credentials_test rootward_cli)
 rootward_test(kube_values_test SOURCES values_test.cpp USES rootward::kube)
+rootward_test(json_lifetime_test SOURCES json_lifetime_test.cpp USES rootward::kube)
 rootward_test(kube_client_test CLUSTER THREADS SOURCES client_test.cpp USES rootward_test_support)

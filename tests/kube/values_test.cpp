@@ -19,7 +19,9 @@ using ::testing::HasSubstr;
 using testing::refusal_of;
 
 template <class... Items>
-concept MakesJson = requires(Items... items) { Json{items...}; };
+concept MakesJson = requires(Items... items) {
+  Json{items...};
+};
 static_assert(!MakesJson<const char*, const char*> && !MakesJson<const char*> &&
               !MakesJson<int, int>);
 
@@ -43,14 +45,16 @@ TEST(Json, ReadsOfWhatIsMissingAreSafe) {
   EXPECT_EQ(json["half"].int_or(-1), -1);
   EXPECT_EQ(json["n"].string_or("no"), "no");
   EXPECT_EQ(refusal_of([&] { json["s"].as_int(); }),
-            "expected a whole number in JSON, but found a string");
+            "expected a whole number at s, but found a string");
 }
 
 TEST(Json, WritersMakeParentsAndRefuseOtherTypes) {
   Json json;
   json.set({"spec", "replicas"}, 2).edit("spec").edit("ports").push_back(80);
   EXPECT_EQ(json.dump(), R"({"spec":{"replicas":2,"ports":[80]}})");
-  EXPECT_THAT(refusal_of([&] { json.set({"spec", "replicas", "x"}, 1); }),
+  EXPECT_THAT(refusal_of([&] {
+                json.set({"spec", "replicas", "x"}, 1);
+              }),
               HasSubstr("found a number"));
   json = json["spec"];  // from its own child
   EXPECT_TRUE(json.erase("ports"));
@@ -59,9 +63,15 @@ TEST(Json, WritersMakeParentsAndRefuseOtherTypes) {
 }
 
 template <class T>
-constexpr bool kTakesPaths = requires(T json) { json.contains({"a", "b"}); } || requires(T json) {
+constexpr bool kTakesPaths = requires(T json) {
+  json.contains({"a", "b"});
+}
+|| requires(T json) {
   json.edit({"a", "b"});
-} || requires(T json) { json[{"a", "b"}]; };
+}
+|| requires(T json) {
+  json[{"a", "b"}];
+};
 
 TEST(Json, ErasesByPathAndOtherwiseRefusesOne) {
   Json json = Json::parse(R"({"a": {"b": 1, "c": 2}})");

@@ -12,8 +12,10 @@ class Kind {
   Kind() = default;
   Kind(std::string_view api_version, std::string_view name);  // ("apps/v1", "Deployment")
 
-  const std::string& api_version() const { return api_version_; }
-  const std::string& name() const { return name_; }
+  const std::string& api_version() const& { return api_version_; }
+  const std::string& name() const& { return name_; }
+  std::string api_version() const&& { return api_version_; }
+  std::string name() const&& { return name_; }
   std::string_view group() const;  // empty for the core group
   std::string_view version() const;
 

@@ -31,10 +31,10 @@ class Object : public Json {
 
   Kind kind() const;
   Key key() const;
-  const std::string& name() const;
-  const std::string& ns() const;
-  const std::string& uid() const;
-  const std::string& resource_version() const;
+  const std::string& name() const&;
+  const std::string& ns() const&;
+  const std::string& uid() const&;
+  const std::string& resource_version() const&;
   std::int64_t generation() const;
   bool deleting() const;  // it has a deletionTimestamp
 
@@ -45,11 +45,77 @@ class Object : public Json {
   // The one owner reference with `controller: true`.
   std::optional<OwnerReference> controller() const;
   // The entry of status.conditions with this type, or null.
-  const Json& condition(std::string_view type) const;
+  const Json& condition(std::string_view type) const&;
+
+  // A temporary gives copies, which outlive it.
+  std::string name() const&& { return name(); }
+  std::string ns() const&& { return ns(); }
+  std::string uid() const&& { return uid(); }
+  std::string resource_version() const&& { return resource_version(); }
+  Json condition(std::string_view type) const&& { return condition(type); }
 };
 
 // The ownerReferences entry that makes `owner` an object's controller. It omits
 // blockOwnerDeletion, which would need `update` on the owner's finalizers.
 Json controller_reference(const OwnerReference& owner);
 
+namespace detail {
+
+// What `->` reaches in a temporary optional. `->` always gives an lvalue, so Object's own
+// accessors could not tell that they must copy.
+class ExpiringObject : public Object {
+ public:
+  using Object::Object;
+  ExpiringObject(Object object) : Object(std::move(object)) {}
+
+  std::string name() const { return Object::name(); }
+  std::string ns() const { return Object::ns(); }
+  std::string uid() const { return Object::uid(); }
+  std::string resource_version() const { return Object::resource_version(); }
+  Json condition(std::string_view type) const { return Object::condition(type); }
+  Json operator[](std::string_view key) const { return Json::operator[](key); }
+  Members members() const { return Json::members(); }
+};
+
+}  // namespace detail
 }  // namespace rootward
+
+// The standard optional, except that a temporary gives copies, so that
+// `const auto& uid = client.get(...)->uid()` is safe. Having uid() always copy would instead break
+// `std::string_view uid = object.uid()`.
+template <>
+class std::optional<rootward::Object> : public std::optional<rootward::detail::ExpiringObject> {
+  using Base = std::optional<rootward::detail::ExpiringObject>;
+
+ public:
+  using value_type = rootward::Object;
+  using Base::Base;
+
+  value_type* operator->() & { return Base::operator->(); }
+  const value_type* operator->() const& { return Base::operator->(); }
+  Base::value_type* operator->() && { return Base::operator->(); }
+  const Base::value_type* operator->() const&& { return Base::operator->(); }
+
+  value_type& operator*() & { return Base::operator*(); }
+  const value_type& operator*() const& { return Base::operator*(); }
+  value_type operator*() && { return std::move(**this); }
+  value_type operator*() const&& { return **this; }
+
+  value_type& value() & { return Base::value(); }
+  const value_type& value() const& { return Base::value(); }
+  value_type value() && { return std::move(value()); }
+  value_type value() const&& { return value(); }
+
+  template <class Other = value_type>
+  value_type value_or(Other&& other) const& {
+    return has_value() ? **this : static_cast<value_type>(std::forward<Other>(other));
+  }
+  template <class Other = value_type>
+  value_type value_or(Other&& other) && {
+    return has_value() ? std::move(**this) : static_cast<value_type>(std::forward<Other>(other));
+  }
+  template <class... Arguments>
+  value_type& emplace(Arguments&&... arguments) {
+    return Base::emplace(std::forward<Arguments>(arguments)...);
+  }
+};
