@@ -1,5 +1,6 @@
 rootward_library(kube
   src/backoff.cpp
+  src/cache/known_objects.cpp
   src/call.cpp
   src/client.cpp
   src/condition.cpp
@@ -22,6 +23,7 @@ rootward_library(kube
   src/kubeconfig.cpp
   src/listing.cpp
   src/log.cpp
+  src/managed_fields.cpp
   src/object.cpp
   src/protobuf.cpp
   src/protobuf_fields.cpp
@@ -36,6 +38,7 @@ rootward_library(kube
   src/watch_plan.cpp
   src/yaml.cpp
 )
+target_include_directories(rootward_kube PRIVATE src)
 target_include_directories(rootward_kube SYSTEM PRIVATE
   "${ROOTWARD_RAPIDJSON_INCLUDE_DIR}" "${ROOTWARD_PROTOZERO_INCLUDE_DIR}")
 target_link_libraries(rootward_kube PUBLIC Threads::Threads PRIVATE rootward::http ${ROOTWARD_YAML_TARGET})

@@ -62,6 +62,10 @@ ErrorCode code_of(int status, const std::string& reason, const Json& body) {
   if (status != 500 && contains(body["message"].string_or(""), "denied the request")) {
     return ErrorCode::Denied;
   }
+  // The server answers 500 to an apply that does not fit the schema.
+  if (contains(body["message"].string_or(""), "failed to create typed patch object")) {
+    return ErrorCode::Invalid;
+  }
   switch (status) {
     case 400:
     case 413:

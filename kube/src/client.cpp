@@ -4,7 +4,9 @@
 
 #include "resource_call.hpp"
 #include "rootward/kube/detail/listing.hpp"
+#include "rootward/kube/detail/managed_fields.hpp"
 #include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/detail/write_hooks.hpp"
 #include "rootward/kube/text.hpp"
 
 namespace rootward {
@@ -36,13 +38,26 @@ struct Write {
   bool dry_run;
 };
 
-Object send(ResourceCall& call, const Write& write, const Json& body) {
+std::shared_ptr<const detail::WriteHooks> hooks_of(const Client& client) {
+  const auto& slot = detail::ClientAccess::write_hooks(client);
+  return slot ? slot->get() : nullptr;
+}
+
+Object send(const Client& client, ResourceCall& call, const std::string& name, const Write& write,
+            const Json& body) {
   call.method = write.method;
   call.content_type = write.content_type;
   call.body = body.dump();
   call.add_query("fieldManager", write.field_manager);
   call.add_query("dryRun", write.dry_run ? "All" : "");
-  return Object(call.fetch());
+  const auto fetch = [&call] { return Object(call.fetch()); };
+  const auto hooks = write.dry_run ? nullptr : hooks_of(client);
+  return hooks ? hooks->write(call.kind(), {call.ns(), name}, write.method == "DELETE", fetch)
+               : fetch();
+}
+
+std::string name_in(const Json& object) {
+  return object["metadata"]["name"].string_or("");
 }
 
 Object apply_to(const Client& client, const std::string& subresource, const Json& object,
@@ -53,7 +68,32 @@ Object apply_to(const Client& client, const std::string& subresource, const Json
   call.add_query("force", options.force ? "true" : "");
   const std::string& manager =
       options.field_manager.empty() ? default_manager : options.field_manager;
-  return send(call, {"PATCH", "application/apply-patch+yaml", manager, options.dry_run}, object);
+  return send(client, call, name_in(object),
+              {"PATCH", "application/apply-patch+yaml", manager, options.dry_run}, object);
+}
+
+// Fields that `former` shares would never be removed. It gives them up only if it has no others,
+// so that this removes nothing.
+Object take_status_from(const Client& client, Object stored, const std::string& former,
+                        const std::string& manager) {
+  const Json* theirs = detail::applied_entry(stored, former, "status");
+  const Json* ours = detail::applied_entry(stored, manager, "status");
+  if (theirs == nullptr || ours == nullptr ||
+      !detail::fields_within((*theirs)["fieldsV1"], (*ours)["fieldsV1"])) {
+    return stored;
+  }
+  const Json nothing = {{"apiVersion", stored["apiVersion"]},
+                        {"kind", stored["kind"]},
+                        {"metadata",
+                         {{"name", stored.name()},
+                          {"namespace", stored.ns()},
+                          {"resourceVersion", stored.resource_version()}}}};
+  try {
+    return apply_to(client, "status", nothing, {}, former);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::Conflict) throw;
+    return stored;  // the next apply tries again
+  }
 }
 
 std::string_view content_type_of(PatchType type) {
@@ -77,6 +117,7 @@ Duration checked(Duration timeout) {
 
 Client::Client(std::shared_ptr<detail::Session> session, const ConnectOptions& options)
     : session_(std::move(session)),
+      write_hooks_(std::make_shared<detail::WriteHookSlot>()),
       timeout_(checked(options.timeout)),
       field_manager_(options.field_manager) {}
 
@@ -135,20 +176,23 @@ void Client::list(const Kind& kind, const std::function<void(const Object&)>& vi
     const Object object = item.object();
     if (visited.insert(object.key().text()).second) visit(object);
   };
-  detail::list_items(*this, kind, visit_once, [] {}, options);
+  detail::list_items(
+      *this, kind, visit_once, [] {}, options);
 }
 
 Object Client::create(const Json& object, const WriteOptions& options) const {
   Subject subject = subject_of(object, options.subresource);
   if (options.subresource.empty()) subject.key.name.clear();
   ResourceCall call(*this, "create", {"create"}, subject);
-  return send(call, {"POST", "application/json", field_manager_, options.dry_run}, object);
+  return send(*this, call, name_in(object),
+              {"POST", "application/json", field_manager_, options.dry_run}, object);
 }
 
 Object Client::replace(const Json& object, const WriteOptions& options) const {
   ResourceCall call(*this, "update", {"update"},
                     named("update", subject_of(object, options.subresource)));
-  return send(call, {"PUT", "application/json", field_manager_, options.dry_run}, object);
+  return send(*this, call, name_in(object),
+              {"PUT", "application/json", field_manager_, options.dry_run}, object);
 }
 
 Object Client::apply(const Json& object, const ApplyOptions& options) const {
@@ -156,21 +200,29 @@ Object Client::apply(const Json& object, const ApplyOptions& options) const {
 }
 
 Object Client::apply_status(const Json& object, const ApplyOptions& options) const {
-  return apply_to(*this, "status", object, options, field_manager_);
+  const auto hooks = options.field_manager.empty() ? hooks_of(*this) : nullptr;
+  if (!hooks || !hooks->applies_status(subject_of(object, "").kind, field_manager_)) {
+    return apply_to(*this, "status", object, options, field_manager_);
+  }
+  // Under one field manager, this and the controller would remove each other's fields.
+  const std::string manager = field_manager_ + ":client";
+  Object stored = apply_to(*this, "status", object, options, manager);
+  if (options.dry_run) return stored;
+  return take_status_from(*this, std::move(stored), field_manager_, manager);
 }
 
 Object Client::create_subresource(const Kind& kind, const Key& key, std::string_view subresource,
                                   const Json& body) const {
   ResourceCall call(*this, "create", {"create"},
                     named("create", {kind, key, std::string(subresource)}));
-  return send(call, {"POST", "application/json", field_manager_, false}, body);
+  return send(*this, call, key.name, {"POST", "application/json", field_manager_, false}, body);
 }
 
 Object Client::patch(const Kind& kind, const Key& key, const Json& patch,
                      const PatchOptions& options) const {
   ResourceCall call(*this, "patch", {"patch"}, named("patch", {kind, key, options.subresource}));
-  return send(call, {"PATCH", content_type_of(options.type), field_manager_, options.dry_run},
-              patch);
+  return send(*this, call, key.name,
+              {"PATCH", content_type_of(options.type), field_manager_, options.dry_run}, patch);
 }
 
 bool Client::remove(const Kind& kind, const Key& key, const RemoveOptions& options) const {
@@ -181,7 +233,7 @@ bool Client::remove(const Kind& kind, const Key& key, const RemoveOptions& optio
   if (!options.uid.empty()) body.set({"preconditions", "uid"}, options.uid);
   if (options.grace_period) body.set("gracePeriodSeconds", options.grace_period->count());
   try {
-    send(call, {"DELETE", "application/json", "", false}, body);
+    send(*this, call, key.name, {"DELETE", "application/json", "", false}, body);
     return true;
   } catch (const Error& error) {
     if (error.code() != ErrorCode::NotFound) throw;
@@ -209,6 +261,15 @@ std::optional<Resource> Client::find_resource(const Kind& kind) const {
 
 std::optional<Resource> Client::find_resource_named(std::string_view name) const {
   return detail::Discovery::named(*this, name);
+}
+
+void detail::set_write_hooks(const Client& client, std::weak_ptr<const WriteHooks> hooks) {
+  ClientAccess::write_hooks(client)->set(std::move(hooks));
+}
+
+Client detail::without_write_hooks(Client client) {
+  ClientAccess::write_hooks(client).reset();
+  return client;
 }
 
 }  // namespace rootward

@@ -82,6 +82,23 @@ std::optional<Resource> best_match(const Resources& all, const std::string& name
   return by_short_name ? by_short_name : by_group_prefix;
 }
 
+std::optional<Kind> closest_kind(const Resources& all, const Kind& kind) {
+  const std::string name = lowercase(kind.name());
+  const std::size_t most_typos = std::min<std::size_t>(2, (name.size() + 1) / 3);
+  std::optional<Kind> closest;
+  std::pair<std::size_t, std::size_t> least(most_typos + 1, 0);
+  for (const Resource& resource : all) {
+    const bool alias =
+        name == resource.plural || std::ranges::count(resource.short_names, name) > 0;
+    const std::pair distance(alias ? 0 : edit_distance(name, lowercase(resource.kind.name())),
+                             edit_distance(kind.api_version(), resource.kind.api_version()));
+    if (distance >= least || resource.kind == kind) continue;
+    least = distance;
+    closest = resource.kind;
+  }
+  return closest;
+}
+
 }  // namespace
 
 std::vector<std::string> versions_of(const Json& group) {
@@ -163,6 +180,21 @@ std::optional<Resource> Discovery::named(const Client& client, std::string_view 
   // The core group comes first in any case, and is a small part of the whole index.
   if (auto resource = best_match(read_version(client, "v1"), bare, qualifier)) return resource;
   return best_match(read_groups(client), bare, qualifier);
+}
+
+// It reads the whole index, so the answer is kept: a watch asks again at every retry.
+std::optional<Kind> Discovery::similar(const Client& client, const Kind& kind) try {
+  constexpr std::size_t kMostKept = 64;
+  std::unique_lock lock(mutex_);
+  if (const auto found = similar_.find(kind); found != similar_.end()) return found->second;
+  lock.unlock();
+  Resources all = read_version(client, "v1");
+  for (Resource& resource : read_groups(client)) all.push_back(std::move(resource));
+  lock.lock();
+  if (similar_.size() == kMostKept) similar_.clear();
+  return similar_[kind] = closest_kind(all, kind);
+} catch (const Error&) {
+  return {};  // it is only a hint
 }
 
 void Discovery::forget(const Kind& kind) {

@@ -18,12 +18,16 @@ class Discovery {
   std::optional<Resource> in_any_version(const Client& client, const Kind& kind);
   static std::optional<Resource> named(const Client& client, std::string_view name);
 
+  // The served kind that was probably meant by one that is not served.
+  std::optional<Kind> similar(const Client& client, const Kind& kind);
+
   // Its definition was removed, and may come back with another plural or scope.
   void forget(const Kind& kind);
 
  private:
   std::mutex mutex_;
   std::map<Kind, Resource> known_;
+  std::map<Kind, std::optional<Kind>> similar_;
 };
 
 // These read the server's documents, and pass over what is missing or of another type.

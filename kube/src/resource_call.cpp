@@ -30,10 +30,14 @@ ResourceCall::ResourceCall(const Client& client, std::string_view verb,
   }
   const std::optional<Resource> resource = session_.discovery().exact(client, kind_);
   if (!resource) {
+    const std::optional<Kind> meant = session_.discovery().similar(client, kind_);
+    const std::string advice = meant ? concat("Did you mean ", printable(meant->name()), " in ",
+                                              printable(meant->api_version()), "? If not,")
+                                     : "Check the spelling, or";
     throw Error(ErrorCode::NotServed,
                 concat("cannot ", verb, ' ', printable(kind_.name()),
                        ": the cluster serves no such kind in ", printable(kind_.api_version()),
-                       ". Check the spelling, or install its CustomResourceDefinition"));
+                       ". ", advice, " install its CustomResourceDefinition"));
   }
   std::string ns = resource->namespaced ? subject.key.ns : "";
   if (resource->namespaced && ns.empty() && !subject.all_namespaces)

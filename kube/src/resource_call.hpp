@@ -18,6 +18,9 @@ class ResourceCall : public Call {
   ResourceCall(const Client& client, std::string_view verb, std::vector<std::string> rights,
                const Subject& subject);
 
+  const Kind& kind() const { return kind_; }
+  const std::string& ns() const { return access.ns; }  // empty for a cluster-scoped kind
+
   void stream(const BodyReader& reader) const;
   Json fetch() const;
 

@@ -59,6 +59,7 @@ struct ClientAccess {
   static void set_session(Client& client, std::shared_ptr<Session> session) {
     client.session_ = std::move(session);
   }
+  static auto& write_hooks(auto& client) { return client.write_hooks_; }
   static const std::string& field_manager(const Client& client) { return client.field_manager_; }
   static Call new_call(const Client& client) {
     return {.timeout = client.timeout_, .stop = client.stop_};

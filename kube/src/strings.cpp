@@ -1,6 +1,7 @@
 #include "rootward/kube/detail/strings.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "rootward/kube/error.hpp"
 #include "rootward/kube/text.hpp"
@@ -91,6 +92,20 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
     out += part;
   }
   return out;
+}
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const std::size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
+      diagonal = row[i];
+      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+    }
+  }
+  return row.back();
 }
 
 std::uint64_t stable_hash(std::string_view text) {

@@ -5,6 +5,7 @@
 #include <thread>
 #include <utility>
 
+#include "cache/known_objects.hpp"
 #include "json_framing.hpp"
 #include "listing.hpp"
 #include "protobuf.hpp"
@@ -86,12 +87,27 @@ class Watch::Impl {
       return;
     }
     delivered_ = false;
+    start_list();
+    finish_list();
+  }
+
+  bool remembers() const { return handlers_.erase && !options_.handlers_sweep; }
+
+  void start_list() {
+    known_.start_list();
     notify(handlers_.list_started);
+  }
+
+  void finish_list() {
+    for (const std::string& gone : known_.finish_list()) notify(handlers_.erase, Item(kind_, gone));
     notify(handlers_.list_finished);
   }
 
   void put(const Item& item) {
     delivered_ = true;
+    if (const auto replaced = remembers() ? known_.put(item) : std::nullopt) {
+      notify(handlers_.erase, Item(kind_, *replaced));
+    }
     notify(handlers_.put, item);
   }
 
@@ -101,12 +117,13 @@ class Watch::Impl {
       const std::lock_guard lock(mutex_);
       status_.resource = resource->plural;
     }
-    const auto start = [this] { notify(handlers_.list_started); };
+    const auto start = [this] { start_list(); };
     start();
     std::string version = detail::list_items(
         client_, kind_, [this](const Item& item) { put(item); }, start, list_options());
     unserved_ = false;
-    notify(handlers_.list_finished);
+    notify(handlers_.list_version, version);
+    finish_list();
     plan_.listed(std::move(version), Clock::now());
     heard();
   } catch (const Error& error) {
@@ -185,6 +202,7 @@ class Watch::Impl {
     if (type == "ADDED" || type == "MODIFIED") {
       put(item);
     } else if (type == "DELETED") {
+      if (remembers()) known_.erase(item.key());
       notify(handlers_.erase, item);
     } else if (type != "BOOKMARK") {
       throw not_a_watch(call);
@@ -265,6 +283,7 @@ class Watch::Impl {
   const WatchHandlers handlers_;
   const WatchOptions options_;
   WatchPlan plan_;
+  detail::KnownObjects known_;
   std::set<ErrorCode> reported_;  // since the last watch that lasted
   bool warned_ = false;           // since the last that opened
   bool delivered_ = false;        // the handlers may hold objects

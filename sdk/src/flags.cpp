@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <charconv>
 #include <memory>
-#include <numeric>
 #include <utility>
 
 #include "flag_values.hpp"
@@ -24,20 +23,6 @@ bool parse_bool(const std::string& text) {
   refuse_setting(in_quotes(text) + " is neither true nor false");
 }
 
-std::size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t i = 1; i < row.size(); ++i) {
-      const std::size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
-      diagonal = row[i];
-      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
-    }
-  }
-  return row.back();
-}
-
 void default_to(std::string& text, std::string_view fallback) {
   if (text.empty()) text = fallback;
 }
@@ -46,7 +31,8 @@ void default_to(std::string& text, std::string_view fallback) {
 
 void Flags::add(std::string_view name, bool& value, std::string_view help, FlagOptions options) {
   default_to(options.default_text, value ? "true" : "");
-  add_switch(name, [&value](bool on) { value = on; }, help, std::move(options));
+  add_switch(
+      name, [&value](bool on) { value = on; }, help, std::move(options));
 }
 
 void Flags::add_switch(std::string_view name, std::function<void(bool)> read, std::string_view help,
@@ -70,7 +56,8 @@ void Flags::add(std::string_view name, int& value, std::string_view help, FlagOp
 void Flags::add(std::string_view name, std::string& value, std::string_view help,
                 FlagOptions options) {
   default_to(options.default_text, value);
-  add_reader(name, [&value](const std::string& text) { value = text; }, help, std::move(options));
+  add_reader(
+      name, [&value](const std::string& text) { value = text; }, help, std::move(options));
 }
 
 void Flags::add(std::string_view name, Duration& value, std::string_view help,
@@ -116,7 +103,7 @@ const Flags::Flag& Flags::named(std::string_view name) const {
   for (const Flag& flag : flags_) {
     if (flag.name == name) return flag;
     const bool shortened = name.size() > 3 && flag.name.starts_with(name);
-    if (const std::size_t distance = shortened ? 2 : edit_distance(name, flag.name);
+    if (const std::size_t distance = shortened ? 2 : detail::edit_distance(name, flag.name);
         distance < least) {
       least = distance;
       closest = &flag;

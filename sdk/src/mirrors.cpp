@@ -143,6 +143,7 @@ Mirror::Project Mirrors::whole(const Kind& kind, const std::string& selector) co
 void Mirrors::follow(Part& part, WatchOptions options) {
   Mirror& mirror = part.mirror;
   for (std::size_t feed = 0; feed < mirror.feeds().size(); ++feed) {
+    options.handlers_sweep = true;
     options.ns = mirror.feeds()[feed];
     WatchHandlers handlers{
         .list_started = [&mirror, feed] { mirror.list_started(feed); },

@@ -177,7 +177,8 @@ Watch Tracker::Impl::watch(Scope& scope, Source source) {
           std::move(handlers),
           {.ns = scope.ns,
            .label_selector = selected ? selector_.text() : "",
-           .gather = options_.settle / 2}};
+           .gather = options_.settle / 2,
+           .handlers_sweep = true}};
 }
 
 void Tracker::Impl::owners_changed(const detail::Uid& controller) {

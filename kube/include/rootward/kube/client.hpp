@@ -18,6 +18,7 @@ namespace rootward {
 
 namespace detail {
 class Session;
+class WriteHookSlot;
 struct ClientAccess;
 }  // namespace detail
 
@@ -122,6 +123,7 @@ class Client {
   Client(std::shared_ptr<detail::Session> session, const ConnectOptions& options);
 
   std::shared_ptr<detail::Session> session_;
+  std::shared_ptr<detail::WriteHookSlot> write_hooks_;
   std::stop_token stop_;
   Duration timeout_;
   std::string field_manager_;

@@ -23,7 +23,7 @@ enum class ErrorCode {
   AlreadyExists,  // 409 on create
   Conflict,       // any other 409, or an object that belongs to someone else
   Expired,        // a resourceVersion or continue token that the server cannot serve
-  Invalid,        // 400, 413 or 422
+  Invalid,        // 400, 413 or 422, or an apply that does not fit the schema
   Throttled,      // 429, after retries
   ServerError,    // any other status
 };

@@ -26,7 +26,7 @@ class Store {
                 .put = [this](const Item& item) { put(item); },
                 .erase = [this](const Item& item) { erase(item); },
                 .list_finished = [this] { sweep(); }},
-               std::move(options)) {}
+               sweeping(std::move(options))) {}
 
   std::optional<T> get(const Key& key) const {
     std::unique_lock lock(mutex_);
@@ -63,6 +63,11 @@ class Store {
     unsigned listing = 0;
   };
   using Entries = std::map<Key, Entry>;
+
+  static WatchOptions sweeping(WatchOptions options) {
+    options.handlers_sweep = true;
+    return options;
+  }
 
   void put(const Item& item) {
     const Object object = item.object();

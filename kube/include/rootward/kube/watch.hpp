@@ -11,16 +11,18 @@
 
 namespace rootward {
 
-// All run on the watch's thread, in order, and each is optional. To relist in place, mark what
-// `put` delivers after `list_started`, and drop the rest at `list_finished`.
+// All run on the watch's thread, in order, and each is optional.
 struct WatchHandlers {
   std::function<void()> list_started{};  // may come again before a list finishes
   std::function<void(const Item&)> put{};
-  // Deleted, or no longer matching the selectors.
+  // Deleted, or no longer matching the selectors. An object that went while we were not watching
+  // is reported by the next list, with only its name, namespace, uid, labels and owners.
   std::function<void(const Item&)> erase{};
   std::function<void()> list_finished{};
   std::function<void(const Error&)> failed{};  // it will retry
   std::function<void()> watching{};            // a watch has opened, after a list or to resume
+  // The list's resourceVersion, just before `list_finished`.
+  std::function<void(const std::string&)> list_version{};
 };
 
 struct WatchOptions {
@@ -31,6 +33,9 @@ struct WatchOptions {
   bool quiet = false;  // leave it to `failed` to report failures
   // While events come faster than this, they wait up to this long, to be read with one wake-up.
   Duration gather{};
+  // The handlers mark what `put` delivers after `list_started`, and drop the rest at
+  // `list_finished`. The Watch then need not remember each object for `erase`.
+  bool handlers_sweep = false;
 };
 
 struct WatchStatus {

@@ -41,6 +41,8 @@ std::string lowercase(std::string_view text);  // ASCII only
 std::string_view trimmed(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);  // keeps empty parts
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
+// How many bytes must be added, removed or replaced to make one the other.
+std::size_t edit_distance(std::string_view from, std::string_view to);
 
 // FNV-1a. Names left in clusters derive from it, so it must never change.
 std::uint64_t stable_hash(std::string_view text);

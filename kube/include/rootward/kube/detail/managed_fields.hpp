@@ -1,0 +1,15 @@
+// Reading metadata.managedFields, the server's record of who set which field. Pure functions.
+#pragma once
+
+#include "rootward/kube/json.hpp"
+
+namespace rootward::detail {
+
+// The entry for what `manager` has applied through this subresource ("" for none), or null.
+const Json* applied_entry(const Json& object, std::string_view manager,
+                          std::string_view subresource = {});
+
+// Whether each field of one fieldsV1 tree is in the other.
+bool fields_within(const Json& some, const Json& all);
+
+}  // namespace rootward::detail

@@ -1,0 +1,41 @@
+#include "known_objects.hpp"
+
+#include <utility>
+
+#include "protobuf.hpp"
+#include "rootward/kube/detail/fields.hpp"
+#include "rootward/kube/detail/raw_json.hpp"
+#include "rootward/kube/detail/strings.hpp"
+
+namespace rootward::detail {
+
+std::optional<std::string> KnownObjects::put(const Item& item) {
+  const Key key = item.key();
+  const bool protobuf = ItemAccess::is_protobuf(item);
+  const std::string_view metadata =
+      protobuf ? protobuf_member(item.bytes(), 1) : raw_member(item.bytes(), "metadata");
+  const std::string uid =
+      protobuf ? std::string(protobuf_member(metadata, 5)) : string_member(metadata, "uid");
+
+  Json identity = {{"name", key.name}, {"uid", uid}, {"resourceVersion", item.resource_version()}};
+  if (!key.ns.empty()) identity.set("namespace", key.ns);
+  for (const char* field : {"labels", "ownerReferences"}) {
+    const std::string_view text = protobuf ? std::string_view() : raw_member(metadata, field);
+    if (!text.empty()) identity.set(field, Json::parse(text));
+  }
+  Known before =
+      std::exchange(known_[key], {uid, concat(R"({"metadata":)", identity.dump(), '}'), listing_});
+  if (before.text.empty() || before.uid == uid) return {};
+  return std::move(before.text);
+}
+
+std::vector<std::string> KnownObjects::finish_list() {
+  std::vector<std::string> gone;
+  for (auto next = known_.begin(); next != known_.end();) {
+    const auto each = next++;
+    if (each->second.listing != listing_) gone.push_back(known_.extract(each).mapped().text);
+  }
+  return gone;
+}
+
+}  // namespace rootward::detail
