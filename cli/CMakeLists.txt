@@ -5,6 +5,7 @@ add_library(rootward_cli_status OBJECT
   src/owner_lag.cpp
   src/report.cpp
   src/saved_objects.cpp
+  src/stray_text.cpp
   src/survey.cpp
   src/targets.cpp
   src/terminal.cpp
@@ -13,6 +14,7 @@ rootward_configure(rootward_cli_status)
 target_link_libraries(rootward_cli_status PUBLIC rootward::ownerref rootward::rollout)
 
 add_executable(rootward_cli
+  src/connection.cpp
   src/main.cpp
   src/owners.cpp
   src/sidecar.cpp

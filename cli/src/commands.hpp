@@ -8,7 +8,6 @@
 
 namespace rootward::cli {
 
-// add_connection_flags (sdk/flags.hpp) gives each its --kubeconfig and --context.
 int owners(const std::vector<std::string>& arguments);
 int sidecar(const std::vector<std::string>& arguments);
 int status(const std::vector<std::string>& arguments);

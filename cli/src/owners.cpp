@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "commands.hpp"
+#include "connection.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/ownerref/walk.hpp"
 #include "rootward/sdk/flags.hpp"
@@ -94,7 +95,7 @@ int owners(const std::vector<std::string>& arguments) {
   flags.add("output", output, "text or json", {.letter = 'o', .value_name = "FORMAT"});
   flags.add("stop-at-kind", stop_at_kind, "End the chain at the first object of this kind",
             {.value_name = "KIND"});
-  add_connection_flags(flags, connection);
+  add_kubectl_flags(flags, connection);
 
   auto words = flags.parse(arguments);
   if (!words) {

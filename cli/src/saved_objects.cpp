@@ -8,6 +8,8 @@
 #include <system_error>
 
 #include "rootward/kube/documents.hpp"
+#include "rootward/kube/text.hpp"
+#include "stray_text.hpp"
 
 namespace rootward::cli {
 namespace {
@@ -44,23 +46,17 @@ std::string read_all(const std::string& path) {
   return text;
 }
 
-// Text that is meant for people may or may not be valid YAML, so its first word tells.
-void refuse_text_for_people(std::string_view text) {
-  std::string start(text.substr(0, 64));
-  std::erase_if(start, [](char c) { return static_cast<signed char>(c) <= 0; });  // marks, UTF-16
-  start.erase(0, start.find_first_not_of(" \t\r\n"));
-  const std::string word = start.substr(0, start.find_first_of(" \t\r\n"));
-  if (word == "NAME" || word == "NAMESPACE" || word == "Name:") {
-    refuse_file(std::string("line 1: this is kubectl's ") +
-                (word == "Name:" ? "describe" : "table") +
-                " output; save objects with `kubectl get ... -o yaml` or `-o json`");
-  }
-  if (word.starts_with("```")) refuse_file("line 1: remove the Markdown fence around the objects");
-  if (word.starts_with("//")) refuse_file("line 1: JSON and YAML have no // comments");
+// A file can make a name as long as it likes. The place comes first, and the cause last.
+std::string shortened(std::string_view message) {
+  constexpr std::size_t kEachEnd = 300;
+  if (message.size() <= 2 * kEachEnd) return std::string(message);
+  std::size_t end = message.size() - kEachEnd;
+  while (end > 0 && (static_cast<unsigned char>(message[end]) & 0xc0U) == 0x80)
+    --end;  // a whole character
+  return truncated(message, kEachEnd) + std::string(message.substr(end));
 }
 
 void add_documents(const std::string& text, rollout::Snapshot& snapshot) {
-  refuse_text_for_people(text);
   const std::vector<Json> documents = parse_documents(text);
   if (documents.empty()) refuse_file("it is empty; save objects with `kubectl get ... -o yaml`");
   for (std::size_t i = 0; i < documents.size(); ++i) {
@@ -75,11 +71,15 @@ void add_documents(const std::string& text, rollout::Snapshot& snapshot) {
 }  // namespace
 
 void add_saved_objects(const std::string& path, rollout::Snapshot& snapshot) {
-  const std::string failure = "cannot read " + (path == "-" ? "standard input" : path) + ": ";
+  const std::string failure =
+      "cannot read " + (path == "-" ? "standard input" : shortened(path)) + ": ";
+  std::string text;
   try {
-    add_documents(read_all(path), snapshot);
+    text = read_all(path);
+    if (const auto cause = text_for_people_in(text)) refuse_file(*cause);
+    add_documents(text, snapshot);
   } catch (const Error& error) {
-    refuse_file(failure + error.what());
+    refuse_file(failure + shell_prompt_in(text).value_or(shortened(error.what())));
   } catch (const std::bad_alloc&) {
     refuse_file(failure + "it does not fit in memory; save each namespace to a file of its own");
   }

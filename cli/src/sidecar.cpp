@@ -6,6 +6,7 @@
 #include <exception>
 
 #include "commands.hpp"
+#include "connection.hpp"
 #include "rootward/sdk/operator.hpp"
 #include "supervisor.hpp"
 
@@ -36,6 +37,7 @@ int sidecar(const std::vector<std::string>& arguments) {
   std::vector<const char*> argv{"rootward sidecar"};
   for (const std::string& argument : arguments) argv.push_back(argument.c_str());
   Operator app;
+  add_override_flags(app.flags(), app.connection().overrides);
   bool supervise = false;
   app.flags().add("supervise", supervise,
                   "Start again after a crash or a failure to start, so that our Pod stays ready");

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "commands.hpp"
+#include "connection.hpp"
 #include "follow.hpp"
 #include "owner_lag.hpp"
 #include "report.hpp"
@@ -105,7 +106,7 @@ void add_flags(Flags& flags, Settings& settings) {
             {0, "N"});
   flags.add("stop-at-kind", query.stop_at_kind, "Look for owners no higher than this kind",
             {0, "KIND"});
-  add_connection_flags(flags, settings.connection);
+  add_kubectl_flags(flags, settings.connection);
 }
 
 void check_together(const Settings& settings) {

@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "commands.hpp"
+#include "connection.hpp"
 #include "rootward/admission/server.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/sdk/flags.hpp"
@@ -30,7 +31,7 @@ int uninstall(const std::vector<std::string>& arguments) {
   Flags flags;
   flags.add("namespace", options.ns, "Where it ran", {'n', "NAME", "the context's"});
   flags.add("dry-run", options.dry_run, "Only say what would be deleted");
-  add_connection_flags(flags, connection);
+  add_kubectl_flags(flags, connection);
   const auto names = flags.parse(arguments);
   if (!names) {
     std::cout << as_invoked(kUninstallHelp) << flags.help();

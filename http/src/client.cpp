@@ -72,8 +72,10 @@ class Client::Pool {
   }
 
   std::unique_ptr<Socket> connect(Wait& wait) const {
+    Address address = endpoint_.url.address;
+    if (address.host == "localhost.") address.host.pop_back();  // /etc/hosts has it with no dot
     auto socket = endpoint_.proxy ? connect_through_proxy(endpoint_, wait)
-                                  : std::make_unique<Socket>(endpoint_.url.address, wait);
+                                  : std::make_unique<Socket>(address, wait);
     if (endpoint_.url.tls) {
       const std::string& name = endpoint_.server_name;
       socket->start_tls(*endpoint_.tls, name.empty() ? endpoint_.url.address.host : name, wait);
@@ -99,6 +101,7 @@ struct ClientResponse::State {
   void exchange(const std::string& bytes, const ClientRequest& request) {
     wait.allow(request.head_timeout, "answer");
     input.clear();
+    heard = false;
     try {
       socket->write(bytes, wait);
     } catch (const Failure& failure) {
@@ -130,6 +133,8 @@ struct ClientResponse::State {
     std::array<char, 16384> piece;  // one TLS record
     const std::size_t size = socket->read(piece, wait);
     input.append(piece.data(), size);
+    if (size == 0 && !heard) throw Hangup("the connection closed with no answer");
+    heard = true;
     if (size == 0 && !parser->feed_end()) {
       throw Failure(Failure::Type::Network, "the connection closed before the answer ended");
     }
@@ -153,6 +158,7 @@ struct ClientResponse::State {
   Wait wait;
   std::unique_ptr<Socket> socket;
   std::string input;
+  bool heard = false;  // some of the answer has come
   std::optional<Parser> parser;
   std::optional<Gunzip> gunzip;
   std::string_view compressed;

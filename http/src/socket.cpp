@@ -132,7 +132,10 @@ Socket::~Socket() {
   SSL_free(tls_);
 }
 
-void Socket::start_tls(const TlsContext& context, const std::string& server_name, Wait& wait) {
+void Socket::start_tls(const TlsContext& context, const std::string& host, Wait& wait) {
+  // A final dot tells DNS that the name is whole. Certificates and SNI spell it without.
+  const std::string server_name =
+      host.size() > 1 && host.ends_with('.') ? host.substr(0, host.size() - 1) : host;
   std::unique_ptr<SSL, decltype(&SSL_free)> session(SSL_new(context.native()), SSL_free);
   BIO* below =
       session ? BIO_new(tls_ != nullptr ? BIO_f_ssl() : writer_without_signals()) : nullptr;
@@ -161,7 +164,7 @@ void Socket::start_tls(const TlsContext& context, const std::string& server_name
   ERR_clear_error();
   for (int result = SSL_connect(tls_); result != 1; result = SSL_connect(tls_)) {
     if (!retry_tls(result, wait)) {
-      throw Failure(Failure::Type::Network, "the connection closed during the TLS handshake");
+      throw Hangup("the connection closed during the TLS handshake");
     }
   }
 }

@@ -23,7 +23,7 @@ class Socket {
   ~Socket();
 
   // A second call nests a session inside the first, which was a proxy's.
-  void start_tls(const TlsContext& context, const std::string& server_name, Wait& wait);
+  void start_tls(const TlsContext& context, const std::string& host, Wait& wait);
   std::size_t read(std::span<char> into, Wait& wait);  // 0 at the end
   void write(std::string_view bytes, Wait& wait);
 

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 
 #include "rootward/http/failure.hpp"
@@ -61,13 +62,16 @@ bool Address::is_ip() const {
 }
 
 bool Address::is_loopback() const {
-  return host == "localhost" || host == "::1" || (host.starts_with("127.") && is_ip());
+  return host == "localhost" || host == "localhost." || host == "::1" ||
+         (host.starts_with("127.") && is_ip());
 }
 
 Url Url::parse(std::string_view text) {
   Url url;
   if (const std::size_t end = text.find("://"); end != kNowhere) {
-    const std::string_view scheme = text.substr(0, end);
+    std::string scheme(text.substr(0, end));
+    for (char& letter : scheme)
+      letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
     if (scheme != "https" && scheme != "http") refuse_url("it must start with https:// or http://");
     url.tls = scheme == "https";
     text.remove_prefix(end + 3);

@@ -81,7 +81,9 @@ void Wait::until_ready(int descriptor, short events) {
 }
 
 void fail_with_errno(const std::string& what, int error) {
-  throw Failure(Failure::Type::Network, what + ": " + std::generic_category().message(error));
+  const std::string message = what + ": " + std::generic_category().message(error);
+  if (error == ECONNRESET || error == EPIPE) throw Hangup(message);
+  throw Failure(Failure::Type::Network, message);
 }
 
 }  // namespace rootward::http

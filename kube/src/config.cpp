@@ -13,6 +13,14 @@ bool exists(const std::string& path) {
   return ::access(path.c_str(), F_OK) == 0;
 }
 
+std::string pod_namespace() {
+  std::string ns = environment("POD_NAMESPACE");
+  if (ns.empty() && exists(service_account_file("namespace"))) {
+    ns = trimmed(read_file(service_account_file("namespace"), "the Pod's namespace"));
+  }
+  return ns;
+}
+
 Config pod_config(const std::string& host) {
   Config config{.source = "the Pod's service account", .token_file = service_account_file("token")};
   const std::string port = environment("KUBERNETES_SERVICE_PORT");
@@ -27,39 +35,49 @@ Config pod_config(const std::string& host) {
   }
   config.ca_file = service_account_file("ca.crt");
   config.tls.ca_pem = read_credential_file(config.ca_file, "the cluster's CA");
-  std::string ns = environment("POD_NAMESPACE");
-  if (ns.empty() && exists(service_account_file("namespace"))) {
-    ns = trimmed(read_file(service_account_file("namespace"), "the Pod's namespace"));
-  }
-  if (!ns.empty()) config.ns = ns;
+  config.ns = pod_namespace();
   return config;
 }
 
+// Those that the user has named, if any.
+std::vector<std::string> named_kubeconfigs(const ConnectOptions& options) {
+  if (!options.kubeconfig.empty()) return {options.kubeconfig};
+  const std::string list = environment("KUBECONFIG");
+  std::vector<std::string> paths;
+  for (const std::string_view path : split(list, ':')) {
+    if (exists(std::string(path))) paths.emplace_back(path);
+  }
+  if (!list.empty() && paths.empty() && options.overrides.server.empty()) {
+    throw Error(ErrorCode::BadInput, concat("KUBECONFIG names no file that exists: ",
+                                            in_quotes(list), ". Correct it or unset it"));
+  }
+  return paths;
+}
+
 Config first_source(const ConnectOptions& options) {
-  if (!options.kubeconfig.empty()) return read_kubeconfigs({options.kubeconfig}, options.context);
-
-  if (const std::string list = environment("KUBECONFIG"); !list.empty()) {
-    std::vector<std::string> paths;
-    for (const std::string_view path : split(list, ':')) {
-      if (exists(std::string(path))) paths.emplace_back(path);
-    }
-    if (paths.empty()) {
-      throw Error(ErrorCode::BadInput, concat("KUBECONFIG names no file that exists: ",
-                                              in_quotes(list), ". Correct it or unset it"));
-    }
-    return read_kubeconfigs(paths, options.context);
-  }
-
-  // A context exists only in a kubeconfig, so asking for one passes over the Pod.
+  const KubeconfigOverrides& overrides = options.overrides;
   const std::string host = environment("KUBERNETES_SERVICE_HOST");
-  const bool try_pod = !host.empty() && options.context.empty();
-  if (try_pod && exists(service_account_file("token"))) return pod_config(host);
+  const bool in_pod = !host.empty() && exists(service_account_file("token"));
+  // These ask for a cluster or user other than the Pod's, and its token must go to no other server.
+  const bool elsewhere = !options.context.empty() || !overrides.cluster.empty() ||
+                         !overrides.user.empty() || !overrides.server.empty();
+  const bool pod_will_do = in_pod && !elsewhere;
 
+  std::vector<std::string> paths = named_kubeconfigs(options);
   const std::string home = environment("HOME");
-  if (!home.empty() && exists(home + "/.kube/config")) {
-    return read_kubeconfigs({home + "/.kube/config"}, options.context);
+  if (paths.empty() && environment("KUBECONFIG").empty() && !home.empty() &&
+      (options.prefer_kubeconfig || !pod_will_do) && exists(home + "/.kube/config")) {
+    paths.push_back(home + "/.kube/config");
   }
-  if (try_pod) {
+  if (!paths.empty() || !overrides.server.empty()) {
+    if (auto config = read_kubeconfigs(paths, options, pod_will_do && options.prefer_kubeconfig)) {
+      // kubectl takes the Pod's namespace even to another cluster, if the context names none.
+      if (config->ns.empty() && in_pod && options.prefer_kubeconfig) config->ns = pod_namespace();
+      return std::move(*config);
+    }
+  }
+  if (pod_will_do) return with_overrides(pod_config(host), overrides);
+  if (!host.empty() && !elsewhere) {
     throw Error(ErrorCode::BadInput,
                 concat("this Pod has no token at ", in_quotes(service_account_file("token")),
                        ". Set automountServiceAccountToken: true in its spec"));
@@ -89,6 +107,7 @@ std::optional<http::Proxy> environment_proxy(const http::Url& server) {
 
 Config find_config(const ConnectOptions& options) {
   Config config = first_source(options);
+  if (config.ns.empty()) config.ns = "default";
   if (!config.proxy) config.proxy = environment_proxy(config.server);
   return config;
 }

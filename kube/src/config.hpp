@@ -28,15 +28,19 @@ struct Config {
   std::string key_file{};
   std::optional<ExecPlugin> exec{};  // only where there is no other credential
   http::Headers identity{};          // basic authentication and impersonation
-  std::string ns = "default";
+  std::string ns{};                  // empty only until find_config fills in the default
   bool compress = false;
 };
 
 // Tries the sources in their documented order. Throws Error (BadInput).
 Config find_config(const ConnectOptions& options);
 
-// Merges the files as kubectl does: the first entry of each name wins. `context` may be empty.
-Config read_kubeconfigs(const std::vector<std::string>& paths, const std::string& context);
+// Merges the files as kubectl does: the first entry of each name wins. If neither they nor the
+// options choose a cluster, it throws, or returns nothing where `has_fallback`.
+std::optional<Config> read_kubeconfigs(const std::vector<std::string>& paths,
+                                       const ConnectOptions& options, bool has_fallback = false);
+// The Pod's own settings, with the overrides on top.
+Config with_overrides(const Config& pod, const KubeconfigOverrides& overrides);
 
 // Throws Error (BadInput) if it is blank, too.
 std::string read_credential_file(const std::string& path, std::string_view what);

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cctype>
+#include <iterator>
 #include <string>
 
+#include "json_text.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/error.hpp"
 #include "yaml.hpp"
@@ -115,30 +117,56 @@ std::size_t end_of_value(std::string_view text, std::size_t start) {
   return text.size();
 }
 
-Json parse_part(std::string_view text, std::size_t start, std::size_t end) {
+// The text from `start` to `end`, behind blanks, so that an error counts lines from the very start.
+std::string in_place(std::string_view text, std::size_t start, std::size_t end) {
+  std::string padded(text.substr(0, end));
+  std::replace_if(padded.data(), padded.data() + start, [](char c) { return c != '\n'; }, ' ');
+  return padded;
+}
+
+Json parse_part(std::string_view text, std::size_t start, std::size_t end, RepeatedKeys repeated) {
   try {
-    return Json::parse(text.substr(start, end - start));
+    return detail::parse_json(text.substr(start, end - start), repeated);
   } catch (const Error&) {
-    // Fail again behind blanks, so that the error counts lines from the start of the text.
-    std::string padded(text.substr(0, end));
-    std::replace_if(padded.data(), padded.data() + start, [](char c) { return c != '\n'; }, ' ');
-    return Json::parse(padded);
+    return detail::parse_json(in_place(text, start, end), repeated);
   }
+}
+
+// Where YAML that starts at `start` ends: at the next of kubectl's JSON outputs, if one was
+// appended. Only they have a brace on a line of its own, at the margin, above that key.
+std::size_t end_of_yaml(std::string_view text, std::size_t start) {
+  const std::size_t json = text.find("\n{\n    \"apiVersion\":", start);
+  return json == std::string_view::npos ? text.size() : json + 1;
+}
+
+bool starts_yaml(std::string_view rest) {
+  return rest.starts_with('#') || rest.starts_with("---") || rest.starts_with("...") ||
+         rest.starts_with("apiVersion:") || rest.starts_with("kind:");
 }
 
 }  // namespace
 
-std::vector<Json> parse_documents(std::string_view text) {
+std::vector<Json> parse_documents(std::string_view text, RepeatedKeys repeated) {
   const std::string clean = clean_text(text);
-  if (!looks_like_json(clean)) return detail::parse_yaml(clean);
-
   std::vector<Json> documents;
-  std::size_t at = 0;
-  while ((at = clean.find_first_not_of(detail::kSpace, at)) != std::string::npos) {
-    // JSON values between YAML's separators or comments.
-    if (clean[at] == '#' || clean.compare(at, 3, "---") == 0) return detail::parse_yaml(clean);
-    const std::size_t end = end_of_value(clean, at);
-    documents.push_back(parse_part(clean, at, end));
+  for (std::size_t at = 0; at < clean.size(); at = clean.find_first_not_of(detail::kSpace, at)) {
+    if (at == 0 ? looks_like_json(clean) : !starts_yaml(std::string_view(clean).substr(at))) {
+      at = clean.find_first_not_of(detail::kSpace, at);
+      const std::size_t end = end_of_value(clean, at);
+      documents.push_back(parse_part(clean, at, end, repeated));
+      at = end;
+      continue;
+    }
+    const std::size_t end = end_of_yaml(clean, at);
+    std::vector<Json> more;
+    try {
+      more = end - at == clean.size() ? detail::parse_yaml(clean, repeated)
+                                      : detail::parse_yaml(clean.substr(at, end - at), repeated);
+    } catch (const Error&) {
+      if (at == 0) throw;
+      more = detail::parse_yaml(in_place(clean, at, end), repeated);
+    }
+    std::move(more.begin(), more.end(), std::back_inserter(documents));
     at = end;
   }
   return documents;

@@ -164,7 +164,7 @@ std::string output_of(const ExecPlugin& plugin, Duration timeout, const std::sto
 }
 
 Json only_document(std::string_view output) try {
-  const std::vector<Json> documents = parse_documents(output);
+  const std::vector<Json> documents = parse_documents(output, RepeatedKeys::KeepLast);
   return documents.size() == 1 ? documents.front() : nullptr;
 } catch (const Error&) {
   return nullptr;  // the parser's words could hold a piece of the token

@@ -1,4 +1,6 @@
 // Json to and from text.
+#include "json_text.hpp"
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -10,12 +12,15 @@
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/error.hpp"
 #include "rootward/kube/json.hpp"
+#include "rootward/kube/text.hpp"
 
 namespace rootward {
 
 // RapidJSON's handler; the names are its own.
 class detail::JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonBuilder> {
  public:
+  explicit JsonBuilder(RepeatedKeys repeated) : repeated_(repeated) {}
+
   bool Null() { return add(nullptr); }
   bool Bool(bool value) { return add(value); }
   bool String(const char* text, unsigned size, bool) { return add(std::string(text, size)); }
@@ -38,10 +43,7 @@ class detail::JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<
   bool StartObject() { return open(Json()); }
   bool StartArray() { return open(Json::array()); }
   bool EndArray(unsigned) { return close(); }
-  bool EndObject(unsigned) {
-    drop_repeated_keys(members_of(open_.back()));
-    return close();
-  }
+  bool EndObject(unsigned) { return drop_repeated_keys(members_of(open_.back())) && close(); }
 
   Json take() { return std::move(result_); }
   const std::string& problem() const { return problem_; }
@@ -60,19 +62,23 @@ class detail::JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<
     return false;
   }
 
-  static void drop_repeated_keys(Members& members) {
-    if (!may_repeat_a_key(members)) return;
+  bool drop_repeated_keys(Members& members) {
+    if (!may_repeat_a_key(members)) return true;
     std::unordered_map<std::string, std::size_t> places;
     Members kept;
     for (auto& member : members) {
       const auto [place, first] = places.try_emplace(member->key, kept.size());
       if (first) {
         kept.push_back(std::move(member));
+      } else if (repeated_ == RepeatedKeys::Refuse && kept[place->second]->value != member->value) {
+        problem_ = "in the object that ends here, " + repeated_key_cause(member->key);
+        return false;
       } else {
         kept[place->second] = std::move(member);
       }
     }
     members = std::move(kept);
+    return true;
   }
 
   bool open(Json container) {
@@ -101,6 +107,7 @@ class detail::JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<
     return true;
   }
 
+  RepeatedKeys repeated_;
   std::vector<Json> open_;
   Json result_;
   std::string problem_;
@@ -191,12 +198,20 @@ void write(std::string& out, const Json& json, std::size_t indent, std::size_t d
 
 }  // namespace
 
+std::string detail::repeated_key_cause(std::string_view key) {
+  return concat("the key ", in_quotes(truncated(key, 64)), " has two values. Remove one");
+}
+
 Json Json::parse(std::string_view text) {
-  detail::JsonBuilder builder;
+  return detail::parse_json(text, RepeatedKeys::KeepLast);
+}
+
+Json detail::parse_json(std::string_view text, RepeatedKeys repeated) {
+  detail::JsonBuilder builder(repeated);
   rapidjson::MemoryStream input(text.data(), text.size());
   rapidjson::Reader reader;
   const rapidjson::ParseResult result =
-      reader.Parse<detail::kSaxFlags | rapidjson::kParseValidateEncodingFlag>(input, builder);
+      reader.Parse < detail::kSaxFlags | rapidjson::kParseValidateEncodingFlag > (input, builder);
   if (!builder.problem().empty()) refuse(text, result.Offset(), builder.problem());
   if (result.IsError()) {
     const bool cut = input.Tell() == text.size() && result.Offset() + 1 >= text.size();

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "config.hpp"
+#include "kubeconfig_entry.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/kube/detail/environment.hpp"
 #include "rootward/kube/detail/strings.hpp"
@@ -12,82 +13,7 @@
 namespace rootward::detail {
 namespace {
 
-[[noreturn]] void refuse(const std::string& path, const std::string& why) {
-  throw Error(ErrorCode::BadInput, concat("kubeconfig ", in_quotes(path), ": ", why));
-}
-
-// kubectl reads an unquoted 123 where it wants a string.
-std::string name_in(const Json& value) {
-  return value.is_int() ? value.dump() : value.string_or("");
-}
-
-// A cluster, user or context, and the file that defines it.
-struct Entry {
-  std::string path;
-  std::string title;
-  Json body;
-
-  [[noreturn]] void fail(const std::string& why) const { refuse(path, title + ": " + why); }
-
-  std::string text(std::string_view key) const { return text_in(body[key], key); }
-
-  std::string text_in(const Json& value, std::string_view key) const {
-    if (!value.is_null() && !value.is_string() && !value.is_int()) {
-      fail(concat(key, " must be a string. Put it in quotes"));
-    }
-    return name_in(value);
-  }
-
-  const std::vector<Json>& list(std::string_view key) const {
-    if (!body[key].is_null() && !body[key].is_array()) fail(concat(key, " must be a list"));
-    return body[key].items();
-  }
-
-  std::vector<std::string> texts(std::string_view key) const {
-    std::vector<std::string> all;
-    for (const Json& item : list(key)) all.push_back(text_in(item, concat("each of ", key)));
-    return all;
-  }
-
-  Entry part(std::string_view key) const {
-    if (!body[key].is_null() && !body[key].is_object()) fail(concat(key, " must be a mapping"));
-    return {path, concat(title, ": ", key), body[key]};
-  }
-
-  bool flag(std::string_view key) const {
-    if (!body[key].is_null() && !body[key].is_bool()) fail(concat(key, " must be true or false"));
-    return body[key].bool_or(false);
-  }
-
-  std::string file(std::string_view key) const {
-    std::string name = text(key);
-    if (name.empty() || name.starts_with('/')) return name;
-    // Absolute, since it is read again after the program may have changed its directory.
-    std::error_code unknown;
-    const std::string full = std::filesystem::absolute(path, unknown).string();
-    return full.substr(0, full.rfind('/') + 1) + name;
-  }
-
-  // The content of KEY's file, or of KEY-data.
-  std::string pem(const std::string& key) const {
-    const std::string data = text(key + "-data");
-    const std::string name = file(key);
-    if (!data.empty() && !name.empty()) fail(concat("give ", key, " or ", key, "-data, not both"));
-    if (data == "DATA+OMITTED" || data == "REDACTED") {
-      fail(key + "-data was left out by `kubectl config view`. Save it again with --raw");
-    }
-    if (contains(data, "-----BEGIN")) fail(key + "-data must be the PEM text in base64");
-    // Checked first, because the error for a missing file would quote it.
-    if (contains(name, "-----BEGIN") || contains(name, "/LS0tLS1")) {
-      fail(concat(key, " must name a file. Its content goes in ", key, "-data, in base64"));
-    }
-    try {
-      return name.empty() ? base64_decode(data) : read_credential_file(name, key);
-    } catch (const Error& error) {
-      fail(name.empty() ? concat(key, "-data: ", error.what()) : error.what());
-    }
-  }
-};
+constexpr std::size_t kMostChoices = 30;
 
 class Kubeconfig {
  public:
@@ -95,42 +21,45 @@ class Kubeconfig {
     const std::string text = read_file(path, "kubeconfig");
     std::vector<Json> documents;
     try {
-      documents = parse_documents(text);
+      documents = parse_documents(text, RepeatedKeys::KeepLast);
     } catch (const Error& error) {
-      refuse(path, error.what());
+      refuse_kubeconfig(path, error.what());
     }
     paths_.push_back(path);
     if (documents.empty()) return;
     const Json& file = documents.front();
     if (!file.is_object() || file["kind"].string_or("Config") != "Config") {
-      refuse(path, "it is not a kubeconfig, which has clusters, users and contexts");
+      refuse_kubeconfig(path, "it is not a kubeconfig, which has clusters, users and contexts");
     }
     if (current_context_.empty()) current_context_ = name_in(file["current-context"]);
     for (const std::string section : {"cluster", "user", "context"}) {
       const Json& list = file[section + "s"];
-      if (!list.is_null() && !list.is_array()) refuse(path, section + "s must be a list");
+      if (!list.is_null() && !list.is_array())
+        refuse_kubeconfig(path, section + "s must be a list");
       std::set<std::string> names;
       for (const Json& item : list.items()) {
-        if (!item.is_object()) refuse(path, concat("each of ", section, "s must be a mapping"));
+        if (!item.is_object())
+          refuse_kubeconfig(path, concat("each of ", section, "s must be a mapping"));
         const std::string name = name_in(item["name"]);
-        const Entry named{path, concat(section, ' ', in_quotes(name)), item};
+        const KubeconfigEntry named{path, concat(section, ' ', in_quotes(name)), item};
         if (!names.insert(name).second) named.fail("it is defined twice. Remove or rename one");
-        entries_[section].try_emplace(name, Entry{path, named.title, named.part(section).body});
+        entries_[section].try_emplace(name,
+                                      KubeconfigEntry{path, named.title, named.part(section).body});
       }
     }
   }
 
-  const Entry& context(const std::string& wanted) {
-    if (wanted.empty() && current_context_.empty()) {
-      refuse(paths(), "it has no current-context. Pass --context; " + choices("context"));
-    }
-    return entry("context", wanted.empty() ? current_context_ : wanted);
+  const std::string& current_context() const { return current_context_; }
+
+  [[noreturn]] void refuse_no_context() {
+    refuse_kubeconfig(paths(), "it has no current-context. Pass --context; " + choices("context"));
   }
 
-  const Entry& entry(const std::string& section, const std::string& name) {
+  const KubeconfigEntry& entry(const std::string& section, const std::string& name) {
     const auto found = entries_[section].find(name);
     if (found == entries_[section].end()) {
-      refuse(paths(), concat("it has no ", section, ' ', in_quotes(name), "; ", choices(section)));
+      refuse_kubeconfig(
+          paths(), concat("it has no ", section, ' ', in_quotes(name), "; ", choices(section)));
     }
     return found->second;
   }
@@ -144,20 +73,25 @@ class Kubeconfig {
  private:
   std::string choices(const std::string& section) {
     std::vector<std::string> names;
-    for (const auto& named : entries_[section]) names.push_back(in_quotes(named.first));
+    for (const auto& named : entries_[section]) {
+      names.push_back(names.size() < kMostChoices ? in_quotes(named.first) : "and more");
+      if (names.size() > kMostChoices) break;
+    }
     return names.empty() ? concat("it defines no ", section, "s")
                          : concat("its ", section, "s are ", join(names, ", "));
   }
 
   std::vector<std::string> paths_;
   std::string current_context_;
-  std::map<std::string, std::map<std::string, Entry>> entries_;
+  std::map<std::string, std::map<std::string, KubeconfigEntry>> entries_;
 };
 
-void read_cluster(const Entry& cluster, Config& config) {
+void read_cluster(const KubeconfigEntry& cluster, Config& config) {
   if (cluster.text("server").empty()) cluster.fail("it has no server");
   try {
-    config.server = http::Url::parse(trimmed(cluster.text("server")));
+    // To kubectl, a server with no scheme speaks plain HTTP, as `kubectl proxy` does.
+    const std::string server(trimmed(cluster.text("server")));
+    config.server = http::Url::parse(contains(server, "://") ? server : "http://" + server);
   } catch (const http::Failure& failure) {
     cluster.fail(concat("server is not a usable URL: ", failure.what()));
   }
@@ -177,13 +111,13 @@ void read_cluster(const Entry& cluster, Config& config) {
   config.compress = !cluster.flag("disable-compression") && !config.server.address.is_loopback();
 }
 
-void read_impersonation(const Entry& user, http::Headers& headers) {
+void read_impersonation(const KubeconfigEntry& user, http::Headers& headers) {
   const std::size_t before = headers.size();
   if (!user.text("as-uid").empty()) headers.emplace_back("Impersonate-Uid", user.text("as-uid"));
   for (const std::string& group : user.texts("as-groups")) {
     headers.emplace_back("Impersonate-Group", group);
   }
-  const Entry extras = user.part("as-user-extra");
+  const KubeconfigEntry extras = user.part("as-user-extra");
   for (const Json::Member& extra : extras.body.members()) {
     for (const std::string& value : extras.texts(extra.key)) {
       headers.emplace_back("Impersonate-Extra-" + http::percent_encode(extra.key), value);
@@ -197,7 +131,7 @@ void read_impersonation(const Entry& user, http::Headers& headers) {
 }
 
 // What provideClusterInfo tells a plugin.
-Json cluster_info(const Entry& cluster, const Config& config) {
+Json cluster_info(const KubeconfigEntry& cluster, const Config& config) {
   Json info{{"config", nullptr}};
   for (const char* key : {"server", "tls-server-name", "proxy-url"}) {
     if (!cluster.text(key).empty()) info.set(key, cluster.text(key));
@@ -216,7 +150,7 @@ Json cluster_info(const Entry& cluster, const Config& config) {
   return info;
 }
 
-ExecPlugin::Terminal terminal_of(const Entry& exec, bool required) {
+ExecPlugin::Terminal terminal_of(const KubeconfigEntry& exec, bool required) {
   const std::string mode = exec.text("interactiveMode");
   if (mode == "Never") return ExecPlugin::Terminal::Never;
   if (mode == "Always") return ExecPlugin::Terminal::Always;
@@ -226,7 +160,7 @@ ExecPlugin::Terminal terminal_of(const Entry& exec, bool required) {
   return ExecPlugin::Terminal::IfAvailable;
 }
 
-ExecPlugin read_exec(const Entry& exec) {
+ExecPlugin read_exec(const KubeconfigEntry& exec) {
   const std::string v1 = "client.authentication.k8s.io/v1";
   ExecPlugin plugin{.api_version = exec.text("apiVersion"),
                     .command = exec.text("command"),
@@ -247,7 +181,7 @@ ExecPlugin read_exec(const Entry& exec) {
   return plugin;
 }
 
-std::string stored_token(const Entry& provider) {
+std::string stored_token(const KubeconfigEntry& provider) {
   const std::string name = provider.text("name");
   if (name != "oidc") {
     provider.fail(concat(in_quotes(name), " is not supported, nor is it by kubectl. Use an exec ",
@@ -258,7 +192,7 @@ std::string stored_token(const Entry& provider) {
   return token;
 }
 
-void read_certificate(const Entry& user, Config& config) {
+void read_certificate(const KubeconfigEntry& user, Config& config) {
   const std::string certificate = user.pem("client-certificate");
   if (certificate.empty()) return;
   config.tls.identity = {certificate, user.pem("client-key")};
@@ -267,7 +201,7 @@ void read_certificate(const Entry& user, Config& config) {
   config.key_file = user.file("client-key");
 }
 
-void read_credentials(const Entry& user, const Entry& cluster, Config& config) {
+void read_credentials(const KubeconfigEntry& user, const KubeconfigEntry& cluster, Config& config) {
   config.token = trimmed(user.text("token"));
   if (config.token == "REDACTED") {
     user.fail("its token was left out by `kubectl config view`. Save it again with --raw");
@@ -283,8 +217,8 @@ void read_credentials(const Entry& user, const Entry& cluster, Config& config) {
         "Basic " + base64_encode(user.text("username") + ":" + user.text("password")));
   }
 
-  const Entry exec = user.part("exec");
-  const Entry provider = user.part("auth-provider");
+  const KubeconfigEntry exec = user.part("exec");
+  const KubeconfigEntry provider = user.part("auth-provider");
   const bool has_certificate = !config.tls.identity.key_pem.empty();
   if (!exec.body.is_null()) {
     if (!provider.body.is_null()) user.fail("give exec or auth-provider, not both");
@@ -300,24 +234,109 @@ void read_credentials(const Entry& user, const Entry& cluster, Config& config) {
   }
 }
 
-}  // namespace
+// Puts a flag's value in place of the key of its name, and of the keys that would compete with it.
+void override_key(KubeconfigEntry& entry, const char* key, const std::string& value,
+                  const char* rival = "") {
+  if (value.empty()) return;
+  entry.body.set(key, value);
+  entry.body.erase(rival);
+  entry.title += concat(" with --", key);
+}
 
-Config read_kubeconfigs(const std::vector<std::string>& paths, const std::string& context) {
-  Kubeconfig merged;
-  for (const std::string& path : paths) merged.merge(path);
-  const Entry& chosen = merged.context(context);
+// A flag's path starts at the working directory, and not at the kubeconfig's folder.
+std::string from_here(const std::string& path) {
+  std::error_code unknown;
+  return path.empty() ? path : std::filesystem::absolute(path, unknown).string();
+}
 
-  Config config{.source = "kubeconfig " + in_quotes(merged.paths())};
-  if (!chosen.text("namespace").empty()) config.ns = chosen.text("namespace");
-  const Entry& cluster = merged.entry("cluster", chosen.text("cluster"));
-  read_cluster(cluster, config);
-  const std::string name = chosen.text("user");
-  if (name.empty() || (!config.server.tls && !merged.has("user", name))) return config;
-  const Entry& user = merged.entry("user", name);
+KubeconfigEntry overridden_cluster(KubeconfigEntry cluster, const KubeconfigOverrides& overrides) {
+  override_key(cluster, "server", overrides.server, "tls-server-name");
+  override_key(cluster, "tls-server-name", overrides.tls_server_name);
+  if (overrides.insecure_skip_tls_verify || !overrides.certificate_authority.empty()) {
+    cluster.body.erase("certificate-authority");
+    cluster.body.erase("certificate-authority-data");
+    cluster.body.set("insecure-skip-tls-verify", overrides.insecure_skip_tls_verify);
+    override_key(cluster, "certificate-authority", from_here(overrides.certificate_authority));
+  }
+  return cluster;
+}
+
+KubeconfigEntry overridden_user(KubeconfigEntry user, const KubeconfigOverrides& overrides) {
+  override_key(user, "token", overrides.token, "tokenFile");
+  override_key(user, "client-certificate", from_here(overrides.client_certificate),
+               "client-certificate-data");
+  override_key(user, "client-key", from_here(overrides.client_key), "client-key-data");
+  override_key(user, "as", overrides.as);
+  override_key(user, "as-uid", overrides.as_uid);
+  if (!overrides.as_groups.empty()) {
+    Json groups = Json::array();
+    for (const std::string& group : overrides.as_groups) groups.push_back(group);
+    user.body.set("as-groups", std::move(groups));
+    user.title += " with --as-group";
+  }
+  return user;
+}
+
+void read_user(const KubeconfigEntry& user, const KubeconfigEntry& cluster, Config& config) {
   // Credentials never travel in the clear. Impersonation does: without it, `kubectl proxy` would
   // give us more rights than were meant.
   if (config.server.tls) read_credentials(user, cluster, config);
   read_impersonation(user, config.identity);
+}
+
+}  // namespace
+
+std::optional<Config> read_kubeconfigs(const std::vector<std::string>& paths,
+                                       const ConnectOptions& options, bool has_fallback) {
+  const KubeconfigOverrides& overrides = options.overrides;
+  const auto either = [](const std::string& first, const std::string& second) {
+    return first.empty() ? second : first;
+  };
+  Kubeconfig merged;
+  for (const std::string& path : paths) merged.merge(path);
+  const std::string context_name = either(options.context, merged.current_context());
+  if (context_name.empty() && overrides.cluster.empty() && overrides.server.empty()) {
+    if (has_fallback) return std::nullopt;
+    merged.refuse_no_context();
+  }
+  const KubeconfigEntry context =
+      context_name.empty() ? KubeconfigEntry() : merged.entry("context", context_name);
+
+  Config config{.source = paths.empty() ? "the flags" : "kubeconfig " + in_quotes(merged.paths()),
+                .ns = context.text("namespace")};
+  if (!paths.empty() && overrides != KubeconfigOverrides()) config.source += " and the flags";
+  const std::string cluster_name = either(overrides.cluster, context.text("cluster"));
+  const bool only_flags = !overrides.server.empty() && overrides.cluster.empty() &&
+                          !merged.has("cluster", cluster_name);
+  const KubeconfigEntry cluster = overridden_cluster(
+      only_flags ? KubeconfigEntry{"", "the cluster", {}} : merged.entry("cluster", cluster_name),
+      overrides);
+  read_cluster(cluster, config);
+
+  const std::string user_name = either(overrides.user, context.text("user"));
+  const bool needs_no_user =
+      overrides.user.empty() &&
+      (!config.server.tls || !overrides.token.empty() || !overrides.client_certificate.empty());
+  const bool no_user = user_name.empty() || (needs_no_user && !merged.has("user", user_name));
+  read_user(overridden_user(
+                no_user ? KubeconfigEntry{"", "the user", {}} : merged.entry("user", user_name),
+                overrides),
+            cluster, config);
+  return config;
+}
+
+Config with_overrides(const Config& pod, const KubeconfigOverrides& overrides) {
+  if (overrides == KubeconfigOverrides()) return pod;
+  Config config{.source = pod.source + " and the flags", .ns = pod.ns};
+  const KubeconfigEntry cluster = overridden_cluster(
+      {"",
+       "the Pod's cluster",
+       {{"server", pod.server.text()}, {"certificate-authority", from_here(pod.ca_file)}}},
+      overrides);
+  read_cluster(cluster, config);
+  read_user(
+      overridden_user({"", pod.source, {{"tokenFile", from_here(pod.token_file)}}}, overrides),
+      cluster, config);
   return config;
 }
 

@@ -18,7 +18,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Cause = http::Failure::Type;
 
-constexpr int kMostThrottledTries = 10;
+constexpr int kMostRetries = 10;
 constexpr std::size_t kMaxErrorBytes = std::size_t{4} << 20;
 
 ErrorCode code_of(Cause cause) {
@@ -54,11 +54,21 @@ std::string without_secrets(std::string text, const Config& config, const Login&
   return text;
 }
 
-Duration throttle_wait(const http::Headers& headers) {
-  const Duration asked = parse_duration(concat(http::header(headers, "Retry-After"), 's'))
-                             .value_or(std::chrono::seconds(1));
-  const Duration least = std::max(asked, Duration(50));
+// How long to wait before sending a refused request again; empty if it is not to be sent again.
+std::optional<Duration> retry_wait(const http::ClientResponse& response, const Error& error) {
+  auto asked = parse_duration(concat(http::header(response.headers(), "Retry-After"), 's'));
+  if (response.status() == 429) {
+    asked = asked.value_or(std::chrono::seconds(1));
+  } else if (response.status() < 500 || error.code() == ErrorCode::Expired) {
+    return std::nullopt;  // a version that the server has not reached calls for a new list
+  }
+  if (!asked) return std::nullopt;
+  const Duration least = std::max(*asked, Duration(50));
   return Backoff(least, least).between(least, least * 5 / 4);
+}
+
+Duration hangup_wait(int tries) {
+  return std::min<Duration>(Duration(50) * (1 << std::min(tries, 5)), std::chrono::seconds(1));
 }
 
 }  // namespace
@@ -136,12 +146,28 @@ http::ClientResponse Session::open(const Call& call) {
   const auto deadline = Clock::now() + call.timeout;
   std::shared_ptr<const Login> login = credentials_.current(call);
   bool renewed = false;
-  for (int tries = 1;; ++tries) {
-    http::ClientResponse response = send(call, login);
+  int tries = 1;
+  const auto waited_to_retry = [&](std::optional<Duration> wait) {
+    if (!wait || tries > kMostRetries || Clock::now() + *wait > deadline) return false;
+    if (!sleep_for(*wait, call.stop)) throw http::Failure(Cause::Stopped, "stopped");
+    return true;
+  };
+  for (;; ++tries) {
+    std::optional<http::ClientResponse> answer;
+    try {
+      answer = send(call, login);
+    } catch (const http::Hangup&) {
+      // A write may have been carried out. A watch has a back-off of its own, and must say at once
+      // that it is not current.
+      const bool read = call.method == "GET" && call.stream_time == Duration(0);
+      if (!read || !waited_to_retry(hangup_wait(tries))) throw;
+      continue;
+    }
+    http::ClientResponse& response = *answer;
     log_warnings(call, response.headers());
-    if (response.status() / 100 == 2) return response;
+    if (response.status() / 100 == 2) return std::move(response);
 
-    // After a 401 or a 429 the server has done nothing, so even a write can go again.
+    // After a 401, or when the server itself asks for another try, even a write can go again.
     const Error error =
         refusal(call, response.status(),
                 without_secrets(response.read_all(kMaxErrorBytes), config_, *login));
@@ -157,10 +183,13 @@ http::ClientResponse Session::open(const Call& call) {
                  config_.source, " (HTTP 401). Renew them"),
           error.status(), error.reason());
     }
-    if (response.status() != 429 || tries > kMostThrottledTries) throw Error(error);
-    const Duration wait = throttle_wait(response.headers());
-    if (Clock::now() + wait > deadline) throw Error(error);
-    if (!sleep_for(wait, call.stop)) throw http::Failure(Cause::Stopped, "stopped");
+    if (!config_.server.tls && response.status() == 400 && contains(error.what(), "HTTPS")) {
+      throw Error(
+          ErrorCode::BadInput,
+          concat("cannot ", call.action, ": ", server_,
+                 " expects TLS. Start the server's address with https:// in ", config_.source));
+    }
+    if (!waited_to_retry(retry_wait(response, error))) throw Error(error);
   }
 }
 

@@ -58,7 +58,8 @@ std::string truncated(std::string_view text, std::size_t max_bytes) {
 namespace detail {
 
 std::string in_quotes(std::string_view text) {
-  return concat('"', printable(text), '"');
+  constexpr std::size_t kLongestName = 400;  // room for any namespace and name, and most paths
+  return concat('"', printable(truncated(text, kLongestName)), '"');
 }
 
 std::string lowercase(std::string_view text) {

@@ -9,10 +9,13 @@
 #include <istream>
 #include <map>
 #include <optional>
+#include <unordered_map>
 #include <utility>
 
+#include "json_text.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/error.hpp"
+#include "rootward/kube/text.hpp"
 
 namespace rootward::detail {
 namespace {
@@ -101,12 +104,17 @@ class Lookahead : public std::streambuf {
   YAML::Mark mark_;
 };
 
-// Turns events into JSON text, which is far smaller than a tree and whose parser already lets the
-// last of a repeated key win. yaml-cpp's own nodes would expand aliases without a bound.
+bool is_whole_object(const Json& json) {
+  return json["apiVersion"].is_string() && json["kind"].is_string() &&
+         (json.contains("items") || json["metadata"].contains("name"));
+}
+
+// Turns events into JSON text, which is far smaller than a tree and whose parser lets a map's own
+// key win over a merged one. yaml-cpp's own nodes would expand aliases without a bound.
 class JsonWriter : public YAML::EventHandler {
  public:
-  JsonWriter(Lookahead& input, std::size_t text_size)
-      : input_(input), alias_budget_(text_size + kAliasAllowance) {}
+  JsonWriter(Lookahead& input, std::size_t text_size, RepeatedKeys repeated)
+      : input_(input), repeated_(repeated), alias_budget_(text_size + kAliasAllowance) {}
 
   std::vector<Json> take() { return std::move(documents_); }
 
@@ -165,6 +173,11 @@ class JsonWriter : public YAML::EventHandler {
     std::string body{};    // each entry ends in a comma
     std::string merged{};  // likewise; it goes first, so that the map's own keys win
     std::optional<Node> key{};
+    YAML::Mark key_mark{};
+    std::string first_key{};
+    // Where in `body` each key's value starts, and its length.
+    std::unordered_map<std::string, std::pair<std::size_t, std::size_t>> values{};
+    bool appended = false;  // it follows another document, with no marker between them
     std::size_t height = 0;
   };
 
@@ -202,13 +215,56 @@ class JsonWriter : public YAML::EventHandler {
     open_.push_back({.mark = mark, .anchor = anchor, .map = map});
   }
 
+  static std::string text_of(const Container& container) {
+    std::string json = concat(container.map ? '{' : '[', container.merged, container.body);
+    if (json.back() == ',') json.pop_back();
+    json += container.map ? '}' : ']';
+    return json;
+  }
+
   void close() {
     const Container done = std::move(open_.back());
     open_.pop_back();
-    std::string json = concat(done.map ? '{' : '[', done.merged, done.body);
-    if (json.back() == ',') json.pop_back();
-    json += done.map ? '}' : ']';
-    add({.json = std::move(json), .height = done.height + 1}, done.mark, done.anchor);
+    if (done.appended) return add_appended(done, done.mark);
+    add({.json = text_of(done), .height = done.height + 1}, done.mark, done.anchor);
+  }
+
+  // `joint` is where the top-level keys start again.
+  void add_appended(const Container& part, const YAML::Mark& joint) {
+    Json document = Json::parse(text_of(part));
+    if (!is_whole_object(document)) {
+      refuse(joint,
+             concat("the key ", in_quotes(truncated(part.first_key, 64)),
+                    " is repeated, as if two outputs were appended, but one of them is not a whole "
+                    "object. It may be cut off: save them again"));
+    }
+    documents_.push_back(std::move(document));
+  }
+
+  void add_key(Container& map, const Node& key, const std::string& name, const YAML::Mark& mark) {
+    const bool starts_again = open_.size() == 1 && !map.values.empty() && name == map.first_key &&
+                              (map.values.contains("apiVersion") || map.values.contains("kind"));
+    if (starts_again) {
+      add_appended(map, mark);
+      map = {.mark = mark, .map = true, .appended = true};
+    }
+    if (map.values.empty()) map.first_key = name;
+    map.key = key;
+    map.key_mark = mark;
+  }
+
+  void add_member(Container& map, const std::string& key, const std::string& value) {
+    map.body += concat(Json(key).dump(), ':');
+    if (repeated_ == RepeatedKeys::Refuse) {
+      const auto [earlier, first] = map.values.try_emplace(key, map.body.size(), value.size());
+      const auto [start, length] = earlier->second;
+      if (!first && std::string_view(map.body).substr(start, length) != value) {
+        refuse(map.key_mark,
+               concat(repeated_key_cause(key),
+                      open_.size() == 1 ? ", or put a line of --- between documents" : ""));
+      }
+    }
+    map.body.append(value).append(",");
   }
 
   void add(Node node, const YAML::Mark& mark, YAML::anchor_t anchor) {
@@ -229,18 +285,19 @@ class JsonWriter : public YAML::EventHandler {
       if (!node.as_key) {
         refuse(mark, "a key must be a string; if this is a template, render it first");
       }
-      parent.key = std::move(node);
+      add_key(parent, node, *node.as_key, mark);
     } else {
       if (parent.key->merges) {
         parent.merged += members_to_merge(node, mark);
       } else {
-        parent.body += concat(Json(*parent.key->as_key).dump(), ':', node.json, ',');
+        add_member(parent, *parent.key->as_key, node.json);
       }
       parent.key.reset();
     }
   }
 
   Lookahead& input_;
+  RepeatedKeys repeated_;
   std::vector<Json> documents_;
   std::vector<Container> open_;
   std::map<YAML::anchor_t, Node> anchors_;
@@ -259,12 +316,12 @@ std::string cause_of(const YAML::Exception& failure) {
 
 }  // namespace
 
-std::vector<Json> parse_yaml(const std::string& text) {
+std::vector<Json> parse_yaml(const std::string& text, RepeatedKeys repeated) {
   // yaml-cpp closes an open quote by itself at a final line end, but not at a document marker.
   const bool whole_lines = text.ends_with('\n');
   Lookahead lookahead(whole_lines ? text + "...\n" : text);
   std::istream input(&lookahead);
-  JsonWriter writer(lookahead, text.size());
+  JsonWriter writer(lookahead, text.size(), repeated);
   try {
     YAML::Parser parser(input);
     while (parser.HandleNextDocument(writer)) {

@@ -193,7 +193,9 @@ std::string Flags::help() const {
 void add_connection_flags(Flags& flags, ConnectOptions& options) {
   flags.add("kubeconfig", options.kubeconfig, "The kubeconfig to use",
             {.value_name = "FILE",
-             .default_text = "KUBECONFIG, else the Pod's account, else ~/.kube/config"});
+             .default_text = options.prefer_kubeconfig
+                                 ? "KUBECONFIG, else ~/.kube/config, else the Pod's account"
+                                 : "KUBECONFIG, else the Pod's account, else ~/.kube/config"});
   flags.add("context", options.context, "The kubeconfig's context to use", {.value_name = "NAME"});
   flags.add("request-timeout", options.timeout,
             "How long to wait for each answer of the API server");

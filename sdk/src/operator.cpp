@@ -170,6 +170,10 @@ bool Operator::parse_flags(int argc, const char* const* argv, std::string_view a
   return true;
 }
 
+ConnectOptions& Operator::connection() {
+  return impl_->connection;
+}
+
 const Client& Operator::client() {
   const std::lock_guard lock(impl_->client_mutex);
   if (!impl_->client) {

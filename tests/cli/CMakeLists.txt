@@ -1,5 +1,5 @@
 rootward_test(status_test CLUSTER
-  SOURCES status_cluster_test.cpp status_files_test.cpp
+  SOURCES saved_objects_test.cpp status_cluster_test.cpp status_files_test.cpp
   USES rootward::rollout rootward_test_support)
 add_dependencies(status_test rootward_cli)
 

@@ -84,7 +84,7 @@ TEST(List, CutAtAnyByteIsAnErrorAndNeverAShortList) {
       wire.send(bytes.substr(0, std::stoul(request.ns())));
     });
     const Client client = api.client();
-    for (std::size_t at = 0; at < bytes.size(); ++at) {
+    for (std::size_t at = 1; at < bytes.size(); ++at) {  // with no answer at all, it asks again
       const Listing cut = list(client, std::to_string(at));
       ASSERT_THAT(cut.code, ::testing::AnyOf(ErrorCode::Unreachable, ErrorCode::BadResponse)) << at;
       ASSERT_THAT(cut.names, ::testing::AnyOf("", "a", "ab")) << at;
@@ -145,6 +145,39 @@ TEST(List, WaitsAsLongAsA429AsksIfThatFitsItsDeadline) {
   EXPECT_EQ(tries.exchange(0), 1);
   EXPECT_THAT(list(api.client(), "0").message, HasSubstr("Too many requests (HTTP 429)"));
   EXPECT_EQ(tries, 11);
+}
+
+TEST(List, AsksAgainAfterA5xxOnlyIfTheServerSaysTo) {
+  std::atomic<int> tries = 0;
+  const ScriptedApi api([&](const ApiRequest& request, Wire& wire) {
+    const std::string advice = request.ns() == "never" ? "" : "Retry-After: 0\r\n";
+    const char* body = request.ns() == "ahead" ? R"({"reason":"ResourceVersionTooLarge"})" : "busy";
+    wire.send(++tries == 4 && request.ns() == "soon"
+                  ? ScriptedApi::whole(scripted_list({{"a", 1}}, 1))
+                  : ScriptedApi::whole(body, 500 + tries % 5, advice));
+  });
+  EXPECT_EQ(list(api.client(), "soon").names, "a");
+  for (const auto& [ns, expected] : {std::pair{"never", 1}, {"ahead", 1}, {"always", 11}}) {
+    tries = 0;
+    EXPECT_TRUE(list(api.client(), ns).code);
+    EXPECT_EQ(tries, expected) << ns;
+  }
+}
+
+TEST(Hangups, OnANewConnectionRepeatAReadButNeverAWrite) {
+  for (const bool reset : {false, true}) {
+    std::atomic<int> tries = 0;
+    const ScriptedApi api([&](const ApiRequest&, Wire& wire) {
+      if (++tries == 3) return void(wire.send(ScriptedApi::whole(scripted_list({{"a", 1}}, 1))));
+      if (reset) wire.reset();
+    });
+    EXPECT_EQ(list(api.client()).names, "a");
+    tries = 0;
+    EXPECT_THROW(api.client().remove(kinds::kConfigMap, {"a", "b"}), Error);
+    EXPECT_EQ(tries, 1);
+    tries = 3;
+    EXPECT_TRUE(list(api.client(500ms)).code) << "it gives up at its deadline";
+  }
 }
 
 TEST(List, AnErrorThatIsNotJsonIsQuotedShortlyAndSafely) {

@@ -56,7 +56,7 @@ void documents(std::string_view input) {
   accepts([&] { all = parse_documents(input); });
   if (!all.empty() && all[0].contains("contexts") &&
       std::none_of(all.begin(), all.end(), names_a_file)) {
-    accepts([&] { detail::read_kubeconfigs({path}, ""); });  // this dials and runs nothing
+    accepts([&] { detail::read_kubeconfigs({path}, {}); });  // this dials and runs nothing
   }
   rollout::Snapshot snapshot;
   accepts([&] { cli::add_saved_objects(path, snapshot); });

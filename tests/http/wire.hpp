@@ -86,6 +86,11 @@ class Wire {
   }
 
   void hang_up() const { ::shutdown(descriptor_, SHUT_RDWR); }
+  // Dissolving a TCP connection sends the peer an RST, and keeps the descriptor ours.
+  void reset() const {
+    const sockaddr nowhere{AF_UNSPEC, {}};
+    if (::connect(descriptor_, &nowhere, sizeof nowhere) != 0) throw std::runtime_error("no reset");
+  }
 
  private:
   static sockaddr_in loopback(std::uint16_t port) {

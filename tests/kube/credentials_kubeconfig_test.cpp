@@ -135,6 +135,8 @@ TEST_F(Kubeconfig, SourcesComeInOrder) {
                   .err,
               HasSubstr(bob.user()));
   pod["KUBECONFIG"] = "";
+  EXPECT_THAT(status("", pod).err, HasSubstr("at-home"));
+  folder.write("home/.kube/config", "");
   EXPECT_THAT(status("", pod).err, ::testing::AllOf(HasSubstr(bob.user()), HasSubstr("\"shop\"")));
 }
 

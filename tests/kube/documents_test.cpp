@@ -96,6 +96,24 @@ quoted: {"<<": *first}
   EXPECT_THAT(read("a: &loop [*loop]"), HasSubstr("inside the value that it names"));
 }
 
+TEST(Documents, SplitsAppendedObjectsAndRefusesOtherRepeatedKeys) {
+  const std::string one = "apiVersion: v1\nkind: A\nmetadata: {name: a}\n";
+  const std::string list = "apiVersion: v1\nitems: []\nkind: List\n";
+  EXPECT_EQ(read(one + list + one), read(one + "---\n" + list + "---\n" + one));
+  EXPECT_THAT(read("apiVersion: v1\nitems: [1]\n" + one), HasSubstr("line 3, column 1: the key"));
+  EXPECT_THAT(read(one + "apiVersion: v1\n"), HasSubstr("may be cut off"));
+  EXPECT_THAT(read(one + "kind: B\napiVersion: v1\n"), HasSubstr("put a line of ---"));
+  EXPECT_THAT(read("a:\n  b: 1\n  'b': 2\n"), HasSubstr("line 3, column 3: the key \"b\" has two"));
+  EXPECT_THAT(read(R"([{"b": 1, "\u0062": 2}])"), HasSubstr("the key \"b\" has two values"));
+  EXPECT_THAT(read("{\"a\": 1}\nkind: A\nkind: B\n"), HasSubstr("invalid YAML at line 3"));
+  for (const char* harmless : {"a: [1]\na: [1]\n", R"({"a": [1], "a": [1]})"}) {
+    EXPECT_EQ(read(harmless), R"({"a":[1]})");
+  }
+  for (const char* text : {"a: 1\na: 2\n", R"({"a": 1, "a": 2})"}) {
+    EXPECT_EQ(parse_documents(text, RepeatedKeys::KeepLast).at(0)["a"], 2);
+  }
+}
+
 TEST(Documents, ReadsWindowsEncodings) {
   const std::string wanted = "{\"a\":\"\u00e9\u20ac\U0001f600\\n\"}";
   EXPECT_EQ(read("\xef\xbb\xbf" + wanted + "\r\n\xef\xbb\xbf{}"), wanted + "\n{}");

@@ -24,4 +24,10 @@ class Failure : public std::runtime_error {
   Type type_;
 };
 
+// The peer took the connection, and then reset it, or closed it without a word.
+class Hangup : public Failure {
+ public:
+  explicit Hangup(const std::string& message) : Failure(Type::Network, message) {}
+};
+
 }  // namespace rootward::http

@@ -8,6 +8,7 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "rootward/kube/error.hpp"
 #include "rootward/kube/object.hpp"
@@ -22,11 +23,32 @@ class WriteHookSlot;
 struct ClientAccess;
 }  // namespace detail
 
+// Each that is set replaces what the kubeconfig says, as kubectl's flag of that name does.
+struct KubeconfigOverrides {
+  std::string cluster{};
+  std::string user{};
+  std::string server{};
+  std::string certificate_authority{};  // a file
+  std::string tls_server_name{};
+  bool insecure_skip_tls_verify = false;
+  std::string token{};
+  std::string client_certificate{};  // a file
+  std::string client_key{};          // a file
+  std::string as{};
+  std::vector<std::string> as_groups{};
+  std::string as_uid{};
+
+  bool operator==(const KubeconfigOverrides&) const = default;
+};
+
 struct ConnectOptions {
   std::string kubeconfig{};  // else KUBECONFIG, else the Pod's account, else ~/.kube/config
   std::string context{};
   std::string field_manager = "rootward";       // replicas of one program should share it
   Duration timeout = std::chrono::seconds(30);  // for each request
+  // For a command that people run: in a Pod, choose the cluster and namespace as kubectl does.
+  bool prefer_kubeconfig = false;
+  KubeconfigOverrides overrides{};
 };
 
 struct GetOptions {

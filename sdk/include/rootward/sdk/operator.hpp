@@ -54,6 +54,8 @@ class Operator {
   // Call it before client(). Throws Error (BadInput).
   [[nodiscard]] bool parse_flags(int argc, const char* const* argv, std::string_view about = {});
 
+  // What client() will connect with, for flags of your own to set.
+  ConnectOptions& connection();
   // Connects on first use. Throws Error (BadInput) if there are no usable credentials.
   const Client& client();
   // For your own metrics, which /metrics serves beside ours.

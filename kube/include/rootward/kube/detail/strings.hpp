@@ -36,7 +36,7 @@ inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
 }
 
-std::string in_quotes(std::string_view text);  // printable, between double quotes
+std::string in_quotes(std::string_view text);  // printable, cut if long, between double quotes
 std::string lowercase(std::string_view text);  // ASCII only
 std::string_view trimmed(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);  // keeps empty parts
