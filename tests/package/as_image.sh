@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Usage: as_image.sh DOCKERFILE TREE [ARGUMENT...]
-# Runs the Dockerfile's entry point as its user, in a chroot of TREE that it cannot write to.
+# Usage: as_image.sh USER ENTRY_POINT TREE [ARGUMENT...]
+# Runs an image's entry point as its user, in a chroot of TREE that it cannot write to.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
-user=$(sed -n 's/^USER //p' "$1")
-entry_point=$(sed -n 's/^ENTRYPOINT \["\(.*\)"\]$/\1/p' "$1")
-tree=$2
-shift 2
+user=$1
+entry_point=$2
+tree=$3
+shift 3
 
 # In a Pod of the local cluster, this stands for the kubelet's mount.
 if [[ -n ${ROOTWARD_SERVICE_ACCOUNT_DIR:-} ]]; then

@@ -41,6 +41,7 @@ try_sample -DCMAKE_PREFIX_PATH="$prefix"
 grep -qF "rootward_DIR:PATH=$prefix/" build/CMakeCache.txt || fail 1 "the sample used another rootward"
 
 step "Entering the sample's image"
-says --workers "$here/as_image.sh" sample/Dockerfile build/image --help
-echo 'ENTRYPOINT ["/usr/bin/sleep"]' | cat - <(grep ^USER sample/Dockerfile) >hook
-quietly "$here/as_image.sh" hook build/image 0
+user=$(sed -n 's/^USER //p' sample/Dockerfile)
+entry_point=$(sed -n 's/^ENTRYPOINT \["\(.*\)"\]$/\1/p' sample/Dockerfile)
+says --workers "$here/as_image.sh" "$user" "$entry_point" build/image --help
+quietly "$here/as_image.sh" "$user" /usr/bin/sleep build/image 0

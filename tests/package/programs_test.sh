@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The .deb, the tarball, the kubectl plugin and the image's file tree, on one cluster.
+# The .deb, the tarball, the kubectl plugin and the image, on one cluster.
 set -euo pipefail
 # shellcheck source=tests/package/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
@@ -83,24 +83,35 @@ quietly ls tarball/include/rootward/rootward.hpp
 says rootward-config.cmake find tarball
 says "rootward $version" tarball/bin/rootward --version
 
-step "Assembling the image"
-image_tree=$root/scripts/image-tree
-(umask 077 && quietly "$image_tree" image "$built/bin/rootward")
+step "Building the image, and unpacking its layers"
+build_image() { "$root/scripts/image" --program "$built/bin/rootward" "$@"; }
+(umask 077 && says "$scratch/an image.tar" build_image --output "an image.tar")
+quietly build_image --output=again.tar
+quietly cmp "an image.tar" again.tar
+refuses 'is a folder' build_image --output .
+refuses 'is not rootward' "$root/scripts/image" --program /bin/true
+quietly skopeo copy "oci-archive:an image.tar" oci:layout:copy
+quietly umoci raw unpack --rootless --image layout:copy image
+setting() { skopeo inspect --config --format "$1" oci:layout:copy; }
+user=$(setting '{{.Config.User}}')
+entry_point=$(setting '{{index .Config.Entrypoint 0}}')
+says "$version" setting '{{index .Config.Labels "org.opencontainers.image.version"}}'
 none "another user cannot use these" find image ! -type l '(' ! -perm -o=r -o -perm -u=x ! -perm -o=x ')'
 says 'Package: libc6' cat image/var/lib/dpkg/status.d/libc6
-says "rootward $version" "$here/as_image.sh" "$root/Dockerfile" image --version
-says "rootward:$version" cat "$root/Dockerfile"
+says "rootward $version" "$here/as_image.sh" "$user" "$entry_point" image --version
+for line in "rootward:$version" "USER $user" "ENTRYPOINT [\"$entry_point\"]"; do
+  says "$line" cat "$root/Dockerfile"
+done
+image_tree=$root/scripts/image-tree
 refuses 'is not an empty folder' "$image_tree" image "$built/bin/rootward"
 refuses 'is not a program' "$image_tree" other ./absent
 refuses 'is not a dynamically linked program' "$image_tree" other "$image_tree"
 
 # The chroot must be as strict as the docs say.
 quietly "$image_tree" probe dash
-sed 's|/usr/bin/rootward|/usr/bin/dash|' "$root/Dockerfile" >probe.Dockerfile
-refuses 'Permission denied' "$here/as_image.sh" probe.Dockerfile probe -c 'echo >/file'
+refuses 'Permission denied' "$here/as_image.sh" "$user" /usr/bin/dash probe -c 'echo >/file'
 quietly "$image_tree" identity id
-sed 's|/usr/bin/rootward|/usr/bin/id|' "$root/Dockerfile" >probe.Dockerfile
-says 'uid=65532(nonroot) gid=65532(nonroot)' "$here/as_image.sh" probe.Dockerfile identity
+says 'uid=65532(nonroot) gid=65532(nonroot)' "$here/as_image.sh" "$user" /usr/bin/id identity
 
 step "Running the .deb's program and the image as sidecars"
 await test -f cluster/env
@@ -109,7 +120,7 @@ source cluster/env
 quietly kubectl create rolebinding sidecars --clusterrole=cluster-admin --serviceaccount=default:default
 quietly kubectl create deployment broken --image=rootward.test/crashing
 start_sidecar deb "$scratch/deb/usr/bin/rootward"
-start_sidecar image "$here/as_image.sh" "$root/Dockerfile" "$scratch/image"
+start_sidecar image "$here/as_image.sh" "$user" "$entry_point" "$scratch/image"
 check_sidecar deb
 check_sidecar image
 
