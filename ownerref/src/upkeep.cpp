@@ -16,7 +16,8 @@ using rootward::detail::concat;
 
 namespace {
 
-constexpr int kTriesPerRace = 4;
+// Both servers of every replica may start on one Secret at once.
+constexpr int kTriesPerRace = 8;
 constexpr std::size_t kMostRemembered = 64;
 
 bool lost_race(const Error& error) {
