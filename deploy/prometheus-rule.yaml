@@ -1,4 +1,5 @@
 # The groups of alerts.yaml, for prometheus-operator. Add the label that your ruleSelector asks for.
+# scripts/runbooks.py writes this file.
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
@@ -7,6 +8,9 @@ metadata:
     app.kubernetes.io/name: rootward
 spec:
   groups:
+    # Grouping makes one alert of several replicas' series. Looking back two minutes bridges a crashing
+    # container's moments of readiness. The cause is an annotation because a label that changed would
+    # end the alert and start its hold again.
     - name: rootward.rollouts
       rules:
         - alert: RootwardRolloutFailed
@@ -27,7 +31,14 @@ spec:
             description: >-
               Its Pods cannot run, or cannot be created. For the diagnosis, run
               rootward status -n {{ $labels.workload_namespace }} {{ $labels.workload_kind }}/{{ $labels.workload }}
-            runbook_url: docs/alerts.md#rootwardrolloutfailed
+            runbook: |-
+              Pods of the current revision cannot run. If `rootward_rollout_active` is 0, the revision had worked, so look for what changed around it.
+              - InvalidImage: Correct the image's name, or the `imagePullPolicy: Never` of an image that is not on the node
+              - ImagePullFailed: Check that the tag exists, then `imagePullSecrets`, then the registry
+              - BadContainerConfig: Create the Secret, ConfigMap or key that the message names, or correct the container's settings
+              - CrashLooping: Read the previous run's log. For OOMKilled, raise the memory limit
+              - CreateRejected: Create the missing service account, or satisfy the admission policy that the message quotes
+            runbook_url: "{{ $externalURL }}/alerts?search=RootwardRolloutFailed"
 
         - alert: RootwardRolloutTimedOut
           expr: |-
@@ -47,7 +58,17 @@ spec:
             description: >-
               It ran out of time before it finished. For the diagnosis, run
               rootward status -n {{ $labels.workload_namespace }} {{ $labels.workload_kind }}/{{ $labels.workload }}
-            runbook_url: docs/alerts.md#rootwardrollouttimedout
+            runbook: |-
+              One of the clocks ran out. The rollout can still finish. If the workload is only slow, raise its `progressDeadlineSeconds` or annotate it with `rootward.io/timeout: 30m`.
+              - QuotaExceeded: Raise the ResourceQuota, or lower the requests or `maxSurge`
+              - CreateRefused: Mend what the message quotes, such as a webhook that is down
+              - BlockedByOldPod: Delete the old Pod that the diagnosis names
+              - Unschedulable: Add capacity, or correct requests, affinity, tolerations or volume claims
+              - StuckTerminating: Check the Pod's finalizers and its node. Force deletion only once the node is surely off
+              - NotStarted: Read the Pod's Events for a volume that will not mount or a slow pull
+              - NotReady: Read the log, and check the readiness probe
+              - NoPodsCreated, Unknown: Read the workload's Events, and check the controller manager
+            runbook_url: "{{ $externalURL }}/alerts?search=RootwardRolloutTimedOut"
 
         - alert: RootwardRolloutNeedsAction
           expr: |-
@@ -67,8 +88,15 @@ spec:
             description: >-
               It will not go on by itself. For the next step, run
               rootward status -n {{ $labels.workload_namespace }} {{ $labels.workload_kind }}/{{ $labels.workload }}
-            runbook_url: docs/alerts.md#rootwardrolloutneedsaction
+            runbook: |-
+              Nothing will move until someone acts. Silence it for a canary that is meant to last.
+              - DeploymentPaused: `kubectl rollout resume`
+              - PartitionReached: Lower `spec.updateStrategy.rollingUpdate.partition`
+              - OnDelete: Delete the old Pods, at your own pace
+              - BlockedByOldPod: Delete the broken old Pod, which the StatefulSet will not replace by itself
+            runbook_url: "{{ $externalURL }}/alerts?search=RootwardRolloutNeedsAction"
 
+    # The targets that share a namespace, a job and a Service are one installation's replicas.
     - name: rootward.health
       rules:
         - alert: RootwardServiceOutOfSync
@@ -79,8 +107,11 @@ spec:
           annotations:
             summary: "rootward {{ $labels.namespace }}/{{ $labels.job }} cannot keep its metrics Service"
             description: Scrapes may stop, or the Service may outlive its owner. The Pod's log says why.
-            runbook_url: docs/alerts.md#rootwardserviceoutofsync
+            runbook: |-
+              The Pod's log says why, once. Usually a right is missing, or another Service has the name: remove that one, or pass `--name` or `--adopt-service`. No restart is needed after a right is granted.
+            runbook_url: "{{ $externalURL }}/alerts?search=RootwardServiceOutOfSync"
 
+        # An idle watch is heard at least every ten minutes. One that was never heard has the time 0.
         - alert: RootwardWatchStale
           expr: |-
             min by (cluster, namespace, job, service, resource) (
@@ -94,8 +125,63 @@ spec:
             description: >-
               Its verdicts may be stale or missing. The watch was
               {{ if eq $value 0.0 }}never heard{{ else }}last heard at {{ humanizeTimestamp $value }}{{ end }}.
-            runbook_url: docs/alerts.md#rootwardwatchstale
+            runbook: |-
+              Verdicts stand still or do without that resource. This query finds the replica, whose log has the error:
+              time() - rootward_watch_last_contact_timestamp_seconds > 900
+              A watch that was never heard usually lacks `list` and `watch`, and the log names the rule. If you withhold that right on purpose, silence the alert by its `resource` label. Otherwise check the API server, and the network policies between it and the Pod.
+            runbook_url: "{{ $externalURL }}/alerts?search=RootwardWatchStale"
 
+        - alert: RootwardControllerBlocked
+          expr: |-
+            max by (cluster, namespace, job, service, controller, group, kind, reason) (
+              rootward_controller_watch_blocked) == 1
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: "rootward {{ $labels.namespace }}/{{ $labels.job }} cannot watch the kind {{ $labels.kind }}"
+            description: "The controller {{ $labels.controller }} is idle, or misses changes: {{ $labels.reason }}."
+            runbook: |-
+              The operator's Pod is Ready, but the controller does nothing, or misses the changes of one kind. No restart is needed once the kind or the right is there.
+              - NotServed: Install the kind's CustomResourceDefinition. If the log names a near match, correct the kind's spelling in the operator
+              - Forbidden: Grant `list` and `watch` on the kind. The log has the rule
+            runbook_url: "{{ $externalURL }}/alerts?search=RootwardControllerBlocked"
+
+        - alert: RootwardWebhookUnreachable
+          expr: max by (cluster, namespace, job, service) (rootward_webhook_reachable) == 0
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: "The API server cannot call the webhooks of rootward {{ $labels.namespace }}/{{ $labels.job }}"
+            description: The guard lets every change pass, and webhooks that fail closed deny every change.
+            runbook: |-
+              rootward checks by a dry run that the API server can call it, and the Pod's log has the API server's error.
+              - A timeout: Open the webhook port to the control plane, in the firewall and in network policies. A private GKE cluster allows only 443 and 10250: set `guard.port` or `--webhook-bind-address`
+              - No endpoints, or connection refused: Check that the Pods are Ready, and that the Service `NAME-webhook` selects no other Pods
+              - That a request is forbidden: Grant the rights that the log names, without which nothing is registered
+              - A certificate error: Check that `caBundle` holds the CA of the mounted certificate, and that nothing else overwrites it
+            runbook_url: "{{ $externalURL }}/alerts?search=RootwardWebhookUnreachable"
+
+        # A bad certificate is tried again and again, so the count rises for as long as the fault lasts.
+        - alert: RootwardCertificateReloadFailing
+          expr: |-
+            max by (cluster, namespace, job, service, server) (
+              increase(rootward_certificate_reload_errors_total[5m])) > 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: "rootward {{ $labels.namespace }}/{{ $labels.job }} cannot reload its {{ $labels.server }} certificate"
+            description: The last one stays in use until it expires. The Pod's log says why.
+            runbook: |-
+              The label `server` says whose certificate it is, and the Pod's log says what is wrong. No restart is needed once it is fixed.
+              - Mounted: Check that `tls.crt` and `tls.key` belong together and are in date, and look at whatever issues them
+              - rootward's own: Grant the rights on the Secret `NAME-webhook`, or delete a Secret of that name that is not ours
+            runbook_url: "{{ $externalURL }}/alerts?search=RootwardCertificateReloadFailing"
+
+        # Targets that are gone may have been uninstalled, so they are forgotten after two hours. One
+        # that is still there and failing keeps the alert going.
         - alert: RootwardDown
           expr: |-
             (
@@ -111,8 +197,13 @@ spec:
           annotations:
             summary: "rootward {{ $labels.namespace }}/{{ $labels.job }} is down or no longer scraped"
             description: No replica answers, so the rollouts that it tracks can raise no alert.
-            runbook_url: docs/alerts.md#rootwarddown
+            runbook: |-
+              No rollout alert can fire for what this installation tracks. Look for its job on Prometheus' targets page.
+              - Failing: The scrape error, the Pod's log and restarts, and network policies. With secure metrics, 403 means that Prometheus lacks `get` on `/metrics`. The alert lasts until one answers or they go
+              - Gone: The Pods, the Service and the ServiceMonitor. After an uninstall, there is nothing to do: the alert ends two hours after the last scrape
+            runbook_url: "{{ $externalURL }}/alerts?search=RootwardDown"
 
+        # It feeds on itself, so that uninstalling the last rootward does not bring the next alert back.
         - record: rootward:scraped:ever
           expr: group(rootward_operator_info) or group(last_over_time(rootward:scraped:ever[1d]))
 
@@ -124,4 +215,6 @@ spec:
           annotations:
             summary: This Prometheus has rootward's rules, but has never scraped rootward
             description: No rollout can raise an alert. Check that the ServiceMonitor is selected.
-            runbook_url: docs/alerts.md#rootwardneverscraped
+            runbook: |-
+              A Prometheus usually selects ServiceMonitors by a label and a namespace. Pass `--service-monitor-label` to match its `serviceMonitorSelector`, and check its `serviceMonitorNamespaceSelector` and its right to list endpoints there. The alert ends for good with the first scrape, which the rule `rootward:scraped:ever` remembers.
+            runbook_url: "{{ $externalURL }}/alerts?search=RootwardNeverScraped"

@@ -42,10 +42,24 @@ Lines between(const std::string& text, std::string_view opening, std::string_vie
 }
 
 TEST(Alerts, FireAndStayQuietAsPromtoolSees) {
+  // promtool compares every annotation, and its cases would have to repeat each runbook.
+  Json rules = document("deploy/alerts.yaml");
+  for (std::size_t group = 0; group < rules["groups"].size(); ++group) {
+    Json& list = rules.edit("groups").edit(group).edit("rules");
+    for (std::size_t rule = 0; rule < list.size(); ++rule) {
+      if (!list[rule].contains("alert")) continue;
+      for (const char* key : {"runbook", "runbook_url"})
+        list.edit(rule).edit("annotations").erase(key);
+    }
+  }
+  const TempDir folder;
+  folder.write("alerts.yaml", rules.dump());
+  const auto copy = [&](const std::string& name) {
+    return folder.write(name, text_of("tests/deploy/" + name));
+  };
   for (const Arguments& arguments :
        {Arguments{"check", "rules", source_path("deploy/alerts.yaml")},
-        Arguments{"test", "rules", source_path("tests/deploy/rollout_alerts.yaml"),
-                  source_path("tests/deploy/health_alerts.yaml")}}) {
+        Arguments{"test", "rules", copy("rollout_alerts.yaml"), copy("health_alerts.yaml")}}) {
     const RunResult result = promtool(arguments);
     EXPECT_EQ(result.exit_code, 0) << result.out << result.err;
   }
@@ -61,7 +75,8 @@ TEST(Alerts, EachHasAHoldARunbookAndATest) {
       if (!rule.contains("alert")) continue;
       const std::string& name = names.emplace_back(rule["alert"].as_string());
       const std::string anchor = detail::lowercase(name);
-      EXPECT_EQ(rule["annotations"]["runbook_url"], "docs/alerts.md#" + anchor);
+      EXPECT_EQ(rule["annotations"]["runbook_url"], "{{ $externalURL }}/alerts?search=" + name);
+      EXPECT_TRUE(rule["annotations"].contains("runbook")) << name;
       EXPECT_THAT(text_of("docs/alerts.md"),
                   HasSubstr(concat("(#", anchor, ") | ", rule["for"].as_string(), " | ",
                                    rule["labels"]["severity"].as_string(), " |")));
@@ -70,6 +85,8 @@ TEST(Alerts, EachHasAHoldARunbookAndATest) {
     }
   }
   EXPECT_EQ(between(text_of("docs/alerts.md"), "\n### ", "\n"), names);
+  const RunResult copies = run({"python3", "-B", source_path("scripts/runbooks.py"), "--check"});
+  EXPECT_EQ(copies.exit_code, 0) << copies.err;
 }
 
 using PrometheusRule = ClusterTest;
@@ -224,6 +241,9 @@ TEST_F(TwoReplicas, GiveOneAlertAndOneFigureForEachWorkload) {
   const std::string alerts = http_get(prometheus.url() + "/api/v1/alerts").body;
   EXPECT_THAT(between(alerts, R"("cause":")", "\""),
               ::testing::UnorderedElementsAre("CrashLooping", "Unschedulable"));
+  EXPECT_THAT(between(alerts, R"("runbook_url":")", "\""),
+              ::testing::Contains(prometheus.url() + "/alerts?search=RootwardRolloutFailed"));
+  EXPECT_THAT(alerts, HasSubstr("- CrashLooping: Read the previous run"));
 
   expect_dashboard_figures();
   expect_every_query_to_have_data();

@@ -1,5 +1,6 @@
 # For `promtool test rules`. `_` is a missed scrape, and `stale` ends a series.
-rule_files: [../../deploy/alerts.yaml]
+# deploy_test puts the rules beside this file, without their runbooks.
+rule_files: [alerts.yaml]
 evaluation_interval: 1m
 tests:
   - name: a Service that stays out of sync gives one alert, and one that is repaired none
@@ -17,7 +18,6 @@ tests:
             exp_annotations:
               summary: rootward ops/a cannot keep its metrics Service
               description: Scrapes may stop, or the Service may outlive its owner. The Pod's log says why.
-              runbook_url: docs/alerts.md#rootwardserviceoutofsync
       - {alertname: RootwardServiceOutOfSync, eval_time: 21m}
 
   - name: a watch that falls silent is stale, and one that is idle or starting is not
@@ -35,7 +35,6 @@ tests:
             exp_annotations:
               summary: rootward ops/a cannot watch pods
               description: Its verdicts may be stale or missing. The watch was last heard at 1970-01-01 00:01:00 +0000 UTC.
-              runbook_url: docs/alerts.md#rootwardwatchstale
 
   - name: a watch that was never heard gives one alert for both replicas
     interval: 1m
@@ -51,7 +50,55 @@ tests:
             exp_annotations:
               summary: rootward ops/a cannot watch pods
               description: Its verdicts may be stale or missing. The watch was never heard.
-              runbook_url: docs/alerts.md#rootwardwatchstale
+
+  - name: a controller that stays blocked gives one alert, and one that is not none
+    interval: 1m
+    input_series:
+      - {series: 'rootward_controller_watch_blocked{namespace="ops", job="a", pod="a-1", controller="app", kind="Ap", reason="NotServed"}', values: 1x10}
+      - {series: 'rootward_controller_watch_blocked{namespace="ops", job="a", pod="a-2", controller="app", kind="Ap", reason="NotServed"}', values: 1x10}
+      - {series: 'rootward_controller_watch_blocked{namespace="ops", job="a", pod="a-1", controller="app", kind="Ap", reason="Forbidden"}', values: 1 0x9}
+    alert_rule_test:
+      - {alertname: RootwardControllerBlocked, eval_time: 4m}
+      - alertname: RootwardControllerBlocked
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: ops, job: a, controller: app, kind: Ap, reason: NotServed}
+            exp_annotations:
+              summary: rootward ops/a cannot watch the kind Ap
+              description: "The controller app is idle, or misses changes: NotServed."
+
+  - name: webhooks that stay unreachable give one alert, and those that are starting none
+    interval: 1m
+    input_series:
+      - {series: 'rootward_webhook_reachable{namespace="ops", job="a", pod="a-1"}', values: 0x12 1x5}
+      - {series: 'rootward_webhook_reachable{namespace="ops", job="a", pod="a-2"}', values: 0x12 1x5}
+      - {series: 'rootward_webhook_reachable{namespace="ops", job="b", pod="b-1"}', values: 0 0 1x15}
+    alert_rule_test:
+      - {alertname: RootwardWebhookUnreachable, eval_time: 4m}
+      - alertname: RootwardWebhookUnreachable
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: ops, job: a}
+            exp_annotations:
+              summary: The API server cannot call the webhooks of rootward ops/a
+              description: The guard lets every change pass, and webhooks that fail closed deny every change.
+      - {alertname: RootwardWebhookUnreachable, eval_time: 13m}
+
+  - name: reloads that keep failing give an alert, and one that failed once none
+    interval: 1m
+    input_series:
+      - {series: 'rootward_certificate_reload_errors_total{namespace="ops", job="a", pod="a-1", server="webhook"}', values: 0+6x20 120x10}
+      - {series: 'rootward_certificate_reload_errors_total{namespace="ops", job="a", pod="a-1", server="metrics"}', values: 0 1x30}
+    alert_rule_test:
+      - {alertname: RootwardCertificateReloadFailing, eval_time: 15m}
+      - alertname: RootwardCertificateReloadFailing
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: ops, job: a, server: webhook}
+            exp_annotations:
+              summary: rootward ops/a cannot reload its webhook certificate
+              description: The last one stays in use until it expires. The Pod's log says why.
+      - {alertname: RootwardCertificateReloadFailing, eval_time: 26m}
 
   - name: one installation of several vanishes, and is forgotten in the end
     interval: 1m
@@ -74,7 +121,6 @@ tests:
             exp_annotations:
               summary: rootward ops/a is down or no longer scraped
               description: No replica answers, so the rollouts that it tracks can raise no alert.
-              runbook_url: docs/alerts.md#rootwarddown
       - {alertname: RootwardDown, eval_time: 2h, exp_alerts: *down}
       - {alertname: RootwardDown, eval_time: 2h11m}
       - {alertname: RootwardNeverScraped, eval_time: 30m}
@@ -101,7 +147,6 @@ tests:
             exp_annotations:
               summary: This Prometheus has rootward's rules, but has never scraped rootward
               description: No rollout can raise an alert. Check that the ServiceMonitor is selected.
-              runbook_url: docs/alerts.md#rootwardneverscraped
       - {alertname: RootwardNeverScraped, eval_time: 20m}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 26h}

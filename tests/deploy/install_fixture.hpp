@@ -20,6 +20,7 @@ using ::testing::IsEmpty;
 using ::testing::Not;
 
 inline const Kind kMonitorKind("monitoring.coreos.com/v1", "ServiceMonitor");
+inline const Kind kRuleKind("monitoring.coreos.com/v1", "PrometheusRule");
 inline const Kind kLeaseKind("coordination.k8s.io/v1", "Lease");
 inline const Kind kSecretKind("v1", "Secret");
 inline const Kind kConfigurationKind("admissionregistration.k8s.io/v1",
@@ -57,6 +58,8 @@ class Install : public ::testing::Test {
                                "--audit-log-path=" + folder.path("audit.log")}});
       cluster->apply(concat(crd(kMonitorKind).dump(), "\n", crd(kStackKind).dump(), "\n",
                             crd(kTenantKind, Scope::Cluster).dump()));
+      cluster->apply(
+          detail::read_file(source_path("tests/deploy/prometheus_rule_crd.yaml"), "a CRD"));
       scraper = cluster->service_account({"default", "scraper"});
       output_of(cluster->kubectl({"create", "clusterrolebinding", "scraper",
                                   "--clusterrole=system:monitoring",
@@ -96,10 +99,11 @@ class Install : public ::testing::Test {
     return output_of(cluster.kubectl(arguments, input));
   }
 
-  std::string release(const char* command, const std::string& values = {}) const {
+  std::string release(const char* command, const std::string& values = {},
+                      const char* chart = kChart) const {
     return output_of(
         helm({command, "rootward", "--namespace=" + ns, "--kubeconfig=" + cluster.kubeconfig()},
-             values));
+             values, chart));
   }
 
   std::vector<Object> list(const Kind& kind, const std::string& where) const {
@@ -121,6 +125,9 @@ class Install : public ::testing::Test {
                           kSecretKind,
                           kLeaseKind,
                           kMonitorKind,
+                          kRuleKind,
+                          {"networking.k8s.io/v1", "NetworkPolicy"},
+                          {"policy/v1", "PodDisruptionBudget"},
                           kConfigurationKind,
                           {"v1", "ServiceAccount"},
                           kinds::kDeployment,
@@ -133,6 +140,7 @@ class Install : public ::testing::Test {
     for (const Kind& kind : all) {
       for (const Object& object : list(kind, "")) {
         if (object.name().starts_with("web") || object.name() == "kube-root-ca.crt") continue;
+        if (object.name() == "default") continue;  // the controller manager may be late with it
         names.insert(concat(kind.name(), ' ', object.key().text()));
       }
     }
@@ -168,8 +176,9 @@ class Install : public ::testing::Test {
     return all;
   }
 
-  // Through the port that the Service names. Empty unless it is served.
-  std::string scrape(const Object& pod, const std::string& name) const {
+  // Through the port that the Service names.
+  http::ClientResponse ask_for_metrics(const Object& pod, const std::string& name,
+                                       const std::string& token) const {
     const Json port = get(kinds::kService, name + "-metrics")["spec"]["ports"][0];
     http::Endpoint endpoint{
         .url = {.tls = port["name"] == "https",
@@ -177,8 +186,13 @@ class Install : public ::testing::Test {
                             static_cast<std::uint16_t>(port["targetPort"].as_int())}}};
     if (endpoint.url.tls) endpoint.tls = http::TlsContext::client({.verify = false});
     http::ClientRequest request{.target = "/metrics"};
-    request.headers.emplace_back("Authorization", "Bearer " + stage->scraper.token());
-    auto response = http::Client(endpoint).send(request);
+    if (!token.empty()) request.headers.emplace_back("Authorization", "Bearer " + token);
+    return http::Client(endpoint).send(request);
+  }
+
+  // Empty unless it is served.
+  std::string scrape(const Object& pod, const std::string& name) const {
+    auto response = ask_for_metrics(pod, name, stage->scraper.token());
     return response.status() == 200 ? response.read_all(std::size_t{1} << 22) : "";
   }
 
@@ -293,9 +307,11 @@ class Install : public ::testing::Test {
   }
 
   void expect_quiet_log() const {
-    EXPECT_THAT(
-        detail::lowercase(logs()),
-        ::testing::AllOf(HasSubstr(" info "), Not(HasSubstr(" warn")), Not(HasSubstr(" error "))));
+    const std::string all = logs();
+    EXPECT_THAT(all, HasSubstr(" info "));
+    for (const std::string_view line : detail::split(all, '\n')) {
+      EXPECT_THAT(detail::lowercase(line), Not(::testing::ContainsRegex(" warn| error ")));
+    }
   }
 
   std::string overlay(const std::string& base, const Words& components,

@@ -14,7 +14,13 @@ TEST_F(Install, TheChartWithEveryFeature) {
 replicaCount: 2
 serviceMonitor: {labels: {release: prometheus}}
 leaderElection: {enabled: true}
-secureMetrics: {enabled: true}
+prometheusRule: {enabled: true}
+dashboard: {enabled: true}
+networkPolicy: {enabled: true}
+podDisruptionBudget: {enabled: true}
+commonLabels: {team: platform}
+securityContext: {runAsUser: 1000}
+extraEnv: [{name: TZ, value: UTC}]
 guard: {enabled: true}
 rbac:
   owners:
@@ -30,6 +36,10 @@ rbac:
   expect_quiet_log();
   expect_repairs("rootward", true);
   EXPECT_EQ(get(kMonitorKind, "rootward-metrics").label("release"), "prometheus");
+  EXPECT_EQ(get(kMonitorKind, "rootward-metrics").label("team"), "platform");
+  EXPECT_EQ(get(kinds::kService, "rootward-metrics").label("team"), "platform");
+  const Json certificates = get(kSecretKind, "rootward-webhook")["data"];
+  EXPECT_TRUE(certificates.contains("tls.crt") && certificates.contains("metrics.crt"));
 
   // An upgrade keeps what we filled in, and its new Pods look up the Events of recent rollouts.
   cluster.apply_object(owned_by(restricted_deployment("web-tenant"), tenant), shop);

@@ -26,19 +26,23 @@ std::string render_overlay(const std::string& base, const Words& components) {
       run({find_tool("kustomize"), "build", write_overlay(folder, base, components, "ops")}));
 }
 
-// With its arguments sorted, since their order means nothing.
-Json pod_spec_in(const std::string& documents) {
+Json object_in(const std::string& documents, const char* kind) {
   for (const Json& object : parse_documents(documents)) {
-    if (object["kind"] != "Deployment") continue;
-    Json spec = object["spec"]["template"]["spec"];
-    Json& arguments = spec.edit("containers").edit(std::size_t{0}).edit("args");
-    std::multiset<std::string> sorted;
-    for (const Json& word : arguments.items()) sorted.insert(word.as_string());
-    arguments = Json::array();
-    for (const std::string& word : sorted) arguments.push_back(word);
-    return spec;
+    if (object["kind"] == kind) return object;
   }
-  throw Error(ErrorCode::NotFound, "there is no Deployment");
+  throw Error(ErrorCode::NotFound, concat("there is no ", kind));
+}
+
+// With its arguments sorted, and without those that a later one repeats or undoes.
+Json pod_spec_in(const std::string& documents) {
+  Json spec = object_in(documents, "Deployment")["spec"]["template"]["spec"];
+  Json& arguments = spec.edit("containers").edit(std::size_t{0}).edit("args");
+  std::set<std::string> sorted;
+  for (const Json& word : arguments.items()) sorted.insert(word.as_string());
+  if (sorted.erase("--metrics-secure=false") > 0) sorted.erase("--metrics-secure");
+  arguments = Json::array();
+  for (const std::string& word : sorted) arguments.push_back(word);
+  return spec;
 }
 
 std::set<std::string> names_in(const std::string& documents) {
@@ -64,6 +68,9 @@ TEST(Manifests, TheChartAndKustomizeAgreeOnEachFeature) {
       {"serviceMonitor: {enabled: false}", {"no-service-monitor"}},
       {"leaderElection: {enabled: true}", {"leader-election"}},
       {"secureMetrics: {enabled: true}", {"secure-metrics"}},
+      {"{allNamespaces: true, secureMetrics: {enabled: false}}", {"plain-metrics"}, "cluster"},
+      {"{allNamespaces: true, leaderElection: {enabled: true}}",
+       {"secure-metrics", "all-namespaces", "leader-election"}},
       {"guard: {enabled: true}", {"guard"}},
       {"{allNamespaces: true, guard: {enabled: true}}", {"guard", "all-namespaces"}}};
   for (const Case& each : cases) {
@@ -114,6 +121,15 @@ TEST(Chart, NamesEachBadValue) {
       {"serviceAccount: {create: false}", "set serviceAccount.name"},
       {"secureMetrics: {secretName: tls}", "needs secureMetrics.enabled"},
       {"podLabels: {app.kubernetes.io/name: mine}", "podLabels cannot set"},
+      {"secureMetrics: {enabled: maybe}", "secureMetrics"},
+      {"commonLabels: {app.kubernetes.io/managed-by: me}", "commonLabels cannot set"},
+      {"extraEnv: [{name: POD_NAME, value: x}]", "extraEnv cannot set"},
+      {"guard: {port: 8383}", "guard.port cannot be"},
+      {"podDisruptionBudget: {minAvailable: 1, maxUnavailable: 1}", "not both"},
+      {"prometheusRule: {runbookUrl: docs/alerts.md}", "runbookUrl"},
+      {"resources: {limits: {memory: 64MB}}", "\"64MB\" is neither a quantity"},
+      {"{networkPolicy: {enabled: true}, extraArgs: ['--metrics-bind-address=:1']}",
+       "NetworkPolicy opens only"},
       {"extraArgs: [--guard]", "set guard.enabled"},
       {"extraArgs: [--leader-elect-resource-namespace=x]", "the release's namespace"},
       {"extraArgs: [-nshop]", "set namespaces"},
@@ -123,6 +139,102 @@ TEST(Chart, NamesEachBadValue) {
     EXPECT_NE(result.exit_code, 0) << values;
     EXPECT_THAT(result.err, HasSubstr(words)) << values;
   }
+}
+
+TEST(Chart, ServesSecureMetricsIfItTracksBeyondItsNamespace) {
+  const std::map<std::string, bool> cases{{"{}", false},
+                                          {"namespaces: [ops]", false},
+                                          {"namespaces: [ops, shop]", true},
+                                          {"namespaces: [shop]", true},
+                                          {"allNamespaces: true", true}};
+  for (const auto& [values, secure] : cases) {
+    const std::string chart = output_of(render_chart(values));
+    EXPECT_EQ(detail::contains(chart, "--metrics-secure"), secure) << values;
+    EXPECT_EQ(rights_of(chart, {"ops", "rootward"})
+                  .contains({"ops", "", "secrets", "rootward-webhook", "patch"}),
+              secure)
+        << values;
+  }
+}
+
+TEST(Chart, SizesMemoryByItsNamespacesAndTheGuard) {
+  Words many;
+  for (int i = 0; i < 80; ++i) many.push_back(concat("team-", i));
+  const std::map<std::string, std::string> cases{
+      {"{}", "24Mi 48Mi"},
+      {"guard: {enabled: true}", "26Mi 52Mi"},
+      {concat("namespaces: [", detail::join(many, ","), ']'), "103Mi 206Mi"},
+      {"resources: {limits: {memory: 20M}}", "20M 20M"},
+      {"resources: {limits: {memory: 1Gi}}", "24Mi 1Gi"},
+      {"resources: {requests: {memory: 0.5Gi}}", "0.5Gi 1024Mi"},
+      {"resources: {limits: null}", "24Mi "}};
+  for (const auto& [values, expected] : cases) {
+    const Json spec = pod_spec_in(output_of(render_chart(values)));
+    const Json& resources = spec["containers"][0]["resources"];
+    EXPECT_EQ(concat(resources["requests"]["memory"].as_string(), ' ',
+                     resources["limits"]["memory"].string_or("")),
+              expected)
+        << values;
+  }
+}
+
+TEST(Chart, OpensTheGuardsPortAndProtectsItsPods) {
+  const std::string chart = output_of(render_chart(R"yaml(
+guard: {enabled: true}
+networkPolicy: {enabled: true, metricsFrom: [{podSelector: {}}], egress: [{ports: [{port: 443}]}]}
+podDisruptionBudget: {enabled: true, minAvailable: 50%}
+podSecurityContext: {fsGroup: 7}
+securityContext: {readOnlyRootFilesystem: false}
+extraEnv: [{name: NO_PROXY, value: .svc}])yaml"));
+  const Json spec = pod_spec_in(chart);
+  const Json& container = spec["containers"][0];
+  EXPECT_THAT(container["args"].items(), Contains(Json("--webhook-bind-address=:10250")));
+  EXPECT_EQ(container["ports"][2], (Json{{"name", "webhook"}, {"containerPort", 10250}}));
+  EXPECT_EQ(container["env"][3]["name"], "NO_PROXY");
+  EXPECT_EQ(container["securityContext"]["readOnlyRootFilesystem"], false);
+  EXPECT_EQ(container["securityContext"]["allowPrivilegeEscalation"], false);
+  EXPECT_EQ(spec["securityContext"]["fsGroup"], 7);
+  EXPECT_EQ(spec["securityContext"]["runAsNonRoot"], true);
+
+  const Json selector = object_in(chart, "Deployment")["spec"]["selector"];
+  EXPECT_EQ(object_in(chart, "NetworkPolicy")["spec"], Json::parse(R"({
+      "policyTypes": ["Ingress", "Egress"], "egress": [{"ports": [{"port": 443}]}],
+      "ingress": [{"ports": [{"port": "metrics", "protocol": "TCP"}], "from": [{"podSelector": {}}]},
+                  {"ports": [{"port": "webhook", "protocol": "TCP"}]}]})")
+                                                           .set("podSelector", selector));
+  EXPECT_EQ(object_in(chart, "PodDisruptionBudget")["spec"],
+            (Json{{"minAvailable", "50%"},
+                  {"unhealthyPodEvictionPolicy", "AlwaysAllow"},
+                  {"selector", selector}}));
+}
+
+TEST(Chart, ShipsTheAlertsAndTheDashboardUnderCommonLabels) {
+  const auto source = [](const char* path) {
+    return parse_documents(detail::read_file(source_path(path), "a source file")).at(0);
+  };
+  const std::string chart = output_of(render_chart(R"yaml(
+commonLabels: {team: "1"}
+prometheusRule: {enabled: true, namespace: monitoring, labels: {release: prometheus}}
+dashboard: {enabled: true}
+guard: {enabled: true}
+networkPolicy: {enabled: true}
+podDisruptionBudget: {enabled: true})yaml"));
+  for (const Json& object : parse_documents(chart)) {
+    EXPECT_EQ(Object(object).label("team"), "1") << object["kind"];
+  }
+  const Object rule(object_in(chart, "PrometheusRule"));
+  EXPECT_EQ(rule["spec"], source("deploy/alerts.yaml"));
+  EXPECT_EQ(rule.ns(), "monitoring");
+  EXPECT_EQ(rule.label("release"), "prometheus");
+  const Object dashboard(object_in(chart, "ConfigMap"));
+  EXPECT_EQ(dashboard.label("grafana_dashboard"), "1");
+  EXPECT_EQ(Json::parse(dashboard["data"]["rootward.json"].as_string()),
+            source("deploy/dashboard.json"));
+
+  const std::string linked = output_of(
+      render_chart("prometheusRule: {enabled: true, runbookUrl: 'https://example.com/alerts.md'}"));
+  EXPECT_THAT(linked, HasSubstr("runbook_url: https://example.com/alerts.md#rootwarddown\n"));
+  EXPECT_THAT(linked, Not(HasSubstr("externalURL")));
 }
 
 TEST(Chart, PassesOnWhatItIsGiven) {

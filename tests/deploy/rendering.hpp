@@ -19,13 +19,16 @@ inline std::string output_of(const RunResult& result) {
   return result.out;
 }
 
+inline constexpr const char* kChart = "deploy/chart";
+
 // `values` goes to a command that takes them.
-inline RunResult helm(Arguments arguments, const std::string& values = {}) {
+inline RunResult helm(Arguments arguments, const std::string& values = {},
+                      const char* chart = kChart) {
   const TempDir home;
   arguments.insert(arguments.begin(), find_tool("helm"));
   if (!values.empty()) {
     arguments.insert(arguments.end(),
-                     {source_path("deploy/chart"), "--values", home.write("values.yaml", values)});
+                     {source_path(chart), "--values", home.write("values.yaml", values)});
   }
   return run(arguments, {.env = {{"HOME", home.path()}}});
 }

@@ -1,5 +1,6 @@
 # For `promtool test rules`. `_` is a missed scrape, and `stale` ends a series.
-rule_files: [../../deploy/alerts.yaml]
+# deploy_test puts the rules beside this file, without their runbooks.
+rule_files: [alerts.yaml]
 evaluation_interval: 30s
 tests:
   - name: two replicas give one alert, in the workload's namespace, after the hold
@@ -21,7 +22,6 @@ tests:
               summary: Deployment shop/web has failed
               cause: CrashLooping
               description: Its Pods cannot run, or cannot be created. For the diagnosis, run rootward status -n shop Deployment/web
-              runbook_url: docs/alerts.md#rootwardrolloutfailed
       - {alertname: RootwardRolloutTimedOut, eval_time: 9m}
       - {alertname: RootwardRolloutFailed, eval_time: 12m30s}
 
@@ -59,7 +59,6 @@ tests:
               summary: StatefulSet shop/db has timed out
               cause: Unschedulable
               description: It ran out of time before it finished. For the diagnosis, run rootward status -n shop StatefulSet/db
-              runbook_url: docs/alerts.md#rootwardrollouttimedout
       - {alertname: RootwardRolloutTimedOut, eval_time: 8m, exp_alerts: *db_timed_out}
       - {alertname: RootwardRolloutFailed, eval_time: 7m30s}
 
@@ -90,7 +89,6 @@ tests:
               summary: StatefulSet shop/db is waiting for a person
               reason: OnDelete
               description: It will not go on by itself. For the next step, run rootward status -n shop StatefulSet/db
-              runbook_url: docs/alerts.md#rootwardrolloutneedsaction
     promql_expr_test:
       - expr: count by (alertname, workload) (ALERTS{alertname=~"RootwardRollout.*", alertstate="firing"})
         eval_time: 40m

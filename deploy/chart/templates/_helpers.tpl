@@ -25,6 +25,21 @@ app.kubernetes.io/instance: {{ quote .Release.Name }}
 app.kubernetes.io/version: {{ quote .Chart.AppVersion }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 helm.sh/chart: {{ printf "%s-%s" .Chart.Name .Chart.Version | replace "+" "_" }}
+{{- with .Values.commonLabels }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}
+
+{{/* "true" if we track beyond our own namespace, else empty. */}}
+{{- define "rootward.wide" -}}
+{{- if or .Values.allNamespaces (without (.Values.namespaces | default list) .Release.Namespace) }}true{{ end }}
+{{- end }}
+
+{{/* "true" if metrics are secure, else empty. */}}
+{{- define "rootward.secure" -}}
+{{- if eq (toString .Values.secureMetrics.enabled) "auto" }}
+{{- include "rootward.wide" . }}
+{{- else if .Values.secureMetrics.enabled }}true{{ end }}
 {{- end }}
 
 {{/*
@@ -63,13 +78,29 @@ subjects:
 {{- if and .Values.allNamespaces .Values.namespaces }}
 {{- fail "set namespaces or allNamespaces, not both" }}
 {{- end }}
-{{- if and .Values.secureMetrics.secretName (not .Values.secureMetrics.enabled) }}
+{{- if and .Values.secureMetrics.secretName (not (include "rootward.secure" .)) }}
 {{- fail "secureMetrics.secretName needs secureMetrics.enabled" }}
 {{- end }}
 {{- range $key, $_ := include "rootward.selector" . | fromYaml }}
 {{- if hasKey ($.Values.podLabels | default dict) $key }}
 {{- fail (printf "podLabels cannot set %s, which selects our Pods" $key) }}
 {{- end }}
+{{- end }}
+{{- range $key, $_ := .Values.commonLabels }}
+{{- if regexMatch "^(app.kubernetes.io/(name|instance|version|managed-by)|helm.sh/chart|rootward.io/(name|service))$" $key }}
+{{- fail (printf "commonLabels cannot set %s, which the chart or rootward sets" $key) }}
+{{- end }}
+{{- end }}
+{{- range .Values.extraEnv }}
+{{- if has .name (list "POD_NAME" "POD_NAMESPACE" "POD_UID") }}
+{{- fail (printf "extraEnv cannot set %s, by which rootward finds its Pod" .name) }}
+{{- end }}
+{{- end }}
+{{- if eq (len (pick (.Values.podDisruptionBudget | default dict) "minAvailable" "maxUnavailable")) 2 }}
+{{- fail "set podDisruptionBudget.minAvailable or maxUnavailable, not both" }}
+{{- end }}
+{{- if has (int .Values.guard.port) (list 8383 8384) }}
+{{- fail "guard.port cannot be 8383 or 8384, which metrics and probes use" }}
 {{- end }}
 {{- $values := dict
   "--name" "fullnameOverride" "-n" "namespaces" "--namespace" "namespaces"
@@ -84,6 +115,9 @@ subjects:
 {{- end }}
 {{- if eq $flag "--health-probe-bind-address" }}
 {{- fail "extraArgs cannot hold --health-probe-bind-address: the probes use port 8384" }}
+{{- end }}
+{{- if and ($.Values.networkPolicy).enabled (has $flag (list "--metrics-bind-address" "--webhook-bind-address")) }}
+{{- fail (printf "extraArgs cannot hold %s, since the NetworkPolicy opens only port 8383 and guard.port" $flag) }}
 {{- end }}
 {{- if eq $flag "--leader-elect-resource-namespace" }}
 {{- fail "extraArgs cannot hold --leader-elect-resource-namespace: the Lease's Role is in the release's namespace" }}

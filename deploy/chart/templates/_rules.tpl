@@ -22,7 +22,7 @@
 {{- end }}
 
 {{- define "rootward.rules.identity" }}
-- {apiGroups: [""], resources: [pods], verbs: [get]}
+- {apiGroups: [""], resources: [pods], verbs: [get, list]}
 - {apiGroups: [apps], resources: [replicasets], verbs: [get]}
 - {apiGroups: [apps], resources: [deployments], resourceNames: [{{ quote . }}], verbs: [get]}
 {{- end }}
@@ -52,6 +52,13 @@
 {{- define "rootward.rules.secure-metrics" }}
 - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
 - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+{{- end }}
+
+{{- define "rootward.rules.metrics-certificate" }}
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: [{{ . }}-webhook]
+  verbs: [get, list, watch, create, patch, delete]
 {{- end }}
 
 {{- define "rootward.rules.guard" }}

@@ -1,6 +1,11 @@
 {{- include "rootward.check" . }}
 {{- $name := include "rootward.name" . }}
-{{- $secret := .Values.secureMetrics.secretName -}}
+{{- $secret := .Values.secureMetrics.secretName }}
+{{- /* An upgrade that reuses its values lacks those that its chart did not have. */}}
+{{- $port := .Values.guard.port | default 10250 | int }}
+{{- $common := .Values.commonLabels | default dict }}
+{{- $podSecurity := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
+{{- $security := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -20,9 +25,7 @@ spec:
     spec:
       serviceAccountName: {{ include "rootward.account" . }}
       automountServiceAccountToken: true
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile: {type: RuntimeDefault}
+      securityContext: {{- mergeOverwrite $podSecurity (.Values.podSecurityContext | default dict) | toYaml | nindent 8 }}
       containers:
         - name: rootward
           image: {{ printf "%s:%s" .Values.image.repository (default .Chart.AppVersion .Values.image.tag) | quote }}
@@ -45,13 +48,16 @@ spec:
             {{- if not .Values.serviceMonitor.enabled }}
             - --service-monitor=false
             {{- end }}
-            {{- range $key, $value := .Values.serviceMonitor.labels }}
+            {{- range $key, $value := $common }}
+            - {{ printf "--service-label=%s=%s" $key $value | quote }}
+            {{- end }}
+            {{- range $key, $value := merge (dict) (.Values.serviceMonitor.labels | default dict) $common }}
             - {{ printf "--service-monitor-label=%s=%s" $key $value | quote }}
             {{- end }}
             {{- if .Values.leaderElection.enabled }}
             - --leader-elect
             {{- end }}
-            {{- if .Values.secureMetrics.enabled }}
+            {{- if include "rootward.secure" . }}
             - --metrics-secure
             {{- end }}
             {{- with $secret }}
@@ -60,6 +66,7 @@ spec:
             {{- end }}
             {{- if .Values.guard.enabled }}
             - --guard
+            - --webhook-bind-address=:{{ $port }}
             {{- end }}
             {{- range .Values.extraArgs }}
             - {{ quote . }}
@@ -68,11 +75,14 @@ spec:
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
             - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
           ports:
             - {name: metrics, containerPort: 8383}
             - {name: probes, containerPort: 8384}
             {{- if .Values.guard.enabled }}
-            - {name: webhook, containerPort: 9443}
+            - {name: webhook, containerPort: {{ $port }}}
             {{- end }}
           livenessProbe:
             httpGet: {path: /healthz, port: probes}
@@ -81,20 +91,17 @@ spec:
             httpGet: {path: /readyz, port: probes}
             periodSeconds: 5
             timeoutSeconds: 5
-          {{- with .Values.resources }}
-          resources: {{- toYaml . | nindent 12 }}
+          {{- if .Values.resources }}
+          resources: {{- include "rootward.resources" . | nindent 12 }}
           {{- end }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+          securityContext: {{- mergeOverwrite $security (.Values.securityContext | default dict) | toYaml | nindent 12 }}
       {{- with $secret }}
           volumeMounts:
             - {name: metrics-tls, mountPath: /etc/rootward/metrics, readOnly: true}
       volumes:
         - {name: metrics-tls, secret: {secretName: {{ quote . }}}}
       {{- end }}
-      {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+      {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" "priorityClassName" }}
       {{- with get $.Values $key }}
       {{- dict $key . | toYaml | nindent 6 }}
       {{- end }}

@@ -1,5 +1,6 @@
 {{- $name := include "rootward.name" . }}
 {{- $own := .Release.Namespace }}
+{{- $secure := include "rootward.secure" . }}
 {{- if .Values.serviceAccount.create }}
 apiVersion: v1
 kind: ServiceAccount
@@ -29,7 +30,8 @@ metadata:
   (list "service" .Values.service.enabled (list $own) $name)
   (list "service-monitor" (and .Values.service.enabled .Values.serviceMonitor.enabled) (list $own) $name)
   (list "leader-election" .Values.leaderElection.enabled (list $own) $name)
-  (list "secure-metrics" .Values.secureMetrics.enabled (list "") "")
+  (list "secure-metrics" $secure (list "") "")
+  (list "metrics-certificate" (and $secure (not .Values.secureMetrics.secretName)) (list $own) $name)
   (list "guard" .Values.guard.enabled (list $own) $name)
   (list "guard-registration" .Values.guard.enabled (list "") (printf "%s-webhook.%s" $name $own)) }}
 {{- range $features }}

@@ -1,6 +1,8 @@
-# Tracks rollouts in every namespace. Needs the transformer ../../names.
+# Tracks rollouts in every namespace, and so serves secure metrics. Needs the transformer
+# ../../names.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
+components: [../secure-metrics]
 patches:
   - target: {kind: Deployment, name: rootward}
     patch: |

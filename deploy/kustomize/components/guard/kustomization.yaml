@@ -6,6 +6,11 @@ patches:
   - target: {kind: Deployment, name: rootward}
     patch: |
       - {op: add, path: /spec/template/spec/containers/0/args/-, value: --guard}
+      # The firewall of a private GKE cluster lets the API server reach only ports 443 and 10250.
+      - {op: add, path: /spec/template/spec/containers/0/args/-, value: "--webhook-bind-address=:10250"}
       - op: add
         path: /spec/template/spec/containers/0/ports/-
-        value: {name: webhook, containerPort: 9443}
+        value: {name: webhook, containerPort: 10250}
+      - op: replace
+        path: /spec/template/spec/containers/0/resources
+        value: {requests: {cpu: 10m, memory: 26Mi}, limits: {memory: 52Mi}}

@@ -1,0 +1,101 @@
+{{- include "rootward.check" . }}
+{{- $name := include "rootward.name" . }}
+{{- $secret := .Values.secureMetrics.secretName -}}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ quote $name }}
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "rootward.labels" . | nindent 4 }}
+spec:
+  replicas: {{ .Values.replicaCount }}
+  selector:
+    matchLabels: {{- include "rootward.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "rootward.labels" . | fromYaml | merge (dict) (.Values.podLabels | default dict) | toYaml | nindent 8 }}
+      {{- with .Values.podAnnotations }}
+      annotations: {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ include "rootward.account" . }}
+      automountServiceAccountToken: true
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: rootward
+          image: {{ printf "%s:%s" .Values.image.repository (default .Chart.AppVersion .Values.image.tag) | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - sidecar
+            - --name={{ $name }}
+            {{- range .Values.namespaces }}
+            - --namespace={{ . }}
+            {{- end }}
+            {{- if .Values.allNamespaces }}
+            - --all-namespaces
+            {{- end }}
+            {{- if not .Values.events.enabled }}
+            - --events=false
+            {{- end }}
+            {{- if not .Values.service.enabled }}
+            - --service=false
+            {{- end }}
+            {{- if not .Values.serviceMonitor.enabled }}
+            - --service-monitor=false
+            {{- end }}
+            {{- range $key, $value := .Values.serviceMonitor.labels }}
+            - {{ printf "--service-monitor-label=%s=%s" $key $value | quote }}
+            {{- end }}
+            {{- if .Values.leaderElection.enabled }}
+            - --leader-elect
+            {{- end }}
+            {{- if .Values.secureMetrics.enabled }}
+            - --metrics-secure
+            {{- end }}
+            {{- with $secret }}
+            - --metrics-cert-path=/etc/rootward/metrics
+            - --service-monitor-ca-secret={{ . }}
+            {{- end }}
+            {{- if .Values.guard.enabled }}
+            - --guard
+            {{- end }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
+            {{- end }}
+          env:
+            - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
+            - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+            - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
+          ports:
+            - {name: metrics, containerPort: 8383}
+            - {name: probes, containerPort: 8384}
+            {{- if .Values.guard.enabled }}
+            - {name: webhook, containerPort: 9443}
+            {{- end }}
+          livenessProbe:
+            httpGet: {path: /healthz, port: probes}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /readyz, port: probes}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          {{- with .Values.resources }}
+          resources: {{- toYaml . | nindent 12 }}
+          {{- end }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+      {{- with $secret }}
+          volumeMounts:
+            - {name: metrics-tls, mountPath: /etc/rootward/metrics, readOnly: true}
+      volumes:
+        - {name: metrics-tls, secret: {secretName: {{ quote . }}}}
+      {{- end }}
+      {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+      {{- with get $.Values $key }}
+      {{- dict $key . | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}
