@@ -156,7 +156,7 @@ spec:
             summary: "The API server cannot call the webhooks of rootward {{ $labels.namespace }}/{{ $labels.job }}"
             description: The guard lets every change pass, and webhooks that fail closed deny every change.
             runbook: |-
-              rootward checks by a dry run that the API server can call it, and the Pod's log has the API server's error.
+              rootward checks by a dry run that the API server can call it. If it cannot register, the Pod's log says why. Otherwise the cause is in the API server's log, after `Failed calling webhook`.
               - A timeout: Open the webhook port to the control plane, in the firewall and in network policies. A private GKE cluster allows only 443 and 10250: set `guard.port` or `--webhook-bind-address`
               - No endpoints, or connection refused: Check that the Pods are Ready, and that the Service `NAME-webhook` selects no other Pods
               - That a request is forbidden: Grant the rights that the log names, without which nothing is registered

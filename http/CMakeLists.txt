@@ -1,9 +1,12 @@
 rootward_library(http
+  src/allowance.cpp
+  src/channel.cpp
   src/client.cpp
   src/exchange.cpp
   src/gzip.cpp
   src/headers.cpp
   src/parser.cpp
+  src/process_limits.cpp
   src/proxy.cpp
   src/pki.cpp
   src/server.cpp

@@ -160,29 +160,40 @@ Dispatcher::~Dispatcher() {
   stop();
 }
 
-http::ServerResponse Dispatcher::answer(const http::ServerRequest& request) {
-  std::string path = request.path;
-  if (path.ends_with(kFailOpenSuffix)) path.resize(path.size() - kFailOpenSuffix.size());
-  const auto found = by_path_.find(path);
-  if (found == by_path_.end()) return {.status = 404, .body = "No webhook is served here\n"};
+// While an upgrade moves a webhook to another version of its kind, the old path stays registered.
+Dispatcher::Workers* Dispatcher::workers_for(std::string_view path) const {
+  if (const auto exact = by_path_.find(std::string(path)); exact != by_path_.end()) {
+    return exact->second.get();
+  }
+  for (const auto& [own, workers] : by_path_) {
+    if (workers->hook.answers(path)) return workers.get();
+  }
+  return nullptr;
+}
+
+http::ServerResponse Dispatcher::answer(http::ServerRequest& request) {
+  Workers* const workers = workers_for(without_fail_open(request.path));
+  if (workers == nullptr) return {.status = 404, .body = "No webhook is served here\n"};
+  const std::string& path = workers->hook.path;
+  const bool counted = !workers->hook.internal;
 
   const Clock::time_point start = Clock::now();
-  tell(options_.on_call, path);
+  if (counted) tell(options_.on_call, path);
   Answer answer;
   http::ServerResponse response;
   try {
-    response = review(*found->second, request, answer);
+    response = review(*workers, request, answer);
   } catch (const std::exception& error) {
     log::error(concat("cannot answer a review: ", error.what()), {{"webhook", path}});
     response = {.status = 500, .body = "Internal Server Error\n"};
   }
   answer.http_status_ = response.status;
   answer.duration_ = Clock::now() - start;
-  tell(options_.on_answer, path, answer);
+  if (counted) tell(options_.on_answer, path, answer);
   return response;
 }
 
-http::ServerResponse Dispatcher::review(Workers& workers, const http::ServerRequest& sent,
+http::ServerResponse Dispatcher::review(Workers& workers, http::ServerRequest& sent,
                                         Answer& answer) {
   if (sent.method != "POST") {
     return {.status = 405, .body = "POST an AdmissionReview\n", .headers = {{"Allow", "POST"}}};
@@ -192,7 +203,8 @@ http::ServerResponse Dispatcher::review(Workers& workers, const http::ServerRequ
   const Clock::time_point deadline = Clock::now() + allowed;
   const auto respond = [&](const std::string& uid, Result result) {
     // `failurePolicy: Ignore` does not override a denial, so there we must not send one.
-    if (!result.failure.empty() && (hook.options.fail_open || sent.path != hook.path)) {
+    if (!result.failure.empty() &&
+        (hook.options.fail_open || sent.path.ends_with(kFailOpenSuffix))) {
       result.decision =
           Decision::allow().with_warning(result.failure + "; the change is allowed unchecked");
     }
@@ -204,7 +216,7 @@ http::ServerResponse Dispatcher::review(Workers& workers, const http::ServerRequ
 
   std::optional<Request> request;
   try {
-    request = Request::parse(sent.body);
+    request = RequestAccess::take(sent.body);
   } catch (const Error& error) {
     const std::string why = concat("cannot read the review: ", printable(error.what()));
     const std::string uid = uid_in(sent.body);

@@ -17,14 +17,15 @@ class Dispatcher {
   Dispatcher(const std::vector<Hook>& hooks, const ServerOptions& options);
   ~Dispatcher();  // waits for running handlers
 
-  http::ServerResponse answer(const http::ServerRequest& request);
+  http::ServerResponse answer(http::ServerRequest& request);  // it takes the body
   // Ends every wait for a handler, now and later.
   void stop() { stop_.request_stop(); }
 
  private:
   class Workers;
 
-  http::ServerResponse review(Workers& workers, const http::ServerRequest& sent, Answer& answer);
+  Workers* workers_for(std::string_view path) const;
+  http::ServerResponse review(Workers& workers, http::ServerRequest& sent, Answer& answer);
 
   const ServerOptions& options_;
   std::stop_source stop_;

@@ -15,8 +15,8 @@ using rollout::detail::Source;
 using rootward::detail::concat;
 
 constexpr std::array<std::string_view, 10> kRuleNames{
-    "controller", "owned_replica_set", "harmless", "revert", "override", "blind",
-    "fix",        "rolling",           "sibling",  "clear"};
+    "controller", "owned_replica_set", "harmless", "revert",  "blind",
+    "fix",        "override",          "rolling",  "sibling", "clear"};
 
 // Not every account of kube-system: deployment tools are installed there too.
 constexpr std::array<std::string_view, 7> kControllerAccounts{
@@ -24,10 +24,7 @@ constexpr std::array<std::string_view, 7> kControllerAccounts{
     "horizontal-pod-autoscaler", "namespace-controller",  "replicaset-controller",
     "statefulset-controller"};
 
-bool is_broken(Phase phase) {
-  return phase == Phase::Failed || phase == Phase::TimedOut;
-}
-
+// Never the verdict's message: it may quote a Pod of another namespace.
 std::string progress(const Obstacle& obstacle) {
   if (obstacle.starting) return "is starting a rollout that was admitted a moment ago";
   const rollout::Verdict& verdict = obstacle.rollout.verdict();
@@ -48,9 +45,8 @@ Rule decide(const Edit& edit, const Situation& situation) {
   if (edit.to_owned_replica_set) return Rule::OwnedReplicaSet;
   if (!edit.starts_rollout && !edit.scales_down) return Rule::Harmless;
   if (edit.reverts) return Rule::Revert;
-  if (edit.overrides) return Rule::Override;
   if (!situation.known) return Rule::Blind;
-  if (situation.own == Standing::Broken) return Rule::Fix;
+  if (situation.own_in_trouble) return Rule::Fix;
   if (edit.starts_rollout && situation.own == Standing::Rolling) return Rule::Rolling;
   return situation.sibling_busy ? Rule::Sibling : Rule::Clear;
 }
@@ -74,12 +70,25 @@ Edit compare(const Workload& before, const Workload& after) {
           .scales_down = after.source != Source::DaemonSet && after.wanted < before.wanted};
 }
 
+bool is_broken(Phase phase) {
+  return phase == Phase::Failed || phase == Phase::TimedOut;
+}
+
 Standing standing_of(const rollout::detail::Neighbour& neighbour) {
   if (neighbour.starting) return Standing::Rolling;
   if (!neighbour.rollout.active()) return Standing::Settled;
   const Phase phase = neighbour.rollout.verdict().phase();
   if (is_broken(phase)) return Standing::Broken;
   return phase == Phase::Progressing ? Standing::Rolling : Standing::Settled;
+}
+
+bool is_in_trouble(const rollout::detail::Neighbour& neighbour, Duration stalled_after, Time now) {
+  if (neighbour.starting) return false;  // the verdict is about the revision before
+  const rollout::Rollout& rollout = neighbour.rollout;
+  if (is_broken(rollout.verdict().phase())) return true;
+  if (standing_of(neighbour) != Standing::Rolling) return false;
+  const std::optional<Time> moved = std::max(rollout.last_progress(), rollout.started());
+  return rollout::detail::has_faulty_pod(rollout) || !moved || now - *moved >= stalled_after;
 }
 
 std::string why_held(const Workload& workload) {
@@ -91,20 +100,21 @@ std::string why_held(const Workload& workload) {
                 " replicas. Lower the partition");
 }
 
-std::string objection(const Obstacle& obstacle, bool through_scale, bool denied) {
+std::string objection(const Obstacle& obstacle, bool has_spent_override, bool denied) {
   const rollout::Rollout& rollout = obstacle.rollout;
   std::string text = concat(kGuardPrefix, rollout.kind().name(), ' ', rollout.key().text());
-  if (obstacle.sibling) {
+  if (!obstacle.group.empty()) {
+    text += concat(", a sibling in the group ", obstacle.group, ',');
+  } else if (obstacle.sibling) {
     const OwnerReference root = rollout.root();
     text += concat(", a sibling under ", root.kind.name(), '/', root.name, ',');
   }
   text += concat(' ', progress(obstacle));
   if (obstacle.others > 0) text += concat(", and ", obstacle.others, " more in the way");
 
-  text += ". Wait for it, revert it";
-  // A Scale has no annotations.
-  if (!through_scale)
-    text += concat(denied ? ", " : ", or ", "annotate this change with ", kGuardOverride, "=WHY");
+  text += concat(". Wait for it, revert it", denied ? ", " : ", or ",
+                 "annotate this workload with ", kGuardOverride, "=WHY");
+  if (has_spent_override) text += " (a new WHY: the one that it has is used or expired)";
   if (denied) text += concat(", or label this workload ", kGuardLabel, "=warn");
   return printable(text);
 }

@@ -17,7 +17,6 @@ inline constexpr std::string_view kGuardPrefix = "rollout guard: ";
 struct Edit {
   bool by_controller = false;
   bool to_owned_replica_set = false;
-  bool overrides = false;
   bool alters_template = false;
   bool reverts = false;
   bool starts_rollout = false;
@@ -29,18 +28,19 @@ enum class Standing { Settled, Rolling, Broken };
 struct Situation {
   bool known = true;  // false while the caches cannot tell the rest
   Standing own = Standing::Settled;
+  bool own_in_trouble = false;
   bool sibling_busy = false;  // rolling or broken
 };
 
-// In the order tried.
+// In the order tried. An override is considered only in place of an objection.
 enum class Rule {
   Controller,
   OwnedReplicaSet,
   Harmless,
   Revert,
-  Override,
   Blind,
   Fix,
+  Override,
   Rolling,
   Sibling,
   Clear,
@@ -53,7 +53,10 @@ Rule decide(const Edit& edit, const Situation& situation);
 bool is_kubernetes_controller(std::string_view user);
 // All that the two objects can tell.
 Edit compare(const Workload& before, const Workload& after);
+bool is_broken(rollout::Phase phase);
 Standing standing_of(const rollout::detail::Neighbour& neighbour);
+// Whether a change to it may be a fix: it has failed, or rolls with a faulty Pod or no progress.
+bool is_in_trouble(const rollout::detail::Neighbour& neighbour, Duration stalled_after, Time now);
 
 // Why its Pods will not follow a new template; empty if they will.
 std::string why_held(const Workload& workload);
@@ -63,9 +66,10 @@ struct Obstacle {
   bool sibling = false;
   bool starting = false;  // its verdict is about the rollout before
   int others = 0;         // more siblings that are in the way
+  std::string group{};    // if that, and not an owner, makes it a sibling
 };
 
 // Names the rollout in the way, its progress, and the ways out.
-std::string objection(const Obstacle& obstacle, bool through_scale, bool denied);
+std::string objection(const Obstacle& obstacle, bool has_spent_override, bool denied);
 
 }  // namespace rootward::admission::detail

@@ -16,10 +16,19 @@ struct Hook {
   WebhookOptions options{};
   Validator validator{};  // one of these two
   Mutator mutator{};
+  bool internal = false;  // it is ours, so it is not counted, and sees only our namespace
+
+  // Whether `called` is its path, or would be if it were written for another version of its kind.
+  bool answers(std::string_view called) const;
 
   static const Hook& of(const Webhook& webhook) { return *webhook.hook_; }
   Webhook webhook() const { return Webhook(std::make_shared<const Hook>(*this)); }
 };
+
+inline std::string_view without_fail_open(std::string_view path) {
+  if (path.ends_with(kFailOpenSuffix)) path.remove_suffix(kFailOpenSuffix.size());
+  return path;
+}
 
 inline void require(bool condition, const std::string& otherwise) {
   if (!condition) throw Error(ErrorCode::BadInput, otherwise);
@@ -29,6 +38,8 @@ inline void require(bool condition, const std::string& otherwise) {
 std::vector<Hook> distinct_hooks(const std::vector<Webhook>& webhooks);
 
 struct RequestAccess {
+  // As Request::parse, without a copy. If it throws, `review` is as it was.
+  static Request take(std::string& review);
   // As they were sent; empty if absent or null.
   static std::string_view object_text(const Request& request);
   static std::string_view old_object_text(const Request& request);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "rootward/http/url.hpp"
+#include "rootward/kube/detail/client_hooks.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/text.hpp"
@@ -59,7 +60,9 @@ Registrar::Registrar(const Client& client, const std::vector<Hook>& hooks,
                 return ownerref::walk(client_, ownerref::own_pod(client_), how);
               }),
       lookout_(client_, options.serving.recheck),
-      certificate_(certificate_options(options.serving)) {}
+      certificate_(certificate_options(options.serving)),
+      upgrade_(client_, options.serving.drain),
+      reachability_(3 * options.serving.recheck) {}
 
 Registrar::~Registrar() {
   stop_.request_stop();
@@ -72,18 +75,22 @@ void Registrar::start(int port) {
 }
 
 void Registrar::run() {
-  std::function<bool()> files_changed;
-  if (certificate_.mounted()) files_changed = [this] { return certificate_.files_changed(); };
+  const auto other_news = [this] {
+    return upgrade_.has_just_settled() || (certificate_.mounted() && certificate_.files_changed());
+  };
   while (!stop_.stop_requested()) {
     bool registered = false;
     upkeep_.begin();
     lookout_.begin();
+    upgrade_.begin({});
+    checkable_ = false;
     try {
       upkeep_.note(certificate_.reload_files(host()));
       registered = options_.serving.register_webhooks && register_all();
     } catch (const std::exception& error) {
       upkeep_.note(concat("cannot register the webhooks: ", error.what()));
     }
+    upkeep_.note(reachability_.problem(route(), port_));
     std::vector<std::string> problems = upkeep_.finish({{"for", "webhooks"}});
     {
       const std::lock_guard lock(mutex_);
@@ -91,8 +98,26 @@ void Registrar::run() {
       findings_.registered = registered;
       findings_.problems = std::move(problems);
     }
-    lookout_.wait(options_.serving.register_webhooks && !registered, files_changed);
+    // After the findings, since it cannot succeed before a replica is ready.
+    check_reachability();
+    const bool failed = !registered || reachability_.reachable() == false;
+    lookout_.wait(options_.serving.register_webhooks && failed, other_news);
   }
+}
+
+void Registrar::check_reachability() {
+  if (hooks_.empty() || !hooks_.back().internal) return;
+  if (checkable_ == true) {
+    reachability_.check(client_, hooks_.back(), installation_);
+  } else if (!upkeep_.interrupted()) {
+    reachability_.assume(checkable_);
+  }
+  const std::lock_guard lock(mutex_);
+  findings_.reachable = reachability_.reachable();
+}
+
+Route Registrar::route() const {
+  return {options_.serving.url, service_port_.value_or(port_), bundle(), options_.namespaces};
 }
 
 bool Registrar::register_all() {
@@ -106,20 +131,22 @@ bool Registrar::register_all() {
     return false;
   }
   installation_.name = name->text();
+  upgrade_.begin(upkeep_.chain());
 
   keep_secret();
   if (!certificate_.expiry()) return false;
-  bool reachable = !options_.serving.url.empty();
-  if (!reachable && upkeep_.chain()) upkeep_.attempt([&] { reachable = keep_service(); });
+  bool routed = !options_.serving.url.empty();
+  if (!routed && upkeep_.chain()) upkeep_.attempt([&] { routed = keep_service(); });
 
   bool mutates = false;
   bool validates = false;
   const std::string before = bundle();
-  upkeep_.attempt([&] { mutates = keep_configuration(kMutatingKind, mutating_, reachable); });
-  upkeep_.attempt([&] { validates = keep_configuration(kValidatingKind, validating_, reachable); });
+  upkeep_.attempt([&] { mutates = keep_configuration(kMutatingKind, mutating_, routed); });
+  upkeep_.attempt([&] { validates = keep_configuration(kValidatingKind, validating_, routed); });
   const bool published = mutates && validates && bundle() == before;
   certificate_.published(published ? before : "");
-  return published && reachable && whole_;
+  if (!routed) checkable_ = false;
+  return published && routed && whole_;
 }
 
 // The name that the API server will check; empty while unknown.
@@ -152,12 +179,45 @@ bool Registrar::keep_secret() {
   return certificate_.keep_secret({client_, upkeep_, lookout_, installation_.ns}, host());
 }
 
+// Whether another replica wrote it, while ours is on its way out. That outlasts a restart of our
+// container, which the memory of having been superseded does not.
+bool Registrar::belongs_to_newer(const std::optional<Object>& live) {
+  const auto writer = live ? ownerref::detail::writer_of(*live) : std::nullopt;
+  return writer && upkeep_.chain() && *writer != upkeep_.chain()->start().name() &&
+         upgrade_.is_outdated();
+}
+
+// Whether an outdated replica has written over us, as one does that finds the object deleted.
+bool Registrar::must_take_back(const std::optional<OwnedObject::Outcome>& outcome) {
+  return outcome && outcome->state == OwnedObject::State::Superseded &&
+         upgrade_.outranks(ownerref::detail::writer_of(*outcome->object).value_or(""));
+}
+
 // Whether a Service of ours is there.
 bool Registrar::keep_service() {
   const auto live = fetch(kServiceKind);
-  const auto outcome = upkeep_.sync_service(service_, live, false, [this](const Labels& selector) {
-    return wanted_service(installation_, port_, selector);
-  });
+  Json target = port_;
+  if (live && has_labels(live->labels(), marks(installation_.name))) {
+    // The configurations cannot follow a new number in the same instant.
+    const Json& port = webhook_port_of(*live);
+    if (port.contains("port")) service_port_ = static_cast<int>(port["port"].int_or(0));
+    if (port["targetPort"] != target) {
+      if (belongs_to_newer(live)) return true;
+      // Only a name can lead to the old Pods' port and to the new ones' at once.
+      const std::string name = upgrade_.has_other_versions() ? upgrade_.port_name(port_) : "";
+      if (!name.empty()) target = name;
+    }
+  }
+  const auto sync = [&] {
+    return upkeep_.sync_service(service_, live, false, [&](const Labels& selector) {
+      return wanted_service(installation_, route().port, target, selector);
+    });
+  };
+  auto outcome = sync();
+  if (must_take_back(outcome)) {
+    service_ = {};
+    outcome = sync();
+  }
   if (!outcome) {
     note_clash(*live);
     return false;
@@ -166,26 +226,70 @@ bool Registrar::keep_service() {
   return outcome->object.has_value();
 }
 
-Json Registrar::entries(const Kind& kind) {
-  const Route route{options_.serving.url, port_, bundle(), options_.namespaces};
+// The API server converts to a version that is no longer served, but calls nothing for one that
+// was removed, and discovery cannot tell the two apart. So the served version gets an entry too.
+void Registrar::add_served_version(Json& webhooks, const Hook& hook, const Resource& served) {
+  upkeep_.note(concat("the cluster serves ", printable(hook.kind.name()), " in ",
+                      printable(served.kind.api_version()), " but not in ",
+                      printable(hook.kind.api_version()), ", so the webhook ", hook.name,
+                      " is also sent that version. Serve its own, or upgrade the operator"));
+  const bool has_own_webhook = std::ranges::any_of(hooks_, [&](const Hook& other) {
+    return other.kind == served.kind && !other.mutator == !hook.mutator &&
+           other.options.subresource == hook.options.subresource;
+  });
+  if (has_own_webhook) return;
+  Hook stand_in = hook;
+  stand_in.kind = served.kind;
+  stand_in.name = "served." + hook.name;
+  add_entries(webhooks, stand_in, served, installation_, route());
+}
+
+void Registrar::add_hook(Json& webhooks, const Hook& hook, const Json& live) {
+  const auto leave_as_it_is = [&] {
+    whole_ = false;
+    for (Json& entry : entries_of(live, hook, installation_, route())) {
+      webhooks.push_back(std::move(entry));
+    }
+  };
+  if (calls(live, hook.path)) registered_paths_.insert(hook.path);
+  if (!registered_paths_.contains(hook.path) && upgrade_.has_other_versions()) {
+    if (hook.internal) {
+      checkable_.reset();
+    } else {
+      upkeep_.note(concat("the new webhook ", hook.name, " is registered once the upgrade has ",
+                          "replaced the old Pods, which do not serve it"));
+    }
+    return leave_as_it_is();
+  }
+
+  // Only a custom kind's versions can change while the API server runs.
+  if (rootward::detail::contains(hook.kind.group(), ".")) {
+    rootward::detail::forget_resource(client_, hook.kind);
+  }
+  const auto resource = client_.find_resource(hook.kind);
+  if (!resource) {
+    upkeep_.note(concat("the webhook ", hook.name, " waits for the cluster to serve ",
+                        printable(hook.kind.name()), " in ", printable(hook.kind.api_version()),
+                        ". Install its CustomResourceDefinition"));
+    return leave_as_it_is();  // so that the kind is checked from the moment that it is back
+  }
+  add_entries(webhooks, hook, *resource, installation_, route());
+  if (resource->kind == hook.kind) return;
+  add_served_version(webhooks, hook, *resource);
+  rootward::detail::forget_resource(client_, resource->kind);
+}
+
+Json Registrar::entries(const Kind& kind, const Json& live) {
   Json webhooks = Json::array();
   for (const Hook& hook : hooks_) {
-    if (static_cast<bool>(hook.mutator) != (kind == kMutatingKind)) continue;
-    const auto resource = client_.find_resource(hook.kind);
-    if (resource && resource->kind == hook.kind) {
-      add_entries(webhooks, hook, *resource, installation_, route);
-    } else {
-      whole_ = false;
-      upkeep_.note(concat("the webhook ", hook.name, " waits for the cluster to serve ",
-                          printable(hook.kind.name()), " in ", printable(hook.kind.api_version()),
-                          ". Install its CustomResourceDefinition"));
-    }
+    if (static_cast<bool>(hook.mutator) == (kind == kMutatingKind)) add_hook(webhooks, hook, live);
   }
+  keep_exclusions(webhooks, live, installation_);
   return webhooks;
 }
 
 // Whether each webhook of this kind that is registered trusts our bundle.
-bool Registrar::keep_configuration(const Kind& kind, OwnedObject& kept, bool reachable) {
+bool Registrar::keep_configuration(const Kind& kind, OwnedObject& kept, bool routed) {
   const bool needed = std::any_of(hooks_.begin(), hooks_.end(), [&](const Hook& hook) {
     return static_cast<bool>(hook.mutator) == (kind == kMutatingKind);
   });
@@ -205,7 +309,7 @@ bool Registrar::keep_configuration(const Kind& kind, OwnedObject& kept, bool rea
     if (needed || !is_refusal(error)) throw;
   }
   // One that an earlier version needed is emptied, or its calls would fail for good.
-  if (!live && (!needed || !reachable)) return !needed;
+  if (!live && (!needed || !routed)) return !needed;
   const bool supplied = is_placeholder(live, installation_.name);
   if (live && !supplied && !has_labels(live->labels(), marks(installation_.name))) {
     if (needed) note_clash(*live);
@@ -216,15 +320,40 @@ bool Registrar::keep_configuration(const Kind& kind, OwnedObject& kept, bool rea
   if (live && !holds_bundle(*live, bundle()) && !keep_secret()) return false;
 
   ownerref::detail::Intent intent{installation_.bare(kind)};
-  intent.object.set("webhooks", entries(kind));
+  const Json& stored = live ? *live : intent.object;
+  if (!service_port_ && !routed) {
+    const Json& port = stored["webhooks"][0]["clientConfig"]["service"]["port"];
+    if (port.is_int()) service_port_ = static_cast<int>(port.as_int());
+  }
+  intent.object.set("webhooks", entries(kind, stored));
   if (supplied) {
     intent.object.edit("metadata").edit("labels").erase(kManagerLabel);
   } else if (const auto& chain = upkeep_.chain(); chain && chain->root().ns().empty()) {
     intent.owner = chain->root().reference();
   }
-  const auto outcome = upkeep_.sync(kept, live, intent);
-  saw(kind, outcome.object);
-  return outcome.object && (bundle().empty() || holds_bundle(*outcome.object, bundle()));
+  if (live && !ownerref::detail::was_written(intent, *live) && belongs_to_newer(live)) {
+    registered_paths_.clear();
+    // If the upgrade is stuck, nobody else may be running to publish a new CA.
+    if (!bundle().empty() && !holds_bundle(*live, bundle())) {
+      live = client_.patch(kind, live->key(), bundle_patch(*live, bundle()),
+                           {.type = PatchType::Json});
+    }
+  } else {
+    auto outcome = upkeep_.sync(kept, live, intent);
+    if (must_take_back(outcome)) {
+      kept = {};
+      outcome = upkeep_.sync(kept, live, intent);
+    }
+    live = std::move(outcome.object);
+  }
+  saw(kind, live);
+  if (!live) return false;
+  for (const Hook& hook : hooks_) {
+    if (!calls(*live, hook.path)) continue;
+    registered_paths_.insert(hook.path);
+    if (hook.internal) checkable_ = true;
+  }
+  return bundle().empty() || holds_bundle(*live, bundle());
 }
 
 }  // namespace rootward::admission::detail

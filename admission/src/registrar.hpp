@@ -2,14 +2,17 @@
 #pragma once
 
 #include <mutex>
+#include <set>
 #include <thread>
 
+#include "reachability.hpp"
 #include "registration.hpp"
 #include "rootward/admission/server.hpp"
 #include "rootward/certificates/source.hpp"
 #include "rootward/kube/detail/stop_scope.hpp"
 #include "rootward/ownerref/detail/lookout.hpp"
 #include "rootward/ownerref/detail/upkeep.hpp"
+#include "upgrade.hpp"
 
 namespace rootward::admission::detail {
 
@@ -19,6 +22,7 @@ class Registrar {
     bool tried = false;
     bool registered = false;
     std::vector<std::string> problems{};
+    std::optional<bool> reachable{};
   };
 
   // `hooks` and `options` must outlive it. Throws Error (BadInput) for bad mounted files.
@@ -26,6 +30,7 @@ class Registrar {
   ~Registrar();
 
   void start(int port);
+  void stop() { stop_.request_stop(); }
 
   const certificates::Source& certificate() const { return certificate_; }
 
@@ -40,6 +45,8 @@ class Registrar {
 
   void run();
   bool register_all();
+  void check_reachability();
+  Route route() const;
   std::string host() const;
   std::string bundle() const { return certificate_.bundle(); }
 
@@ -48,8 +55,12 @@ class Registrar {
   void note_clash(const Object& live);
   bool keep_secret();
   bool keep_service();
-  Json entries(const Kind& kind);
-  bool keep_configuration(const Kind& kind, OwnedObject& kept, bool reachable);
+  bool belongs_to_newer(const std::optional<Object>& live);
+  bool must_take_back(const std::optional<OwnedObject::Outcome>& outcome);
+  void add_hook(Json& webhooks, const Hook& hook, const Json& live);
+  void add_served_version(Json& webhooks, const Hook& hook, const Resource& served);
+  Json entries(const Kind& kind, const Json& live);
+  bool keep_configuration(const Kind& kind, OwnedObject& kept, bool routed);
 
   const std::vector<Hook>& hooks_;
   const ServerOptions& options_;
@@ -59,10 +70,15 @@ class Registrar {
 
   Installation installation_;
   int port_ = 0;
+  std::optional<int> service_port_;  // it stays as it is when ours changes
   ownerref::detail::Upkeep upkeep_;
   ownerref::detail::Lookout lookout_;
   certificates::Source certificate_;
-  bool whole_ = true;  // this pass has left no webhook out
+  Upgrade upgrade_;
+  Reachability reachability_;
+  std::set<std::string> registered_paths_;  // that we have seen in a configuration
+  std::optional<bool> checkable_;  // the check's entry is in place; empty while an upgrade holds it
+  bool whole_ = true;              // this pass has left no webhook out
   OwnedObject service_;
   OwnedObject mutating_;
   OwnedObject validating_;

@@ -32,10 +32,17 @@ Json list_of(const Texts& texts) {
   return list;
 }
 
+constexpr const char* kNamespaceLabel = "kubernetes.io/metadata.name";
+constexpr const char* kPortName = "https-webhook";
+
+// Our Pods also need the network, which kube-system's provide.
+Names spared_namespaces(const Installation& installation) {
+  return {installation.ns, "kube-system"};
+}
+
 Json namespace_selector(std::string_view test, const Names& names) {
   if (names.empty()) return {};
-  const Json requirement{
-      {"key", "kubernetes.io/metadata.name"}, {"operator", test}, {"values", list_of(names)}};
+  const Json requirement{{"key", kNamespaceLabel}, {"operator", test}, {"values", list_of(names)}};
   return {{"matchExpressions", Json::array({requirement})}};
 }
 
@@ -68,6 +75,20 @@ Json client_config(const std::string& path, const Installation& installation, co
   return config;
 }
 
+std::string path_of(const Json& entry) {
+  const Json& config = entry["clientConfig"];
+  if (!config.contains("url")) return config["service"]["path"].string_or("");
+  const std::string url = config["url"].string_or("");
+  const std::size_t slash = url.find('/', std::string_view("https://").size());
+  return slash == std::string::npos ? "" : url.substr(slash);
+}
+
+// Any other requirement could switch a webhook off everywhere, so it is drift.
+bool is_exclusion(const Json& requirement) {
+  return requirement["operator"] == "NotIn" ||
+         (requirement["operator"] == "DoesNotExist" && requirement["key"] != kNamespaceLabel);
+}
+
 }  // namespace
 
 Key Installation::key(const Kind& kind) const {
@@ -87,13 +108,20 @@ Object Installation::bare(const Kind& kind) const {
       Json{{"apiVersion", kind.api_version()}, {"kind", kind.name()}, {"metadata", metadata}});
 }
 
-Object wanted_service(const Installation& installation, int port, const Labels& selector) {
-  const Json only{
-      {"name", "https-webhook"}, {"protocol", "TCP"}, {"port", port}, {"targetPort", port}};
+Object wanted_service(const Installation& installation, int port, const Json& target,
+                      const Labels& selector) {
+  const Json only{{"name", kPortName}, {"protocol", "TCP"}, {"port", port}, {"targetPort", target}};
   Object service = installation.bare(kServiceKind);
   service.set("spec",
               {{"type", "ClusterIP"}, {"selector", selector}, {"ports", Json::array({only})}});
   return service;
+}
+
+const Json& webhook_port_of(const Json& service) {
+  const Json& ports = service["spec"]["ports"];
+  std::size_t index = 0;
+  while (index < ports.size() && ports[index]["name"] != kPortName) ++index;
+  return ports[index];
 }
 
 void add_entries(Json& webhooks, const Hook& hook, const Resource& resource,
@@ -113,6 +141,7 @@ void add_entries(Json& webhooks, const Hook& hook, const Resource& resource,
                         {"timeoutSeconds", hook.options.timeout.count()}});
   };
   Names scope(route.namespaces.begin(), route.namespaces.end());
+  if (hook.internal) scope = {installation.ns};
   if (!resource.namespaced) scope.clear();  // the selector would also filter Namespaces
   // No selector can spare our Pods the Node that they need.
   const bool fail_open = hook.options.fail_open || hook.kind.same_as({"v1", "Node"});
@@ -121,8 +150,7 @@ void add_entries(Json& webhooks, const Hook& hook, const Resource& resource,
       std::count(kGroupsThatStartUs.begin(), kGroupsThatStartUs.end(), hook.kind.group()) != 0;
   if (fail_open || !starts_us) return add("", fail_open, namespace_selector("In", scope));
 
-  // Our Pods also need the network, which kube-system's provide.
-  Names spared{installation.ns, "kube-system"};
+  Names spared = spared_namespaces(installation);
   if (scope.empty()) {
     add("", false, namespace_selector("NotIn", spared));
   } else {
@@ -130,6 +158,58 @@ void add_entries(Json& webhooks, const Hook& hook, const Resource& resource,
     if (!scope.empty()) add("", false, namespace_selector("In", scope));
   }
   if (!spared.empty()) add("own.", true, namespace_selector("In", spared));
+}
+
+std::vector<Json> entries_of(const Json& configuration, const Hook& hook,
+                             const Installation& installation, const Route& route) {
+  std::vector<Json> found;
+  for (const Json& entry : configuration["webhooks"].items()) {
+    const std::string path = path_of(entry);
+    if (concat('.', entry["name"].string_or(""))
+            .ends_with(concat('.', hook.name, ".rootward.io")) &&
+        hook.answers(without_fail_open(path))) {
+      found.emplace_back(entry).set("clientConfig", client_config(path, installation, route));
+    }
+  }
+  return found;
+}
+
+bool calls(const Json& configuration, const std::string& path) {
+  return std::ranges::any_of(configuration["webhooks"].items(), [&](const Json& entry) {
+    return without_fail_open(path_of(entry)) == path;
+  });
+}
+
+void keep_exclusions(Json& webhooks, const Json& configuration, const Installation& installation) {
+  const Json own_exclusion = namespace_selector("NotIn", spared_namespaces(installation));
+  const auto& stored = configuration["webhooks"].items();
+  for (std::size_t i = 0; i < webhooks.size(); ++i) {
+    const auto live = std::ranges::find_if(
+        stored, [&](const Json& entry) { return entry["name"] == webhooks[i]["name"]; });
+    if (live == stored.end()) continue;
+    // In the stored order, since the writer may compare them in order too.
+    std::vector<Json> missing = webhooks[i]["namespaceSelector"]["matchExpressions"].items();
+    Json merged = Json::array();
+    for (const Json& requirement : (*live)["namespaceSelector"]["matchExpressions"].items()) {
+      const bool wanted = std::erase(missing, requirement) != 0;
+      const bool once_ours = requirement == own_exclusion["matchExpressions"][0];
+      if (wanted || (is_exclusion(requirement) && !once_ours)) merged.push_back(requirement);
+    }
+    for (Json& requirement : missing) merged.push_back(std::move(requirement));
+    if (!merged.empty()) webhooks.edit(i).set({"namespaceSelector", "matchExpressions"}, merged);
+  }
+}
+
+Json bundle_patch(const Object& configuration, const std::string& bundle) {
+  Json patch = Json::array({{{"op", "replace"},
+                             {"path", "/metadata/resourceVersion"},
+                             {"value", configuration.resource_version()}}});
+  for (std::size_t i = 0; i < configuration["webhooks"].size(); ++i) {
+    patch.push_back({{"op", "add"},
+                     {"path", concat("/webhooks/", i, "/clientConfig/caBundle")},
+                     {"value", base64_encode(bundle)}});
+  }
+  return patch;
 }
 
 bool holds_bundle(const Json& configuration, const std::string& bundle) {

@@ -34,12 +34,29 @@ struct Route {
   std::vector<std::string> namespaces{};  // empty: all
 };
 
-Object wanted_service(const Installation& installation, int port, const Labels& selector);
+// `target` is a number, or the name that Pods give their port.
+Object wanted_service(const Installation& installation, int port, const Json& target,
+                      const Labels& selector);
+const Json& webhook_port_of(const Json& service);  // null if it has none
 
 // Appends the entries of one webhook to a configuration's list. A webhook that could keep our own
 // Pods from starting has a second one, which fails open where they need it to.
 void add_entries(Json& webhooks, const Hook& hook, const Resource& resource,
                  const Installation& installation, const Route& route);
+
+// The entries of `configuration` that call this webhook, even under another version of its kind,
+// pointed along `route`.
+std::vector<Json> entries_of(const Json& configuration, const Hook& hook,
+                             const Installation& installation, const Route& route);
+// Whether any entry calls exactly this path.
+bool calls(const Json& configuration, const std::string& path);
+
+// Keeps the namespaces that others have excluded from the entries of `configuration`, as AKS does.
+// A selector is written whole, so applying ours alone would start a fight.
+void keep_exclusions(Json& webhooks, const Json& configuration, const Installation& installation);
+
+// A JSON Patch that changes nothing but the bundle, and only in this version of `configuration`.
+Json bundle_patch(const Object& configuration, const std::string& bundle);
 
 // Whether each entry of a configuration trusts exactly this bundle.
 bool holds_bundle(const Json& configuration, const std::string& bundle);

@@ -23,6 +23,9 @@ constexpr std::string_view kApiVersion = "admission.k8s.io/v1";
 constexpr std::array<std::string_view, 4> kOperations{"CREATE", "UPDATE", "DELETE", "CONNECT"};
 // The API server cuts every warning short once they come to 4 KiB together.
 constexpr std::size_t kLongestWarning = 1024;
+// All but the two objects. It is always read as a tree, which costs most for small values.
+constexpr std::size_t kLongestEnvelope = std::size_t{256} << 10;
+constexpr std::ptrdiff_t kMostEnvelopeValues = 8192;
 
 [[noreturn]] void refuse(const std::string& why) {
   throw Error(ErrorCode::BadInput, why);
@@ -87,6 +90,8 @@ struct Request::Data {
   LazyObject object;
   LazyObject old_object;
 
+  void read();  // fills in the rest from `review`
+
   const Object& tree_of(LazyObject& lazy) {
     const std::lock_guard lock(mutex);
     if (!lazy.tree) lazy.tree.emplace(lazy.text.empty() ? Json(nullptr) : Json::parse(lazy.text));
@@ -94,44 +99,52 @@ struct Request::Data {
   }
 };
 
-Request Request::parse(std::string review) {
-  auto data = std::make_shared<Data>();
-  data->review = std::move(review);
-  const std::string_view request_text = raw_member(data->review, "request");
-  data->object.find(request_text, "object");
-  data->old_object.find(request_text, "oldObject");
-  const Json envelope =
-      Json::parse(without(data->review, data->object.text, data->old_object.text));
+void Request::Data::read() {
+  const std::string_view request_text = raw_member(review, "request");
+  object.find(request_text, "object");
+  old_object.find(request_text, "oldObject");
+  if (review.size() - object.text.size() - old_object.text.size() > kLongestEnvelope) {
+    refuse("it is over 256 KiB without its objects");
+  }
+  const std::string rest = without(review, object.text, old_object.text);
+  const auto starts_value = [](char c) { return c == ',' || c == '[' || c == '{'; };
+  if (std::ranges::count_if(rest, starts_value) > kMostEnvelopeValues) {
+    refuse(concat("it has over ", kMostEnvelopeValues, " values without its objects"));
+  }
+  const Json envelope = Json::parse(rest);
   if (envelope["apiVersion"] != Json(kApiVersion) || envelope["kind"] != "AdmissionReview") {
     refuse(concat("it is not an AdmissionReview of ", kApiVersion));
   }
 
   const Json& request = envelope["request"];
-  data->uid = request["uid"].string_or("");
-  if (data->uid.empty()) refuse("it has no request.uid");
-  const std::string operation = request["operation"].string_or("");
-  const auto* known = std::find(kOperations.begin(), kOperations.end(), operation);
+  uid = request["uid"].string_or("");
+  if (uid.empty()) refuse("it has no request.uid");
+  const std::string verb = request["operation"].string_or("");
+  const auto* known = std::find(kOperations.begin(), kOperations.end(), verb);
   if (known == kOperations.end()) {
-    refuse(concat("request.operation is ", in_quotes(truncated(operation, 40)),
+    refuse(concat("request.operation is ", in_quotes(truncated(verb, 40)),
                   ", not CREATE, UPDATE, DELETE or CONNECT"));
   }
-  data->operation = static_cast<Operation>(known - kOperations.begin());
-  const bool update = data->operation == Operation::Update;
-  if (data->object.text.empty() && (update || data->operation == Operation::Create)) {
+  operation = static_cast<Operation>(known - kOperations.begin());
+  const bool update = operation == Operation::Update;
+  if (object.text.empty() && (update || operation == Operation::Create)) {
     refuse("request.object is not an object");
   }
-  if (data->old_object.text.empty() && update) refuse("request.oldObject is not an object");
+  if (old_object.text.empty() && update) refuse("request.oldObject is not an object");
 
-  const Json& kind = request["kind"];
-  const std::string group = kind["group"].string_or("");
-  data->kind = Kind(concat(group, group.empty() ? "" : "/", kind["version"].string_or("")),
-                    kind["kind"].string_or(""));
-  data->resource = request["resource"]["resource"].string_or("");
-  data->subresource = request["subResource"].string_or("");
-  data->key = {request["namespace"].string_or(""), request["name"].string_or("")};
-  data->user = User(request["userInfo"]);
-  data->dry_run = request["dryRun"].bool_or(false);
-  return Request(std::move(data));
+  const Json& named = request["kind"];
+  const std::string group = named["group"].string_or("");
+  kind = Kind(concat(group, group.empty() ? "" : "/", named["version"].string_or("")),
+              named["kind"].string_or(""));
+  resource = request["resource"]["resource"].string_or("");
+  subresource = request["subResource"].string_or("");
+  key = {request["namespace"].string_or(""), request["name"].string_or("")};
+  user = User(request["userInfo"]);
+  dry_run = request["dryRun"].bool_or(false);
+}
+
+Request Request::parse(std::string review) {
+  return detail::RequestAccess::take(review);
 }
 
 const std::string& Request::uid() const {
@@ -188,6 +201,18 @@ Decision Decision::with_audit_annotation(const std::string& key, std::string val
 }
 
 namespace detail {
+
+Request RequestAccess::take(std::string& review) {
+  auto data = std::make_shared<Request::Data>();
+  data->review.swap(review);
+  try {
+    data->read();
+  } catch (const Error&) {
+    data->review.swap(review);
+    throw;
+  }
+  return Request(std::move(data));
+}
 
 std::string_view RequestAccess::object_text(const Request& request) {
   return request.data_->object.text;

@@ -1,11 +1,15 @@
 #include "rootward/admission/server.hpp"
 
 #include <algorithm>
+#include <atomic>
 
+#include "budget.hpp"
 #include "dispatcher.hpp"
 #include "registrar.hpp"
 #include "rootward/http/failure.hpp"
+#include "rootward/http/process_limits.hpp"
 #include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/log.hpp"
 #include "rootward/ownerref/own_pod.hpp"
 
 namespace rootward::admission {
@@ -28,7 +32,14 @@ std::string checked_url(const std::string& text) try {
                                           " is not https://HOST:PORT: ", failure.what()));
 }
 
-ServerOptions checked(ServerOptions options) {
+// With the one by which we check that we can be called, which comes last.
+std::vector<Hook> all_hooks(const std::vector<Webhook>& webhooks, const ServingOptions& serving) {
+  std::vector<Hook> hooks = detail::distinct_hooks(webhooks);
+  if (auto check = detail::reachability_hook(hooks, serving)) hooks.push_back(std::move(*check));
+  return hooks;
+}
+
+ServerOptions checked(ServerOptions options, const std::vector<Hook>& hooks) {
   using namespace std::chrono_literals;
   ServingOptions& serving = options.serving;
   const CertificateOptions& certificates = serving.certificates;
@@ -46,6 +57,15 @@ ServerOptions checked(ServerOptions options) {
   }
   require(serving.recheck > 0s, "the webhooks' recheck period must be more than zero");
   require(serving.max_review_bytes > 0, "max_review_bytes must be more than zero");
+  require(serving.drain >= 0s && serving.drain <= 10min,
+          "the webhooks' drain must be from zero to ten minutes");
+  if (serving.memory_budget == 0) {
+    serving.memory_budget = detail::default_budget(hooks, http::memory_limit(), in_pod);
+  }
+  require(serving.memory_budget >= detail::kLeastBudget,
+          concat("serving webhooks needs a --memory-budget of at least ",
+                 detail::kLeastBudget >> 20, "Mi"));
+  if (!in_pod || !serving.url.empty()) serving.drain = 0s;  // no Service sends us anything
   require(certificates.propagation >= 0s && certificates.overlap >= 0s &&
               std::max({certificates.lifetime, certificates.ca_lifetime, certificates.overlap,
                         certificates.propagation}) <= std::chrono::years(100),
@@ -61,8 +81,8 @@ ServerOptions checked(ServerOptions options) {
 class Server::Impl {
  public:
   Impl(const Client& client, const std::vector<Webhook>& webhooks, ServerOptions given)
-      : hooks(detail::distinct_hooks(webhooks)),
-        options(checked(std::move(given))),
+      : hooks(all_hooks(webhooks, given.serving)),
+        options(checked(std::move(given), hooks)),
         registrar(client, hooks, options),
         dispatcher(hooks, options),
         server(listen()) {
@@ -70,27 +90,48 @@ class Server::Impl {
   }
   Impl(const Impl&) = delete;
   Impl& operator=(const Impl&) = delete;
-  ~Impl() { dispatcher.stop(); }
+  ~Impl() {
+    drain();
+    dispatcher.stop();
+  }
+
+  void drain() {
+    draining = true;
+    registrar.stop();
+    server.drain(options.serving.drain, std::chrono::seconds(10));
+  }
 
   const std::vector<Hook> hooks;
   const ServerOptions options;
+  std::atomic<bool> draining = false;
+  std::map<http::Shed, std::chrono::steady_clock::time_point> next_warning;  // the I/O thread's
   detail::Registrar registrar;
   detail::Dispatcher dispatcher;
   http::Server server;
 
  private:
+  void note_shed(http::Shed what, std::size_t largest) {
+    const bool too_large = what == http::Shed::TooLarge;
+    if (options.on_shed) options.on_shed(too_large ? "too_large" : "connection");
+    const auto now = std::chrono::steady_clock::now();
+    if (now < next_warning[what]) return;
+    next_warning[what] = now + std::chrono::minutes(1);
+    log::warning(too_large ? concat("refused a review of over ", largest,
+                                    " bytes. A larger --memory-budget admits larger ones")
+                           : "closing idle and slow webhook connections, to make room for others",
+                 {{"memory_budget", options.serving.memory_budget}});
+  }
+
   http::Server listen() try {
-    // One for each call that runs, and one for each that may wait.
-    int threads = 2;
-    for (const Hook& hook : hooks) threads += 2 * hook.options.workers;
-    const auto tls = [this] { return registrar.certificate().tls().value(); };
-    return {[this](const http::ServerRequest& request) { return dispatcher.answer(request); },
-            {.address = http::Address::parse(options.serving.bind_address),
-             .tls = tls,
-             .handler_threads = threads,
-             .max_connections = 1024,  // over HTTP/1.1, each review in flight has its own
-             .max_body_bytes = options.serving.max_review_bytes,
-             .request_timeout = std::chrono::seconds(30)}};
+    http::ServerOptions how = detail::server_limits(hooks, options, http::descriptor_limit());
+    how.address = http::Address::parse(options.serving.bind_address);
+    how.tls = [this] { return registrar.certificate().tls().value(); };
+    how.request_timeout = std::chrono::seconds(30);
+    how.on_shed = [this, largest = how.max_body_bytes](http::Shed what) {
+      note_shed(what, largest);
+    };
+    return {[this](http::ServerRequest& request) { return dispatcher.answer(request); },
+            std::move(how)};
   } catch (const http::Failure& failure) {
     throw Error(ErrorCode::BadInput,
                 concat("cannot serve webhooks on ", in_quotes(options.serving.bind_address), ": ",
@@ -104,6 +145,10 @@ Server::Server(Server&&) noexcept = default;
 Server& Server::operator=(Server&&) noexcept = default;
 Server::~Server() = default;
 
+void Server::drain() {
+  impl_->drain();
+}
+
 int Server::port() const {
   return impl_->server.port();
 }
@@ -111,13 +156,15 @@ int Server::port() const {
 std::vector<std::string> Server::paths() const {
   std::vector<std::string> all;
   all.reserve(impl_->hooks.size());
-  for (const Hook& hook : impl_->hooks) all.push_back(hook.path);
+  for (const Hook& hook : impl_->hooks) {
+    if (!hook.internal) all.push_back(hook.path);
+  }
   return all;
 }
 
 bool Server::ready() const {
   const auto fails_open = [](const Hook& hook) { return hook.options.fail_open; };
-  return impl_->registrar.read(&Findings::tried) &&
+  return !impl_->draining && impl_->registrar.read(&Findings::tried) &&
          (certificate_expiry() ||
           std::all_of(impl_->hooks.begin(), impl_->hooks.end(), fails_open));
 }
@@ -127,6 +174,9 @@ bool Server::registered() const {
 }
 std::vector<std::string> Server::problems() const {
   return impl_->registrar.read(&Findings::problems);
+}
+std::optional<bool> Server::reachable() const {
+  return impl_->registrar.read(&Findings::reachable);
 }
 std::optional<Time> Server::certificate_expiry() const {
   return impl_->registrar.certificate().expiry();

@@ -60,6 +60,18 @@ Webhook Webhook::mutating(const Kind& kind, Mutator mutator, WebhookOptions opti
                       {.kind = kind, .options = std::move(options), .mutator = std::move(mutator)});
 }
 
+bool Hook::answers(std::string_view called) const {
+  if (called == path) return true;
+  const std::string_view own = path;
+  const std::size_t at =
+      own.rfind(concat('-', kind.version(), '-', rootward::detail::lowercase(kind.name())));
+  if (at == std::string_view::npos || !called.starts_with(own.substr(0, at + 1))) return false;
+  called.remove_prefix(at + 1);
+  const std::size_t end = called.find('-');
+  return called.starts_with('v') && end != std::string_view::npos &&
+         called.substr(end) == own.substr(at + 1 + kind.version().size());
+}
+
 std::vector<Hook> detail::distinct_hooks(const std::vector<Webhook>& webhooks) {
   std::set<std::string> taken;
   const auto make_distinct = [&](std::string& text) {

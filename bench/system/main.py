@@ -5,6 +5,7 @@ suites:
   scale     up to 150,000 replayed Pods, and one Deployment of 5,000 real ones
   status    status --watch beside kubectl rollout status
   apps      the sample operator with 1,000 and 10,000 Apps
+  bursts    the guard's peak memory under three loads, and what each namespace costs
 """
 
 import argparse
@@ -14,11 +15,18 @@ import sys
 from pathlib import Path
 
 import apps
+import bursts
 import compare
 import scale
 import status
 
-SUITES = {"compare": compare.run, "scale": scale.run, "status": status.run, "apps": apps.run}
+SUITES = {
+    "compare": compare.run,
+    "scale": scale.run,
+    "status": status.run,
+    "apps": apps.run,
+    "bursts": bursts.run,
+}
 MOST_WORKLOADS = 100_000  # their names have five digits
 
 

@@ -6,6 +6,7 @@
 #include "parser.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/http/gzip.hpp"
+#include "rootward/http/process_limits.hpp"
 #include "socket.hpp"
 #include "tunnel.hpp"
 
@@ -208,6 +209,7 @@ Client::Client(Endpoint endpoint) {
   if (endpoint.url.tls && !endpoint.tls) {
     throw Failure(Failure::Type::BadSetting, "an https endpoint needs TLS settings");
   }
+  descriptor_limit();  // raises it, since each watch holds a connection
   pool_ = std::make_shared<Pool>(std::move(endpoint));
 }
 

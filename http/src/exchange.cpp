@@ -5,6 +5,14 @@
 #include <charconv>
 
 namespace rootward::http {
+namespace {
+
+// Each takes ten times the memory of its shortest spelling.
+constexpr std::size_t kMostHeaders = 100;
+// A chunked body names no size, so past this it is taken for one of the largest.
+constexpr std::size_t kSmallChunkedBytes = std::size_t{16} << 10;
+
+}  // namespace
 
 Exchange::Exchange(const ServerOptions& options)
     : parser_(Parser::Of::Request, options.max_header_bytes),
@@ -17,10 +25,15 @@ Exchange::Need Exchange::feed(std::string& input) {
     const Parser::Problem problem = parser_.feed(input);
     if (problem != Parser::Problem::None) {
       refusal_ = problem == Parser::Problem::HeadTooLarge ? 431 : 400;
+    } else if (message.headers.size() > kMostHeaders) {
+      refusal_ = 431;
     } else if (message.content_length.value_or(message.body.size()) > max_body_bytes_) {
       refusal_ = 413;
     }
-    if (refusal_ != 0) return Need::Answer;
+    if (refusal_ != 0) {
+      Headers().swap(parser_.message().headers);
+      return Need::Answer;
+    }
   }
   if (parser_.done()) return Need::Answer;
   if (parser_.has_head() && !continued_ && header(message.headers, "Expect") == "100-continue") {
@@ -30,15 +43,26 @@ Exchange::Need Exchange::feed(std::string& input) {
   return Need::MoreInput;
 }
 
+std::size_t Exchange::body_size() {
+  const Message& message = parser_.message();
+  const std::size_t so_far = message.body.size();
+  return message.content_length.value_or(so_far > kSmallChunkedBytes ? max_body_bytes_ : so_far);
+}
+
+void Exchange::reserve_body() {
+  parser_.message().body.reserve(body_size());
+}
+
 ServerResponse Exchange::respond(const Server::Handler& handler) {
   if (refusal_ != 0) return {.status = refusal_, .body = std::string(status_text(refusal_)) + "\n"};
   Message& message = parser_.message();
   const std::size_t mark = std::min(message.target.find('?'), message.target.size());
-  return handler({.method = message.method,
-                  .path = message.target.substr(0, mark),
-                  .query = message.target.substr(std::min(mark + 1, message.target.size())),
-                  .headers = std::move(message.headers),
-                  .body = std::move(message.body)});
+  ServerRequest request{.method = message.method,
+                        .path = message.target.substr(0, mark),
+                        .query = message.target.substr(std::min(mark + 1, message.target.size())),
+                        .headers = std::move(message.headers),
+                        .body = std::move(message.body)};
+  return handler(request);
 }
 
 void Exchange::append_head(const ServerResponse& response, std::string& out) const {
@@ -83,7 +107,8 @@ void Exchange::produce(const Server::Handler& handler, std::string& out) {
 
   const Message& message = parser_.message();
   chunked_ = !message.http_1_0;
-  keep_alive_ = refusal_ == 0 && chunked_ && parser_.keep_alive();
+  answered_ = true;
+  keep_alive_ = !last_ && refusal_ == 0 && chunked_ && parser_.keep_alive();
   ServerResponse response;
   try {
     response = respond(handler);

@@ -23,8 +23,15 @@ class Exchange {
   // Takes this request's bytes from the front of `input`.
   Need feed(std::string& input);
 
+  // The most that the body may come to, as far as is known yet.
+  std::size_t body_size();
+  void reserve_body();
+  bool too_large() const { return refusal_ == 413; }
+  void make_last() { last_ = true; }  // the answer will close the connection
+
   // Replaces `out` with the next bytes to send. It runs the handler, so it belongs on the pool.
   void produce(const Server::Handler& handler, std::string& out);
+  bool answered() const { return answered_; }
   bool more_to_produce() const { return static_cast<bool>(stream_); }
   bool keep_alive() const { return keep_alive_; }
 
@@ -37,6 +44,8 @@ class Exchange {
   std::size_t max_body_bytes_;
   int refusal_ = 0;
   bool continued_ = false;
+  bool last_ = false;
+  bool answered_ = false;
   bool keep_alive_ = false;
   bool chunked_ = false;
   BodyStream stream_;

@@ -88,7 +88,7 @@ bool would_block() {
 
 int send_for_tls(BIO* bio, const char* bytes, int size) {
   BIO_clear_retry_flags(bio);
-  const int socket = static_cast<const Descriptor*>(BIO_get_data(bio))->get();
+  const int socket = *static_cast<const int*>(BIO_get_data(bio));
   const auto sent = ::send(socket, bytes, static_cast<std::size_t>(size), MSG_NOSIGNAL);
   if (sent < 0 && would_block()) BIO_set_retry_write(bio);
   return static_cast<int>(sent);
@@ -108,6 +108,14 @@ const BIO_METHOD* writer_without_signals() {
 }
 
 }  // namespace
+
+void attach_socket(ssl_st* session, const int* socket) {
+  BIO* writer = BIO_new(writer_without_signals());
+  if (writer == nullptr) throw Failure(Failure::Type::Tls, take_tls_error());
+  BIO_set_data(writer, const_cast<int*>(socket));
+  BIO_set_init(writer, 1);
+  SSL_set_bio(session, BIO_new_socket(*socket, BIO_NOCLOSE), writer);
+}
 
 Socket::Socket(const Address& address, Wait& wait) {
   const auto lookup = look_up(address, wait);
@@ -137,16 +145,14 @@ void Socket::start_tls(const TlsContext& context, const std::string& host, Wait&
   const std::string server_name =
       host.size() > 1 && host.ends_with('.') ? host.substr(0, host.size() - 1) : host;
   std::unique_ptr<SSL, decltype(&SSL_free)> session(SSL_new(context.native()), SSL_free);
-  BIO* below =
-      session ? BIO_new(tls_ != nullptr ? BIO_f_ssl() : writer_without_signals()) : nullptr;
-  if (below == nullptr) throw Failure(Failure::Type::Tls, take_tls_error());
+  if (!session) throw Failure(Failure::Type::Tls, take_tls_error());
   if (tls_ != nullptr) {
+    BIO* below = BIO_new(BIO_f_ssl());
+    if (below == nullptr) throw Failure(Failure::Type::Tls, take_tls_error());
     BIO_ctrl(below, BIO_C_SET_SSL, BIO_CLOSE, tls_);  // the new session now owns the old
     SSL_set_bio(session.get(), below, below);
   } else {
-    BIO_set_data(below, &descriptor_);
-    BIO_set_init(below, 1);
-    SSL_set_bio(session.get(), BIO_new_socket(descriptor_.get(), BIO_NOCLOSE), below);
+    attach_socket(session.get(), &descriptor_.get());
   }
   tls_ = session.release();
 

@@ -15,6 +15,9 @@ struct ssl_st;
 
 namespace rootward::http {
 
+// Has a TLS session read and write `socket`, which must outlive it. Throws Failure.
+void attach_socket(ssl_st* session, const int* socket);
+
 class Socket {
  public:
   Socket(const Address& address, Wait& wait);

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <system_error>
 
 #include "rootward/http/failure.hpp"
@@ -29,7 +28,7 @@ void Signal::raise() const {
   eventfd_write(descriptor_.get(), 1);
 }
 
-Wait::Wait(std::stop_token stop) : stop_(std::move(stop)), on_stop_(stop_, Raise{&stopped_}) {}
+Wait::Wait(std::stop_token stop) : stop_(std::move(stop)) {}
 
 void Wait::allow(chrono::milliseconds time, const char* goal, chrono::milliseconds each) {
   allowed_ = std::min<chrono::milliseconds>(time, chrono::years(10));
@@ -43,11 +42,16 @@ void Wait::check_stop() const {
 }
 
 bool Wait::poll(int descriptor, short events, chrono::nanoseconds time) {
-  std::array<pollfd, 2> watched{{{descriptor, events, 0}, {stopped_.descriptor(), POLLIN, 0}}};
+  // A descriptor of its own to be woken by would double those that watches hold.
+  const std::stop_callback interrupt(stop_, [descriptor] {
+    if (::shutdown(descriptor, SHUT_RDWR) != 0 && errno == ENOTSOCK) eventfd_write(descriptor, 1);
+  });
+  check_stop();
+  pollfd watched{descriptor, events, 0};
   const auto slice =
       chrono::ceil<chrono::milliseconds>(std::min<chrono::nanoseconds>(time, chrono::hours(1)));
   const auto began = chrono::steady_clock::now();
-  const int ready = ::poll(watched.data(), watched.size(), static_cast<int>(slice.count()));
+  const int ready = ::poll(&watched, 1, static_cast<int>(slice.count()));
   if (ready < 0 && errno != EINTR) fail_with_errno("cannot wait for the server", errno);
   left_ -= chrono::steady_clock::now() - began;
   check_stop();

@@ -18,7 +18,7 @@ class Descriptor {
   }
   ~Descriptor();
 
-  int get() const { return number_; }
+  const int& get() const { return number_; }
 
  private:
   int number_;
@@ -47,22 +47,16 @@ class Wait {
   void gather(std::chrono::milliseconds time) { gather_ = time; }
   std::chrono::nanoseconds left() const { return left_; }
 
-  // Each throws Failure when time runs out or the token fires.
+  // Each throws Failure when time runs out or the token fires. `descriptor` is a socket, which a
+  // stop shuts down, or a Signal's.
   void until_ready(int descriptor, short events);
   void check_stop() const;
 
  private:
-  struct Raise {
-    const Signal* signal;
-    void operator()() const { signal->raise(); }
-  };
-
   bool poll(int descriptor, short events, std::chrono::nanoseconds time);
   bool pile_up(int socket);
 
-  Signal stopped_;
   std::stop_token stop_;
-  std::stop_callback<Raise> on_stop_;
   std::chrono::milliseconds allowed_{};
   std::chrono::milliseconds each_{};
   std::chrono::nanoseconds left_{};

@@ -198,7 +198,9 @@ void decode_json(std::string_view text, std::span<const Field> fields, void* rec
   rapidjson::MemoryStream input(text.data(), text.size());
   if (rapidjson::Reader().Parse<kSaxFlags>(input, handler).IsError() ||
       input.Tell() != text.size()) {
-    Json::parse(text);  // throws, with the place and the cause
+    // It throws with the place and the cause, but first builds a tree of up to twenty times the
+    // text.
+    if (text.size() <= std::size_t{128} << 10) Json::parse(text);
     throw Error(ErrorCode::BadInput, "the item is not JSON");
   }
 }

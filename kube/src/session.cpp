@@ -237,6 +237,10 @@ std::optional<Resource> known_resource(const Client& client, const Kind& kind) {
   return ClientAccess::session(client).discovery().known(kind);
 }
 
+void forget_resource(const Client& client, const Kind& kind) {
+  ClientAccess::session(client).discovery().forget(kind);
+}
+
 const std::string& field_manager_of(const Client& client) {
   return ClientAccess::field_manager(client);
 }

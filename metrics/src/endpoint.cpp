@@ -86,7 +86,8 @@ class Endpoint::Impl {
  private:
   http::ServerOptions prepare(const EndpointOptions& options) {
     http::ServerOptions server{.address = http::Address::parse(options.bind_address),
-                               .max_connections = 64};
+                               .max_connections = 64,
+                               .max_active = 16};
     if (!options.secure) {
       if (options.cert_path.empty()) return server;
       throw Error(ErrorCode::BadInput, "--metrics-cert-path needs --metrics-secure");

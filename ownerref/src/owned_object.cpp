@@ -159,6 +159,22 @@ bool runs(const Client& client, const Link& ours, const std::string& name) {
   }
 }
 
+// Names whoever last took one of its fields, as far as the object tells.
+std::string contest_warning(const std::optional<Object>& live, const Intent& intent) {
+  std::string rival;
+  std::string latest;
+  const Object none;
+  for (const Json& entry : (live ? *live : none)["metadata"]["managedFields"].items()) {
+    const std::string manager = entry["manager"].string_or("");
+    if (manager == kFieldManager || entry["time"].string_or("") < latest) continue;
+    latest = entry["time"].string_or("");
+    rival = concat(", probably ", rootward::detail::in_quotes(manager), ',');
+  }
+  return concat("another writer", rival, " keeps ", live ? "changing " : "deleting ",
+                describe(intent.object),
+                ", so we repair it less and less often. Have that writer leave it alone");
+}
+
 // How the client words OwnerReferencesPermissionEnforcement's refusal.
 constexpr std::string_view kOwnerRefusal = "changing an owner";
 
@@ -171,6 +187,10 @@ bool needs_delete(const Error& error) {
 
 bool was_written(const Intent& intent, const Object& live) {
   return live.annotation(kDigestNote) == digest(intent);
+}
+
+std::optional<std::string> writer_of(const Object& live) {
+  return live.annotation(kWriterNote);
 }
 
 Json fields_of(const Json& live, const Json& wanted) {
@@ -260,6 +280,12 @@ OwnedObject::Outcome OwnedObject::sync_once(const Client& client, const std::opt
       return {.state = State::Superseded, .object = live};
     }
   }
+  if (achieved_ == digest(intent)) {
+    const std::string change = live ? view_of(*live, intent).dump() : "";
+    if (!contest_.may_repair(rootward::detail::stable_hash(change), Clock::now())) {
+      return {State::Failed, contest_warning(live, intent), live};
+    }
+  }
   std::string attempt = concat(digest(intent), live ? live->resource_version() : "");
   if (attempt != rejection_.attempt || Clock::now() >= rejection_.until) {
     if (!owners_stand()) return {.state = State::OwnerGoing, .object = live};
@@ -268,6 +294,7 @@ OwnedObject::Outcome OwnedObject::sync_once(const Client& client, const std::opt
       log::info(concat(live ? "updated " : "created ", describe(stored)),
                 {{"owner", intent.owner ? Link(*intent.owner, {}).text() : ""}});
       backoff_.reset();
+      contest_.wrote(Clock::now());
       rejection_ = {};
       achieved_ = digest(intent);
       altered_ = view_of(stored, intent);

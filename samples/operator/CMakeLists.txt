@@ -20,10 +20,10 @@ add_executable(sample-operator src/app.cpp src/main.cpp src/webhooks.cpp)
 target_link_libraries(sample-operator PRIVATE rootward::sdk)
 
 if(PROJECT_IS_TOP_LEVEL)
-  # The image's files, for the Dockerfile. The Deployment's preStop hook runs sleep.
+  # The image's files, for the Dockerfile.
   add_custom_target(image-tree VERBATIM
     COMMAND "${CMAKE_COMMAND}" -E rm -rf image
-    COMMAND rootward::image-tree image "$<TARGET_FILE:sample-operator>" sleep)
+    COMMAND rootward::image-tree image "$<TARGET_FILE:sample-operator>")
 
   option(BUILD_TESTING "Build the tests, which need GoogleTest" ON)
   if(BUILD_TESTING)

@@ -1,6 +1,8 @@
 // Reading the values of flags and options. Pure; each throws Error (BadInput) with the cause.
 #pragma once
 
+#include <charconv>
+#include <cmath>
 #include <string>
 
 #include "rootward/http/failure.hpp"
@@ -19,6 +21,21 @@ inline Duration checked_duration(const std::string& text) {
   const std::optional<Duration> duration = parse_duration(text);
   if (!duration) refuse_setting(in_quotes(text) + " is not a duration such as 90s, 5m or 1h30m");
   return *duration;
+}
+
+// A Kubernetes quantity, such as 64Mi, 1.5G or 5e7.
+inline std::size_t checked_bytes(const std::string& text) {
+  double number = 0;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const std::string_view suffix(end);
+  const bool binary = suffix.size() == 2 && suffix.back() == 'i';
+  const std::size_t power =
+      suffix.empty() ? 0 : std::string_view(binary ? "\nKMGT" : "\nkMGT").find(suffix.front());
+  if (failure == std::errc() && power != std::string_view::npos && (binary || suffix.size() < 2)) {
+    number *= std::pow(binary ? 1024.0 : 1000.0, static_cast<double>(power));
+    if (number >= 1 && number < 0x1p50) return static_cast<std::size_t>(number);
+  }
+  refuse_setting(in_quotes(text) + " is not an amount of memory such as 64Mi or 1G");
 }
 
 inline int port_in(const std::string& address) try {

@@ -81,6 +81,7 @@ Runtime::Runtime(Settings settings, const Client& client, const metrics::Collect
 
 Runtime::~Runtime() {
   step_down();
+  if (webhooks_) webhooks_->drain();  // while the guard's caches still run
   // One stop for all the rest, so that each part's wait for its threads overlaps the others'.
   stop_.request_stop();
 }

@@ -208,6 +208,10 @@ void add_webhook_flags(FlagTable& table) {
   table.toggle("webhook-register", "Keep the webhooks' Service and configurations",
                {.default_text = "true"},
                [](Settings& all, bool on) { all.general.webhooks.register_webhooks = on; });
+  table.text("memory-budget", "The memory that we may use, which sets the webhooks' caps",
+             {0, "QUANTITY", "the container's limit"}, [](Settings& all, Text text) {
+               all.general.webhooks.memory_budget = checked_bytes(text);
+             });
 }
 
 }  // namespace

@@ -31,6 +31,8 @@ class Meters {
                            "Reviews that each webhook answered, by its answer.")),
         decisions_(counter(registry, "rootward_admission_decisions_total",
                            "Decisions, by the guard's rule or the webhook that made them.")),
+        shed_(counter(registry, "rootward_webhook_shed_total",
+                      "Reviews refused and connections closed to stay within the memory budget.")),
         latency_(prometheus::BuildHistogram()
                      .Name("controller_runtime_webhook_latency_seconds")
                      .Help("How long each webhook took to answer.")
@@ -38,7 +40,9 @@ class Meters {
         in_flight_(prometheus::BuildGauge()
                        .Name("controller_runtime_webhook_requests_in_flight")
                        .Help("Calls that each webhook has yet to answer.")
-                       .Register(registry)) {}
+                       .Register(registry)) {
+    for (const char* reason : {"too_large", "connection"}) shed_.Add({{"reason", reason}});
+  }
 
   void introduce(const std::string& path) const {
     for (const char* code : {"200", "500"}) requests_.Add({{"webhook", path}, {"code", code}});
@@ -73,6 +77,10 @@ class Meters {
     decisions_.Add({{"rule", std::string(rule)}, {"decision", std::string(decision)}}).Increment();
   }
 
+  void shed(std::string_view reason) const {
+    shed_.Add({{"reason", std::string(reason)}}).Increment();
+  }
+
  private:
   static Family<Counter>& counter(prometheus::Registry& registry, const char* name,
                                   const char* help) {
@@ -83,6 +91,7 @@ class Meters {
   Counter& panics_;
   Family<Counter>& responses_;
   Family<Counter>& decisions_;
+  Family<Counter>& shed_;
   Family<Histogram>& latency_;
   Family<Gauge>& in_flight_;
 };
@@ -111,6 +120,22 @@ void count_reload_errors(const std::weak_ptr<admission::Server>& server, Runtime
     const std::lock_guard lock(*mutex);  // two scrapes must not both add the difference
     if (const auto serving = server.lock()) {
       errors.Increment(static_cast<double>(serving->certificate_reload_errors()) - errors.Value());
+    }
+  });
+}
+
+// Absent until it is known, so that no alert fires on a guess.
+void show_reachability(const std::weak_ptr<admission::Server>& server, RuntimeMetrics& metrics) {
+  auto& reachable = prometheus::BuildGauge()
+                        .Name("rootward_webhook_reachable")
+                        .Help("1 while the API server can call the webhooks.")
+                        .Register(*metrics.registry());
+  metrics.before_scrape([&reachable, server] {
+    const auto serving = server.lock();
+    if (const auto known = serving ? serving->reachable() : std::nullopt) {
+      reachable.Add({}).Set(*known ? 1 : 0);
+    } else if (reachable.Has({})) {
+      reachable.Remove(&reachable.Add({}));
     }
   });
 }
@@ -166,13 +191,18 @@ Webhooks::Webhooks(const Settings& settings, const Client& client,
           .stop_at_kind = settings.general.stop_at_kind,
           .serving = serving,
           .on_call = [meters](const std::string& path) { meters.called(path); },
-          .on_answer = [meters](
-                           const std::string& path,
-                           const admission::Answer& answer) { meters.answered(path, answer); }});
+          .on_answer = [meters](const std::string& path,
+                                const admission::Answer& answer) { meters.answered(path, answer); },
+          .on_shed = [meters](std::string_view reason) { meters.shed(reason); }});
   for (const std::string& path : server_->paths()) meters.introduce(path);
   show_expiry(server_, metrics);
   count_reload_errors(server_, metrics);
+  show_reachability(server_, metrics);
   log::info("serving webhooks", {{"port", server_->port()}});
+}
+
+void Webhooks::drain() {
+  if (server_) server_->drain();
 }
 
 bool Webhooks::ready() const {

@@ -18,6 +18,7 @@ class Webhooks {
            const std::optional<rollout::Tracker>& tracker, RuntimeMetrics& metrics);
 
   bool ready() const;
+  void drain();  // see admission::Server::drain
   bool serving() const { return server_ != nullptr; }
 
  private:

@@ -5,7 +5,7 @@ rootward_test(admission_cluster_test CLUSTER THREADS
   SOURCES guard_test.cpp webhooks_test.cpp
   USES rootward::admission rootward::http rootward_test_support)
 rootward_test(admission_programs_test CLUSTER
-  SOURCES programs_test.cpp
+  SOURCES limits_test.cpp programs_test.cpp registration_test.cpp
   USES rootward::admission rootward::http rootward_test_support)
 add_dependencies(admission_programs_test admission_test_operator rootward_cli sample-operator)
 

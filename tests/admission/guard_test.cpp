@@ -4,6 +4,7 @@
 #include <future>
 #include <latch>
 #include <mutex>
+#include <thread>
 
 #include "tests/admission/fixture.hpp"
 
@@ -47,16 +48,19 @@ class Guard : public WebhookFixture {
   void start(const Client& tracking, Duration reservation = 10min, bool at_home = true) {
     const std::string home = at_home ? ns : cluster.create_namespace();
     const Account account = cluster.service_account({home, "op"}, webhook_rights("op", home));
-    tracker.emplace(tracking, rollout::TrackerOptions{.namespaces = {ns}, .for_guard = true});
+    rollout::TrackerOptions tracked{.namespaces = also_tracked, .for_guard = true};
+    tracked.namespaces.push_back(ns);
+    tracker.emplace(tracking, tracked);
     const auto record = [this](std::string_view rule, std::string_view decision) {
       const std::lock_guard lock(mutex_);
       last_ = concat(rule, '/', decision);
     };
+    server_.reset();
     server_.emplace(
-        account.client(), admission::rollout_guard(*tracker, {reservation, record}),
+        account.client(),
+        admission::rollout_guard(*tracker, {reservation, record, stalled_after, override_lifetime}),
         admission::ServerOptions{.name = "op", .namespaces = {ns}, .serving = by_url()});
-    client.create(
-        labelled(deployment("probe", {.replicas = 0}), "warn").set({"metadata", "namespace"}, ns));
+    apply(labelled(deployment("probe", {.replicas = 0}), "warn"));
     kinds_["probe"] = kDeployment;
     ASSERT_EVENTUALLY_EQ(ruling("probe", with_spec({{"minReadySeconds", 1}})), "harmless/allow");
   }
@@ -107,6 +111,13 @@ class Guard : public WebhookFixture {
     return std::exchange(last_, "unasked");
   }
 
+  void annotate(const std::string& name, const std::string& why) const {
+    ASSERT_EQ(kubectl({"annotate", "--overwrite", kinds_.at(name).name(), name,
+                       concat(admission::kGuardOverride, '=', why)})
+                  .err,
+              "");
+  }
+
   RunResult try_patch(const std::string& name, const Json& patch, Arguments more = {}) const {
     more.insert(more.begin(), {"patch", kinds_.at(name).name(), name, "-p", patch.dump()});
     return kubectl(more);
@@ -115,6 +126,9 @@ class Guard : public WebhookFixture {
   const Object root = apply(named(kinds::kConfigMap, "db"));
   const Json shrink = with_spec({{"replicas", 1}});
   std::optional<rollout::Tracker> tracker;
+  std::vector<std::string> also_tracked;
+  Duration stalled_after = 1h;
+  Duration override_lifetime = 15min;
 
  private:
   std::map<std::string, Kind> kinds_;
@@ -239,6 +253,99 @@ TEST_P(Table, AnyOtherChangePasses) {
   }());
 }
 
+TEST_F(Guard, ARolloutWithAFaultyPodMayBeReplacedAtOnceAndStillHoldsItsSiblings) {
+  start(client);
+  add_zones();
+  roll("a", images::kUnschedulable, Phase::Progressing);
+  EXPECT_EVENTUALLY_EQ(ruling("a", with_image(kNew)), "fix/allow");
+  EXPECT_EQ(ruling("b", with_image(kNew)), "sibling/deny");
+  roll("b", kStuck, Phase::Progressing);
+  EXPECT_THAT(change("a", with_image(kNew)), IsEmpty());
+}
+
+TEST_F(Guard, ARolloutThatMakesNoProgressMayBeReplaced) {
+  EXPECT_EQ(admission::GuardOptions().stalled_after, 30s);
+  stalled_after = 2s;
+  start(client);
+  add_zones();
+  roll("a", kStuck, Phase::Progressing);
+  EXPECT_EVENTUALLY_EQ(ruling("a", with_image(kNew)), "fix/allow");
+  EXPECT_EQ(ruling("b", with_image(kNew)), "sibling/deny");
+  EXPECT_THAT(change("a", with_image(kNew)), IsEmpty());
+}
+
+TEST_F(Guard, AnOverrideSetByItselfLetsOneChangeThroughOnAnyReplica) {
+  start(client);
+  add_zones();
+  roll("a", kStuck, Phase::Progressing);
+  annotate("a", "hotfix");
+  EXPECT_EQ(ruling("a", with_spec({{"minReadySeconds", 1}})), "harmless/allow");
+  EXPECT_EQ(ruling("a", with_image(kNew)), "override/allow");  // a dry run uses nothing up
+  EXPECT_THAT(change("a", with_image(concat(kStuck, ":v2"))), IsEmpty());
+  EXPECT_THAT(change("a", with_image(kNew)), HasSubstr("is used or expired"));
+
+  // What the objects say is in whole seconds.
+  std::this_thread::sleep_for(1s);
+  annotate("b", "incident");
+  start(client);  // a replica that has seen none of this
+  await("a", Phase::Progressing);
+  ASSERT_EQ(kubectl({"annotate", "sts/a", "unrelated=yes", "--dry-run=server"}).err, "");
+  EXPECT_EQ(ruling("a", with_image(kNew)), "rolling/deny");
+  EXPECT_EQ(kubectl({"scale", "sts/b", "--replicas=1", "--dry-run=server"}).err, "");
+  EXPECT_THAT(change("b", shrink), IsEmpty());
+  EXPECT_EQ(ruling("b", with_image(kNew)), "sibling/deny");
+
+  // Another annotation renews the writer's time, and must not renew the override.
+  std::this_thread::sleep_for(1s);
+  ASSERT_EQ(kubectl({"annotate", "sts/a", "unrelated=yes"}).err, "");
+  EXPECT_EQ(ruling("a", with_image(kNew)), "rolling/deny");
+}
+
+TEST_F(Guard, AnOverrideExpires) {
+  EXPECT_EQ(admission::GuardOptions().override_lifetime, 15min);
+  override_lifetime = 1s;
+  start(client);
+  add_zones();
+  roll("a", kStuck, Phase::Progressing);
+  annotate("b", "too early");
+  EXPECT_EVENTUALLY_EQ(ruling("b", with_image(kNew)), "sibling/deny");
+}
+
+TEST_F(Guard, TheGroupLabelMakesSiblingsOfWorkloadsWithNoOwner) {
+  start(client);
+  const auto in_group = [](Json workload, const Json& group) {
+    return workload.set({"metadata", "labels", admission::kGuardGroup}, group);
+  };
+  add(in_group(deployment("web"), "shop"), "deny", false);
+  add(in_group(stateful_set("db", {.replicas = 2}), "shop"), "deny", false);
+  add(in_group(deployment("other"), "blog"), "deny", false);
+  for (const char* name : {"web", "db", "other"}) await(name, Phase::Complete);
+  roll("web", kStuck, Phase::Progressing);
+  EXPECT_THAT(change("db", with_image(kNew)),
+              HasSubstr("/web, a sibling in the group shop, is rolling out"));
+  EXPECT_THAT(kubectl({"scale", "sts/db", "--replicas=1"}).err, HasSubstr("in the group shop"));
+  EXPECT_EQ(ruling("other", with_image(kNew)), "clear/allow");
+  EXPECT_EQ(ruling("other", in_group(with_image(kNew), "shop")), "sibling/deny");
+}
+
+TEST_F(Guard, ADenialQuotesNoPodOfAnotherNamespace) {
+  const std::string other = cluster.create_namespace();
+  also_tracked = {other};
+  start(client);
+  const Object owner = client.get({"v1", "Namespace"}, {"", ns}).value();
+  add(owned_by(deployment("web"), owner), "deny", false);
+  await("web", Phase::Complete);
+  const char* image = "rootward.test/unpullable:hunter2";
+  cluster.apply_object(labelled(owned_by(deployment("db", {.image = image}), owner), "deny"),
+                       other);
+  ASSERT_EVENTUALLY(std::ranges::any_of(tracker->rollouts(), [](const rollout::Rollout& rollout) {
+    return detail::contains(rollout.verdict().message(), "hunter2");
+  }));
+  EXPECT_THAT(
+      change("web", with_image(kNew)),
+      AllOf(HasSubstr(other + "/db, a sibling under Namespace/"), Not(HasSubstr("hunter2"))));
+}
+
 TEST_F(Guard, OfChangesSentInOneInstantOnePasses) {
   start(client);
   for (int round = 0; round < 3; ++round) {
@@ -343,6 +450,8 @@ TEST_F(Guard, ItsDenialIsToldFromOthers) {
 // No API server is left to ask, so the review goes straight to the guard.
 TEST(GuardOutage, AllowsWithAWarningWhileItsCachesAreStale) {
   Cluster cluster({.controllers = false, .nodes = 0});
+  const rollout::Tracker tracker(cluster.client(), {.for_guard = true});
+  ASSERT_EVENTUALLY(tracker.ready());  // so that it sees the rollout start
   const Object before = cluster.apply_object(labelled(deployment("web"), "deny"));
   Json after = before;
   after.set({"spec", "template", "metadata", "labels", "version"}, "2");
@@ -360,12 +469,11 @@ TEST(GuardOutage, AllowsWithAWarningWhileItsCachesAreStale) {
   const TempDir folder;
   const Issued issued;
   issued.mount(folder);
-  const admission::Server server(
-      cluster.client(),
-      admission::rollout_guard(rollout::Tracker(cluster.client(), {.for_guard = true})),
-      {.serving = {.bind_address = "127.0.0.1:0",
-                   .certificates = {.path = folder.path()},
-                   .register_webhooks = false}});
+  const admission::Server server(cluster.client(),
+                                 admission::rollout_guard(tracker, {.stalled_after = 1h}),
+                                 {.serving = {.bind_address = "127.0.0.1:0",
+                                              .certificates = {.path = folder.path()},
+                                              .register_webhooks = false}});
   const auto answer = [&] {
     return post(server.port(), issued.ca.certificate_pem, "/guard", review.dump()).body;
   };

@@ -27,6 +27,8 @@ Decision stamp(rw::Object& object, const rw::admission::Request& request) {
 
 int main(int argc, char** argv) try {
   rw::Operator app({.name = "op"});
+  std::string more;
+  app.flags().add("also-validate", more, "One more kind, as GROUP/VERSION/KIND");
   if (!app.parse_flags(argc, argv)) return 0;
   app.expose_metrics();
 
@@ -36,6 +38,9 @@ int main(int argc, char** argv) try {
   app.validate(stateful_sets, announce);
   app.validate(stateful_sets, announce, {.subresource = "scale"});
   app.mutate(stateful_sets, stamp);
+  if (const std::size_t slash = more.rfind('/'); slash != std::string::npos) {
+    app.validate({more.substr(0, slash), more.substr(slash + 1)}, check);
+  }
   app.guard_rollouts();
   app.run(rw::stop_on_signals());
 } catch (const rw::Error& error) {

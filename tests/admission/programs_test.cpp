@@ -3,84 +3,10 @@
 #include <csignal>
 
 #include "rootward/kube/detail/environment.hpp"
-#include "tests/admission/fixture.hpp"
+#include "tests/admission/programs_fixture.hpp"
 
 namespace rootward::testing {
 namespace {
-
-using detail::contains;
-using ::testing::AllOf;
-
-const Kind kGreeting("samples.example.com/v1", "Greeting");
-
-class Programs : public WebhookFixture {
- protected:
-  static void SetUpTestSuite() { shared_cluster().apply_object(crd(kGreeting)); }
-
-  static Rights rights(const std::string& ns) {
-    Rights all = webhook_rights("op", ns);
-    for (const Rule& rule : tracking_rules()) all.rules.push_back(rule);
-    return all;
-  }
-
-  void start(Arguments command, bool in_pod, int replicas = 1) {
-    const auto address = [&](int port) {
-      return in_pod ? concat("$(ROOTWARD_POD_ADDRESS):", port) : concat("127.0.0.1:", free_port());
-    };
-    const std::string webhooks = address(9443);
-    metrics_ = address(8383);
-    probes_ = address(8384);
-    command.insert(command.end(), {"--service=false", "--webhook-bind-address=" + webhooks,
-                                   "--metrics-bind-address=" + metrics_,
-                                   "--health-probe-bind-address=" + probes_});
-    if (in_pod) {
-      const Json probe{{"httpGet", {{"path", "/readyz"}, {"port", 8384}}}, {"periodSeconds", 1}};
-      apply(deployment("op", {.replicas = replicas,
-                              .command = command,
-                              .service_account = pod_account,
-                              .container = {{"readinessProbe", probe}}}));
-      const std::string host = cluster.pod_address(ready_pods("app=op", replicas)[0].key());
-      metrics_ = host + ":8383";
-    } else {
-      command.insert(command.end(), {"--name=op", "--webhook-url=https://" + webhooks,
-                                     "--kubeconfig=" + account.kubeconfig()});
-      process.emplace(command);
-      webhook_port = http::Address::parse(webhooks).port;
-      ASSERT_EVENTUALLY(http_get("http://" + probes_ + "/readyz").status == 200) << process->err();
-    }
-  }
-
-  Json zone(const std::string& name, const char* image = images::kHealthy) const {
-    Json set = owned_by(stateful_set(name, {.image = image, .replicas = 2}), root);
-    return set.set({"metadata", "labels", "rootward.io/guard"}, "deny");
-  }
-  // Leaves "a" rolling beside "b".
-  void add_zones() const {
-    apply(zone("a"));
-    apply(zone("b"));
-    ASSERT_EQ(kubectl({"rollout", "status", "sts/a", "sts/b"}).exit_code, 0);
-    ASSERT_EVENTUALLY(kubectl({"apply", "-f-"}, zone("a", images::kNeverReady).dump()).exit_code ==
-                      0);
-    ASSERT_EVENTUALLY(contains(shrink_b().err, "/a, a sibling under ConfigMap/db, is rolling out"));
-  }
-  RunResult shrink_b() const {
-    return kubectl({"scale", "sts/b", "--replicas=1", "--dry-run=server"});
-  }
-  RunResult greet(const std::string& text) const {
-    return kubectl({"apply", "-f-"}, named(kGreeting, "g").set({"spec", "text"}, text).dump());
-  }
-  std::string scrape() const { return http_get("http://" + metrics_ + "/metrics").body; }
-
-  const Account account = cluster.service_account(key("op"), rights(ns));
-  const Object root = apply(named(kinds::kConfigMap, "db"));
-  std::optional<Process> process;
-  std::string pod_account = "op";
-  int webhook_port = 9443;
-
- private:
-  std::string metrics_;
-  std::string probes_;
-};
 
 class Routes : public Programs, public ::testing::WithParamInterface<bool> {};
 
@@ -159,8 +85,7 @@ TEST_F(Programs, TheSidecarGuardsWhatItsGaugesLeaveOutAndBlocksNothingWhenDead) 
   EXPECT_THAT(scrape(), Not(HasSubstr("workload=\"a\"")));
 
   const auto series = [&] { return std::ranges::count(scrape(), '\n'); };
-  const std::string ca =
-      detail::base64_decode(get(kSecret, "op-webhook")["data"]["ca.crt"].as_string());
+  const std::string ca = authority();
   series();
   const auto before = series();
   for (int i = 0; i < 100; ++i) {
@@ -180,14 +105,26 @@ TEST_F(Programs, TheSidecarGuardsWhatItsGaugesLeaveOutAndBlocksNothingWhenDead) 
   EXPECT_EQ(kubectl({"set", "image", "sts/b", "main=other"}).exit_code, 0);
 }
 
+TEST_F(Programs, AnOverrideSetByItselfIsAuditedOnlyWhenItLetsAChangeThrough) {
+  start({built_program("rootward"), "sidecar", "--guard"}, false);
+  add_zones();
+  ASSERT_EQ(kubectl({"annotate", "sts/b", "rootward.io/guard-override=incident 7"}).err, "");
+  EXPECT_THAT(process->err(), Not(HasSubstr("overridden")));
+  EXPECT_EQ(kubectl({"scale", "sts/b", "--replicas=1"}).err, "");
+  EXPECT_THAT(process->err(), AllOf(HasSubstr("overridden"), HasSubstr("incident 7")));
+  EXPECT_THAT(kubectl({"scale", "sts/b", "--replicas=0"}).err, HasSubstr("is used or expired"));
+}
+
 TEST_F(Programs, ASidecarWithoutRightsIsReadyAndNamesThem) {
   cluster.revoke_all(account);
   cluster.grant(account, {tracking_rules()});
   start({built_program("rootward"), "sidecar", "--guard"}, true);
   const Key pod = ready_pods("app=op")[0].key();
   EXPECT_THAT(cluster.pod_log(pod), HasSubstr("may not get secrets"));
+  EXPECT_EVENTUALLY_EQ(metric("rootward_webhook_reachable"), 0);
   cluster.grant(account, rights(ns));
   add_zones();  // under the name of its Deployment
+  EXPECT_EVENTUALLY_EQ(metric("rootward_webhook_reachable"), 1);
 }
 
 TEST_F(Programs, TheSampleDefaultsAndValidatesAppsAndRollsTheirProcessesInTurn) {

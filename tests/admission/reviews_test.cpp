@@ -246,6 +246,15 @@ TEST_F(Reviews, TheLargestRealReviewFitsByDefault) {
   EXPECT_EQ(ask(kValidate, review({{"object", object}}))["allowed"], true);
 }
 
+TEST_F(Reviews, ThePathOfAnotherVersionOfTheKindIsAnsweredToo) {
+  serve({Webhook::validating(kWidget, allow_all)});
+  EXPECT_EQ(ask("/validate-example-com-v1beta2-widget")["allowed"], true);
+  for (const char* other : {"/validate-example-com-v1-gadget", "/mutate-example-com-v2-widget",
+                            "/validate-example-com-more-v1-widget"}) {
+    EXPECT_EQ(send(other, review().dump()).status, 404) << other;
+  }
+}
+
 TEST_F(Reviews, MountedFilesAreReloadedUnlessBad) {
   serve({Webhook::validating(kWidget, allow_all)});
   const Issued next;

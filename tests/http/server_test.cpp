@@ -2,10 +2,13 @@
 
 #include <gmock/gmock.h>
 
+#include <future>
 #include <latch>
 
 #include "rootward/http/client.hpp"
 #include "rootward/http/failure.hpp"
+#include "rootward/http/process_limits.hpp"
+#include "rootward/testing/host.hpp"
 #include "tests/cluster/src/pki.hpp"
 #include "tests/http/wire.hpp"
 #include "tests/support/eventually.hpp"
@@ -206,7 +209,10 @@ TEST_F(HttpServer, RequestsThatWaitForTheHandlerAreBounded) {
 }
 
 TEST_F(HttpServer, UnfinishedBodiesAreBoundedInSum) {
-  start({.max_body_bytes = kMiB, .request_timeout = 1h});
+  start({.max_body_bytes = kMiB,
+         .request_timeout = 1h,
+         .max_held_bytes = 20 * kMiB,
+         .patience = 200ms});
   Wire small = open("GET /small");
   const std::string almost = post_head(kMiB) + std::string(kMiB - 1, 'x');
   std::vector<Wire> crowd;
@@ -216,6 +222,67 @@ TEST_F(HttpServer, UnfinishedBodiesAreBoundedInSum) {
   EXPECT_THAT(ask(almost + "x"), EndsWith("|1048576>"));
   small.send(" HTTP/1.0\r\n\r\n");
   EXPECT_THAT(small.read_rest(), EndsWith("</small||0>"));
+}
+
+TEST_F(HttpServer, RequestsPastItsMemoryWaitTheirTurnAndNoneIsLost) {
+  start({.handler_threads = 4, .max_body_bytes = kMiB, .max_active = 3, .patience = 1h});
+  const std::string large =
+      concat("POST /block HTTP/1.0\r\nContent-Length: ", kMiB, "\r\n\r\n", std::string(kMiB, 'x'));
+  std::vector<std::future<std::string>> answers(8);
+  for (auto& each : answers) each = std::async(std::launch::async, [&] { return ask(large); });
+  EXPECT_EVENTUALLY(blocked == 1);
+  std::this_thread::sleep_for(200ms);
+  EXPECT_EQ(blocked, 1) << "there is room for one such body";
+  unblock.count_down();
+  for (auto& each : answers) EXPECT_THAT(each.get(), EndsWith("|1048576>"));
+}
+
+TEST_F(HttpServer, StalledHandshakesMakeRoomAndAreCounted) {
+  const auto identity = http::TlsContext::server(Authority().issue("server"));
+  std::atomic<int> shed = 0;
+  start({.tls = [&] { return http::TlsContext(identity); },
+         .request_timeout = 1h,
+         .max_sessions = 2,
+         .patience = 300ms,
+         .on_shed = [&](http::Shed) { ++shed; }});
+  std::vector<Wire> stalled;
+  while (stalled.size() < 6) stalled.push_back(open("\x16\x03"));
+  EXPECT_EVENTUALLY_EQ(shed.load(), 4);
+  const http::Client client({.url = http::Url::parse(concat("https://127.0.0.1:", server->port())),
+                             .tls = http::TlsContext::client({.verify = false})});
+  EXPECT_EQ(client.send({.target = "/a"}).read_all(99), "</a||0>");
+  server.reset();
+}
+
+TEST_F(HttpServer, DrainingAnswersWhatIsUnderWayAndClosesTheRest) {
+  start();
+  Wire idle = open("GET / HTTP/1.1\r\n\r\n");
+  idle.read_through(">");
+  Wire half = open("GET /half HTTP/1.1\r\n");
+  Wire busy = open("GET /block HTTP/1.1\r\n\r\n");
+  ASSERT_EVENTUALLY(blocked == 1);
+  const std::jthread draining([&] { server->drain(0s, 1min); });
+  EXPECT_EQ(idle.read_rest(), "");
+  half.send("\r\n");
+  EXPECT_THAT(half.read_rest(), AllOf(HasSubstr("Connection: close"), EndsWith("</half||0>")));
+  unblock.count_down();
+  EXPECT_THAT(busy.read_rest(), EndsWith("</block||0>"));
+}
+
+TEST(MemoryLimit, IsTheLowestOfOurCgroupAndThoseAboveIt) {
+  const TempDir root;
+  EXPECT_EQ(http::memory_limit(root.path()), std::nullopt);
+  root.write("proc/self/cgroup", "0::/pod/app\n");
+  root.write("sys/fs/cgroup/pod/app/memory.max", "max\n");
+  EXPECT_EQ(http::memory_limit(root.path()), std::nullopt);
+  root.write("sys/fs/cgroup/pod/memory.max", "50331648\n");
+  EXPECT_EQ(http::memory_limit(root.path()), 48 * kMiB);
+
+  root.write("proc/self/cgroup", "5:cpu:/\n4:memory:/kubepods/unseen\n");
+  root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n");
+  EXPECT_EQ(http::memory_limit(root.path()), std::nullopt);
+  root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "67108864\n");
+  EXPECT_EQ(http::memory_limit(root.path()), 64 * kMiB);
 }
 
 TEST_F(HttpServer, ClosesItsConnectionsWhenItEndsAndRefusesATakenPort) {

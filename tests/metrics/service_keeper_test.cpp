@@ -86,10 +86,21 @@ TEST_F(Keeper, PacesItselfAgainstARival) {
   int repairs = 0;
   const auto start = std::chrono::steady_clock::now();
   for (; repairs < 7; ++repairs) {
-    patch_service(R"({"spec": {"selector": {"app": "rival"}}})");
+    patch_service(detail::concat(R"({"spec": {"selector": {"app": "rival-)", repairs, "\"}}}"));
     ASSERT_EVENTUALLY_EQ(service()["spec"]["selector"]["app"], "op");
   }
   EXPECT_GE(std::chrono::steady_clock::now() - start, 3s) << "only five repairs come at once";
+}
+
+TEST_F(Keeper, NamesARivalThatRepeatsItselfAndStillRepairsLater) {
+  const ServiceKeeper keeper(least_privileged(), brisk());
+  ASSERT_EVENTUALLY(keeper.in_sync());
+  for (int repairs = 0; repairs < 5; ++repairs) {
+    EXPECT_THAT(logged(), ::testing::Not(::testing::HasSubstr("keeps changing")));
+    patch_service(R"({"spec": {"selector": {"app": "rival"}}})");
+    ASSERT_EVENTUALLY_EQ(service()["spec"]["selector"]["app"], "op");
+  }
+  EXPECT_THAT(logged(), ::testing::HasSubstr("keeps changing Service"));
 }
 
 TEST_F(Keeper, DoesNotRepeatAWriteThatTheServerRejects) {

@@ -270,5 +270,24 @@ TEST(Drift, IsADifferenceInOurOwnFields) {
   EXPECT_TRUE(drifts({"metadata", "labels"}, {{"a", "1"}}));
 }
 
+TEST(Contest, RepairsOfOneChangeSlowDownUntilOneLasts) {
+  using std::chrono::seconds;
+  Contest contest;
+  Contest::Clock::time_point now(std::chrono::hours(1));
+  const auto pause_before_repair = [&] {
+    int waited = 0;
+    for (; !contest.may_repair(7, now); ++waited) now += seconds(1);
+    contest.wrote(now);
+    return waited;
+  };
+  contest.wrote(now);
+  std::vector<int> pauses(12);
+  for (int& pause : pauses) pause = pause_before_repair();
+  EXPECT_THAT(pauses, ::testing::ElementsAre(0, 0, 0, 0, 10, 20, 40, 80, 160, 320, 320, 320));
+  now += std::chrono::minutes(5);
+  EXPECT_EQ(pause_before_repair(), 0);
+  EXPECT_EQ(pause_before_repair(), 0);
+}
+
 }  // namespace
 }  // namespace rootward::ownerref::detail

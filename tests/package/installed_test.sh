@@ -44,4 +44,3 @@ step "Entering the sample's image"
 user=$(sed -n 's/^USER //p' sample/Dockerfile)
 entry_point=$(sed -n 's/^ENTRYPOINT \["\(.*\)"\]$/\1/p' sample/Dockerfile)
 says --workers "$here/as_image.sh" "$user" "$entry_point" build/image --help
-quietly "$here/as_image.sh" "$user" /usr/bin/sleep build/image 0

@@ -1,4 +1,4 @@
-// rootward-soak: continuous rollouts and random faults, against two sidecars on the local cluster.
+// rootward-soak: continuous rollouts and random faults, against two sidecars with the guard on.
 #include <array>
 #include <atomic>
 #include <csignal>
@@ -67,14 +67,32 @@ class Soak {
     std::cout << changes_ << " changes, " << faults_ << " faults, " << scrapes_ << " scrapes\n";
     audit_gauges();
     audit_events();
+    audit_guard();
     audit_use();
     return complaints_;
   }
 
  private:
+  Rights rights() const {
+    const std::vector<std::string> verbs{"get", "list", "watch", "create", "patch"};
+    Rights all = sidecar_rights();
+    all.ns = ns_;
+    all.rules.push_back({{""}, {"secrets"}, verbs, {"soak-webhook"}});
+    all.cluster_rules.push_back({{"admissionregistration.k8s.io"},
+                                 {"validatingwebhookconfigurations"},
+                                 verbs,
+                                 {"soak-webhook." + ns_}});
+    return all;
+  }
+
   void start(std::optional<Sidecar>& sidecar) {
-    sidecar.emplace(settings_.program, account_.kubeconfig(),
-                    Arguments{"--request-timeout", format_duration(kRequestTimeout)});
+    // Both register the first one's address, as replicas share a Service.
+    const bool first = &sidecar == sidecars_.data();
+    sidecar.emplace(
+        settings_.program, account_.kubeconfig(),
+        Arguments{"--request-timeout", format_duration(kRequestTimeout), "--guard", "--name=soak",
+                  "--webhook-url=https://" + guard_address_,
+                  "--webhook-bind-address=" + (first ? guard_address_ : "127.0.0.1:0")});
     if (!wait_until([&] { return sidecar->ready(); }, 3min)) {
       throw Error(ErrorCode::Timeout, "a sidecar did not become ready:\n" + sidecar->log());
     }
@@ -83,7 +101,9 @@ class Soak {
   Json manifest(int index, const WorkloadOptions& options) const {
     constexpr std::array kMakers{deployment, deployment, stateful_set, daemon_set};
     return kMakers.at(index % kMakers.size())(concat("w", index), options)
-        .set({"metadata", "namespace"}, ns_);
+        .set({"metadata", "namespace"}, ns_)
+        .set({"metadata", "labels", "rootward.io/guard"}, index % 3 == 0 ? "deny" : "warn")
+        .set({"metadata", "labels", "rootward.io/guard-group"}, concat("g", index / 2));
   }
 
   void roll(int index, const std::string& image, int replicas) {
@@ -116,7 +136,7 @@ class Soak {
         change_something(random);
         ++changes_;
       } catch (const std::exception&) {
-        continue;  // a fault is under way, or the workload was deleted
+        continue;  // a fault is under way, the workload was deleted, or the guard objects
       }
     }
   }
@@ -157,7 +177,7 @@ class Soak {
              [this] { cluster_.thaw_api_server(); }},
             {"etcd frozen", [this] { cluster_.freeze_etcd(); }, [this] { cluster_.thaw_etcd(); }},
             {"rights revoked", [this] { cluster_.revoke_all(account_); },
-             [this] { cluster_.grant(account_, sidecar_rights()); }},
+             [this] { cluster_.grant(account_, rights()); }},
             {"second sidecar paused", [=] { signal(SIGSTOP); }, [=] { signal(SIGCONT); }},
             {"second sidecar killed", [this] { sidecars_[1].reset(); },
              [this] { start(sidecars_[1]); }}};
@@ -217,6 +237,23 @@ class Soak {
     complaints_.insert(complaints_.end(), found.begin(), found.end());
   }
 
+  void audit_guard() {
+    const Sidecar& first = *sidecars_[0];
+    if (!wait_until([&] { return first.value("rootward_webhook_reachable") == 1; }, 2min)) {
+      complaints_.emplace_back("the API server cannot call the guard");
+    }
+    std::map<std::string, double> decisions;
+    for (Sample& sample : find_samples(first.scrape(), "rootward_admission_decisions_total")) {
+      decisions[sample.labels["decision"]] += sample.value;
+    }
+    std::cout << "guard: " << decisions["allow"] << " allowed, " << decisions["warn"] << " warned, "
+              << decisions["deny"] << " denied\n";
+    if (decisions["allow"] == 0) complaints_.emplace_back("the guard was never asked");
+    if (first.value("controller_runtime_webhook_panics_total") != 0) {
+      complaints_.emplace_back("the guard threw");
+    }
+  }
+
   void audit_use() {
     for (std::size_t i = 0; i < kMeasures.size(); ++i) {
       const Trend trend = trend_of(readings_.at(i));
@@ -235,8 +272,8 @@ class Soak {
   const Settings settings_;
   Cluster cluster_;
   const std::string ns_ = cluster_.create_namespace("soak");
-  const Account account_ =
-      cluster_.certificate_user("soak", {.rules = sidecar_rights().rules, .ns = ns_});
+  const Account account_ = cluster_.certificate_user("soak", rights());
+  const std::string guard_address_ = concat("127.0.0.1:", free_port());
   std::array<std::optional<Sidecar>, 2> sidecars_;
   std::vector<Fault> deck_;
   int faults_ = 0;
@@ -261,7 +298,7 @@ int soak(const Arguments& arguments) {
   if (!rest) {
     std::cout
         << "Usage: scripts/soak [flags]\n\nRolls workloads through random faults, and then checks "
-           "two sidecars' gauges, Events and use.\n\n"
+           "two sidecars' gauges, Events, guard and use.\n\n"
         << flags.help();
     return 0;
   }

@@ -35,10 +35,32 @@ void add_sibling(const detail::Ledger& ledger, const Rollout& rollout, std::stri
                       std::string(workload->labels.find(label).value_or(""))});
 }
 
+// No index has the labels, so this looks at every workload in the ledger.
+void add_group(const detail::Ledger& ledger, const Workload& member,
+               const detail::SiblingLabels& labels, std::vector<Neighbour>& siblings) {
+  const std::string_view group =
+      labels.group_value.value_or(member.labels.find(labels.group).value_or(""));
+  if (group.empty()) return;
+  ledger.index().each_workload([&](const Workload& other) {
+    if (other.key.ns != member.key.ns || other.uid == member.uid ||
+        other.labels.find(labels.group) != group) {
+      return;
+    }
+    const Rollout* rollout = ledger.find_rollout(other.uid);
+    const auto is_it = [&](const Neighbour& known) {
+      return detail::uid_of(known.rollout) == other.uid;
+    };
+    if (rollout == nullptr || std::ranges::any_of(siblings, is_it)) return;
+    add_sibling(ledger, *rollout, labels.guard, siblings);
+    siblings.back().group = group;
+  });
+}
+
 }  // namespace
 
 Neighbourhood Tracker::Impl::neighbourhood(const detail::Uid& uid, std::string_view ns,
-                                           std::string_view label) const {
+                                           const detail::SiblingLabels& labels) const {
+  const std::string_view label = labels.guard;
   Neighbourhood around;
   const std::lock_guard lock(mutex_);
   const auto home = std::find_if(scopes_.begin(), scopes_.end(), [&](const Scope& scope) {
@@ -75,6 +97,7 @@ Neighbourhood Tracker::Impl::neighbourhood(const detail::Uid& uid, std::string_v
       around.cache = std::min(around.cache, freshness(scope.ledger, scope.feeds, nullptr));
     }
   }
+  add_group(home->ledger, *workload, labels, around.siblings);
   return around;
 }
 
@@ -85,8 +108,19 @@ bool is_for_guard(const Tracker& tracker) {
 }
 
 Neighbourhood neighbourhood(const Tracker& tracker, const Uid& workload, std::string_view ns,
-                            std::string_view label) {
-  return Access::of(tracker).neighbourhood(workload, ns, label);
+                            const SiblingLabels& labels) {
+  return Access::of(tracker).neighbourhood(workload, ns, labels);
+}
+
+// By a list, since tracking has no right to `get`.
+std::string read_workload(const Tracker& tracker, const Kind& kind, const Key& key) {
+  std::string text;
+  Access::of(tracker)
+      .client()
+      .with_timeout(std::chrono::seconds(1))
+      .list(kind, [&](const Object& workload) { text = workload.dump(); },
+            {.ns = key.ns, .field_selector = "metadata.name=" + key.name});
+  return text;
 }
 
 bool follows_template(const Workload& workload) {
@@ -100,6 +134,10 @@ bool is_starting(const Workload& workload, const Rollout& judged) {
   const Phase phase = judged.verdict().phase();
   return workload.template_digest != data_of(judged).story.template_digest ||
          (judged.active() && (phase == Phase::Paused || phase == Phase::Manual));
+}
+
+bool has_faulty_pod(const Rollout& rollout) {
+  return judgement_of(rollout.verdict()).pod_fault;
 }
 
 const Uid& uid_of(const Rollout& rollout) {

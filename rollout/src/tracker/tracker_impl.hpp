@@ -37,7 +37,8 @@ class Tracker::Impl {
   std::vector<std::string> namespaces() const;  // one empty name stands for all
   std::optional<detail::CurrentPod> find_current_pod(const detail::Uid& uid) const;
   detail::Neighbourhood neighbourhood(const detail::Uid& uid, std::string_view ns,
-                                      std::string_view label) const;
+                                      const detail::SiblingLabels& labels) const;
+  const Client& client() const { return client_; }
 
  private:
   using Listeners = std::vector<std::shared_ptr<detail::Listener>>;

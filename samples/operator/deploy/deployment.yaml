@@ -19,16 +19,16 @@ spec:
       containers:
         - name: operator
           image: sample-operator:0.1.0  # from the Dockerfile; add your registry
-          args: [--leader-elect]  # even one replica is two during an upgrade
+          args:
+            - --leader-elect  # even one replica is two during an upgrade
+            - --webhook-bind-address=:10250  # a private GKE cluster's API server cannot reach 9443
           env:
             - {name: POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
             - {name: POD_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
             - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
           ports:
             - {name: http-metrics, containerPort: 8383}
-            - {name: https-webhook, containerPort: 9443}
-          lifecycle:  # keep answering reviews until the Service has dropped this Pod
-            preStop: {exec: {command: [sleep, "5"]}}
+            - {name: https-webhook, containerPort: 10250}
           livenessProbe:
             httpGet: {path: /healthz, port: 8384}
           readinessProbe:

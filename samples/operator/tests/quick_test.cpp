@@ -13,8 +13,9 @@ rw::Object run_as_pod(const rw::testing::Cluster& cluster, const std::string& ns
       {"image", "rootward.test/process"},
       {"command",
        Json::array({SAMPLE_PROGRAM, "--metrics-bind-address=$(ROOTWARD_POD_ADDRESS):8383",
-                    "--health-probe-bind-address=$(ROOTWARD_POD_ADDRESS):8384",
-                    "--webhook-bind-address=$(ROOTWARD_POD_ADDRESS):9443"})}};
+                    "--health-probe-bind-address=$(ROOTWARD_POD_ADDRESS):8384"})},
+      {"args",
+       Json::array({"--leader-elect", "--webhook-bind-address=$(ROOTWARD_POD_ADDRESS):10250"})}};
   const Json patch = {
       {"spec", {{"template", {{"spec", {{"containers", Json::array({container})}}}}}}}};
   const auto patched = cluster.kubectl(

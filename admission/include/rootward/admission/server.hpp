@@ -38,10 +38,16 @@ struct ServingOptions {
   CertificateOptions certificates{};
   // False leaves the Service and the configurations to you, and needs `certificates.path`.
   bool register_webhooks = true;
-  std::size_t max_review_bytes = std::size_t{32} << 20;
+  std::size_t max_review_bytes = std::size_t{32} << 20;  // and at most an eighth of the budget
   // Changes to what we keep are seen at once. Our rights and the served kinds are looked at this
   // often.
   Duration recheck = std::chrono::seconds(10);
+  // The bytes that the whole process may use, from which the caps on connections and reviews are
+  // derived. Zero: the container's limit, else 256 MiB, or 48 MiB if every webhook fails open.
+  std::size_t memory_budget = 0;
+  // How long a replica behind the Service goes on serving once it is told to stop, since proxies
+  // hear of that late.
+  Duration drain = std::chrono::seconds(5);
 };
 
 // How one call to a webhook ended.
@@ -70,6 +76,8 @@ struct ServerOptions {
   // For counting; each gets one of Server::paths(). Other paths are not reported.
   std::function<void(const std::string& path)> on_call{};
   std::function<void(const std::string& path, const Answer& answer)> on_answer{};
+  // A review was "too_large", or a "connection" was closed to make room. It must not block.
+  std::function<void(std::string_view reason)> on_shed{};
 };
 
 class Server {
@@ -78,7 +86,11 @@ class Server {
   Server(const Client& client, const std::vector<Webhook>& webhooks, ServerOptions options = {});
   Server(Server&&) noexcept;
   Server& operator=(Server&&) noexcept;
-  ~Server();  // waits for running handlers. What we keep stays, for other replicas
+  ~Server();  // drains, and waits for running handlers. What we keep stays, for other replicas
+
+  // Stops without failing a request: it turns unready, stops registering, and returns once the API
+  // server has had time to leave us and the calls under way are answered.
+  void drain();
 
   int port() const;
   std::vector<std::string> paths() const;  // in the order of `webhooks`
@@ -90,6 +102,9 @@ class Server {
   std::vector<std::string> problems() const;        // seen then, each with its fix
   std::optional<Time> certificate_expiry() const;   // of the one being served
   std::uint64_t certificate_reload_errors() const;  // so far, of the files or the Secret
+  // Whether the API server could call a replica when we last tried, by a dry run; false too if we
+  // cannot register. Empty before that, or if we keep neither a Service nor a Secret to try it on.
+  std::optional<bool> reachable() const;
 
  private:
   class Impl;

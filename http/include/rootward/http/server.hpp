@@ -32,6 +32,13 @@ struct ServerResponse {
   BodyStream stream{};  // replaces `body`
 };
 
+// What a server gave up in order to stay within its limits.
+enum class Shed { TooLarge, Connection };
+
+// About the memory of an idle TLS session, and the most that a handshake or a small request adds.
+inline constexpr std::size_t kSessionBytes = std::size_t{16} << 10;
+inline constexpr std::size_t kActiveBytes = std::size_t{96} << 10;
+
 struct ServerOptions {
   Address address{.host = "127.0.0.1"};  // port 0 picks a free one
   std::function<TlsContext()> tls{};     // asked for each connection, so certificates can change
@@ -42,17 +49,29 @@ struct ServerOptions {
   std::chrono::milliseconds request_timeout = std::chrono::seconds(10);  // first byte to last
   std::chrono::milliseconds write_timeout = std::chrono::seconds(30);    // for each piece
   std::chrono::milliseconds idle_timeout = std::chrono::seconds(120);
+
+  // Past these, clients wait. Meanwhile, one that has kept us waiting for `patience` is closed.
+  std::size_t max_sessions = 256;                     // of TLS
+  std::size_t max_active = 256;                       // handshakes and requests under way
+  std::size_t max_held_bytes = std::size_t{1} << 20;  // of bodies in all; the largest always fits
+  std::chrono::milliseconds patience = std::chrono::seconds(1);
+  std::function<void(Shed)> on_shed{};  // called on the I/O thread
 };
 
 class Server {
  public:
-  using Handler = std::function<ServerResponse(const ServerRequest&)>;
+  using Handler = std::function<ServerResponse(ServerRequest&)>;  // it may take the body
 
   // Listens at once, or throws Failure. A handler that throws answers 500.
   Server(Handler handler, ServerOptions options);
   ~Server();  // closes every connection and waits for running handlers
 
   std::uint16_t port() const;
+
+  // Ends without failing a request. Each answer closes its connection from now on. It listens for
+  // `delay` more, or up to three times that while newcomers keep arriving, and then waits up to
+  // `longest` for the requests under way. Later calls do nothing.
+  void drain(std::chrono::milliseconds delay, std::chrono::milliseconds longest);
 
  private:
   class Impl;

@@ -25,5 +25,7 @@ const std::string& field_manager_of(const Client& client);
 
 // What discovery has found so far. It makes no request.
 std::optional<Resource> known_resource(const Client& client, const Kind& kind);
+// Has discovery ask about it again, as for a kind whose served versions may have changed.
+void forget_resource(const Client& client, const Kind& kind);
 
 }  // namespace rootward::detail

@@ -10,6 +10,7 @@
 #include "rootward/kube/client.hpp"
 #include "rootward/kube/detail/backoff.hpp"
 #include "rootward/ownerref/chain.hpp"
+#include "rootward/ownerref/detail/contest.hpp"
 
 namespace rootward::ownerref::detail {
 
@@ -20,6 +21,9 @@ struct Intent {
 
 // Pure. Whether this intent, and no other, was the last to be written to `live`.
 bool was_written(const Intent& intent, const Object& live);
+
+// Pure. The Pod that last wrote `live`: empty if it ran outside one, and absent if we never did.
+std::optional<std::string> writer_of(const Object& live);
 
 // Pure. What `live` holds in the fields that `wanted` sets: equal to `wanted` unless one differs.
 Json fields_of(const Json& live, const Json& wanted);
@@ -56,6 +60,7 @@ class OwnedObject {
   std::string achieved_;  // the digest of the last intent that we saw in place
   Json altered_;          // what admission made of that intent
   Rejection rejection_;
+  Contest contest_;
   rootward::detail::Backoff backoff_{std::chrono::seconds(4), std::chrono::minutes(2)};
 };
 

@@ -1,5 +1,5 @@
-// What a tracker knows, at one instant, of a workload and of those under the same root owner. It is
-// read from memory, in time that grows only with their number. Thread-safe.
+// What a tracker knows, at one instant, of a workload and of its siblings: those under the same
+// root owner, or in the same group. It is read from memory. Thread-safe.
 #pragma once
 
 #include <optional>
@@ -15,6 +15,13 @@ struct Neighbour {
   Rollout rollout;
   bool starting = false;  // the cache shows a rollout that the verdict does not yet
   std::string label{};
+  std::string group{};  // set if it is a sibling by that alone
+};
+
+struct SiblingLabels {
+  std::string_view guard{};  // the key of Neighbour::label
+  std::string_view group{};
+  std::optional<std::string_view> group_value{};  // in place of the workload's cached one
 };
 
 struct Neighbourhood {
@@ -33,13 +40,16 @@ struct Neighbourhood {
 // Whether its templates can be compared with those of reviews.
 bool is_for_guard(const Tracker& tracker);
 Neighbourhood neighbourhood(const Tracker& tracker, const Uid& workload, std::string_view ns,
-                            std::string_view label);
+                            const SiblingLabels& labels);
+// The workload's JSON, from the API server. Throws Error, after a second at the latest.
+std::string read_workload(const Tracker& tracker, const Kind& kind, const Key& key);
 
 // Pure. Whether its controller would replace Pods to match a new template.
 bool follows_template(const Workload& workload);
 // Pure. Whether `workload` is newer than the verdict, and differs by a rollout.
 bool is_starting(const Workload& workload, const Rollout& judged);
 
+bool has_faulty_pod(const Rollout& rollout);  // of its current revision
 const Uid& uid_of(const Rollout& rollout);
 
 }  // namespace rootward::rollout::detail

@@ -1,0 +1,51 @@
+// Where our own workload stands in an upgrade, so that replicas of two versions can keep one
+// registration. It needs only the right to `get` our Pod and its owners. One thread at a time.
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "rootward/kube/client.hpp"
+#include "rootward/ownerref/chain.hpp"
+
+namespace rootward::admission::detail {
+
+class Upgrade {
+ public:
+  // `settle` is how long a Pod that has gone may still be sent requests.
+  Upgrade(Client client, Duration settle) : client_(std::move(client)), settle_(settle) {}
+
+  // Starts a pass. Nothing is read until it is asked for, and then once.
+  void begin(std::optional<ownerref::Chain> chain);
+
+  // These throw Error. The first three are false if our workload cannot be read, or is not a
+  // Deployment, StatefulSet or DaemonSet.
+  bool is_outdated() { return state().revision == Revision::Outdated; }  // our Pod's template is
+  bool has_other_versions();                                             // or had, a moment ago
+  bool outranks(const std::string& pod);  // our Pod is of the current revision, and that one is not
+  std::string port_name(int port);        // as our Pod declares it; empty if it does not
+
+  bool has_just_settled() const { return settles_at_ && Clock::now() >= *settles_at_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  enum class Revision { Unknown, Current, Outdated };
+
+  struct State {
+    Revision revision = Revision::Unknown;
+    bool mixed = false;
+  };
+
+  const State& state();
+  State read() const;
+  std::optional<Object> get(const Kind& kind, const std::string& name) const;
+
+  const Client client_;
+  const Duration settle_;
+  std::optional<ownerref::Chain> chain_;
+  std::optional<State> state_;
+  bool was_mixed_ = false;
+  std::optional<Clock::time_point> settles_at_;
+};
+
+}  // namespace rootward::admission::detail
