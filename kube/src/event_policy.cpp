@@ -10,6 +10,7 @@ namespace {
 constexpr std::size_t kEssentialRoom = 16;
 constexpr std::size_t kMostRemembered = 8192;
 constexpr int kBurst = 25;
+constexpr int kKeptForNews = 5;  // more, which repeats cannot use up
 constexpr auto kRefill = std::chrono::minutes(5);
 
 }  // namespace
@@ -40,15 +41,17 @@ EventSeries::Occurrence* EventSeries::admit(const Event& event, Instant now) {
   if (occurrences_.size() >= kMostRemembered) occurrences_.clear();
   if (spent_until_.size() >= kMostRemembered) spent_until_.clear();
 
-  // Warnings have a share of their own, so that chatter cannot hide them.
-  const std::string subject =
-      concat(event.subject.uid, '/', event.subject.name, '/', static_cast<int>(event.type));
+  // Each reason of a Warning has a share of its own, so that neither chatter nor a reconcile that
+  // keeps failing can hide it.
+  const std::string subject = concat(event.subject.uid, '/', event.subject.name,
+                                     event.type == EventType::Warning ? '/' + event.reason : "");
   Occurrence& occurrence =
       occurrences_[stable_hash(concat(subject, '/', event.reason, '/', event.message))];
   ++occurrence.count;
 
   Instant& spent_until = spent_until_.try_emplace(stable_hash(subject), now).first->second;
-  if (spent_until > now + (kBurst - 1) * kRefill) return nullptr;
+  const int burst = kBurst + (occurrence.count == 1 ? kKeptForNews : 0);
+  if (spent_until > now + (burst - 1) * kRefill) return nullptr;
   spent_until = std::max(spent_until, now) + kRefill;
   return &occurrence;
 }

@@ -21,8 +21,8 @@ struct Event {
   std::string message{};  // cut to 1024 bytes
   Labels annotations{};
   // With a name, an Event is written once, however many writers record it, and waits out an outage.
-  // Without, repeats are counted on one Event, and each subject is held to 25 and then one in 5
-  // min.
+  // Without, repeats are counted on one Event, and a subject is held to about 25 and then one in
+  // 5 min, for its Normal Events and for each reason of its Warnings.
   std::string name{};
   bool essential = false;           // when the queue is full, others make room for it
   std::optional<Time> time{};       // empty: now
