@@ -13,7 +13,7 @@
 #include "rootward/rollout/detail/access.hpp"
 #include "rootward/rollout/detail/history.hpp"
 #include "rootward/rollout/detail/index.hpp"
-#include "sdk/src/schedule.hpp"
+#include "sdk/src/controller/schedule.hpp"
 
 namespace rootward {
 namespace {

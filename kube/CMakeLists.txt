@@ -1,5 +1,6 @@
 rootward_library(kube
   src/backoff.cpp
+  src/cache/kind_cache.cpp
   src/cache/known_objects.cpp
   src/call.cpp
   src/client.cpp

@@ -1,22 +1,31 @@
 rootward_library(sdk
-  src/context.cpp
-  src/controller.cpp
+  src/controller/cache_reader.cpp
+  src/controller/children.cpp
+  src/controller/context.cpp
+  src/controller/controller.cpp
+  src/controller/controller_cache.cpp
+  src/controller/controller_set.cpp
+  src/controller/finalizers.cpp
+  src/controller/pass.cpp
+  src/controller/schedule.cpp
+  src/controller/shared_cache.cpp
+  src/controller/spec.cpp
+  src/controller/status_merge.cpp
+  src/controller/status_writer.cpp
+  src/controller/work_queue.cpp
   src/election.cpp
+  src/exit_timer.cpp
   src/flags.cpp
   src/leading.cpp
   src/lease_plan.cpp
-  src/mirror.cpp
-  src/mirrors.cpp
   src/operator.cpp
-  src/pass.cpp
   src/probes.cpp
   src/runtime.cpp
   src/runtime_metrics.cpp
-  src/schedule.cpp
   src/settings.cpp
   src/signals.cpp
   src/stable_name.cpp
   src/webhooks.cpp
-  src/work_queue.cpp
 )
+target_include_directories(rootward_sdk PRIVATE src)
 target_link_libraries(rootward_sdk PUBLIC rootward::admission rootward::metrics PRIVATE rootward::certificates rootward::http)

@@ -5,11 +5,11 @@
 
 namespace rootward::detail {
 
-Json condition(const Object& owner, std::string_view type, bool status, std::string_view reason,
-               std::string_view message) {
+Json condition(const Object& owner, std::string_view type, std::optional<bool> status,
+               std::string_view reason, std::string_view message) {
   constexpr std::size_t kLongestMessage = 32768;  // metav1.Condition's limit
   const Json& before = owner.condition(type);
-  const char* const word = status ? "True" : "False";
+  const char* const word = !status ? "Unknown" : *status ? "True" : "False";
   const std::string now = format_time(std::chrono::system_clock::now());
   return {{"type", type},
           {"status", word},

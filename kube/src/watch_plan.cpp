@@ -10,7 +10,8 @@ namespace {
 
 constexpr Duration kLongestWait = 15s;
 
-// An aggregated API's versions need not be numbers, and then nothing can be told.
+}  // namespace
+
 bool is_earlier(std::string_view version, std::string_view than) {
   const auto is_number = [](std::string_view text) {
     return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
@@ -18,8 +19,6 @@ bool is_earlier(std::string_view version, std::string_view than) {
   return is_number(version) && is_number(than) &&
          std::pair(version.size(), version) < std::pair(than.size(), than);
 }
-
-}  // namespace
 
 WatchPlan::WatchPlan(std::uint64_t seed) : backoff_(250ms, kLongestWait, seed) {}
 

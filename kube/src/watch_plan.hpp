@@ -11,6 +11,9 @@
 
 namespace rootward::detail {
 
+// Of two resourceVersions. An aggregated API's need not be numbers, and then neither is earlier.
+bool is_earlier(std::string_view version, std::string_view than);
+
 class WatchPlan {
  public:
   using Instant = std::chrono::steady_clock::time_point;

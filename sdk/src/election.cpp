@@ -59,6 +59,7 @@ class Election::Impl {
       : key_(checked(std::move(lease), client, options.timing)),
         identity_(options.identity.empty() ? unique_identity() : std::move(options.identity)),
         rejoin_(options.rejoin),
+        margin_(options.timing.lease_duration - options.timing.renew_deadline),
         // Short enough that one dead connection does not cost the term.
         stop_(client),
         client_(detail::with_own_connections(client)
@@ -86,11 +87,17 @@ class Election::Impl {
     return term_.has_value();
   }
 
+  Duration time_left() {
+    const std::lock_guard lock(mutex_);
+    return std::max(std::chrono::floor<Duration>(expiry_ - Clock::now()), Duration::zero());
+  }
+
   void resign() {
     stop_.request_stop();
     std::call_once(resigned_, [this] {
       campaign_.join();
       watchdog_.join();
+      give_up_claim();
       release();
     });
   }
@@ -138,13 +145,20 @@ class Election::Impl {
     (news ? log::warning : log::debug)(error.what(), {});
   }
 
+  void give_up_claim() {
+    const std::lock_guard lock(mutex_);
+    expiry_ = {};
+  }
+
   void update_term() {
     const std::optional<Instant> until = plan_.leads_until();
+    if (!until) give_up_claim();
     // A renewal that is answered after the deadline begins a new term: the old one is over.
     end_term_unless([&] { return until && Clock::now() < deadline_; });
     std::unique_lock lock(mutex_);
     if (!until || *until <= Clock::now() || !standing_) return;
     deadline_ = *until;
+    expiry_ = deadline_ + margin_;
     if (term_) return;
     term_.emplace();
     changed_.notify_all();
@@ -210,6 +224,7 @@ class Election::Impl {
   const Key key_;
   const std::string identity_;
   const bool rejoin_;
+  const Duration margin_;
   detail::StopScope stop_;
   const Client client_;
 
@@ -222,6 +237,7 @@ class Election::Impl {
   std::condition_variable_any changed_;
   std::optional<std::stop_source> term_;
   Instant deadline_{};
+  Instant expiry_{};  // of our last renewal, as others count
   bool standing_ = true;
 
   std::once_flag resigned_;
@@ -240,6 +256,9 @@ std::optional<std::stop_token> Election::await_term(const std::stop_token& stop)
 }
 bool Election::leading() const {
   return impl_->leading();
+}
+Duration Election::time_left() const {
+  return impl_->time_left();
 }
 void Election::resign() {
   impl_->resign();

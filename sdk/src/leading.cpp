@@ -15,6 +15,8 @@ namespace {
 
 // With the second that the Lease may take, this keeps a stop within two.
 constexpr Duration kEventsTime = std::chrono::milliseconds(400);
+// Enough for a reconciler that heeds its token, when another replica may lead already.
+constexpr Duration kTimeToReturn = std::chrono::milliseconds(100);
 
 void await_stop(const std::stop_token& stop) {
   while (sleep_for(std::chrono::hours(24), stop)) {
@@ -30,13 +32,25 @@ std::string lease_name(const std::string& name) {
 
 }  // namespace
 
+// The stop's thread calls it only during run(), so never beside the destructor.
+void Runtime::start_shutdown_timer() {
+  if (shutdown_timer_) return;
+  const Duration timeout = settings_.general.graceful_shutdown_timeout;
+  shutdown_timer_.emplace(timeout,
+                          concat("exiting, since a reconciler or another callback still runs ",
+                                 format_duration(timeout),
+                                 " after the stop. Have it heed its stop token, or raise "
+                                 "--graceful-shutdown-timeout"));
+}
+
 void Runtime::run(const std::stop_token& stop) {
+  const std::stop_callback on_stop(stop, [this] { start_shutdown_timer(); });
   // A replica that led with empty caches would hold the Lease and do nothing.
-  for (Backoff pause(Duration(5), Duration(100)); !controllers_.empty() && !caches_ready();) {
+  for (Backoff pause(Duration(5), Duration(100)); !controllers_->empty() && !caches_ready();) {
     if (!sleep_for(pause.next(), stop)) return;
   }
   if (lease_name_ && !stand_for_election(stop)) return;
-  if (controllers_.empty()) return await_stop(stop);
+  if (controllers_->empty()) return await_stop(stop);
 
   const std::optional<std::stop_token> term =
       election_ ? election_->await_term(stop) : std::stop_token();
@@ -54,7 +68,7 @@ bool Runtime::stand_for_election(const std::stop_token& stop) {
                   lease_name(*name)};
   election_ = std::make_shared<Election>(
       client_, lease,
-      ElectionOptions{.timing = wanted.lease_timing, .rejoin = controllers_.empty()});
+      ElectionOptions{.timing = wanted.lease_timing, .rejoin = controllers_->empty()});
   leadership_->follow(election_);
   metrics_->show_election(lease.name, leading());
   return true;
@@ -66,7 +80,15 @@ void Runtime::reconcile_during(const std::stop_token& term, const std::stop_toke
     ending.request_stop();
     writes.request_stop();
   };
-  const std::stop_callback on_loss(term, lose);
+  // A reconciler may be writing outside the cluster, where the token cannot stop it.
+  std::optional<ExitTimer> exit_timer;
+  const std::stop_callback on_loss(term, [&] {
+    exit_timer.emplace(std::max(election_->time_left() / 2, kTimeToReturn),
+                       "lost the Lease, and a reconciler has not returned. Exiting, so that it "
+                       "cannot run beside the next leader",
+                       [this] { return controllers_->busy(); });
+    lose();
+  });
   const std::stop_callback on_stop(stop, [&ending] { ending.request_stop(); });
   // After a pause of the whole process, a worker may run before the election's timer does.
   const auto check_lease = [leading = leading(), lose]() mutable {
@@ -80,10 +102,10 @@ void Runtime::reconcile_during(const std::stop_token& term, const std::stop_toke
                     tracker_ ? &*tracker_ : nullptr};
   const auto join = [&] {
     ending.request_stop();
-    for (const auto& controller : controllers_) controller->join();
+    controllers_->join();
   };
   try {
-    for (const auto& controller : controllers_) controller->start(tools);
+    controllers_->start(tools);
     await_stop(ending.get_token());
   } catch (...) {
     join();

@@ -2,8 +2,8 @@
 // clock judges expiry: the times in a Lease come from other machines.
 #pragma once
 
+#include "controller/schedule.hpp"
 #include "rootward/sdk/election.hpp"
-#include "schedule.hpp"
 
 namespace rootward::detail {
 

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <tuple>
 
-#include "own_finalizers.hpp"
+#include "controller/finalizers.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "runtime.hpp"

@@ -1,7 +1,5 @@
 #include "runtime.hpp"
 
-#include <algorithm>
-
 #include "flag_values.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
 #include "rootward/kube/detail/strings.hpp"
@@ -43,7 +41,9 @@ Runtime::Runtime(Settings settings, const Client& client, const metrics::Collect
     std::vector<Check> readiness = settings_.readiness;
     readiness.push_back({"caches", [this] { return started_ && caches_ready(); }});
     readiness.push_back({"webhooks", [this] { return !started_ || webhooks_->ready(); }});
-    probes_.emplace(address, settings_.health, std::move(readiness));
+    std::vector<Check> health = settings_.health;
+    health.push_back({"lease", [this] { return !leaders_writes_.stop_requested(); }});
+    probes_.emplace(address, std::move(health), std::move(readiness));
     summary.set("probes", bound(address, probes_->port()));
   }
   std::optional<int> metrics_port;
@@ -80,8 +80,11 @@ Runtime::Runtime(Settings settings, const Client& client, const metrics::Collect
 }
 
 Runtime::~Runtime() {
+  start_shutdown_timer();
   step_down();
+  shutdown_timer_.reset();            // a drain has limits of its own
   if (webhooks_) webhooks_->drain();  // while the guard's caches still run
+  start_shutdown_timer();
   // One stop for all the rest, so that each part's wait for its threads overlaps the others'.
   stop_.request_stop();
 }
@@ -109,28 +112,19 @@ std::function<bool()> Runtime::leading() const {
 }
 
 std::function<std::vector<WatchStatus>()> Runtime::controllers_watches() const {
-  return [controllers = controllers_] {
-    std::vector<WatchStatus> all;
-    for (const auto& controller : controllers) {
-      for (WatchStatus& report : controller->mirrors().watches()) all.push_back(std::move(report));
-    }
-    return all;
-  };
+  return [controllers = controllers_] { return controllers->cache().watches(); };
 }
 
 bool Runtime::caches_ready() const {
-  return (!tracker_ || tracker_->ready()) &&
-         std::all_of(controllers_.begin(), controllers_.end(),
-                     [](const auto& controller) { return controller->mirrors().ready(); });
+  return (!tracker_ || tracker_->ready()) && controllers_->cache().ready();
 }
 
 void Runtime::start_controllers() {
-  for (const ControllerSpec& spec : settings_.controllers) {
-    const auto controller =
-        std::make_shared<Controller>(spec, client_, namespaces(), metrics_->registry());
-    controllers_.push_back(controller);
-    metrics_->before_scrape([controller] { controller->update_gauges(); });
-  }
+  controllers_ = std::make_shared<ControllerSet>(settings_.controllers, client_, namespaces(),
+                                                 metrics_->registry());
+  set_write_hooks(client_,
+                  std::shared_ptr<const WriteHooks>(controllers_, &controllers_->write_hooks()));
+  metrics_->before_scrape([controllers = controllers_] { controllers->update_gauges(); });
 }
 
 void Runtime::start_keeper(std::optional<int> port) {

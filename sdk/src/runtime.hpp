@@ -5,7 +5,8 @@
 #include <atomic>
 #include <optional>
 
-#include "controller.hpp"
+#include "controller/controller_set.hpp"
+#include "exit_timer.hpp"
 #include "leadership.hpp"
 #include "probes.hpp"
 #include "rootward/metrics/endpoint.hpp"
@@ -45,7 +46,9 @@ class Runtime {
   bool stand_for_election(const std::stop_token& stop);
   void reconcile_during(const std::stop_token& term, const std::stop_token& stop);
   void step_down();
+  void start_shutdown_timer();
 
+  std::optional<ExitTimer> shutdown_timer_;  // first, so that it outlasts every other part
   const Settings settings_;
   const std::optional<ownerref::PodIdentity> pod_;
   std::stop_source stop_;
@@ -62,7 +65,7 @@ class Runtime {
   std::optional<rollout::Tracker> tracker_;
   rollout::Subscription authors_subscription_;
   std::optional<rollout::Reporter> reporter_;
-  std::vector<std::shared_ptr<Controller>> controllers_;
+  std::shared_ptr<ControllerSet> controllers_;
   std::optional<Webhooks> webhooks_;
   std::vector<metrics::CollectablePtr> collectables_;
   std::atomic<bool> started_ = false;  // the members above no longer change

@@ -176,6 +176,11 @@ void add_election_flags(FlagTable& table) {
              {0, "DURATION", "2s"}, [](Settings& all, Text text) {
                all.general.lease_timing.retry_period = checked_duration(text);
              });
+  table.text("graceful-shutdown-timeout",
+             "How long a stop may take before the process exits anyway", {0, "DURATION", "20s"},
+             [](Settings& all, Text text) {
+               all.general.graceful_shutdown_timeout = checked_duration(text);
+             });
 }
 
 void add_rollout_flags(FlagTable& table) {
@@ -235,6 +240,10 @@ Settings effective(Settings settings, const Overrides& overrides) {
   for (const std::string& ns : settings.general.namespaces) check_namespace(ns);
   if (!settings.general.lease_namespace.empty()) check_namespace(settings.general.lease_namespace);
   check(settings.general.lease_timing);
+  if (const Duration timeout = settings.general.graceful_shutdown_timeout;
+      timeout <= Duration::zero() || timeout > std::chrono::hours(24)) {
+    refuse_setting("--graceful-shutdown-timeout must be over zero, and at most 24h");
+  }
   if (settings.metrics.port < 0 || settings.metrics.port > 65535) {
     refuse_setting(concat("the metrics port must be from 0 to 65535, not ", settings.metrics.port));
   }

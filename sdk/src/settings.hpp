@@ -4,8 +4,8 @@
 #include <functional>
 #include <vector>
 
+#include "controller/spec.hpp"
 #include "rootward/admission/guard.hpp"
-#include "rootward/sdk/controller.hpp"
 #include "rootward/sdk/flags.hpp"
 #include "rootward/sdk/options.hpp"
 
@@ -14,12 +14,6 @@ namespace rootward::detail {
 struct Check {
   std::string name{};
   std::function<bool()> passes{};  // called from the probes' thread
-};
-
-struct ControllerSpec {
-  Kind kind{};
-  Reconciler reconciler{};
-  ControllerOptions options{};
 };
 
 struct Settings {

@@ -4,6 +4,7 @@ Usage: capture.py BUILD_FOLDER VERSION
 """
 
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -13,6 +14,8 @@ from surface import all_names
 
 HERE = Path(__file__).resolve().parent
 SAMPLE = HERE.parents[1] / "samples/operator"
+# An example that uses our own tests' headers is no promise to users.
+FOR_CONTRIBUTORS = re.compile(r'(?s)#include "tests/.*?#pragma GCC diagnostic pop\n')
 # The upgrade drops the labels and the timeout, which only their field manager can remove.
 FLAGS = ("--service-label=captured=true", "--service-monitor-label=captured=true", "--leader-elect",
          "--leader-elect-lease-duration=4s", "--leader-elect-renew-deadline=3s",
@@ -61,6 +64,9 @@ def main(build, version):
 
     for part in ("src", "deploy"):
         shutil.copytree(SAMPLE / part, folder / "sample" / part, dirs_exist_ok=True)
+    (folder / "manual").mkdir(exist_ok=True)
+    (folder / "manual/examples.cpp").write_text(
+        FOR_CONTRIBUTORS.sub("", (build / "tests/manual/snippets.cpp").read_text()))
     (folder / "names").write_text("".join(f"{name}\n" for name in sorted(names)))
     (folder / "cluster").mkdir()
     (folder / "cluster/operator-uid").write_text(f"{operator}\n")

@@ -31,6 +31,12 @@ def appliers(stored):
             for entry in stored["metadata"]["managedFields"] if entry["operation"] == "Apply"}
 
 
+def owners(stored):
+    """Without blockOwnerDeletion, which an upgrade may add."""
+    return [{field: value for field, value in owner.items() if field != "blockOwnerDeletion"}
+            for owner in stored["metadata"].get("ownerReferences", [])]
+
+
 def is_event(stored, reason, workload):
     return (stored["kind"] == "Event" and stored["reason"] == reason
             and stored["metadata"]["annotations"]["rootward.io/workload"] == workload)
@@ -107,8 +113,8 @@ class Upgrade(unittest.TestCase):
         for key, old in self.before.items():
             new = after[key]
             self.assertEqual(appliers(new), appliers(old), key)
-            for field in ("uid", "ownerReferences"):
-                self.assertEqual(new["metadata"].get(field), old["metadata"].get(field), key)
+            self.assertEqual(new["metadata"]["uid"], old["metadata"]["uid"], key)
+            self.assertEqual(owners(new), owners(old), key)
             for field in ("labels", "annotations"):
                 self.assertLessEqual(old["metadata"].get(field, {}).keys() - {"captured"},
                                      new["metadata"].get(field, {}).keys(), key)
@@ -118,6 +124,11 @@ class Upgrade(unittest.TestCase):
             elif key[0] in ("Deployment", "StatefulSet", "Secret", "Event"):
                 for field in ("spec", "data", "count"):
                     self.assertEqual(new.get(field), old.get(field), key)
+
+    def app_pods(self):
+        return {pod["metadata"]["name"]: pod["metadata"]["uid"] for pod in self.site.list("Pod")
+                if pod["metadata"]["name"].startswith("store-")
+                and "deletionTimestamp" not in pod["metadata"]}
 
     def expect_webhooks_served(self):
         authority = self.before["Secret", f"{NAME}-webhook"]["data"]["ca.crt"]
@@ -163,7 +174,8 @@ class Upgrade(unittest.TestCase):
             self.restore()
             for kind, name in (("Deployment", "store-web"), ("StatefulSet", "store-worker")):
                 wait_for(name, lambda: self.site.get(kind, name)["status"]["availableReplicas"])
-            self.before = self.site.objects()
+            wait_for("the App's three Pods", lambda: len(self.app_pods()) == 3)
+            self.before, pods = self.site.objects(), self.app_pods()
             self.site.start(BUILD / f"tests/bin/sample-operator-{VERSION}", "--leader-elect")
 
             self.expect_lease_taken()
@@ -178,6 +190,7 @@ class Upgrade(unittest.TestCase):
             SCRAPE.write_text(self.site.scrape())
             self.assertEqual(set((RELEASE / "names").read_text().splitlines()) - names, set())
             self.expect_configurations_kept()
+            self.assertEqual(self.app_pods(), pods)
             self.expect_owned_objects_edited_and_pruned()
 
 

@@ -93,9 +93,13 @@ class Flags(unittest.TestCase):
     def test_every_flag_is_on_its_commands_page(self):
         self.assertEqual(self.flags.keys(), PAGE_OF.keys())
         self.assertIn("--watch", self.flags["rootward status"])
+        connection = PAGES["docs/credentials.md"].partition("## Flags")[2].partition("\n## ")[0]
         for command, flags in self.flags.items():
+            page = PAGES[PAGE_OF[command]]
+            if "(credentials.md#flags)" in page:
+                page += connection
             with self.subTest(command=command, page=PAGE_OF[command]):
-                self.assertEqual(flags - set(FLAG.findall(PAGES[PAGE_OF[command]])), set())
+                self.assertEqual(flags - set(FLAG.findall(page)), set())
 
     def test_every_flag_that_is_said_to_be_ours_exists(self):
         ours = set().union(*(flags for command, flags in self.flags.items() if " " in command))
@@ -142,7 +146,7 @@ class Metrics(unittest.TestCase):
 
     def test_no_other_metric_is_named_in_the_libraries_or_the_manual(self):
         prefixes = "|".join({name.split("_")[0] for name in self.served})
-        sources = "".join(path.read_text() for path in ROOT.glob("*/src/*.?pp"))
+        sources = "".join(path.read_text() for path in ROOT.glob("*/src/**/*.?pp"))
         named = set(re.findall(rf'"((?:{prefixes})_[a-z_]+)"', sources))
         named |= set(re.findall(r'\.Name\("(\w+)"', sources))
         self.assertEqual(named, self.served.keys())

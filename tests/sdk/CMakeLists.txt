@@ -1,6 +1,9 @@
-rootward_test(runtime_decisions_test SOURCES decisions_test.cpp USES rootward::sdk)
+rootward_test(runtime_decisions_test SOURCES decisions_test.cpp kind_cache_test.cpp USES rootward::sdk)
 rootward_test(controller_test CLUSTER THREADS
   SOURCES context_test.cpp controller_test.cpp tutorial_test.cpp
+  USES rootward::sdk rootward_test_support)
+rootward_test(safety_test CLUSTER THREADS
+  SOURCES deletion_test.cpp failures_test.cpp shared_cache_test.cpp writers_test.cpp
   USES rootward::sdk rootward_test_support)
 rootward_test(sidecar_test CLUSTER
   SOURCES flags_test.cpp sidecar_test.cpp
@@ -11,5 +14,9 @@ if(ROOTWARD_BUILD_SAMPLES)
   rootward_test(election_test CLUSTER THREADS
     SOURCES election_test.cpp
     USES rootward::sdk rootward_test_support)
-  add_dependencies(election_test rootward_cli sample-operator)
+  add_executable(blocked-operator blocked_operator.cpp)
+  rootward_configure(blocked-operator)
+  target_compile_options(blocked-operator PRIVATE -O0)
+  target_link_libraries(blocked-operator PRIVATE rootward::sdk)
+  add_dependencies(election_test blocked-operator rootward_cli sample-operator)
 endif()

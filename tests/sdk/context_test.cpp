@@ -245,6 +245,79 @@ TEST_F(Contexts, AConditionKeepsItsTimeUntilItFlips) {
   });
 }
 
+TEST_F(Contexts, SetsOneConditionAndLeavesTheRest) {
+  widget("w");
+  once([](const Object&, Context& context) {
+    context.apply_status({{"bucket", "b-1"},
+                          {"conditions", Json::array({context.condition("Migrated", true, "Done"),
+                                                      context.condition("Ready", true, "Up")})}});
+  });
+  EXPECT_EQ(once([](const Object&, Context& context) {
+              context.set_condition("Ready", ConditionStatus::Unknown, "Probing", "no answer");
+              context.set_condition("Backed", false, "NotYet");
+            }),
+            "");
+  const Object after = get(kWidget, "w");
+  EXPECT_EQ(after["status"]["bucket"], "b-1");
+  EXPECT_EQ(after.condition("Migrated")["status"], "True");
+  EXPECT_EQ(after.condition("Ready")["status"], "Unknown");
+  EXPECT_EQ(after.condition("Backed")["status"], "False");
+}
+
+TEST_F(Contexts, ConditionsSetAroundAStatusJoinItAndSettle) {
+  widget("w");
+  const Running app = start([](const Object&, Context& context) {
+    context.set_condition("Before", true, "Set");
+    context.apply_status({{"bucket", "b-1"}});
+    context.set_condition("After", true, "Set");
+    return Next::on_change();
+  });
+  ASSERT_EVENTUALLY_EQ(app.reconciles(), 1);
+  const Json status = get(kWidget, "w")["status"];
+  EXPECT_EQ(status["conditions"].size(), 2U);
+  EXPECT_EQ(status["bucket"], "b-1");
+  const double requests = app.sum("rest_client_requests_total");
+  annotate(kWidget, "w", "1");
+  ASSERT_EVENTUALLY_EQ(app.reconciles(), 2);
+  EXPECT_EQ(app.sum("rest_client_requests_total"), requests);
+  EXPECT_EQ(get(kWidget, "w")["status"], status);
+}
+
+TEST_F(Contexts, CreatesOnceKeepsItAndAdoptsItUnchanged) {
+  widget("w");
+  const auto create = [&](const char* text, Applied expected) {
+    return once([&](const Object&, Context& context) {
+      EXPECT_EQ(context.create_owned(config("c", text)), expected);
+      context.prune();
+    });
+  };
+  EXPECT_EQ(create("first", Applied::Created), "");
+  EXPECT_EQ(create("second", Applied::Unchanged), "");
+  client.remove(kWidget, key("w"), {.propagation = Propagation::Orphan});
+  ASSERT_EVENTUALLY(!exists(kWidget, "w"));
+  const Object successor = widget("w");
+  EXPECT_EQ(create("third", Applied::Changed), "");
+  EXPECT_EQ(get(kConfigMap, "c")["data"]["text"], "first");
+  EXPECT_EQ(get(kConfigMap, "c").controller()->uid, successor.uid());
+}
+
+TEST_F(Contexts, PrunesOneKindEvenIfItHoldsData) {
+  const Kind secret("v1", "Secret");
+  const Object owner = widget("w");
+  apply_as_the_operator(owned_by(config("c"), owner));
+  apply_as_the_operator(owned_by(named(secret, "s"), owner));
+  const Running app = start(
+      [&](const Object&, Context& context) {
+        context.prune(secret);
+        EXPECT_THAT(context.owned(secret), ElementsAre());
+        return Next::on_change();
+      },
+      {.owns = {kConfigMap, secret}});
+  ASSERT_EVENTUALLY(app.reconciles() > 0);
+  EXPECT_FALSE(exists(secret, "s"));
+  EXPECT_TRUE(exists(kConfigMap, "c"));
+}
+
 TEST_F(Contexts, PrunesAcrossARestartAndOnlyItsOwn) {
   with_parts("w", {"a", "b", "c"});
   with_parts("neighbour", {"n"});

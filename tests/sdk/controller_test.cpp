@@ -236,6 +236,43 @@ TEST_F(Controllers, ProbesNameTheAuthorsFailingChecks) {
   EXPECT_EQ(probe("/healthz"), "ok\n");
 }
 
+TEST_F(Controllers, ATerminalErrorIsReportedAndWaitsForAnEdit) {
+  widget("w", {{"size", -1}});
+  const Running app = start(
+      [&](const Object& object, Context&) {
+        calls.add(object.name());
+        if (object["spec"]["size"].int_or(0) < 0) throw TerminalError("spec.size is negative");
+        return Next::on_change();
+      },
+      {.first_retry = 1ms, .longest_retry = 1ms});
+  ASSERT_EVENTUALLY_EQ(list(kinds::kEvent).size(), 1U);
+  EXPECT_EQ(list(kinds::kEvent).front()["message"], "spec.size is negative");
+  drain();
+  EXPECT_EQ(calls["w"], 1);
+  EXPECT_EQ(app.sum("controller_runtime_terminal_reconcile_errors_total"), 1);
+  widget("w", {{"size", 1}});
+  EXPECT_EVENTUALLY_EQ(calls["w"], 2);
+}
+
+TEST_F(Controllers, AreToldOfAnObjectThatIsDeletedOrLeavesTheSelector) {
+  for (const char* name : {"deleted", "relabelled", "stays"}) {
+    apply(named(kWidget, name).set({"metadata", "labels", "tier"}, "gold").set({"spec", "id"}, 7));
+  }
+  const auto removed = [&](const Object& last) {
+    calls.add("removed " + last.name() + last["spec"]["id"].dump());
+  };
+  const Running app = start(counting(), {.label_selector = "tier=gold", .on_removed = removed});
+  ASSERT_EVENTUALLY_EQ(app.reconciles(), 3);
+  EXPECT_TRUE(get(kWidget, "deleted")["metadata"]["finalizers"].empty());
+  client.remove(kWidget, key("deleted"));
+  client.patch(kWidget, key("relabelled"), {{"metadata", {{"labels", nullptr}}}});
+  annotate(kWidget, "stays", "1");
+  drain();
+  EXPECT_EQ(calls["removed deleted7"], 1);
+  EXPECT_EQ(calls["removed relabelled7"], 1);
+  EXPECT_EQ(calls["removed stays7"], 0);
+}
+
 TEST_F(Controllers, BadOptionsAreRefusedAtOnce) {
   const auto none = [](const Object&) { return std::vector<std::string>(); };
   const auto done = [](const Object&, Context&) { return CleanUp::done(); };
@@ -259,8 +296,12 @@ TEST_F(Controllers, BadOptionsAreRefusedAtOnce) {
   }
   Operator app({.name = "tester"});
   app.reconcile(kFleet, counting());
-  EXPECT_THAT([&] { app.reconcile(kFleet, counting(), {.name = "second"}); },
-              ThrowsMessage<Error>(HasSubstr("has a controller already")));
+  EXPECT_THAT([&] { app.reconcile(kFleet, counting()); },
+              ThrowsMessage<Error>(HasSubstr("Set ControllerOptions::name")));
+  app.reconcile(kFleet, counting(), {.finalizer = {"a.io/x", done}, .name = "second"});
+  EXPECT_THAT(
+      [&] { app.reconcile(kFleet, counting(), {.finalizer = {"a.io/x", done}, .name = "third"}); },
+      ThrowsMessage<Error>(HasSubstr("has that finalizer")));
   EXPECT_THAT([&] { Operator().reconcile(kFleet, counting()); },
               ThrowsMessage<Error>(HasSubstr("needs a name")));
 }

@@ -1,11 +1,10 @@
-// The queue, the election and the cache, on a clock of our own.
+// The queue and the election, on a clock of our own.
 #include <gmock/gmock.h>
 
 #include <random>
 
+#include "sdk/src/controller/schedule.hpp"
 #include "sdk/src/lease_plan.hpp"
-#include "sdk/src/mirror.hpp"
-#include "sdk/src/schedule.hpp"
 
 namespace rootward::detail {
 namespace {
@@ -281,94 +280,6 @@ TEST(LeasePlan, NeverHasTwoLeadersAndSettlesOnOne) {
     transitions += settled;
   }
   EXPECT_GT(transitions, 120) << "the storms are too mild to prove anything";
-}
-
-class MirrorTest : public ::testing::Test {
- protected:
-  MirrorTest() {
-    for (const std::size_t feed : {0, 1}) {
-      mirror.list_started(feed);
-      mirror.list_finished(feed);
-    }
-    mirror.put(0, at("10"));
-    news.clear();
-  }
-
-  static Object at(std::string_view version, std::string_view ns = "a") {
-    return Object({{"metadata", {{"name", "x"}, {"namespace", ns}, {"resourceVersion", version}}}});
-  }
-  std::string cached() const { return mirror.get(key) ? mirror.get(key)->version : "none"; }
-
-  const Key key{"a", "x"};
-  std::vector<std::string> news;
-  Mirror mirror{
-      {"b", "a"},
-      [](const Object& object) {
-        const std::string& version = object.resource_version();
-        return std::make_shared<const Entry>(Entry{.version = version, .indexed = {{0, version}}});
-      },
-      [this](const Key&, const EntryPtr&, const EntryPtr& after) {
-        news.push_back(after ? after->version : "gone");
-      }};
-};
-
-TEST_F(MirrorTest, OurWriteIsSeenAtOnceAndItsEchoIsNoNewsEarlyOrLate) {
-  mirror.through(key, "10", [&] { return at("11"); });
-  mirror.through(key, "11", [&] {
-    mirror.put(0, at("11"));
-    mirror.put(0, at("99"));
-    return at("99");
-  });
-  mirror.through(key, "99", [&] { return at("100"); });
-  mirror.through(key, "100", [&] { return at("101"); });
-  mirror.put(0, at("100"));
-  EXPECT_EQ(cached(), "101");
-  mirror.put(0, at("101"));
-  EXPECT_THAT(news, IsEmpty());
-  EXPECT_THAT(mirror.find(0, "101"), ElementsAre(key));
-  EXPECT_THAT(mirror.find(0, "10"), IsEmpty());
-}
-
-TEST_F(MirrorTest, OthersChangesAreNewsHoweverWeLearnOfThem) {
-  mirror.through(key, {}, [&] { return at("11"); });
-  mirror.through(key, "12", [&] { return at("13"); });
-  mirror.through(key, "13", [&] {
-    mirror.put(0, at("15"));
-    return at("14");
-  });
-  const auto failing = [&]() -> Object {
-    mirror.put(0, at("16"));
-    throw Error(ErrorCode::Timeout, "late");
-  };
-  EXPECT_THROW(mirror.through(key, "15", failing), Error);
-  EXPECT_THAT(news, ElementsAre("11", "13", "15", "16"));
-}
-
-TEST_F(MirrorTest, ALateAnswerBringsNothingBackFromTheDead) {
-  mirror.through(key, "10", [&] {
-    mirror.erase(0, key);
-    return at("11");
-  });
-  EXPECT_EQ(cached(), "none");
-  mirror.through(key, "", [&] {
-    mirror.list_started(0);
-    mirror.list_finished(0);
-    return at("13");
-  });
-  EXPECT_EQ(cached(), "none");
-}
-
-TEST_F(MirrorTest, AListWinsEvenWithLowerVersionsAndSweepsOnlyItsNamespace) {
-  mirror.put(1, at("20", "b"));
-  mirror.through(key, "10", [&] { return at("500"); });
-  mirror.list_started(0);
-  mirror.put(0, at("3"));
-  mirror.list_finished(0);
-  EXPECT_EQ(cached(), "3");
-  mirror.list_started(0);
-  mirror.list_finished(0);
-  EXPECT_THAT(news, ElementsAre("20", "3", "gone"));
-  EXPECT_THAT(mirror.keys(), ElementsAre(Key{"b", "x"}));
 }
 
 }  // namespace

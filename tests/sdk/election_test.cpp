@@ -113,8 +113,7 @@ TEST_F(Elections, ALeaderThatIsCutOffStartsNoWriteAfterItsDeadline) {
   Relay relay(cluster);
   Tally seen;
   std::atomic<Clock::time_point> ended{};
-  std::atomic<bool> finished = false;
-  // It pays no heed to the token, as a careless reconciler would not.
+  // It pays no heed to the token, but returns before the process would be ended.
   const auto careless = [&](const Object& object, Context& context) {
     const std::stop_callback note(context.stop_token(), [&] { ended = Clock::now(); });
     const auto write = [&] {
@@ -125,7 +124,7 @@ TEST_F(Elections, ALeaderThatIsCutOffStartsNoWriteAfterItsDeadline) {
       } catch (const Error& error) {
         if (error.code() == ErrorCode::Stopped) seen.add("refused");
       }
-      return finished.load();
+      return seen["refused"] > 3;
     };
     wait_until(write);
     return Next::on_change();
@@ -145,9 +144,7 @@ TEST_F(Elections, ALeaderThatIsCutOffStartsNoWriteAfterItsDeadline) {
   EXPECT_LT(ended.load() - cut, kBrisk.renew_deadline + 1s);
 
   relay.reconnect();
-  const int refused = seen["refused"];
-  ASSERT_EVENTUALLY(seen["refused"] > refused + 3);
-  finished = true;
+  EXPECT_GT(seen["refused"], 3);
   ASSERT_EVENTUALLY(first.failure());
   EXPECT_THAT(first.failure()->what(), HasSubstr("lost the Lease"));
   EXPECT_EQ(seen["late write"], 0);
@@ -302,6 +299,52 @@ TEST_F(Replicas, ALeaderThatWasFrozenPastItsDeadlineExits) {
   EXPECT_EQ(first.process->wait(), 1);
   EXPECT_THAT(first.process->err(), HasSubstr("lost the Lease"));
   EXPECT_EQ(lease("sample-operator")["leaseTransitions"], 1);
+}
+
+// Its reconciler is in a call that never returns.
+class BlockedLeader : public Elections {
+ protected:
+  Process leader(const std::string& kubeconfig, Arguments more = {}) const {
+    widget("w");
+    more.insert(more.begin(),
+                {built_program("blocked-operator"), "--leader-elect", "-n", ns,
+                 "--leader-elect-resource-namespace=" + ns, "--kubeconfig=" + kubeconfig,
+                 "--leader-elect-retry-period=250ms", "--health-probe-bind-address=" + probes});
+    Process process(more);
+    EXPECT_EVENTUALLY(process.out() == "blocked\n") << process.err();
+    return process;
+  }
+
+  const std::string probes = "127.0.0.1:" + std::to_string(free_port());
+};
+
+TEST_F(BlockedLeader, FailsItsProbeAndExitsBeforeAStandbyLeads) {
+  Relay relay(cluster);
+  const Process first = leader(
+      relay.kubeconfig(), {"--leader-elect-lease-duration=8s", "--leader-elect-renew-deadline=3s"});
+  const Election standby(client, key("tester"), {kBrisk});
+  relay.cut();
+  EXPECT_TRUE(
+      eventually([&] { return http_get("http://" + probes + "/healthz").status == 503; }, 20s));
+  ASSERT_EVENTUALLY(standby.leading());
+  ASSERT_FALSE(first.running());
+  EXPECT_EQ(first.wait(), 1);
+  EXPECT_THAT(first.err(), HasSubstr("a reconciler has not returned"));
+}
+
+TEST_F(BlockedLeader, ExitsWithoutWaitingForItsLeaseToRunOutIfAnotherHoldsIt) {
+  const Process first = leader(cluster.kubeconfig(), {"--leader-elect-lease-duration=1h",
+                                                      "--leader-elect-renew-deadline=10m"});
+  hand_to("usurper");
+  EXPECT_EQ(first.wait(20s), 1);
+}
+
+TEST_F(BlockedLeader, CannotHoldUpAStopForEver) {
+  const Process first = leader(cluster.kubeconfig(), {"--graceful-shutdown-timeout=500ms"});
+  first.signal(SIGTERM);
+  EXPECT_EQ(first.wait(15s), 1);
+  EXPECT_THAT(first.err(), HasSubstr("still runs 500ms after the stop"));
+  EXPECT_NE(holder(), "") << "a standby must not start while the reconciler may be running";
 }
 
 }  // namespace

@@ -46,6 +46,7 @@ class Relay {
   // Connections stay open, and what is sent is lost.
   void cut() { cut_ = true; }
   void reconnect() { cut_ = false; }
+  std::size_t bytes_from_server() const { return bytes_from_server_; }
 
  private:
   static int new_socket() { return ::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0); }
@@ -71,7 +72,7 @@ class Relay {
     }
   }
 
-  void carry(int near, int far, const std::stop_token& stop) const {
+  void carry(int near, int far, const std::stop_token& stop) {
     std::array<pollfd, 2> ends{{{near, POLLIN, 0}, {far, POLLIN, 0}}};
     std::array<char, 16384> bytes{};
     while (!stop.stop_requested() && ::poll(ends.data(), ends.size(), 20) >= 0) {
@@ -79,6 +80,7 @@ class Relay {
         if (ends[from].revents == 0) continue;
         const ssize_t size = ::read(ends[from].fd, bytes.data(), bytes.size());
         if (size <= 0) return;
+        if (from == 1) bytes_from_server_ += static_cast<std::size_t>(size);
         if (!cut_ && ::send(ends[1 - from].fd, bytes.data(), size, MSG_NOSIGNAL) != size) return;
       }
     }
@@ -89,6 +91,7 @@ class Relay {
   TempDir folder_;
   std::string kubeconfig_;
   std::atomic<bool> cut_ = false;
+  std::atomic<std::size_t> bytes_from_server_ = 0;
   std::jthread thread_;
 };
 

@@ -99,6 +99,38 @@ class OperatorTest : public ClusterTest {
   Object widget(std::string_view name, Json spec = {}) const {
     return apply(named(kWidget, name).set("spec", std::move(spec)));
   }
+  // As a real CRD has it: a closed schema, in which conditions are keyed by their type.
+  static Kind strict_kind() {
+    Kind kind("tests.rootward.io/v1", "Database");
+    if (shared_cluster().client().find_resource(kind)) return kind;
+    Json definition = crd(kind);
+    definition.edit("spec")
+        .edit("versions")
+        .edit(0)
+        .set({"schema", "openAPIV3Schema"}, parse_documents(R"(
+type: object
+properties:
+  spec: {type: object, properties: {size: {type: integer}}}
+  status:
+    type: object
+    properties:
+      bucket: {type: string}
+      error: {type: string}
+      migration: {type: object, properties: {done: {type: boolean}, job: {type: string}}}
+      conditions:
+        type: array
+        x-kubernetes-list-type: map
+        x-kubernetes-list-map-keys: [type]
+        items:
+          type: object
+          required: [type]
+          x-kubernetes-preserve-unknown-fields: true
+          properties: {type: {type: string}}
+)")
+                                                .front());
+    shared_cluster().apply_object(definition);
+    return kind;
+  }
   Object annotate(const Kind& kind, std::string_view name, std::string_view value) const {
     return client.patch(kind, key(name), {{"metadata", {{"annotations", {{"poke", value}}}}}});
   }

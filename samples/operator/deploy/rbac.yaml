@@ -16,6 +16,10 @@ rules:
   - apiGroups: [samples.rootward.io]
     resources: [apps/status]
     verbs: [patch]
+  # On OpenShift and the like, without this `kubectl delete --cascade=foreground` does not wait.
+  - apiGroups: [samples.rootward.io]
+    resources: [apps/finalizers]
+    verbs: [update]
   # What Apps own, and the metrics Service.
   - apiGroups: [apps]
     resources: [deployments, statefulsets]

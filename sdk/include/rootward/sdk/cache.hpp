@@ -1,6 +1,6 @@
 // Looking up what a controller has cached: its own kind and those in ControllerOptions::watches.
-// It makes no request, and may lag the cluster. Thread-safe; valid during the call that is given
-// it.
+// It makes no request. It may lag other writers, but never this operator's own writes or the change
+// that woke the reconciler. Thread-safe; valid during the call that is given it.
 #pragma once
 
 #include <optional>
@@ -12,7 +12,7 @@
 namespace rootward {
 
 namespace detail {
-class Mirrors;
+class ControllerCache;
 }
 
 // Each call throws Error: BadInput for a kind or an index that the controller does not have, and
@@ -29,10 +29,10 @@ class Cache {
                         std::string_view ns = {}) const;
 
  private:
-  friend class detail::Mirrors;
-  explicit Cache(const detail::Mirrors& mirrors) : mirrors_(&mirrors) {}
+  friend class detail::ControllerCache;
+  explicit Cache(const detail::ControllerCache& readers) : readers_(&readers) {}
 
-  const detail::Mirrors* mirrors_;
+  const detail::ControllerCache* readers_;
 };
 
 }  // namespace rootward

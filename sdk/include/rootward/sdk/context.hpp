@@ -14,8 +14,10 @@
 namespace rootward {
 
 namespace detail {
+class Children;
 class Controller;
 class Pass;
+class StatusWriter;
 }  // namespace detail
 
 struct OwnedOptions {
@@ -25,6 +27,8 @@ struct OwnedOptions {
 
 // This list may grow.
 enum class Applied { Created, Changed, Unchanged };
+
+enum class ConditionStatus { True, False, Unknown };
 
 class Context {
  public:
@@ -40,21 +44,37 @@ class Context {
   // and the owner reference. Sends nothing if neither it nor the stored one has changed.
   // Throws Error (Conflict) if a namesake is someone else's.
   Applied apply_owned(Json object, const OwnedOptions& options = {});
+  // The same, but an object that exists is left as it is: for a generated password, or a Job.
+  // prune() spares it either way.
+  Applied create_owned(Json object, const OwnedOptions& options = {});
   // What the object controls of a kind in `owns`, from the cache.
   std::vector<Key> owned(const Kind& kind) const;
   // Spares an object from prune() without writing it. False if there is none that we control.
   bool keep(const Kind& kind, Key key);
-  // Deletes what the object controls and this operator once applied, of the kinds in `owns`, unless
-  // this call has so far applied it, tried to, or kept it.
+  // Deletes what the object controls and this controller once applied, unless this call has so far
+  // applied it, tried to, or kept it. It covers the kinds in `owns` except Secrets and
+  // PersistentVolumeClaims, and does nothing in a catch block.
   void prune();
+  void prune(const Kind& kind);  // the same for any one kind in `owns`
 
-  // Server-side applies all of your status: what you leave out is removed. Sends nothing if it is
-  // unchanged or the object is gone, and never wakes the reconciler.
+  // Server-side applies all of your status. What you leave out is removed when the reconciler
+  // returns, and stays if it throws or if this is called in a catch block or in `clean_up`. Sends
+  // nothing if it is unchanged or the object is gone, and never wakes the reconciler.
   void apply_status(const Json& status);
+  // Writes one entry of status.conditions in the same way, and leaves all else as it is.
+  void set_condition(std::string_view type, ConditionStatus status, std::string_view reason,
+                     std::string_view message = {});
+  void set_condition(std::string_view type, bool status, std::string_view reason,
+                     std::string_view message = {});
+  void set_condition(Json condition);
   // An entry for status.conditions. Its lastTransitionTime stays while `status` does.
   Json condition(std::string_view type, bool status, std::string_view reason,
                  std::string_view message = {}) const;
-  // The status is true or false: "False" would pass for true.
+  Json condition(std::string_view type, ConditionStatus status, std::string_view reason,
+                 std::string_view message = {}) const;
+  // The status is no text: "False" would pass for true.
+  void set_condition(std::string_view, const char*, std::string_view,
+                     std::string_view = {}) = delete;
   Json condition(std::string_view, const char*, std::string_view,
                  std::string_view = {}) const = delete;
 
@@ -67,9 +87,12 @@ class Context {
 
  private:
   friend class detail::Controller;
-  explicit Context(detail::Pass& pass) : pass_(&pass) {}
+  Context(detail::Pass& pass, detail::Children& children, detail::StatusWriter& status)
+      : pass_(&pass), children_(&children), status_(&status) {}
 
   detail::Pass* pass_;
+  detail::Children* children_;
+  detail::StatusWriter* status_;
 };
 
 }  // namespace rootward

@@ -14,7 +14,8 @@ namespace rootward {
 class Next {
  public:
   static Next on_change() { return Next(std::nullopt); }
-  static Next after(Duration delay) { return Next(delay); }  // or on a change, if that is sooner
+  // Or on a change, if that is sooner. An object that keeps asking for under 10 ms is slowed down.
+  static Next after(Duration delay) { return Next(delay); }
 
   std::optional<Duration> delay() const { return delay_; }
 
@@ -23,8 +24,17 @@ class Next {
   std::optional<Duration> delay_;
 };
 
+// A failure that only an edit can mend. It is reported as any other, but the object is not tried
+// again until something wakes it.
+class TerminalError : public Error {
+ public:
+  explicit TerminalError(const std::string& message) : Error(ErrorCode::Invalid, message) {}
+  explicit TerminalError(const Error& cause) : Error(cause) {}
+};
+
 // Makes the cluster match one object. Never called for an object that is gone or being deleted,
-// nor twice at once for one key. If it throws, the key is retried with backoff.
+// nor twice at once for one key. If it throws, the object gets a ReconcileFailed Event, and is
+// retried with backoff.
 using Reconciler = std::function<Next(const Object&, Context&)>;
 
 // How far a finalizer's work has come.
@@ -80,6 +90,12 @@ struct ControllerOptions {
   // The wait after a failure doubles from the first to the longest.
   Duration first_retry = std::chrono::milliseconds(50);
   Duration longest_retry = std::chrono::minutes(5);
+  // Called with its last known state once an object is deleted or leaves `label_selector`, in turn
+  // with its reconciles. Use it for what this process keeps: a deletion while we are down is
+  // missed.
+  std::function<void(const Object&)> on_removed{};
+  // Empty: the operator's. Further controllers of one kind get "OPERATOR/NAME".
+  std::string field_manager{};
 };
 
 }  // namespace rootward

@@ -37,6 +37,9 @@ class Election {
   // Empty if `stop` fires first, or we no longer stand.
   std::optional<std::stop_token> await_term(const std::stop_token& stop) const;
   bool leading() const;
+  // How long until another candidate may lead; zero if one may already. It outlasts a term that
+  // ends for want of a renewal, and your work must have stopped by then.
+  Duration time_left() const;
 
   // Ends the term, and takes up to a second to free the Lease, so that another can lead at once.
   // Finish your writes first.

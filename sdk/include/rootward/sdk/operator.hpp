@@ -65,7 +65,7 @@ class Operator {
 
   // Returns once `stop` fires and every thread has ended. Throws Error (BadInput) at the start for
   // a bad setting, and Error (Conflict) if it has controllers and loses its Lease. Nothing else in
-  // the cluster ends it.
+  // the cluster ends it. If a reconciler does not return in time after either, the process exits.
   void run(std::stop_token stop);
 
  private:

@@ -35,6 +35,9 @@ struct OperatorOptions {
 
   // A bind address of "0" turns them off, as does having no URL outside a Pod.
   admission::ServingOptions webhooks{};
+
+  // If your code still blocks this long after run()'s token fires, the process exits with 1.
+  Duration graceful_shutdown_timeout = std::chrono::seconds(20);
 };
 
 struct MetricsOptions {

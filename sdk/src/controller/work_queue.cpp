@@ -14,6 +14,12 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using Buckets = prometheus::Histogram::BucketBoundaries;
 
+// A key that keeps asking for less than this waits longer by a step each time, up to the longest.
+constexpr Duration kAtOnce(10);
+constexpr Duration kPaceStep(5);
+constexpr Duration kSlowestPace = std::chrono::seconds(1);
+constexpr int kTurnsOfASpin = 20;
+
 double in_seconds(Clock::duration duration) {
   return std::chrono::duration<double>(duration).count();
 }
@@ -56,6 +62,9 @@ struct WorkQueue::Meters {
   prometheus::Counter& errors =
       make(prometheus::BuildCounter(), "controller_runtime_reconcile_errors_total",
            "Reconciles that threw.", controller);
+  prometheus::Counter& terminal_errors =
+      make(prometheus::BuildCounter(), "controller_runtime_terminal_reconcile_errors_total",
+           "Reconciles that threw an error that is not retried.", controller);
   prometheus::Histogram& time =
       make(prometheus::BuildHistogram(), "controller_runtime_reconcile_time_seconds",
            "How long a reconcile takes.", controller, reconcile_buckets());
@@ -114,13 +123,38 @@ std::optional<Key> WorkQueue::take(const std::stop_token& stop) {
   return {};
 }
 
-void WorkQueue::succeeded(const Key& key, std::optional<Duration> again) {
+bool WorkQueue::busy() {
+  const std::lock_guard lock(mutex_);
+  return !running_.empty();
+}
+
+std::optional<Duration> WorkQueue::paced(const Key& key, std::optional<Duration> again) {
+  if (!again || *again >= kAtOnce) {
+    hurried_.erase(key);
+    return again;
+  }
+  return std::max(*again, std::min(hurried_[key]++ * kPaceStep, kSlowestPace));
+}
+
+bool WorkQueue::succeeded(const Key& key, std::optional<Duration> again) {
   const std::lock_guard lock(mutex_);
   const Instant now = Clock::now();
   (again ? meters_->requeue_after : meters_->success).Increment();
   if (again) meters_->retries.Increment();
   end_turn(key, now);
-  schedule_.succeeded(key, again, now);
+  schedule_.succeeded(key, paced(key, again), now);
+  const auto hurried = hurried_.find(key);
+  return hurried != hurried_.end() && hurried->second == kTurnsOfASpin;
+}
+
+void WorkQueue::gave_up(const Key& key) {
+  meters_->error.Increment();
+  meters_->errors.Increment();
+  meters_->terminal_errors.Increment();
+  const std::lock_guard lock(mutex_);
+  const Instant now = Clock::now();
+  end_turn(key, now);
+  schedule_.succeeded(key, paced(key, std::nullopt), now);
 }
 
 Duration WorkQueue::failed(const Key& key) {

@@ -24,16 +24,21 @@ class WorkQueue {
   void add(const Key& key);
   std::optional<Key> take(const std::stop_token& stop);  // waits; empty once `stop` fires
 
-  // One of these ends each turn. The last two return the wait before the next.
-  void succeeded(const Key& key, std::optional<Duration> again);
+  // One of these ends each turn. A Duration is the wait before the next.
+  // This one is true when the key has just begun to spin.
+  bool succeeded(const Key& key, std::optional<Duration> again);
   Duration failed(const Key& key);
   Duration postponed(const Key& key);  // backs off, but is no error
+  void gave_up(const Key& key);        // an error, which waits for a change
+
+  bool busy();  // some turn has not ended
 
   void update_gauges();  // call it before a scrape
 
  private:
   struct Meters;
   Duration back_off(const Key& key, Duration at_most);
+  std::optional<Duration> paced(const Key& key, std::optional<Duration> again);
   void end_turn(const Key& key, Instant now);
 
   std::unique_ptr<Meters> meters_;
@@ -41,6 +46,7 @@ class WorkQueue {
   std::condition_variable_any changed_;
   Schedule schedule_;
   std::map<Key, Instant> running_;
+  std::map<Key, int> hurried_;  // how many turns in a row have asked for another at once
   std::uint64_t adds_counted_ = 0;
 };
 

@@ -1,0 +1,156 @@
+// The cache of one kind, for several readers. It does no I/O. Thread-safe.
+//
+// Watches fill it, and each change is stored before any reader is told. The answers to our own
+// requests are stored too, so it never lags our writes; readers hear of those from the watch.
+#pragma once
+
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <tuple>
+#include <vector>
+
+#include "rootward/kube/error.hpp"
+#include "rootward/kube/object.hpp"
+
+namespace rootward::detail {
+
+// What is kept of one object.
+struct Entry {
+  std::string uid{};
+  std::string version{};
+  std::int64_t generation = 0;
+  std::uint64_t readers = 0;  // a bit for each reader that sees it
+  std::string text{};         // the object or its metadata; empty if no reader reads either
+  std::string owner_name{};   // these two are of its controller, if a reader asks by owner
+  std::uint64_t owner_uid_hash = 0;
+  std::uint64_t status_digest = 0;
+  std::uint64_t applied_digest = 0;  // changes if a field that we applied may have
+  std::vector<std::pair<std::size_t, std::string>> indexed{};  // each index's number and value
+};
+using EntryPtr = std::shared_ptr<const Entry>;
+
+class KindCache {
+ public:
+  using Reader = std::size_t;
+  static constexpr Reader kMostReaders = 64;
+  static constexpr std::uint64_t bit(Reader reader) { return std::uint64_t{1} << reader; }
+
+  // These two run under no lock. Null stands for an object that is absent, or is not seen.
+  using Project = std::function<EntryPtr(const Object&)>;
+  using Changed =
+      std::function<void(Reader, const Key&, const EntryPtr& before, const EntryPtr& after)>;
+
+  // A reader's write, and the version that it builds on ("" for an absent object).
+  struct Writer {
+    Reader reader = 0;
+    std::string basis{};
+  };
+  class Request;
+
+  // There is one feed for each namespace, or one for all if none is named.
+  KindCache(const std::vector<std::string>& namespaces, Project project, Changed changed);
+
+  const std::vector<std::string>& feeds() const { return namespaces_; }
+  void list_started(std::size_t feed);
+  void put(std::size_t feed, const Object& object);
+  void erase(std::size_t feed, const Key& key, const std::string& version);
+  void list_finished(std::size_t feed, const std::string& version);
+  void watching(std::size_t feed);
+  void failed(std::size_t feed, const Error& error);
+
+  // In these an empty `ns` means any namespace.
+  std::optional<Error> gap(std::string_view ns) const;      // why it has never been listed
+  bool refused(std::string_view ns, ErrorCode code) const;  // since a watch last opened
+  std::vector<Key> keys(Reader reader, std::string_view ns = {}) const;
+  std::vector<Key> find(std::size_t index, std::string_view value, std::string_view ns = {}) const;
+
+  EntryPtr get(Reader reader, const Key& key) const;
+  std::vector<Key> owned_by(Reader reader, std::string_view owner_uid) const;
+
+  // A number that a reader keeps with an object for as long as it is cached; zero at first.
+  void set_note(Reader reader, const Key& key, std::uint64_t note);
+  std::uint64_t note(Reader reader, const Key& key) const;
+
+ private:
+  // For an object of which our requests have told us more than the watch has.
+  struct Ahead {
+    EntryPtr watched{};  // what the watch last delivered
+    std::string version{};
+    std::string deleted_uid{};
+    std::vector<std::pair<Writer, std::string>> writes{};  // each with the version that it made
+  };
+  struct Slot {
+    EntryPtr entry{};  // null only while ahead
+    unsigned listing = 0;
+    std::unique_ptr<Ahead> ahead{};
+    std::vector<std::uint64_t> notes{};
+  };
+  using Slots = std::map<Key, Slot>;
+  struct Feed {
+    unsigned listing = 0;
+    std::string listed_version{};
+    std::optional<Error> gap = Error(ErrorCode::Timeout, "the cache is not filled yet");
+    std::optional<ErrorCode> refusal{};
+  };
+  struct Change {
+    Key key{};
+    std::string version{};
+    EntryPtr before{};
+    EntryPtr after{};
+    std::uint64_t readers = 0;  // whom to tell
+  };
+  // A request that is out. Its writer is told of changes only once the answer shows whose they are.
+  struct Pending {
+    Key key{};
+    std::optional<Writer> writer{};
+    std::string uid{};  // as cached when it was sent
+    std::vector<Change> meanwhile{};
+  };
+
+  static bool made_by(const Writer& writer, const std::string& version, const Change& change);
+  std::optional<std::size_t> feed_of(std::string_view ns) const;
+  void deliver(std::size_t feed, const Key& key, const std::string& version, const EntryPtr& entry,
+               std::string_view uid);
+  Change accept(const Key& key, const std::string& version, const EntryPtr& entry,
+                std::string_view uid);
+  void store_answer(Pending& pending, const Key& key, const std::string& version, EntryPtr entry);
+  void store_absence(const Pending& pending);
+  static Ahead& run_ahead(Slot& slot);
+  void store(Slots::iterator slot, EntryPtr entry);
+  void announce(const Change& change) const;
+
+  const std::vector<std::string> namespaces_;
+  const Project project_;
+  const Changed changed_;
+
+  mutable std::mutex mutex_;
+  std::vector<Feed> feeds_;
+  Slots slots_;
+  std::set<std::tuple<std::size_t, std::string, Key>> index_;
+  std::set<std::pair<std::uint64_t, const Slots::value_type*>> by_owner_;
+  std::list<Pending> pending_;
+};
+
+// Make one before a request about one object is sent, and tell it the answer. One thread at a time.
+class KindCache::Request {
+ public:
+  // The key has no name if the server is to choose one. A writer is not told of its own change.
+  Request(KindCache& cache, const Key& key, std::optional<Writer> writer = {});
+  Request(const Request&) = delete;
+  Request& operator=(const Request&) = delete;
+  ~Request();
+
+  void found(const Object& object);
+  void found_none();
+
+ private:
+  KindCache& cache_;
+  std::list<Pending>::iterator pending_;
+};
+
+}  // namespace rootward::detail

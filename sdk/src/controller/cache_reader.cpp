@@ -1,0 +1,178 @@
+#include "cache_reader.hpp"
+
+#include <algorithm>
+
+#include "rootward/kube/detail/managed_fields.hpp"
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/log.hpp"
+#include "thrown.hpp"
+
+namespace rootward::detail {
+namespace {
+
+// Never with managedFields, which are often half of an object.
+Object in_form(const Object& object, Form form) {
+  Object part;
+  for (const auto& [name, value] : object.members()) {
+    if (name == "metadata") {
+      for (const auto& [field, content] : value.members()) {
+        if (field != "managedFields") part.edit(name).set(field, content);
+      }
+    } else if (form == Form::Whole || name == "apiVersion" || name == "kind") {
+      part.set(name, value);
+    }
+  }
+  return part;
+}
+
+std::uint64_t seal(const std::string& uid, std::uint64_t state, std::uint64_t digest) {
+  return stable_hash(concat(uid, '/', state, '/', digest));
+}
+
+}  // namespace
+
+std::uint64_t digest_of(const Json& json) {
+  return stable_hash(json.dump());
+}
+
+bool CacheReader::sees(const Object& object) const {
+  return covers(object.ns()) &&
+         (options_.selector.empty() || options_.selector.matches(object.labels())) &&
+         (!options_.filter || options_.filter(object));
+}
+
+// Whoever changes a field of ours takes it out of our managedFields entry, and a busy status
+// touches neither that nor the generation.
+std::uint64_t CacheReader::applied_digest(const std::vector<CacheReader*>& readers,
+                                          const Object& object) {
+  std::string entries;
+  for (const CacheReader* reader : readers) {
+    if (reader->options_.form != Form::Identity) continue;
+    if (const Json* ours = applied_entry(object, reader->options_.field_manager)) {
+      entries += ours->dump();
+    }
+  }
+  if (object.generation() == 0 || entries.empty()) return stable_hash(object.resource_version());
+  return stable_hash(concat(object.generation(), entries));
+}
+
+void CacheReader::add_index_values(const Object& object, Entry& entry) const {
+  for (std::size_t i = 0; i < options_.indexes.size(); ++i) {
+    try {
+      for (std::string& value : options_.indexes[i].values(object)) {
+        entry.indexed.emplace_back(binding_.first_index + i, std::move(value));
+      }
+    } catch (...) {
+      log::error("an index function failed: " + thrown(),
+                 {{"index", options_.indexes[i].name}, {"key", object.key().text()}});
+    }
+  }
+}
+
+// The readers come in the order of their forms, so the first that sees the object needs the most.
+EntryPtr CacheReader::project(const std::vector<CacheReader*>& readers, const Object& object) {
+  Entry entry{object.uid(), object.resource_version(), object.generation()};
+  std::optional<Object> part;
+  Form form = Form::Identity;
+  for (const CacheReader* reader : readers) {
+    if (!reader->sees(object)) continue;
+    entry.readers |= KindCache::bit(reader->binding_.number);
+    if (reader->options_.form == Form::Identity) {
+      const OwnerReference owner = object.controller().value_or(OwnerReference());
+      entry.owner_name = owner.name;
+      entry.owner_uid_hash = stable_hash(owner.uid);
+      entry.applied_digest = applied_digest(readers, object);
+      continue;
+    }
+    if (form != reader->options_.form) part = in_form(object, form = reader->options_.form);
+    if (entry.text.empty()) {
+      entry.text = part->dump();
+      entry.text.shrink_to_fit();
+      entry.status_digest = digest_of(object["status"]);
+    }
+    reader->add_index_values(*part, entry);
+  }
+  return entry.readers == 0 ? nullptr : std::make_shared<const Entry>(std::move(entry));
+}
+
+bool CacheReader::covers(std::string_view ns) const {
+  const std::vector<std::string>& ours = options_.namespaces;
+  return ns.empty() || ours.empty() || std::ranges::find(ours, ns) != ours.end();
+}
+
+std::optional<Error> CacheReader::gap(std::string_view ns) const {
+  if (!ns.empty() || options_.namespaces.empty()) return binding_.cache->gap(ns);
+  for (const std::string& each : options_.namespaces) {
+    if (std::optional<Error> found = binding_.cache->gap(each)) return found;
+  }
+  return {};
+}
+
+bool CacheReader::refused(ErrorCode code) const {
+  const auto refused_in = [&](std::string_view ns) { return binding_.cache->refused(ns, code); };
+  return options_.namespaces.empty() ? refused_in("")
+                                     : std::ranges::any_of(options_.namespaces, refused_in);
+}
+
+std::vector<Key> CacheReader::keys(std::string_view ns) const {
+  return binding_.cache->keys(binding_.number, ns);
+}
+
+std::vector<Key> CacheReader::find(std::string_view index, std::string_view value,
+                                   std::string_view ns) const {
+  const auto found = std::ranges::find(options_.indexes, index, &Index::name);
+  return binding_.cache->find(binding_.first_index + (found - options_.indexes.begin()), value, ns);
+}
+
+std::vector<Key> CacheReader::owned_by(std::string_view uid) const {
+  return binding_.cache->owned_by(binding_.number, uid);
+}
+
+EntryPtr CacheReader::get(const Key& key) const {
+  return binding_.cache->get(binding_.number, key);
+}
+
+Object CacheReader::object(const Entry& entry) const {
+  Object stored(Json::parse(entry.text));
+  if (options_.form == Form::Metadata && binding_.whole) return in_form(stored, Form::Metadata);
+  return stored;
+}
+
+std::optional<Object> CacheReader::read(const Client& client, const Key& key) const {
+  KindCache::Request request(*binding_.cache, key);
+  std::optional<Object> live = client.get(kind(), key, {.metadata_only = !binding_.whole});
+  live ? request.found(*live) : request.found_none();
+  return live;
+}
+
+Object CacheReader::write(const Client& client, const Key& key,
+                          const std::optional<std::string>& basis,
+                          const std::function<Object()>& send) const {
+  std::optional<KindCache::Writer> writer;
+  if (basis) writer = {binding_.number, *basis};
+  KindCache::Request request(*binding_.cache, key, std::move(writer));
+  Object stored = send();
+  if (!binding_.whole || stored.kind() == kind()) {
+    request.found(stored);
+  } else if (const std::optional<Object> converted = client.get(kind(), key)) {
+    request.found(*converted);
+  }
+  return stored;
+}
+
+void CacheReader::note_applied(const Object& stored, std::uint64_t digest) const {
+  const std::uint64_t state = options_.form == Form::Identity
+                                  ? applied_digest(*binding_.all, stored)
+                                  : digest_of(stored["status"]);
+  binding_.cache->set_note(binding_.number, stored.key(), seal(stored.uid(), state, digest));
+}
+
+bool CacheReader::has_applied(const Key& key, std::uint64_t digest) const {
+  const EntryPtr entry = get(key);
+  if (!entry) return false;
+  const std::uint64_t state =
+      options_.form == Form::Identity ? entry->applied_digest : entry->status_digest;
+  return binding_.cache->note(binding_.number, key) == seal(entry->uid, state, digest);
+}
+
+}  // namespace rootward::detail

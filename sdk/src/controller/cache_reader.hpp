@@ -1,0 +1,77 @@
+// One controller's view of one kind in the SharedCache: which objects it sees, how much of each,
+// and its requests about them. Thread-safe.
+#pragma once
+
+#include "rootward/kube/detail/kind_cache.hpp"
+#include "rootward/kube/selector.hpp"
+#include "rootward/sdk/controller.hpp"
+
+namespace rootward::detail {
+
+// How much of an object a reader needs. Identity includes its controller.
+enum class Form { Whole, Metadata, Identity };
+
+struct ReaderOptions {
+  Kind kind{};
+  Form form = Form::Whole;
+  std::vector<std::string> namespaces{};  // empty: all
+  LabelSelector selector{};
+  std::function<bool(const Object&)> filter{};  // for what a selector cannot say
+  std::vector<Index> indexes{};
+  std::string field_manager{};  // under which an Identity reader applies
+  std::function<void(const Key&, const EntryPtr& before, const EntryPtr& after)> changed{};
+};
+
+class CacheReader {
+ public:
+  struct Binding {
+    KindCache* cache = nullptr;
+    Kind kind{};         // in the version that is cached
+    bool whole = false;  // the cache must be given whole objects
+    KindCache::Reader number = 0;
+    std::size_t first_index = 0;
+    const std::vector<CacheReader*>* all = nullptr;  // the kind's readers
+  };
+
+  explicit CacheReader(ReaderOptions options) : options_(std::move(options)) {}
+  void bind(Binding binding) { binding_ = std::move(binding); }
+  // What the readers of a kind keep of an object between them; null if none sees it.
+  static EntryPtr project(const std::vector<CacheReader*>& readers, const Object& object);
+
+  const ReaderOptions& options() const { return options_; }
+  const Kind& kind() const { return binding_.kind; }
+
+  // In these an empty `ns` means any of its namespaces. See KindCache.
+  bool covers(std::string_view ns) const;
+  std::optional<Error> gap(std::string_view ns) const;
+  bool refused(ErrorCode code) const;
+  std::vector<Key> keys(std::string_view ns = {}) const;
+  std::vector<Key> find(std::string_view index, std::string_view value, std::string_view ns) const;
+  std::vector<Key> owned_by(std::string_view uid) const;
+  EntryPtr get(const Key& key) const;
+  Object object(const Entry& entry) const;  // in its form
+
+  // These two ask the server, and cache the answer. Of an owned object, read() may give only the
+  // metadata. If all that a write changes was done to the version `basis` ("" for an absent
+  // object), this reader is not told of it.
+  std::optional<Object> read(const Client& client, const Key& key) const;
+  Object write(const Client& client, const Key& key, const std::optional<std::string>& basis,
+               const std::function<Object()>& send) const;
+
+  // Whether applying the same again could change nothing: an owned object, or else a status.
+  void note_applied(const Object& stored, std::uint64_t digest) const;
+  bool has_applied(const Key& key, std::uint64_t digest) const;
+
+ private:
+  static std::uint64_t applied_digest(const std::vector<CacheReader*>& readers,
+                                      const Object& object);
+  bool sees(const Object& object) const;
+  void add_index_values(const Object& object, Entry& entry) const;
+
+  const ReaderOptions options_;
+  Binding binding_;
+};
+
+std::uint64_t digest_of(const Json& json);
+
+}  // namespace rootward::detail

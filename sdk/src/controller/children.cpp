@@ -1,0 +1,294 @@
+#include "children.hpp"
+
+#include <algorithm>
+
+#include "finalizers.hpp"
+#include "rootward/kube/detail/client_hooks.hpp"
+#include "rootward/kube/detail/managed_fields.hpp"
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/log.hpp"
+
+namespace rootward::detail {
+namespace {
+
+// An apply with a version that no object has can create, and nothing else.
+constexpr const char* kNoSuchVersion = "1";
+constexpr Duration kAskToBlockAgain = std::chrono::minutes(5);
+
+// The owner's reference comes first. An author's own choice of blockOwnerDeletion stays.
+Json references_with(const Object& owner, const Json& references) {
+  Json all = Json::array({controller_reference({owner.kind(), owner.name(), owner.uid()})});
+  for (const Json& other : references.items()) {
+    if (other["uid"] != owner.uid()) {
+      all.push_back(other);
+    } else if (other["blockOwnerDeletion"] == false) {
+      all.edit(0).set("blockOwnerDeletion", false);
+    }
+  }
+  return all;
+}
+
+// What they hold cannot be made again.
+bool holds_data(const Kind& kind) {
+  return kind.group().empty() &&
+         (kind.name() == "Secret" || kind.name() == "PersistentVolumeClaim");
+}
+
+}  // namespace
+
+// Fills in or drops the namespace, and refuses what the garbage collector or our watch would miss.
+Key Children::place(const CacheReader& reader, Key key) const {
+  const std::optional<Resource> resource = pass_.client().find_resource(reader.kind());
+  const bool namespaced = !resource || resource->namespaced;
+  if (!namespaced) key.ns.clear();
+  if (namespaced && key.ns.empty()) key.ns = pass_.object().ns();
+  std::string why;
+  if (key.name.empty()) {
+    why = "it needs a metadata.name";
+  } else if (!pass_.object().ns().empty() && key.ns != pass_.object().ns()) {
+    why =
+        "Kubernetes lets a namespaced object own only what is in its namespace. Write it with "
+        "the client, and delete it in a finalizer";
+  } else if (namespaced && key.ns.empty()) {
+    why = "its owner is cluster-scoped, so it needs a metadata.namespace";
+  } else if (!reader.covers(key.ns)) {
+    why = "we do not watch that namespace. Add it with --namespace, or use --all-namespaces";
+  } else {
+    return key;
+  }
+  throw Error(ErrorCode::BadInput,
+              concat(described(pass_.object().kind(), pass_.object().key()), " cannot own ",
+                     described(reader.kind(), key), ": ", why));
+}
+
+bool Children::controls(const EntryPtr& entry) const {
+  return entry && entry->owner_uid_hash == stable_hash(pass_.object().uid());
+}
+
+void Children::check_takeover(const Object& existing, const OwnedOptions& options) const {
+  const std::optional<OwnerReference> owner = existing.controller();
+  if (owner && owner->uid == pass_.object().uid()) return;
+  std::string why;
+  if (owner && owner->kind.same_as(pass_.object().kind()) && owner->name == pass_.object().name()) {
+    why = "it belongs to another owner of this name, and should soon be collected";
+  } else if (owner) {
+    why = concat("it belongs to ", described(owner->kind, {"", owner->name}),
+                 ". Choose another name");
+  } else if (!options.adopt &&
+             applied_entry(existing, field_manager_of(pass_.client())) == nullptr) {
+    why =
+        "it exists, and this operator did not make it. Choose another name, or take it over with "
+        "{.adopt = true}";
+  } else if (const std::optional<Object> live = pass_.read_self(); !live || live->deleting()) {
+    // A deletion with --cascade=orphan has set it free, and our reference would get it collected.
+    why = "its owner is being deleted";
+  } else {
+    return;
+  }
+  throw Error(ErrorCode::Conflict,
+              concat("cannot apply ", described(existing.kind(), existing.key()), ": ", why));
+}
+
+Applied Children::apply(Json manifest, const OwnedOptions& options) {
+  return write(Object(std::move(manifest)), options, Existing::Update);
+}
+
+Applied Children::create(Json manifest, const OwnedOptions& options) {
+  return write(Object(std::move(manifest)), options, Existing::Leave);
+}
+
+bool Children::may_block() const {
+  return Instant::clock::now() >= policy_.may_not_block_until.load();
+}
+
+// Where OwnerReferencesPermissionEnforcement is on, setting blockOwnerDeletion takes a right, and
+// so does any change to a reference. Only trying tells which form we may write.
+Object Children::send(const Json& body, bool& blocking,
+                      const std::function<Object(const Json&)>& request) {
+  const auto attempt = [&] {
+    Json sent = body;
+    Json& reference = sent.edit("metadata").edit("ownerReferences").edit(0);
+    if (blocking && !reference.contains("blockOwnerDeletion")) {
+      reference.set("blockOwnerDeletion", true);
+    }
+    return request(sent);
+  };
+  try {
+    return attempt();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::Forbidden) throw;
+  }
+  blocking = !blocking;
+  Object stored = attempt();
+  policy_.may_not_block_until = blocking ? Instant() : Instant::clock::now() + kAskToBlockAgain;
+  return stored;
+}
+
+Applied Children::write(Object manifest, const OwnedOptions& options, Existing existing) {
+  const CacheReader& reader = pass_.readers().owned(manifest.kind());
+  const Key key = place(reader, manifest.key());
+  std::int64_t& generation = wanted_[{&reader, key}];
+  Json& metadata = manifest.edit("metadata");
+  for (const char* field : {"namespace", "uid", "resourceVersion", "managedFields"}) {
+    metadata.erase(field);
+  }
+  if (!key.ns.empty()) metadata.set("namespace", key.ns);
+  metadata.set("ownerReferences", references_with(pass_.object(), metadata["ownerReferences"]));
+  bool blocking = may_block();
+  const auto digest = [base = digest_of(manifest)](bool blocks) { return base + (blocks ? 1 : 0); };
+
+  std::string uid;  // without one, we take it to be absent
+  std::string version;
+  if (const EntryPtr cached = reader.get(key); controls(cached)) {
+    uid = cached->uid;
+    version = cached->version;
+    generation = cached->generation;
+    if (existing == Existing::Leave || reader.has_applied(key, digest(true)) ||
+        reader.has_applied(key, digest(blocking))) {
+      return Applied::Unchanged;
+    }
+  }
+  for (int tries = 1;; ++tries) {
+    Object body = manifest;
+    std::optional<std::string> basis;
+    if (uid.empty() || tries <= kTriesWithVersion) {
+      basis = version;
+      body.set({"metadata", "resourceVersion"}, uid.empty() ? kNoSuchVersion : version);
+    }
+    if (!uid.empty()) body.set({"metadata", "uid"}, uid);
+    try {
+      const Object stored = send(body, blocking, [&](const Json& sent) {
+        return reader.write(pass_.client(), key, basis, [&] { return pass_.client().apply(sent); });
+      });
+      reader.note_applied(stored, digest(blocking));
+      generation = stored.generation();
+      if (uid.empty()) return Applied::Created;
+      return stored.resource_version() == version ? Applied::Unchanged : Applied::Changed;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::Conflict || tries == kMostWriteTries) throw;
+    }
+    const Object live = reader.read(pass_.client(), key).value_or(Object());
+    uid = live.uid();
+    version = live.resource_version();
+    if (!uid.empty()) check_takeover(live, options);
+    if (!uid.empty() && existing == Existing::Leave) return adopt(reader, live);
+  }
+}
+
+// Only its owner references change.
+Applied Children::adopt(const CacheReader& reader, const Object& child) {
+  const Key key = child.key();
+  wanted_[{&reader, key}] = child.generation();
+  if (child.controller()) return Applied::Unchanged;
+  const Json references = references_with(pass_.object(), child["metadata"]["ownerReferences"]);
+  const Json patch = {
+      {"metadata",
+       {{"resourceVersion", child.resource_version()}, {"ownerReferences", references}}}};
+  bool blocking = may_block();
+  send(patch, blocking, [&](const Json& sent) {
+    return reader.write(pass_.client(), key, {},
+                        [&] { return pass_.client().patch(reader.kind(), key, sent); });
+  });
+  return Applied::Changed;
+}
+
+std::vector<Key> Children::owned(const Kind& kind) const {
+  const CacheReader& reader = pass_.readers().owned(kind);
+  if (const std::optional<Error> gap = reader.gap(pass_.object().ns())) throw Error(*gap);
+  return reader.owned_by(pass_.object().uid());
+}
+
+bool Children::keep(const Kind& kind, Key key) {
+  const CacheReader& reader = pass_.readers().owned(kind);
+  key = place(reader, std::move(key));
+  if (const std::optional<Error> gap = reader.gap(key.ns)) throw Error(*gap);
+  const EntryPtr cached = reader.get(key);
+  std::int64_t& generation = wanted_[{&reader, key}];
+  if (!controls(cached)) return false;
+  generation = std::max(generation, cached->generation);
+  return true;
+}
+
+// A deletion cannot be taken back, so it never rests on a cached spec. Reading a newer one wakes
+// us.
+bool Children::may_prune() const {
+  const std::optional<Object> live = pass_.read_self();
+  if (!live || live->deleting() != pass_.object().deleting()) return false;
+  if (has_finalizer(*live, "orphan")) return false;
+  if (live->generation() > 0) return live->generation() == pass_.object().generation();
+  const auto substance = [](Json object) {
+    object.erase("metadata");
+    object.erase("status");
+    return object;
+  };
+  return substance(*live) == substance(pass_.object());
+}
+
+// Others may make objects for the same owner, as Kubernetes makes a Service's slices.
+bool Children::is_ours_alone(const Object& child) const {
+  const auto applied = [&](const std::string& manager) {
+    return applied_entry(child, manager) != nullptr;
+  };
+  return child.controller().value_or(OwnerReference()).uid == pass_.object().uid() &&
+         applied(field_manager_of(pass_.client())) &&
+         std::ranges::none_of(policy_.other_managers, applied);
+}
+
+void Children::prune() {
+  std::vector<const CacheReader*> readers = pass_.readers().owned();
+  std::erase_if(readers, [](const CacheReader* reader) { return holds_data(reader->kind()); });
+  prune(readers);
+}
+
+void Children::prune(const Kind& kind) {
+  prune(std::vector{&pass_.readers().owned(kind)});
+}
+
+void Children::prune(const std::vector<const CacheReader*>& readers) {
+  // The failure may have come before what is wanted was applied.
+  if (handling_failure()) return;
+  bool checked = false;
+  for (const CacheReader* reader : readers) {
+    // Once it is listed, each object that it brings wakes its owner.
+    if (reader->gap(pass_.object().ns())) continue;
+    for (const Key& key : reader->owned_by(pass_.object().uid())) {
+      if (wanted_.contains({reader, key})) continue;
+      if (!checked && !may_prune()) return;
+      checked = true;
+      const std::optional<Object> live = reader->read(pass_.client(), key);
+      if (!live || live->deleting() || !is_ours_alone(*live)) continue;
+      try {
+        // This client's write hooks tell the cache.
+        pass_.tools().client.remove(reader->kind(), key, {.uid = live->uid()});
+        log::info("pruned", {{"kind", reader->kind().name()}, {"pruned", key.text()}});
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::Conflict) throw;  // a namesake has replaced it
+      }
+    }
+  }
+}
+
+rollout::Summary Children::rollouts() const {
+  if (pass_.tools().tracker == nullptr) {
+    throw Error(ErrorCode::BadInput, "Context::rollouts() needs Operator::track_rollouts()");
+  }
+  const std::vector<Kind> workloads = pass_.tools().tracker->kinds();
+  rollout::SummaryOptions options;
+  for (const CacheReader* reader : pass_.readers().owned()) {
+    const auto is_it = [&](const Kind& kind) { return kind.same_as(reader->kind()); };
+    if (std::none_of(workloads.begin(), workloads.end(), is_it)) continue;
+    for (const auto& [which, generation] : wanted_) {
+      if (which.first != reader || generation == 0) continue;
+      Object expected(outline(reader->kind(), which.second));
+      expected.set({"metadata", "generation"}, generation);
+      // The tracker may still know a namesake that is gone.
+      if (const EntryPtr cached = reader->get(which.second)) {
+        expected.set({"metadata", "uid"}, cached->uid);
+      }
+      options.expected.push_back(std::move(expected));
+    }
+  }
+  return rollout::Summary(pass_.tools().tracker->owned_by(pass_.object().uid()), options);
+}
+
+}  // namespace rootward::detail

@@ -1,0 +1,49 @@
+// What one pass applies, keeps and prunes of the objects that its object controls. One thread at
+// a time.
+#pragma once
+
+#include "pass.hpp"
+#include "schedule.hpp"
+
+namespace rootward::detail {
+
+// What a controller's passes share.
+struct ChildPolicy {
+  std::vector<std::string> other_managers{};   // of the other controllers of its kind
+  std::atomic<Instant> may_not_block_until{};  // blockOwnerDeletion was refused a while before
+};
+
+class Children {
+ public:
+  Children(const Pass& pass, ChildPolicy& policy) : pass_(pass), policy_(policy) {}
+
+  // See Context.
+  Applied apply(Json manifest, const OwnedOptions& options);
+  Applied create(Json manifest, const OwnedOptions& options);
+  std::vector<Key> owned(const Kind& kind) const;
+  bool keep(const Kind& kind, Key key);
+  void prune();
+  void prune(const Kind& kind);
+  rollout::Summary rollouts() const;
+
+ private:
+  enum class Existing { Update, Leave };
+
+  Applied write(Object manifest, const OwnedOptions& options, Existing existing);
+  Applied adopt(const CacheReader& reader, const Object& child);
+  bool may_block() const;
+  Object send(const Json& body, bool& blocking, const std::function<Object(const Json&)>& request);
+  void prune(const std::vector<const CacheReader*>& readers);
+  Key place(const CacheReader& reader, Key key) const;
+  bool controls(const EntryPtr& entry) const;
+  void check_takeover(const Object& existing, const OwnedOptions& options) const;
+  bool may_prune() const;
+  bool is_ours_alone(const Object& child) const;
+
+  const Pass& pass_;
+  ChildPolicy& policy_;
+  // What prune() spares, each with the generation that it is known to have, or zero.
+  std::map<std::pair<const CacheReader*, Key>, std::int64_t> wanted_;
+};
+
+}  // namespace rootward::detail

@@ -1,0 +1,71 @@
+#include "rootward/sdk/context.hpp"
+
+#include "children.hpp"
+#include "rootward/kube/detail/condition.hpp"
+#include "status_writer.hpp"
+
+namespace rootward {
+
+const Client& Context::client() const {
+  return pass_->tools().client;
+}
+std::stop_token Context::stop_token() const {
+  return client().stop_token();
+}
+const Cache& Context::cache() const {
+  return pass_->cache();
+}
+void Context::event(EventType type, std::string_view reason, std::string_view message) {
+  pass_->event(type, reason, message);
+}
+
+Applied Context::apply_owned(Json object, const OwnedOptions& options) {
+  return children_->apply(std::move(object), options);
+}
+Applied Context::create_owned(Json object, const OwnedOptions& options) {
+  return children_->create(std::move(object), options);
+}
+std::vector<Key> Context::owned(const Kind& kind) const {
+  return children_->owned(kind);
+}
+bool Context::keep(const Kind& kind, Key key) {
+  return children_->keep(kind, std::move(key));
+}
+void Context::prune() {
+  children_->prune();
+}
+void Context::prune(const Kind& kind) {
+  children_->prune(kind);
+}
+rollout::Summary Context::rollouts() const {
+  return children_->rollouts();
+}
+
+void Context::apply_status(const Json& status) {
+  status_->apply(status);
+}
+void Context::set_condition(Json condition) {
+  status_->set_condition(std::move(condition));
+}
+void Context::set_condition(std::string_view type, ConditionStatus status, std::string_view reason,
+                            std::string_view message) {
+  set_condition(condition(type, status, reason, message));
+}
+void Context::set_condition(std::string_view type, bool status, std::string_view reason,
+                            std::string_view message) {
+  set_condition(condition(type, status, reason, message));
+}
+
+Json Context::condition(std::string_view type, bool status, std::string_view reason,
+                        std::string_view message) const {
+  return detail::condition(pass_->object(), type, status, reason, message);
+}
+
+Json Context::condition(std::string_view type, ConditionStatus status, std::string_view reason,
+                        std::string_view message) const {
+  std::optional<bool> known;
+  if (status != ConditionStatus::Unknown) known = status == ConditionStatus::True;
+  return detail::condition(pass_->object(), type, known, reason, message);
+}
+
+}  // namespace rootward

@@ -1,0 +1,172 @@
+#include "controller.hpp"
+
+#include <prometheus/gauge.h>
+#include <prometheus/registry.h>
+
+#include <random>
+
+#include "finalizers.hpp"
+#include "rootward/admission/guard.hpp"
+#include "rootward/kube/log.hpp"
+#include "thrown.hpp"
+
+namespace rootward::detail {
+namespace {
+
+std::vector<std::string> other_managers(const ControllerSpec& spec,
+                                        const std::vector<ControllerSpec>& all) {
+  std::vector<std::string> managers;
+  for (const ControllerSpec& other : all) {
+    if (&other != &spec && other.kind.same_as(spec.kind)) {
+      managers.push_back(other.options.field_manager);
+    }
+  }
+  return managers;
+}
+
+// The guard says to wait for a rollout, which is no fault of ours. Call it from a catch block.
+bool is_held_by_guard() try { throw; } catch (const Error& error) {
+  return admission::is_guard_denial(error);
+} catch (...) {
+  return false;
+}
+
+}  // namespace
+
+Controller::Controller(const ControllerSpec& spec, const std::vector<ControllerSpec>& all,
+                       SharedCache& cache, const Client& client,
+                       const std::vector<std::string>& namespaces, prometheus::Registry& registry)
+    : spec_(spec),
+      registry_(registry),
+      queue_({spec_.options.first_retry, spec_.options.longest_retry, std::random_device()()},
+             spec_.options.name, spec_.options.workers, registry),
+      readers_(cache, client, spec_, namespaces, [this](const Key& key) { queue_.add(key); }),
+      child_policy_{.other_managers = other_managers(spec, all)},
+      condition_owners_(!child_policy_.other_managers.empty()) {}
+
+void Controller::start(const Tools& tools) {
+  readers_.open();
+  if (tools.tracker != nullptr) {
+    verdicts_ = tools.tracker->subscribe([this](const rollout::Change& change) {
+      for (const OwnerReference& owner : change.rollout().owners()) {
+        if (!owner.kind.same_as(spec_.kind)) continue;
+        readers_.wake_owner(change.rollout().key().ns, owner.name);
+      }
+    });
+  }
+  Tools ours = tools;
+  ours.client = tools.client.with_field_manager(spec_.options.field_manager);
+  for (int i = 0; i < spec_.options.workers; ++i) {
+    workers_.emplace_back([this, ours] { work(ours); });
+  }
+  log::info("reconciling",
+            {{"controller", spec_.options.name}, {"workers", spec_.options.workers}});
+}
+
+void Controller::join() {
+  workers_.clear();
+  verdicts_.reset();
+}
+
+void Controller::work(const Tools& tools) {
+  const std::stop_token stop = tools.client.stop_token();
+  while (const std::optional<Key> key = queue_.take(stop)) {
+    Json fields = {{"controller", spec_.options.name}};
+    if (!key->ns.empty()) fields.set("namespace", key->ns);
+    const log::Scope scope(fields.set("name", key->name));
+    try {
+      const std::optional<Duration> again = take_turn(tools, *key);
+      if (!queue_.succeeded(*key, again)) continue;
+      log::warning(
+          "the reconciler keeps asking to run again at once, so it is slowed down. Give "
+          "Next::after a delay that lies in the future",
+          {{"delay_ms", again->count()}});
+    } catch (...) {
+      settle_failure(*key, stop);
+    }
+  }
+}
+
+void Controller::settle_failure(const Key& key, const std::stop_token& stop) try {
+  if (!stop.stop_requested()) throw;
+  queue_.postponed(key);
+} catch (const TerminalError& error) {
+  queue_.gave_up(key);
+  log::error(error.what(), {{"retry_in", "after a change"}});
+} catch (const Error& error) {
+  const bool waiting = admission::is_guard_denial(error);
+  const Duration wait = waiting ? queue_.postponed(key) : queue_.failed(key);
+  (waiting ? log::info : log::error)(error.what(), {{"retry_in", format_duration(wait)}});
+} catch (...) {
+  log::error("the reconciler failed: " + thrown(),
+             {{"retry_in", format_duration(queue_.failed(key))}});
+}
+
+std::optional<Duration> Controller::take_turn(const Tools& tools, const Key& key) {
+  while (const std::optional<Object> removed = readers_.first_removed(key)) {
+    readers_.drop_first_removed(key);
+    try {
+      spec_.options.on_removed(*removed);
+    } catch (...) {
+      log::error("on_removed failed: " + thrown());
+    }
+  }
+  const auto [entry, reader] = readers_.subject(key);
+  if (!entry) return {};
+  Pass pass(tools, readers_, *reader, reader->object(*entry));
+  try {
+    return reconcile(pass);
+  } catch (...) {
+    if (!tools.client.stop_token().stop_requested() && !is_held_by_guard()) {
+      pass.event(EventType::Warning, "ReconcileFailed",
+                 (pass.object().deleting() ? "the deletion is blocked: " : "") + thrown());
+    }
+    throw;
+  }
+}
+
+std::optional<Duration> Controller::reconcile(Pass& pass) {
+  const Object& object = pass.object();
+  const Finalizer& finalizer = spec_.options.finalizer;
+  if (finalizer.clean_up && !object.deleting() &&
+      !pass.add_finalizer(finalizer.name, spec_.options.label_selector) && !object.deleting()) {
+    return {};
+  }
+  log::debug("reconciling", {{"resourceVersion", object.resource_version()}});
+  Children children(pass, child_policy_);
+  StatusWriter status(pass, condition_owners_);
+  Context context(pass, children, status);
+  if (!object.deleting()) {
+    const Next next = spec_.reconciler(object, context);
+    status.finish();
+    return next.delay();
+  }
+  // The status is never finished here: a later try may need any of it.
+  if (!finalizer.clean_up || !has_finalizer(object, finalizer.name)) return {};
+  const std::optional<Duration> delay = finalizer.clean_up(object, context).delay();
+  if (!delay) pass.remove_finalizer(finalizer.name);
+  return delay;
+}
+
+void Controller::update_gauges() {
+  queue_.update_gauges();
+  std::map<prometheus::Labels, bool> blocked;
+  for (const auto* readers : {&readers_.readable(), &readers_.owned()}) {
+    for (const CacheReader* reader : *readers) {
+      for (const auto& [code, reason] : {std::pair(ErrorCode::NotServed, "NotServed"),
+                                         std::pair(ErrorCode::Forbidden, "Forbidden")}) {
+        blocked[{{"controller", spec_.options.name},
+                 {"group", std::string(reader->kind().group())},
+                 {"kind", reader->kind().name()},
+                 {"reason", reason}}] |= reader->refused(code);
+      }
+    }
+  }
+  auto& family = prometheus::BuildGauge()
+                     .Name("rootward_controller_watch_blocked")
+                     .Help("1 while a controller cannot watch a kind that it needs.")
+                     .Register(registry_);
+  for (const auto& [labels, is_blocked] : blocked) family.Add(labels).Set(is_blocked ? 1 : 0);
+}
+
+}  // namespace rootward::detail

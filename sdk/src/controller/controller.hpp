@@ -1,0 +1,43 @@
+// One controller's queue and workers. It works only between start() and join(), which belong to
+// one thread. The rest is thread-safe.
+#pragma once
+
+#include <thread>
+
+#include "children.hpp"
+#include "status_writer.hpp"
+#include "work_queue.hpp"
+
+namespace rootward::detail {
+
+class Controller {
+ public:
+  // `all` includes `spec`. They, the cache and the registry must outlive it.
+  Controller(const ControllerSpec& spec, const std::vector<ControllerSpec>& all, SharedCache& cache,
+             const Client& client, const std::vector<std::string>& namespaces,
+             prometheus::Registry& registry);
+
+  // What `tools` points to must last until join(), which waits for their client's token.
+  void start(const Tools& tools);
+  void join();
+
+  bool busy() { return queue_.busy(); }
+  void update_gauges();
+
+ private:
+  void work(const Tools& tools);
+  void settle_failure(const Key& key, const std::stop_token& stop);
+  std::optional<Duration> take_turn(const Tools& tools, const Key& key);
+  std::optional<Duration> reconcile(Pass& pass);
+
+  const ControllerSpec& spec_;
+  prometheus::Registry& registry_;
+  WorkQueue queue_;
+  ControllerCache readers_;
+  ChildPolicy child_policy_;
+  ConditionOwners condition_owners_;
+  rollout::Subscription verdicts_;
+  std::vector<std::jthread> workers_;
+};
+
+}  // namespace rootward::detail

@@ -1,0 +1,249 @@
+#include "controller_cache.hpp"
+
+#include <algorithm>
+
+#include "finalizers.hpp"
+#include "rootward/kube/detail/client_hooks.hpp"
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/log.hpp"
+#include "thrown.hpp"
+
+namespace rootward {
+namespace detail {
+namespace {
+
+bool is_child_of(const Kind& owner_kind, const Object& object) {
+  const std::optional<OwnerReference> owner = object.controller();
+  // Our root owner may be of the reconciled kind, and its metrics Service is not for pruning.
+  return owner && owner->kind.same_as(owner_kind) &&
+         !(object.label("app.kubernetes.io/managed-by") == "rootward" &&
+           object.label("rootward.io/name"));
+}
+
+// A kind without generations passes every change.
+bool same_generation(const EntryPtr& before, const EntryPtr& after) {
+  return before && after && before->uid == after->uid && after->generation > 0 &&
+         before->generation == after->generation;
+}
+
+void sort_distinct(std::vector<Key>& keys) {
+  std::sort(keys.begin(), keys.end());
+  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+}
+
+}  // namespace
+
+ControllerCache::ControllerCache(SharedCache& shared, const Client& client,
+                                 const ControllerSpec& spec,
+                                 const std::vector<std::string>& namespaces,
+                                 std::function<void(const Key&)> wake)
+    : client_(client), kind_(spec.kind), options_(spec.options), wake_(std::move(wake)) {
+  const LabelSelector selector = LabelSelector::parse(options_.label_selector);
+  readable_.push_back(
+      &shared.add({.kind = kind_,
+                   .namespaces = namespaces,
+                   .selector = selector,
+                   .indexes = indexes_of(kind_),
+                   .changed = std::bind_front(&ControllerCache::own_changed, this)}));
+  if (options_.finalizer.clean_up && !selector.empty()) {
+    const auto filter = [this, selector](const Object& object) {
+      return awaits_clean_up_outside(selector, options_.finalizer.name, object);
+    };
+    const auto changed = [this](const Key& key, const EntryPtr&, const EntryPtr& after) {
+      if (open_ && after) wake_(key);
+    };
+    unselected_ = &shared.add(
+        {.kind = kind_, .namespaces = namespaces, .filter = filter, .changed = changed});
+  }
+  for (std::size_t i = 0; i < options_.watches.size(); ++i) {
+    const Watched& watched = options_.watches[i];
+    const auto changed = [this, i](const Key&, const EntryPtr& before, const EntryPtr& after) {
+      watched_changed(i, before, after);
+    };
+    readable_.push_back(
+        &shared.add({.kind = watched.kind,
+                     .form = watched.metadata_only ? Form::Metadata : Form::Whole,
+                     .namespaces = watched.namespaces.empty() ? namespaces : watched.namespaces,
+                     .selector = LabelSelector::parse(watched.label_selector),
+                     .indexes = indexes_of(watched.kind),
+                     .changed = changed}));
+  }
+  for (const Kind& kind : options_.owns) {
+    owned_.push_back(
+        &shared.add({.kind = kind,
+                     .form = Form::Identity,
+                     .namespaces = namespaces,
+                     .filter = std::bind_front(is_child_of, kind_),
+                     .field_manager = options_.field_manager,
+                     .changed = std::bind_front(&ControllerCache::owned_changed, this)}));
+  }
+}
+
+std::vector<Index> ControllerCache::indexes_of(const Kind& kind) const {
+  std::vector<Index> found = options_.indexes;
+  std::erase_if(found, [&](const Index& index) { return !index.kind.same_as(kind); });
+  return found;
+}
+
+void ControllerCache::open() {
+  open_ = true;
+  for (const CacheReader* reader : {readable_.front(), unselected_}) {
+    if (reader == nullptr) continue;
+    for (const Key& key : reader->keys()) wake_(key);
+  }
+}
+
+void ControllerCache::own_changed(const Key& key, const EntryPtr& before, const EntryPtr& after) {
+  if (!open_) return;
+  if (options_.on_removed && before && (!after || after->uid != before->uid)) {
+    const std::lock_guard lock(mutex_);
+    removed_.emplace(key, before);
+  }
+  const auto finalized = [this](const EntryPtr& entry) {
+    return options_.finalizer.clean_up &&
+           has_finalizer(readable_.front()->object(*entry), options_.finalizer.name);
+  };
+  const bool muted = options_.generation_only && same_generation(before, after) &&
+                     finalized(before) == finalized(after);
+  if (!muted) wake_(key);
+}
+
+void ControllerCache::watched_changed(std::size_t which, const EntryPtr& before,
+                                      const EntryPtr& after) const {
+  const Watched& watched = options_.watches[which];
+  if (!open_ || !watched.map || (watched.generation_only && same_generation(before, after))) return;
+  for (const EntryPtr& entry : {before, after}) {
+    if (!entry) continue;
+    const Object object = readable_[which + 1]->object(*entry);
+    try {
+      for (const Key& key : watched.map(object, cache())) {
+        wake_owner(key.ns.empty() ? object.ns() : key.ns, key.name);
+      }
+    } catch (...) {
+      log::error("a mapping function failed: " + thrown(),
+                 {{"kind", watched.kind.name()}, {"key", object.key().text()}});
+    }
+  }
+}
+
+void ControllerCache::owned_changed(const Key& key, const EntryPtr& before,
+                                    const EntryPtr& after) const {
+  if (before) wake_owner(key.ns, before->owner_name);
+  if (after && (!before || before->owner_name != after->owner_name)) {
+    wake_owner(key.ns, after->owner_name);
+  }
+}
+
+// An object that is not cached yet will be woken when it is.
+void ControllerCache::wake_owner(const std::string& ns, const std::string& name) const {
+  if (!open_) return;
+  for (const Key& key : {Key{ns, name}, Key{"", name}}) {
+    if (subject(key).first) return wake_(key);
+  }
+}
+
+std::pair<EntryPtr, const CacheReader*> ControllerCache::subject(const Key& key) const {
+  for (const CacheReader* reader : {readable_.front(), unselected_}) {
+    if (EntryPtr entry = reader != nullptr ? reader->get(key) : nullptr) return {entry, reader};
+  }
+  return {};
+}
+
+std::optional<Object> ControllerCache::first_removed(const Key& key) const {
+  const std::lock_guard lock(mutex_);
+  const auto found = removed_.lower_bound(key);
+  if (found == removed_.end() || found->first != key) return {};
+  return readable_.front()->object(*found->second);
+}
+
+void ControllerCache::drop_first_removed(const Key& key) {
+  const std::lock_guard lock(mutex_);
+  removed_.erase(removed_.lower_bound(key));
+}
+
+const CacheReader& ControllerCache::owned(const Kind& kind) const {
+  for (const CacheReader* reader : owned_) {
+    if (reader->kind().same_as(kind)) return *reader;
+  }
+  throw Error(ErrorCode::BadInput,
+              concat("the controller of ", kind_.name(), " owns no kind ", in_quotes(kind.name()),
+                     " of ", in_quotes(kind.api_version()), ". Add it to ControllerOptions::owns"));
+}
+
+std::vector<const CacheReader*> ControllerCache::filled(const Kind& kind,
+                                                        std::string_view ns) const {
+  std::vector<const CacheReader*> found;
+  for (const CacheReader* reader : readable_) {
+    if (!reader->kind().same_as(kind) || !reader->covers(ns)) continue;
+    if (const std::optional<Error> gap = reader->gap(ns)) throw Error(*gap);
+    found.push_back(reader);
+  }
+  if (!found.empty()) return found;
+  throw Error(ErrorCode::BadInput,
+              concat("the controller of ", kind_.name(), " caches no ", in_quotes(kind.name()),
+                     ns.empty() ? "" : " in namespace " + in_quotes(ns),
+                     ". Add it to ControllerOptions::watches, or ask the client"));
+}
+
+std::string_view ControllerCache::namespace_for(const Kind& kind, std::string_view ns) const {
+  const std::optional<Resource> resource = known_resource(client_, kind);
+  return resource && !resource->namespaced ? std::string_view() : ns;
+}
+
+std::optional<Object> ControllerCache::get(const Kind& kind, const Key& key) const {
+  const std::optional<Resource> resource = known_resource(client_, kind);
+  const Key exact{std::string(namespace_for(kind, key.ns)), key.name};
+  if (resource && resource->namespaced && key.ns.empty()) {
+    // Any default would answer "absent" for an object that is elsewhere.
+    throw Error(ErrorCode::BadInput, concat("cannot look up the ", kind.name(), ' ',
+                                            in_quotes(key.name), ": its key needs a namespace"));
+  }
+  for (const CacheReader* reader : filled(kind, exact.ns)) {
+    if (const EntryPtr entry = reader->get(exact)) return reader->object(*entry);
+  }
+  return {};
+}
+
+std::vector<Key> ControllerCache::keys(const Kind& kind, std::string_view ns) const {
+  ns = namespace_for(kind, ns);
+  std::vector<Key> all;
+  for (const CacheReader* reader : filled(kind, ns)) {
+    for (Key& key : reader->keys(ns)) all.push_back(std::move(key));
+  }
+  sort_distinct(all);
+  return all;
+}
+
+std::vector<Key> ControllerCache::find(std::string_view index, std::string_view value,
+                                       std::string_view ns) const {
+  const auto named = std::ranges::find(options_.indexes, index, &Index::name);
+  if (named == options_.indexes.end()) {
+    throw Error(ErrorCode::BadInput,
+                concat("the controller of ", kind_.name(), " has no index ", in_quotes(index),
+                       ". Add it to ControllerOptions::indexes"));
+  }
+  ns = namespace_for(named->kind, ns);
+  std::vector<Key> all;
+  for (const CacheReader* reader : filled(named->kind, ns)) {
+    for (Key& key : reader->find(index, value, ns)) all.push_back(std::move(key));
+  }
+  sort_distinct(all);
+  return all;
+}
+
+}  // namespace detail
+
+std::optional<Object> Cache::get(const Kind& kind, const Key& key) const {
+  return readers_->get(kind, key);
+}
+
+std::vector<Key> Cache::keys(const Kind& kind, std::string_view ns) const {
+  return readers_->keys(kind, ns);
+}
+
+std::vector<Key> Cache::find(std::string_view index, std::string_view value,
+                             std::string_view ns) const {
+  return readers_->find(index, value, ns);
+}
+
+}  // namespace rootward

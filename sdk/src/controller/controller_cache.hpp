@@ -1,0 +1,58 @@
+// One controller's readers of the SharedCache, and which keys each change wakes. Thread-safe.
+#pragma once
+
+#include "shared_cache.hpp"
+#include "spec.hpp"
+
+namespace rootward::detail {
+
+class ControllerCache {
+ public:
+  // Adds its readers to `shared`, which is yet to start. `spec` must outlive it.
+  ControllerCache(SharedCache& shared, const Client& client, const ControllerSpec& spec,
+                  const std::vector<std::string>& namespaces, std::function<void(const Key&)> wake);
+
+  // Wakes every object, and from now on those that change. A standby keeps no queue.
+  void open();
+  // Wakes the object that a reference names from `ns`.
+  void wake_owner(const std::string& ns, const std::string& name) const;
+
+  // The object to reconcile or clean up, and the reader that has it; or two nulls.
+  std::pair<EntryPtr, const CacheReader*> subject(const Key& key) const;
+  // For ControllerOptions::on_removed: the oldest object of this key that is still to be reported.
+  std::optional<Object> first_removed(const Key& key) const;
+  void drop_first_removed(const Key& key);
+
+  const std::vector<const CacheReader*>& readable() const { return readable_; }
+  const std::vector<const CacheReader*>& owned() const { return owned_; }
+  const CacheReader& owned(const Kind& kind) const;  // throws Error (BadInput)
+
+  // For Cache.
+  Cache cache() const { return Cache(*this); }
+  std::optional<Object> get(const Kind& kind, const Key& key) const;
+  std::vector<Key> keys(const Kind& kind, std::string_view ns) const;
+  std::vector<Key> find(std::string_view index, std::string_view value, std::string_view ns) const;
+
+ private:
+  std::vector<Index> indexes_of(const Kind& kind) const;
+  void own_changed(const Key& key, const EntryPtr& before, const EntryPtr& after);
+  void watched_changed(std::size_t which, const EntryPtr& before, const EntryPtr& after) const;
+  void owned_changed(const Key& key, const EntryPtr& before, const EntryPtr& after) const;
+  std::vector<const CacheReader*> filled(const Kind& kind, std::string_view ns) const;
+  std::string_view namespace_for(const Kind& kind, std::string_view ns) const;
+
+  const Client client_;
+  const Kind& kind_;
+  const ControllerOptions& options_;
+  const std::function<void(const Key&)> wake_;
+  std::atomic<bool> open_ = false;
+
+  std::vector<const CacheReader*> readable_;  // the reconciled kind, then the watched ones
+  std::vector<const CacheReader*> owned_;
+  const CacheReader* unselected_ = nullptr;  // objects outside the selector that await clean-up
+
+  mutable std::mutex mutex_;
+  std::multimap<Key, EntryPtr> removed_;
+};
+
+}  // namespace rootward::detail

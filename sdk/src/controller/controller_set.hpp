@@ -1,0 +1,34 @@
+// All of an Operator's controllers, and the cache that they share, which fills from the start.
+// start() and join() belong to one thread. The rest is thread-safe.
+#pragma once
+
+#include "controller.hpp"
+
+namespace rootward::detail {
+
+class ControllerSet {
+ public:
+  // Throws Error (BadInput).
+  ControllerSet(std::vector<ControllerSpec> specs, const Client& client,
+                const std::vector<std::string>& namespaces,
+                std::shared_ptr<prometheus::Registry> registry);
+
+  // See Controller.
+  void start(const Tools& tools);
+  void join();
+  bool busy();
+  void update_gauges();
+
+  bool empty() const { return controllers_.empty(); }
+  const SharedCache& cache() const { return cache_; }
+  const WriteHooks& write_hooks() const { return write_hooks_; }
+
+ private:
+  std::vector<ControllerSpec> specs_;
+  const std::shared_ptr<prometheus::Registry> registry_;
+  WriteHooks write_hooks_;
+  std::deque<Controller> controllers_;
+  SharedCache cache_;  // last, since its watches call the controllers
+};
+
+}  // namespace rootward::detail

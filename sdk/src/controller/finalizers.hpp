@@ -1,0 +1,28 @@
+// Decisions about a controller's finalizer. Pure functions.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "rootward/admission/review.hpp"
+#include "rootward/kube/selector.hpp"
+
+namespace rootward::detail {
+
+bool has_finalizer(const Object& object, std::string_view name);
+// A JSON patch, which fails only if the finalizers have changed or the object was replaced.
+Json finalizer_patch(const Object& object, const std::string& name, bool present);
+
+// Copies of an operator may share a finalizer, and divide the objects by label_selector. Each
+// writes its selector into this annotation, so that none cleans up what another still selects.
+std::string selector_annotation(std::string_view finalizer);
+bool recorded_selector_matches(const Object& object, std::string_view finalizer);
+// It is being deleted, and has the finalizer, but nobody is known to select it any more.
+bool awaits_clean_up_outside(const LabelSelector& selector, std::string_view finalizer,
+                             const Object& object);
+
+// Whether an update touches nothing but these finalizers and their annotations. Our own webhooks
+// allow that, or an object that a stricter rule refuses could never be reconciled or deleted.
+bool changes_only(const std::set<std::string>& finalizers, const admission::Request& request);
+
+}  // namespace rootward::detail

@@ -1,0 +1,139 @@
+#include "shared_cache.hpp"
+
+#include <algorithm>
+
+#include "rootward/kube/detail/client_hooks.hpp"
+#include "rootward/kube/detail/strings.hpp"
+
+namespace rootward::detail {
+namespace {
+
+// Empty for all.
+std::vector<std::string> namespaces_of(const std::vector<CacheReader*>& readers) {
+  std::vector<std::string> all;
+  for (const CacheReader* reader : readers) {
+    const std::vector<std::string>& wanted = reader->options().namespaces;
+    if (wanted.empty()) return {};
+    all.insert(all.end(), wanted.begin(), wanted.end());
+  }
+  return all;
+}
+
+// Selectors have no "or", so readers that differ get everything, and each selects for itself.
+std::string selector_of(const std::vector<CacheReader*>& readers) {
+  std::string first = readers.front()->options().selector.text();
+  for (const CacheReader* reader : readers) {
+    if (reader->options().selector.text() != first) return {};
+  }
+  return first;
+}
+
+}  // namespace
+
+CacheReader& SharedCache::add(ReaderOptions options) {
+  return readers_.emplace_back(std::move(options));
+}
+
+// An object's identity is the same in every version of its kind.
+SharedCache::Source& SharedCache::source_for(const ReaderOptions& options) {
+  auto found = std::ranges::find(sources_, options.kind, &Source::kind);
+  if (found == sources_.end() && options.form == Form::Identity) {
+    found =
+        std::ranges::find_if(sources_, [&](auto& one) { return one.kind.same_as(options.kind); });
+  }
+  if (found != sources_.end()) return *found;
+  sources_.emplace_back().kind = options.kind;
+  return sources_.back();
+}
+
+void SharedCache::start() {
+  for (const Form form : {Form::Whole, Form::Metadata, Form::Identity}) {
+    for (CacheReader& reader : readers_) {
+      if (reader.options().form != form) continue;
+      Source& source = source_for(reader.options());
+      source.readers.push_back(&reader);
+      source.whole = source.whole || form == Form::Whole;
+    }
+  }
+  for (Source& source : sources_) make_cache(source);
+  for (Source& source : sources_) watch(source);
+}
+
+void SharedCache::make_cache(Source& source) {
+  if (source.readers.size() > KindCache::kMostReaders) {
+    throw Error(ErrorCode::BadInput,
+                concat(source.kind.name(), " is reconciled, owned or watched more than ",
+                       KindCache::kMostReaders, " times. Merge some of those controllers"));
+  }
+  const auto project = [&source](const Object& object) {
+    return CacheReader::project(source.readers, object);
+  };
+  const auto changed = [&source](KindCache::Reader reader, const Key& key, const EntryPtr& before,
+                                 const EntryPtr& after) {
+    source.readers[reader]->options().changed(key, before, after);
+  };
+  source.cache.emplace(namespaces_of(source.readers), project, changed);
+  std::size_t indexes = 0;
+  for (std::size_t i = 0; i < source.readers.size(); ++i) {
+    source.readers[i]->bind(
+        {&*source.cache, source.kind, source.whole, i, indexes, &source.readers});
+    indexes += source.readers[i]->options().indexes.size();
+  }
+}
+
+void SharedCache::watch(Source& source) {
+  KindCache& cache = *source.cache;
+  for (std::size_t feed = 0; feed < cache.feeds().size(); ++feed) {
+    WatchHandlers handlers{
+        .list_started = [&cache, feed] { cache.list_started(feed); },
+        .put = [&cache, feed](const Item& item) { cache.put(feed, item.object()); },
+        .erase = [&cache, feed](
+                     const Item& item) { cache.erase(feed, item.key(), item.resource_version()); },
+        .failed = [&cache, feed](const Error& error) { cache.failed(feed, error); },
+        .watching = [&cache, feed] { cache.watching(feed); },
+        .list_version = [&cache,
+                         feed](const std::string& version) { cache.list_finished(feed, version); }};
+    watches_.emplace_back(source.kind, Watch(client_, source.kind, std::move(handlers),
+                                             {.ns = cache.feeds()[feed],
+                                              .label_selector = selector_of(source.readers),
+                                              .metadata_only = !source.whole,
+                                              .handlers_sweep = true}));
+  }
+}
+
+bool SharedCache::ready() const {
+  if (ready_) return true;
+  for (const auto& [kind, watch] : watches_) {
+    const WatchStatus status = watch.status();
+    if (!status.synced && !status.refused) return false;
+  }
+  return ready_ = true;
+}
+
+std::vector<WatchStatus> SharedCache::watches() const {
+  std::vector<WatchStatus> reports;
+  for (const auto& [kind, watch] : watches_) {
+    // Only discovery knows the plural, and a scrape must not wait for the cluster.
+    if (const std::optional<Resource> resource = known_resource(client_, kind)) {
+      reports.push_back(watch.status());
+      reports.back().resource = resource->plural;
+    }
+  }
+  return reports;
+}
+
+Object SharedCache::write(const Kind& kind, const Key& key, bool removal, const Send& send) {
+  const auto source = std::ranges::find(sources_, kind, &Source::kind);
+  if (source == sources_.end()) return send();
+  KindCache::Request request(*source->cache, key);
+  Object answer = send();
+  // Some kinds answer a deletion with a Status, and some with the object, gone or only marked.
+  if (removal && !answer.deleting()) {
+    request.found_none();
+  } else if (answer.kind() == kind) {  // and not a Scale, say
+    request.found(answer);
+  }
+  return answer;
+}
+
+}  // namespace rootward::detail

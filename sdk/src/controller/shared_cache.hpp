@@ -1,0 +1,48 @@
+// The caches and watches that all controllers share. A kind has one KindCache, and one watch in
+// each namespace, which fetches what its readers need between them. So whichever reader is told
+// of a change, every other can already read it. Thread-safe once started.
+#pragma once
+
+#include <atomic>
+#include <deque>
+
+#include "cache_reader.hpp"
+#include "rootward/kube/detail/write_hooks.hpp"
+#include "rootward/kube/watch.hpp"
+
+namespace rootward::detail {
+
+class SharedCache {
+ public:
+  explicit SharedCache(Client client) : client_(std::move(client)) {}
+
+  // Add every reader, and then start. A reader can be used from then on.
+  CacheReader& add(ReaderOptions options);
+  void start();  // throws Error (BadInput)
+
+  bool ready() const;  // each cache has been filled or refused
+  std::vector<WatchStatus> watches() const;
+
+  // For WriteHooks::write.
+  Object write(const Kind& kind, const Key& key, bool removal, const Send& send);
+
+ private:
+  struct Source {
+    Kind kind{};
+    std::vector<CacheReader*> readers{};
+    bool whole = false;  // else only metadata is fetched
+    std::optional<KindCache> cache{};
+  };
+
+  Source& source_for(const ReaderOptions& options);
+  void make_cache(Source& source);
+  void watch(Source& source);
+
+  const Client client_;
+  std::deque<CacheReader> readers_;
+  std::deque<Source> sources_;
+  mutable std::atomic<bool> ready_ = false;
+  std::vector<std::pair<Kind, Watch>> watches_;  // last, so that they stop before the rest goes
+};
+
+}  // namespace rootward::detail

@@ -1,0 +1,95 @@
+#include "spec.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/selector.hpp"
+#include "rootward/ownerref/detail/names.hpp"
+
+namespace rootward::detail {
+namespace {
+
+constexpr int kMostWorkers = 1024;
+
+}  // namespace
+
+ControllerSpec checked(ControllerSpec spec, const std::vector<ControllerSpec>& others) {
+  const auto require = [&spec](bool holds, const std::string& otherwise) {
+    if (holds) return;
+    throw Error(ErrorCode::BadInput,
+                concat("cannot reconcile ", in_quotes(spec.kind.name()), ": ", otherwise));
+  };
+  const auto require_kind = [&require](const Kind& kind) {
+    require(!kind.name().empty() && !kind.version().empty() && !contains(kind.name(), "/"),
+            R"(a Kind needs an apiVersion and a name, as in Kind("apps/v1", "Deployment"))");
+  };
+  ControllerOptions& options = spec.options;
+  require_kind(spec.kind);
+  require(static_cast<bool>(spec.reconciler), "the reconciler is empty");
+  require(options.workers >= 1 && options.workers <= kMostWorkers,
+          concat("workers must be from 1 to ", kMostWorkers));
+  require(options.first_retry > Duration::zero() && options.first_retry <= options.longest_retry,
+          "first_retry must be over zero, and at most longest_retry");
+  LabelSelector::parse(options.label_selector);
+
+  if (options.name.empty()) options.name = lowercase(spec.kind.name());
+  for (const ControllerSpec& other : others) {
+    require(other.options.name != options.name,
+            concat("there is a controller called ", in_quotes(options.name),
+                   " already. Set ControllerOptions::name"));
+    if (!other.kind.same_as(spec.kind)) continue;
+    require(
+        options.finalizer.name.empty() || options.finalizer.name != other.options.finalizer.name,
+        "another of its controllers has that finalizer. Give each a name of its own");
+    require(options.field_manager.empty() || options.field_manager != other.options.field_manager,
+            "another of its controllers has that field manager. Give each its own");
+  }
+  if (const Finalizer& finalizer = options.finalizer;
+      finalizer.clean_up || !finalizer.name.empty()) {
+    require(contains(finalizer.name, "/") && ownerref::detail::is_label_key(finalizer.name),
+            R"(the finalizer needs a name such as "example.com/bucket")");
+    require(static_cast<bool>(finalizer.clean_up), "the finalizer needs a clean_up function");
+  }
+  std::set<std::pair<std::string_view, std::string_view>> owned;
+  for (const Kind& kind : options.owns) {
+    require_kind(kind);
+    require(owned.emplace(kind.group(), kind.name()).second, kind.name() + " is in `owns` twice");
+  }
+  for (const Watched& watched : options.watches) {
+    require_kind(watched.kind);
+    LabelSelector::parse(watched.label_selector);
+    for (const std::string& ns : watched.namespaces) check_namespace(ns);
+  }
+  std::set<std::string> names;
+  for (Index& index : options.indexes) {
+    if (index.kind == Kind()) index.kind = spec.kind;
+    require(index.values && !index.name.empty() && names.insert(index.name).second,
+            "each index needs a function, and a name of its own");
+    const auto is_it = [&index](const Watched& each) { return each.kind.same_as(index.kind); };
+    require(index.kind.same_as(spec.kind) ||
+                std::any_of(options.watches.begin(), options.watches.end(), is_it),
+            concat("the kind of the index ", in_quotes(index.name), " is not in `watches`"));
+  }
+  return spec;
+}
+
+void assign_field_managers(std::vector<ControllerSpec>& specs, const std::string& operators) {
+  // A kind's original controller must keep the operator's manager, or it would lose what it wrote.
+  // That is taken to be the one with the default name, else the first.
+  for (const bool default_named : {true, false}) {
+    for (ControllerSpec& spec : specs) {
+      ControllerOptions& options = spec.options;
+      if (!options.field_manager.empty() ||
+          (options.name == lowercase(spec.kind.name())) != default_named) {
+        continue;
+      }
+      const bool taken = std::ranges::any_of(specs, [&](const ControllerSpec& other) {
+        return other.kind.same_as(spec.kind) && other.options.field_manager == operators;
+      });
+      options.field_manager = taken ? concat(operators, '/', options.name) : operators;
+    }
+  }
+}
+
+}  // namespace rootward::detail

@@ -1,0 +1,22 @@
+// A controller as its author described it, checked and with its defaults. Pure functions.
+#pragma once
+
+#include <vector>
+
+#include "rootward/sdk/controller.hpp"
+
+namespace rootward::detail {
+
+struct ControllerSpec {
+  Kind kind{};
+  Reconciler reconciler{};
+  ControllerOptions options{};
+};
+
+// Fills in the defaults, but for the field manager. Throws Error (BadInput).
+ControllerSpec checked(ControllerSpec spec, const std::vector<ControllerSpec>& others);
+
+// Gives one to each controller that has none, so that no two of one kind share it.
+void assign_field_managers(std::vector<ControllerSpec>& specs, const std::string& operators);
+
+}  // namespace rootward::detail
