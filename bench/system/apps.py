@@ -30,12 +30,10 @@ def create_app(api: Api, i: int) -> None:
     )
 
 
-def one_run(options: Namespace, cluster: Cluster, size: int) -> Figures:
+def one_run(program: Path, cluster: Cluster, size: int) -> Figures:
     """From its start until it has reconciled every App and its queue is empty."""
     began = time.monotonic()
-    with Rootward(
-        [options.bin / "sample-operator", "-n", NAMESPACE], cluster.kubeconfig
-    ) as operator:
+    with Rootward([program, "-n", NAMESPACE], cluster.kubeconfig) as operator:
 
         def reconciles() -> float:
             return operator.total("controller_runtime_reconcile_total{")
@@ -59,7 +57,8 @@ def one_run(options: Namespace, cluster: Cluster, size: int) -> Figures:
         }
 
 
-def run(options: Namespace) -> None:
+def measure(options: Namespace, program: Path, label: str) -> None:
+    """On a cluster of its own, since only the first program to run finds the Apps new."""
     with Cluster(options.bin) as cluster:
         for verb in (["apply"], ["wait", "--for=condition=Established"]):
             subprocess.run(
@@ -82,10 +81,16 @@ def run(options: Namespace) -> None:
             say(f"filling the cluster to {size:,} Apps")
             cluster.in_parallel(range(filled, size), create_app)
             print_columns(
-                f"{size:,} Apps",
+                f"{size:,} Apps{label}",
                 {
-                    f"{size - filled:,} are new (one run)": [one_run(options, cluster, size)],
-                    "Restarted": [one_run(options, cluster, size) for _ in range(RUNS)],
+                    f"{size - filled:,} are new (one run)": [one_run(program, cluster, size)],
+                    "Restarted": [one_run(program, cluster, size) for _ in range(RUNS)],
                 },
             )
             filled = size
+
+
+def run(options: Namespace) -> None:
+    measure(options, options.bin / "sample-operator", "")
+    if options.peer:
+        measure(options, options.peer, ", the peer")

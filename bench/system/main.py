@@ -4,7 +4,7 @@ suites:
   compare   the sidecar's memory and CPU, beside --peer if that is given (about 25 minutes)
   scale     up to 150,000 replayed Pods, and one Deployment of 5,000 real ones
   status    status --watch beside kubectl rollout status
-  apps      the sample operator with 1,000 and 10,000 Apps
+  apps      the sample operator with 1,000 and 10,000 Apps, beside --peer if that is given
   bursts    the guard's peak memory under three loads, and what each namespace costs
 """
 
@@ -56,15 +56,20 @@ def main() -> None:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("suite", nargs="?", choices=SUITES, default="compare")
-    parser.add_argument("--peer", type=program, metavar="FILE", help="a kube-state-metrics binary")
+    parser.add_argument(
+        "--peer",
+        type=program,
+        metavar="FILE",
+        help="a kube-state-metrics binary; for apps, another build of the sample",
+    )
     parser.add_argument("--sizes", type=sizes, metavar="N,N", help="how many Deployments or Apps")
     parser.add_argument(
         "--bin", type=folder, metavar="FOLDER", help="use these programs, and build nothing"
     )
     parser.add_argument("--check", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if options.peer and options.suite != "compare":
-        parser.error("only the suite compare takes --peer")
+    if options.peer and options.suite not in ("compare", "apps"):
+        parser.error("only the suites compare and apps take --peer")
     if options.check:
         print("no" if options.bin else "yes")
         return
