@@ -69,5 +69,26 @@ TEST_F(Upgrade, ClosesAWideInstallAndKeepsItsServiceScraped) {
   EXPECT_EVENTUALLY_EQ(leftovers(), Words());
 }
 
+TEST_F(Upgrade, MovesTheGuardToAPortThatAPrivateControlPlaneCanReach) {
+  const std::string values =
+      concat("{image: {repository: ", images::kProcess, "}, guard: {enabled: true}}");
+  const auto target_port = [&] {
+    return get(kinds::kService, "rootward-webhook")["spec"]["ports"][0]["targetPort"].dump();
+  };
+  release("install", values, kOldChart);
+  ASSERT_NO_FATAL_FAILURE(await_pods("rootward"));
+  ASSERT_EQ(target_port(), "9443");
+
+  release("upgrade", values);
+  ASSERT_NO_FATAL_FAILURE(await_pods("rootward"));
+  EXPECT_EVENTUALLY_EQ(target_port(), "10250");
+  EXPECT_EVENTUALLY(
+      detail::contains(scrape(pods[0], "rootward"), "\nrootward_webhook_reachable 1\n"));
+  expect_guarding(ns);
+
+  release("uninstall");
+  EXPECT_EVENTUALLY_EQ(leftovers(), Words());
+}
+
 }  // namespace
 }  // namespace rootward::testing
