@@ -4,11 +4,17 @@
 #include <array>
 #include <utility>
 
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/text.hpp"
+#include "words.hpp"
 
 namespace rootward::cli {
 namespace {
+
+constexpr std::string_view kSpace = " \t\r\n";
+
+bool has_part(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
 
 // Gives `cause_in` the start of each line that is not blank, until it returns a cause.
 template <class CauseIn>
@@ -21,32 +27,32 @@ std::optional<std::string> first_stray_line(std::string_view bytes, const CauseI
     // Without byte-order marks and UTF-16's NULs, any encoding that we read shows its ASCII.
     std::erase(line, '\0');
     line.erase(0, line.find_first_not_of("\xef\xbb\xbf\xfe\xff"));
-    line.erase(line.find_last_not_of(detail::kSpace) + 1);
+    line.erase(line.find_last_not_of(kSpace) + 1);
     if (line.empty()) continue;
     if (const std::string cause = cause_in(line); !cause.empty()) {
-      return detail::concat("line ", number, ": ", cause);
+      return concat("line ", number, ": ", cause);
     }
   }
   return std::nullopt;
 }
 
 std::string_view first_word(std::string_view line) {
-  line = detail::trimmed(line);
-  return line.substr(0, line.find_first_of(detail::kSpace));
+  line.remove_prefix(std::min(line.find_first_not_of(kSpace), line.size()));
+  return line.substr(0, line.find_first_of(kSpace));
 }
 
 bool is_prompt_or_command(std::string_view line) {
-  if (detail::contains(" \t#-\"'{}", line.substr(0, 1))) return false;  // JSON's or YAML's own
+  if (has_part(" \t#-\"'{}", line.substr(0, 1))) return false;  // JSON's or YAML's own
   constexpr std::array<std::string_view, 12> kOpenings{"$", "%", ">",       "+", "PS", "❯",
                                                        "➜", "λ", "kubectl", "k", "oc", "helm"};
   const std::string_view word = first_word(line);
   if (std::find(kOpenings.begin(), kOpenings.end(), word) != kOpenings.end()) return true;
-  if (word.ends_with(':') && !detail::contains(word, "@")) return false;  // a key
+  if (word.ends_with(':') && !has_part(word, "@")) return false;  // a key
   constexpr std::array<std::string_view, 4> kEndings{"$ ", "# ", "% ", "> "};
-  const std::string spaced = detail::concat(line, ' ');
-  return detail::contains(line, "kubectl ") ||
+  const std::string spaced = concat(line, ' ');
+  return has_part(line, "kubectl ") ||
          std::any_of(kEndings.begin(), kEndings.end(),
-                     [&](std::string_view ending) { return detail::contains(spaced, ending); });
+                     [&](std::string_view ending) { return has_part(spaced, ending); });
 }
 
 }  // namespace
@@ -61,8 +67,8 @@ std::optional<std::string> text_for_people_in(std::string_view bytes) {
     if (!std::exchange(first, false)) return {};
     const std::string_view word = first_word(line);
     if (word == "NAME" || word == "NAMESPACE" || word == "Name:") {
-      return detail::concat("this is kubectl's ", word == "Name:" ? "describe" : "table",
-                            " output; save objects with `kubectl get ... -o yaml` or `-o json`");
+      return concat("this is kubectl's ", word == "Name:" ? "describe" : "table",
+                    " output; save objects with `kubectl get ... -o yaml` or `-o json`");
     }
     if (word.starts_with("```")) return "remove the Markdown fence around the objects";
     return word.starts_with("//") ? "JSON and YAML have no // comments" : "";

@@ -123,8 +123,13 @@ namespace {
               detail::concat("invalid JSON at line ", line, ", column ", column, ": ", cause));
 }
 
-std::string cause_of(rapidjson::ParseErrorCode code) {
-  std::string cause = rapidjson::GetParseError_En(code);
+std::string cause_of(const rapidjson::ParseResult& failure, std::string_view text) {
+  const std::string_view rest = text.substr(std::min(failure.Offset(), text.size()));
+  if ((rest.starts_with('}') || rest.starts_with(']')) &&
+      detail::trimmed(text.substr(0, failure.Offset())).ends_with(',')) {
+    return "remove the comma before this bracket";
+  }
+  std::string cause = rapidjson::GetParseError_En(failure.Code());
   if (cause.ends_with('.')) cause.pop_back();
   return detail::lowercase(cause.substr(0, 1)) + cause.substr(1);
 }
@@ -215,7 +220,7 @@ Json detail::parse_json(std::string_view text, RepeatedKeys repeated) {
   if (!builder.problem().empty()) refuse(text, result.Offset(), builder.problem());
   if (result.IsError()) {
     const bool cut = input.Tell() == text.size() && result.Offset() + 1 >= text.size();
-    refuse(text, result.Offset(), cut ? "the text ends too soon" : cause_of(result.Code()));
+    refuse(text, result.Offset(), cut ? "the text ends too soon" : cause_of(result, text));
   }
   if (input.Tell() != text.size()) refuse(text, input.Tell(), "a NUL byte follows the value");
   return builder.take();

@@ -305,7 +305,22 @@ class JsonWriter : public YAML::EventHandler {
   int document_start_ = -1;
 };
 
-std::string cause_of(const YAML::Exception& failure) {
+// What was pasted in or mistyped on the line of a fault, or on the one before, which yaml-cpp's own
+// words would not reveal.
+std::string_view slip_near(std::string_view text, int fault_line) {
+  for (int number = 0; number <= fault_line && !text.empty(); ++number) {
+    const std::string_view line = text.substr(0, text.find('\n'));
+    text.remove_prefix(std::min(line.size() + 1, text.size()));
+    if (number + 1 < fault_line) continue;
+    if (line.starts_with("```")) return "remove the Markdown fence";
+    if (line.starts_with('\t')) return "YAML is indented with spaces, not tabs";
+    if (contains(line, "\xc2\xa0")) return "replace the non-breaking space on or above this line";
+  }
+  return {};
+}
+
+std::string cause_of(const YAML::Exception& failure, std::string_view text) {
+  if (const auto slip = slip_near(text, failure.mark.line); !slip.empty()) return std::string(slip);
   if (failure.msg == YAML::ErrorMsg::EOF_IN_SCALAR ||
       failure.msg == YAML::ErrorMsg::DOC_IN_SCALAR) {
     return "a quote is never closed; the text may be cut off";
@@ -327,7 +342,7 @@ std::vector<Json> parse_yaml(const std::string& text, RepeatedKeys repeated) {
     while (parser.HandleNextDocument(writer)) {
     }
   } catch (const YAML::Exception& failure) {
-    refuse(failure.mark, cause_of(failure));
+    refuse(failure.mark, cause_of(failure, text));
   }
   return writer.take();
 }

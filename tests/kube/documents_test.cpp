@@ -52,7 +52,8 @@ TEST(Documents, ReadsFlowStyleYaml) {
 }
 
 TEST(Documents, BrokenJsonIsNeverReadAsYaml) {
-  EXPECT_THAT(read(R"({"a": 1,})"), HasSubstr("invalid JSON at line 1, column 9"));
+  EXPECT_THAT(read(R"({"a": 1,})"), HasSubstr("JSON at line 1, column 9: remove the comma"));
+  EXPECT_THAT(read("{\"a\": [1,\n]}"), HasSubstr("line 2, column 1: remove the comma"));
   EXPECT_THAT(read(R"({"a": word})"), HasSubstr("invalid JSON"));
   EXPECT_THAT(read("{\"a\": 1}\n{\"b\":\n  [1,"),
               AllOf(HasSubstr("line 3"), HasSubstr("too soon")));
@@ -154,6 +155,9 @@ TEST(Documents, ErrorsGiveThePlaceAndNoneOfTheText) {
                 AllOf(HasSubstr("invalid YAML at line "), Not(HasSubstr("Z"))))
         << broken;
   }
+  EXPECT_THAT(read("a:\u00a01\nb: 2\n"), HasSubstr("non-breaking space"));
+  EXPECT_THAT(read("```yaml\na: 1\n```\n"), HasSubstr("Markdown fence"));
+  EXPECT_THAT(read("a:\n- b: 1\n\tc: 2\n"), HasSubstr("spaces, not tabs"));
   EXPECT_THAT(read("a: 1\nb: c: d\n"), HasSubstr("line 2, column 5"));
 }
 
