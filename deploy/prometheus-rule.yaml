@@ -177,7 +177,7 @@ spec:
             runbook: |-
               The label `server` says whose certificate it is, and the Pod's log says what is wrong. No restart is needed once it is fixed.
               - Mounted: Check that `tls.crt` and `tls.key` belong together and are in date, and look at whatever issues them
-              - rootward's own: Grant the rights on the Secret `NAME-webhook`, or delete a Secret of that name that is not ours
+              - rootward's own: Grant the rights on the Secret `NAME-webhook`. If a Secret of that name is not ours, rename it, or pass another `--name`
             runbook_url: "{{ $externalURL }}/alerts?search=RootwardCertificateReloadFailing"
 
         # Targets that are gone may have been uninstalled, so they are forgotten after two hours. One
