@@ -14,6 +14,7 @@ rootward_library(kube
   src/event_policy.cpp
   src/event_recorder.cpp
   src/exec_plugin.cpp
+  src/held_events.cpp
   src/item.cpp
   src/json.cpp
   src/json_fields.cpp

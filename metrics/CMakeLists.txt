@@ -1,4 +1,5 @@
 rootward_library(metrics
+  src/duration_feed.cpp
   src/endpoint.cpp
   src/endpoint_tls.cpp
   src/gate.cpp

@@ -59,11 +59,14 @@ std::string missing_right(Access access, std::string_view message) {
 
 ErrorCode code_of(int status, const std::string& reason, const Json& body) {
   if (reason == "ResourceVersionTooLarge") return ErrorCode::Expired;
-  if (status != 500 && contains(body["message"].string_or(""), "denied the request")) {
+  const std::string message = body["message"].string_or("");
+  // A webhook's words, and a ValidatingAdmissionPolicy's. Each may choose its own status.
+  if (status != 500 &&
+      (contains(message, "denied the request") || contains(message, "' denied request"))) {
     return ErrorCode::Denied;
   }
   // The server answers 500 to an apply that does not fit the schema.
-  if (contains(body["message"].string_or(""), "failed to create typed patch object")) {
+  if (contains(message, "failed to create typed patch object")) {
     return ErrorCode::Invalid;
   }
   switch (status) {
@@ -77,8 +80,7 @@ ErrorCode code_of(int status, const std::string& reason, const Json& body) {
       return ErrorCode::Denied;
     case 404:
       // An unknown path gives plain text, or a Status with this message and no details.
-      return body["details"].empty() ||
-                     contains(body["message"].string_or(""), "the requested resource")
+      return body["details"].empty() || contains(message, "the requested resource")
                  ? ErrorCode::NotServed
                  : ErrorCode::NotFound;
     case 409:

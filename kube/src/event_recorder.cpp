@@ -6,7 +6,7 @@
 #include <thread>
 #include <utility>
 
-#include "event_policy.hpp"
+#include "held_events.hpp"
 #include "rootward/kube/detail/backoff.hpp"
 #include "rootward/kube/detail/stop_scope.hpp"
 #include "rootward/kube/detail/strings.hpp"
@@ -19,7 +19,11 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-constexpr int kMostTries = 4;
+constexpr auto kStandbyPoll = 250ms;
+// Inside the hour for which Events are kept, so that its name still prevents a double.
+constexpr auto kHeldFor = 45min;
+constexpr auto kWarningHeldFor = 24h;
+constexpr auto kHandover = 1min;  // longer than a leader takes to be replaced
 
 Json event_object(const Event& event, const Key& key, int count, const std::string& component) {
   const std::string when = format_time(*event.time);
@@ -50,6 +54,12 @@ bool is_outage(const Error& error) {
          error.code() == ErrorCode::Throttled || error.status() == 503;
 }
 
+// Rights, credentials, admission and servers can all be mended. A bad Event cannot.
+bool may_pass(const Error& error) {
+  return error.code() != ErrorCode::Invalid && error.code() != ErrorCode::BadInput &&
+         error.code() != ErrorCode::NotFound && error.reason() != "NamespaceTerminating";
+}
+
 }  // namespace
 
 class EventRecorder::Impl {
@@ -60,6 +70,7 @@ class EventRecorder::Impl {
         component_(std::move(options.component)),
         enabled_(std::move(options.enabled)),
         queue_(std::max<std::size_t>(options.capacity, 1)),
+        held_(std::max<std::size_t>(options.capacity, 1)),
         thread_([this] { run(); }) {}
 
   ~Impl() {
@@ -79,20 +90,32 @@ class EventRecorder::Impl {
 
   bool flush(Duration timeout) {
     std::unique_lock lock(mutex_);
-    return changed_.wait_for(lock, stop_.get_token(), timeout,
-                             [this] { return queue_.empty() && !writing_; });
+    const auto now = Clock::now();
+    held_.retry_all_at(now);
+    changed_.notify_all();
+    return changed_.wait_for(lock, stop_.get_token(), timeout, [&] {
+      return queue_.empty() && !writing_ &&
+             held_.next_due().value_or(Clock::time_point::max()) > now;
+    });
   }
 
  private:
+  bool enabled() const { return !enabled_ || enabled_(); }
+
   void run() {
     std::unique_lock lock(mutex_);
-    while (changed_.wait(lock, stop_.get_token(), [this] { return !queue_.empty(); }) &&
-           !stop_.stop_requested()) {
-      Event event = queue_.pop();
+    while (!stop_.stop_requested()) {
+      const auto due = held_.next_due();
+      if (queue_.empty() && (!due || *due > Clock::now())) {
+        changed_.wait_until(lock, stop_.get_token(), due.value_or(Clock::now() + 24h),
+                            [&] { return !queue_.empty() || held_.next_due() != due; });
+        continue;
+      }
+      std::optional<Event> event = queue_.empty() ? std::nullopt : std::optional(queue_.pop());
       writing_ = true;
       lock.unlock();
       try {
-        deliver(event);
+        event ? deliver_new(std::move(*event)) : deliver_held();
       } catch (const std::exception& error) {
         log::error(detail::concat("cannot write an Event: ", error.what()));
       }
@@ -102,7 +125,7 @@ class EventRecorder::Impl {
     }
   }
 
-  void deliver(Event& event) {
+  void deliver_new(Event event) {
     detail::EventSeries::Occurrence once{.name = event.name, .count = 1};
     auto* occurrence = event.name.empty() ? series_.admit(event, Clock::now()) : &once;
     if (occurrence == nullptr) return;
@@ -112,30 +135,69 @@ class EventRecorder::Impl {
       occurrence->name =
           detail::concat(event.subject.name.substr(0, 200), '.', detail::hex(instant));
     }
-    detail::Backoff backoff(200ms, 10s);
-    for (int tries = 1; !enabled_ || enabled_(); ++tries) {
-      try {
-        return write(event, *occurrence);
-      } catch (const Error& error) {
-        if (error.code() == ErrorCode::Stopped) return;
-        if (!worth_retrying(error, event, tries)) return report(error);
-      }
-      if (!detail::sleep_for(backoff.next(), stop_.get_token())) return;
+    if (occurrence->count > 1) {
+      const std::lock_guard lock(mutex_);
+      held_.forget(occurrence->name);
     }
+    if (deliver({std::move(event), *occurrence})) occurrence->written = true;
   }
 
-  bool worth_retrying(const Error& error, const Event& event, int tries) {
-    if (is_outage(error)) {
-      last_outage_ = Clock::now();
-      return !event.name.empty() || tries < kMostTries;
+  void deliver_held() {
+    const bool may_write = enabled();
+    std::unique_lock lock(mutex_);
+    if (!may_write) {
+      held_.expire(Clock::now());
+      return held_.retry_all_at(Clock::now() + kStandbyPoll);
     }
-    // A server that has just restarted refuses everyone until it has read its RBAC rules. If we had
-    // nothing to write meanwhile, we did not see it go.
-    if (error.code() == ErrorCode::Forbidden) {
-      return (last_outage_ && Clock::now() < *last_outage_ + 30s) ||
-             (!reported_.contains(ErrorCode::Forbidden) && tries < kMostTries);
+    std::optional<detail::PendingEvent> pending = held_.take(Clock::now());
+    lock.unlock();
+    if (!pending || !deliver(std::move(*pending))) return;
+    lock.lock();
+    if (!held_.next_due()) reported_.clear();  // the next fault is news
+  }
+
+  // Returns whether it was written. An outage stops every write, so that is waited out here.
+  bool deliver(detail::PendingEvent pending) {
+    for (detail::Backoff backoff(200ms, 10s); enabled();) {
+      try {
+        write(pending.event, pending.occurrence);
+        const std::lock_guard lock(mutex_);
+        held_.wrote(pending.event.ns, Clock::now());
+        return true;
+      } catch (const Error& error) {
+        if (error.code() == ErrorCode::Stopped) return false;
+        if (!is_outage(error)) {
+          report(error);
+          if (may_pass(error)) hold(std::move(pending), true);
+          return false;
+        }
+        last_outage_ = Clock::now();
+      }
+      if (!detail::sleep_for(backoff.next(), stop_.get_token())) return false;
     }
-    return (error.status() >= 500 || error.status() == 401) && tries < kMostTries;
+    // The leader may go without writing it. Only a name keeps it from being written twice.
+    if (!pending.event.name.empty()) hold(std::move(pending), false);
+    return false;
+  }
+
+  bool after_outage() const { return last_outage_ && Clock::now() < *last_outage_ + 30s; }
+
+  Duration time_to_hold(const Event& event, bool refused) const {
+    if (refused && event.essential && event.type == EventType::Warning) return kWarningHeldFor;
+    return refused || event.essential || after_outage() ? kHeldFor : kHandover;
+  }
+
+  void hold(detail::PendingEvent pending, bool refused) {
+    const auto now = Clock::now();
+    const std::string ns = pending.event.ns;
+    if (!pending.expiry) pending.expiry = now + time_to_hold(pending.event, refused);
+    std::unique_lock lock(mutex_);
+    const bool fits = held_.hold(std::move(pending), now);
+    if (!refused) return;
+    held_.failed(ns, now);
+    const bool first_drop = !fits && !std::exchange(dropped_, true);
+    lock.unlock();
+    if (first_drop) log::warning("too many Events are being refused, so minor ones are dropped");
   }
 
   bool is_cluster_scoped(const Kind& kind) const try {
@@ -146,7 +208,7 @@ class EventRecorder::Impl {
     return false;  // one broken aggregated API must not hold up every Event behind this one
   }
 
-  void write(Event& event, detail::EventSeries::Occurrence& occurrence) {
+  void write(Event event, const detail::EventSeries::Occurrence& occurrence) {
     // The server takes Events about a cluster-scoped object only in "default".
     if (is_cluster_scoped(event.subject.kind)) {
       if (event.message_elsewhere && !event.ns.empty() && event.ns != "default") {
@@ -156,12 +218,12 @@ class EventRecorder::Impl {
       event.ns.clear();
     }
     const Key key{event.ns.empty() ? "default" : event.ns, occurrence.name};
+    const auto raise_count = [&] {
+      client_.patch({"v1", "Event"}, key,
+                    {{"count", occurrence.count}, {"lastTimestamp", format_time(*event.time)}});
+    };
     try {
-      if (occurrence.written) {
-        client_.patch({"v1", "Event"}, key,
-                      {{"count", occurrence.count}, {"lastTimestamp", format_time(*event.time)}});
-        return;
-      }
+      if (occurrence.written) return raise_count();
     } catch (const Error& error) {
       if (error.code() != ErrorCode::NotFound) throw;  // else it has expired
     }
@@ -169,13 +231,15 @@ class EventRecorder::Impl {
       client_.create(event_object(event, key, occurrence.count, component_));
     } catch (const Error& error) {
       if (error.code() != ErrorCode::AlreadyExists) throw;
+      if (occurrence.count > 1) raise_count();  // an earlier one was held, and written since
     }
-    occurrence.written = true;
   }
 
   void report(const Error& error) {
-    const bool routine =
-        error.reason() == "NamespaceTerminating" || error.code() == ErrorCode::NotFound;
+    // A server that has just restarted refuses everyone until it has read its RBAC rules.
+    const bool routine = error.reason() == "NamespaceTerminating" ||
+                         error.code() == ErrorCode::NotFound ||
+                         (error.code() == ErrorCode::Forbidden && after_outage());
     if (!routine && reported_.insert(error.code()).second) {
       log::warning(error.what());
     } else {
@@ -196,6 +260,7 @@ class EventRecorder::Impl {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   detail::EventQueue queue_;
+  detail::HeldEvents held_;
   bool writing_ = false;
   bool dropped_ = false;
   std::thread thread_;

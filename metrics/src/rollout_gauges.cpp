@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "duration_feed.hpp"
 #include "rootward/metrics/gauges.hpp"
 #include "workload_series.hpp"
 
@@ -24,7 +25,10 @@ class RolloutGauges final : public Streamable {
   RolloutGauges(const rollout::Tracker& tracker, GaugeOptions options)
       : tracker_(tracker),
         kinds_(tracker.kinds()),
-        observe_durations_(std::move(options.observe_durations)),
+        feed_(options,
+              [this](const Kind& kind, Outcome outcome, Duration duration) {
+                histogram(kind, outcome).Observe(std::chrono::duration<double>(duration).count());
+              }),
         watches_(watch_gauges([this, others = std::move(options.other_watches)] {
           std::vector<WatchStatus> all = others ? others() : std::vector<WatchStatus>();
           for (WatchStatus& report : tracker_.watches()) all.push_back(std::move(report));
@@ -39,7 +43,8 @@ class RolloutGauges final : public Streamable {
     for (const Kind& kind : kinds_) {
       for (const Outcome outcome : kOutcomes) histogram(kind, outcome);
     }
-    subscription_ = tracker.subscribe([this](const rollout::Change& change) { observe(change); });
+    subscription_ =
+        tracker.subscribe([this](const rollout::Change& change) { feed_.hear(change); });
   }
 
   Families Collect() const override {
@@ -64,12 +69,6 @@ class RolloutGauges final : public Streamable {
                                                 10800});
   }
 
-  void observe(const rollout::Change& change) {
-    if (!change.duration() || (observe_durations_ && !observe_durations_())) return;
-    histogram(change.rollout().kind(), change.outcome())
-        .Observe(std::chrono::duration<double>(*change.duration()).count());
-  }
-
   void add_the_rest(const std::vector<Rollout>& rollouts, Families& families) const {
     std::map<std::string_view, std::array<int, kPhases.size()>> counts;
     for (const Kind& kind : kinds_) counts[kind.name()] = {};
@@ -88,6 +87,7 @@ class RolloutGauges final : public Streamable {
                    phases.at(static_cast<std::size_t>(phase)));
       }
     }
+    feed_.catch_up();
     for (const Families& more : {registry_.Collect(), watches_->Collect()}) {
       families.insert(families.end(), more.begin(), more.end());
     }
@@ -95,7 +95,7 @@ class RolloutGauges final : public Streamable {
 
   const rollout::Tracker tracker_;
   const std::vector<Kind> kinds_;
-  const std::function<bool()> observe_durations_;
+  DurationFeed feed_;
   const metrics::CollectablePtr watches_;
   prometheus::Registry registry_;
   prometheus::Family<prometheus::Histogram>& durations_;

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <condition_variable>
 #include <mutex>
@@ -60,6 +61,7 @@ class Election::Impl {
         identity_(options.identity.empty() ? unique_identity() : std::move(options.identity)),
         rejoin_(options.rejoin),
         margin_(options.timing.lease_duration - options.timing.renew_deadline),
+        lease_duration_(options.timing.lease_duration),
         // Short enough that one dead connection does not cost the term.
         stop_(client),
         client_(detail::with_own_connections(client)
@@ -90,6 +92,11 @@ class Election::Impl {
   Duration time_left() {
     const std::lock_guard lock(mutex_);
     return std::max(std::chrono::floor<Duration>(expiry_ - Clock::now()), Duration::zero());
+  }
+
+  std::optional<LeaseTerm> term() {
+    const std::lock_guard lock(mutex_);
+    return latest_term_;
   }
 
   void resign() {
@@ -124,6 +131,7 @@ class Election::Impl {
     if (plan_.action() == Action::Read) {
       const std::string before = plan_.holder();
       std::optional<Object> lease = client_.get(lease_kind(), key_);
+      if (lease) note_renewal((*lease)["spec"]);
       plan_.read(std::move(lease), Clock::now());
       const std::string holder = plan_.holder();
       if (holder != before && !holder.empty() && holder != identity_) {
@@ -136,6 +144,18 @@ class Election::Impl {
     plan_.wrote(plan_.action() == Action::Create ? client_.create(claim) : client_.replace(claim),
                 sent);
     reported_.reset();
+    const std::lock_guard lock(mutex_);
+    latest_term_ = {others_renewed_, sent};
+  }
+
+  // A renewal that we see happen is recent, whatever the other machine's clock says.
+  void note_renewal(const Json& spec) {
+    const std::optional<Time> renewed = parse_time(spec["renewTime"].string_or(""));
+    if (!renewed || spec["holderIdentity"] == identity_ || renewed == renewal_seen_) return;
+    const Duration oldest = renewal_seen_ ? lease_duration_ : std::chrono::hours(24);
+    const auto age = std::chrono::system_clock::now() - *renewed;
+    others_renewed_ = Clock::now() - std::clamp<Clock::duration>(age, {}, oldest);
+    renewal_seen_ = renewed;
   }
 
   void fail(const Error& error, Instant sent) {
@@ -225,17 +245,21 @@ class Election::Impl {
   const std::string identity_;
   const bool rejoin_;
   const Duration margin_;
+  const Duration lease_duration_;
   detail::StopScope stop_;
   const Client client_;
 
-  // These three are the campaign's, until it is joined.
+  // These are the campaign's, until it is joined.
   detail::LeasePlan plan_;
   bool claimed_ = false;
   std::optional<ErrorCode> reported_;
+  std::optional<Time> renewal_seen_;
+  std::optional<Instant> others_renewed_;
 
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::optional<std::stop_source> term_;
+  std::optional<LeaseTerm> latest_term_;
   Instant deadline_{};
   Instant expiry_{};  // of our last renewal, as others count
   bool standing_ = true;
@@ -259,6 +283,9 @@ bool Election::leading() const {
 }
 Duration Election::time_left() const {
   return impl_->time_left();
+}
+std::optional<LeaseTerm> Election::term() const {
+  return impl_->term();
 }
 void Election::resign() {
   impl_->resign();

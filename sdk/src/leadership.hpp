@@ -25,6 +25,11 @@ class Leadership {
     return !elected_ || (election && election->leading());
   }
 
+  std::optional<LeaseTerm> term() const {
+    const std::lock_guard lock(mutex_);
+    return election_ ? election_->term() : std::nullopt;
+  }
+
  private:
   const bool elected_;
   mutable std::mutex mutex_;

@@ -62,6 +62,8 @@ Json LeasePlan::claim(Time wall) const {
 std::optional<Json> LeasePlan::release(Time wall) const {
   if (holder() != identity_) return {};
   Json lease = claim(wall);
+  // The last renewal stays, since the next leader answers for all that came after it.
+  lease.set({"spec", "renewTime"}, (*lease_)["spec"]["renewTime"]);
   lease.edit("spec").set("holderIdentity", "").set("leaseDurationSeconds", 1);
   return lease;
 }

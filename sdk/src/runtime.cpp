@@ -163,7 +163,9 @@ void Runtime::start_tracker() {
   }
   tracker_.emplace(client_, std::move(tracking));
   metrics::GaugeOptions gauges;
-  gauges.observe_durations = leading();
+  if (settings_.general.leader_elect) {
+    gauges.lease_term = [leadership = leadership_] { return leadership->term(); };
+  }
   gauges.other_watches = controllers_watches();
   collectables_.push_back(metrics::rollout_gauges(*tracker_, std::move(gauges)));
   if (wanted.events) {

@@ -366,22 +366,31 @@ TEST(Watch, OutlastsARestartsFalseRefusalsAndWatchesOnlyFromAListsVersion) {
   EXPECT_FALSE(store.status().refused);
 }
 
-TEST(Events, OutlastFalseRefusalsButDoNotWaitOnTrueOnes) {
-  // Each Event is refused so many times, and then written.
-  std::atomic<int> refusals = 0;
+TEST(Events, OutlastAnyAnswerThatMayChangeAndOneThatNeverDoesHoldsUpNoOther) {
+  const std::array faults{scripted_refusal(), ScriptedApi::whole("expired", 401),
+                          ScriptedApi::whole("failed calling webhook", 500),
+                          ScriptedApi::whole("bad gateway", 502),
+                          ScriptedApi::whole("no route", 404)};
+  const std::string denial =
+      ScriptedApi::whole(R"({"message": "a policy denied the request"})", 403);
+  std::atomic<std::size_t> tries = 0;
+  std::atomic<int> invalid_tries = 0;
+  Journal written;
   const ScriptedApi api([&](const ApiRequest&, Wire& wire) {
-    wire.send(refusals-- > 0 ? scripted_refusal() : ScriptedApi::whole("{}", 201));
+    const std::string body = wire.read_through("\"count\"");
+    const std::string name = Json::parse(body + ":1}")["metadata"]["name"].as_string();
+    if (name == "denied") return void(wire.send(denial));
+    if (name == "invalid") return void(wire.send(ScriptedApi::whole(concat(++invalid_tries), 422)));
+    if (const auto turn = tries++; turn < faults.size()) return void(wire.send(faults.at(turn)));
+    written.add(name);
+    wire.send(ScriptedApi::whole("{}", 201));
   });
   const EventRecorder recorder(api.client());
-  const auto tries_when_refused = [&](int times) {
-    refusals = times;
-    recorder.record({.subject = {kinds::kConfigMap, "a", "1"}, .ns = "a", .name = "told"});
-    EXPECT_TRUE(recorder.flush(1min));
-    return times - refusals;
-  };
-  EXPECT_EQ(tries_when_refused(1), 2);
-  EXPECT_EQ(tries_when_refused(9), 4);
-  EXPECT_EQ(tries_when_refused(9), 1) << "the right is now known to be missing";
+  for (const char* name : {"denied", "invalid", "told"}) {
+    recorder.record({.subject = {kinds::kConfigMap, "a", "1"}, .ns = "a", .name = name});
+  }
+  EXPECT_EVENTUALLY(recorder.flush(1min) && written.text() == "told");
+  EXPECT_EQ(invalid_tries, 1);
 }
 
 TEST(Warnings, AreLoggedWhateverAGatewayMakesOfTheirHeader) {

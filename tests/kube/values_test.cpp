@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "kube/src/event_policy.hpp"
+#include "kube/src/held_events.hpp"
 #include "rootward/kube/detail/fields.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
@@ -19,9 +19,7 @@ using ::testing::HasSubstr;
 using testing::refusal_of;
 
 template <class... Items>
-concept MakesJson = requires(Items... items) {
-  Json{items...};
-};
+concept MakesJson = requires(Items... items) { Json{items...}; };
 static_assert(!MakesJson<const char*, const char*> && !MakesJson<const char*> &&
               !MakesJson<int, int>);
 
@@ -52,9 +50,7 @@ TEST(Json, WritersMakeParentsAndRefuseOtherTypes) {
   Json json;
   json.set({"spec", "replicas"}, 2).edit("spec").edit("ports").push_back(80);
   EXPECT_EQ(json.dump(), R"({"spec":{"replicas":2,"ports":[80]}})");
-  EXPECT_THAT(refusal_of([&] {
-                json.set({"spec", "replicas", "x"}, 1);
-              }),
+  EXPECT_THAT(refusal_of([&] { json.set({"spec", "replicas", "x"}, 1); }),
               HasSubstr("found a number"));
   json = json["spec"];  // from its own child
   EXPECT_TRUE(json.erase("ports"));
@@ -63,15 +59,9 @@ TEST(Json, WritersMakeParentsAndRefuseOtherTypes) {
 }
 
 template <class T>
-constexpr bool kTakesPaths = requires(T json) {
-  json.contains({"a", "b"});
-}
-|| requires(T json) {
+constexpr bool kTakesPaths = requires(T json) { json.contains({"a", "b"}); } || requires(T json) {
   json.edit({"a", "b"});
-}
-|| requires(T json) {
-  json[{"a", "b"}];
-};
+} || requires(T json) { json[{"a", "b"}]; };
 
 TEST(Json, ErasesByPathAndOtherwiseRefusesOne) {
   Json json = Json::parse(R"({"a": {"b": 1, "c": 2}})");
@@ -213,6 +203,27 @@ TEST(Fields, TemplatesAreEqualAsTheDeploymentControllerSeesThem) {
        R"("args": ["x", "y"], "resources": {"limits": {"memory": "1Gi"}}, "securityContext": {})"}) {
     EXPECT_NE(plain, digest(R"("app": "a")", other)) << other;
   }
+}
+
+TEST(HeldEvents, AreBoundedExpireAndCostLittleWhileTheyStayRefused) {
+  using std::chrono::minutes;
+  const detail::HeldEvents::Instant start;
+  detail::HeldEvents held(2);
+  const auto hold = [&](const char* name, bool essential, minutes life) {
+    return held.hold({{.ns = "a", .name = name, .essential = essential}, {}, start + life}, start);
+  };
+  EXPECT_TRUE(hold("brief", true, minutes(1)) && hold("minor", false, minutes(90)));
+  EXPECT_FALSE(hold("lasting", true, minutes(90)));
+  EXPECT_EQ(held.take(start + minutes(2)).value().event.name, "lasting");
+  EXPECT_FALSE(held.next_due());
+
+  for (int count = 0; count < 8; ++count) EXPECT_TRUE(hold("many", true, minutes(90)));
+  EXPECT_FALSE(hold("too many", true, minutes(90)));
+  held.failed("a", start + minutes(30));
+  EXPECT_EQ(held.next_due(), start + minutes(31));
+  EXPECT_FALSE(held.take(start + minutes(30)));
+  held.wrote("a", start + minutes(30));
+  EXPECT_TRUE(held.take(start + minutes(30)));
 }
 
 TEST(EventQueue, AFullQueueDropsMinorEventsAndKeepsTheOrder) {

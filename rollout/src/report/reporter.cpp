@@ -20,8 +20,7 @@ namespace {
 using namespace std::chrono_literals;
 using Steady = std::chrono::steady_clock;
 
-constexpr auto kLinger = 30s;    // of the Event watches, since rollouts come in bunches
-constexpr auto kHandover = 60s;  // longer than a leader takes to be replaced
+constexpr auto kLinger = 30s;  // of the Event watches, since rollouts come in bunches
 constexpr auto kRetry = 250ms;
 constexpr auto kPodSkew = 2s;  // an Event can reach us before its Pod does
 constexpr std::size_t kMostWaiting = 4096;
@@ -59,8 +58,6 @@ class Reporter::Impl {
     Steady::time_point until;
   };
 
-  bool enabled() const { return !options_.enabled || options_.enabled(); }
-
   // On the tracker's thread, so it does no more than decide and queue.
   void hear(const Change& change) {
     std::unique_lock lock(mutex_);
@@ -76,20 +73,9 @@ class Reporter::Impl {
     publish(std::move(events));
   }
 
-  // A standby keeps what matters for a while: the leader may have gone without writing it.
-  void publish(std::vector<Event> events) {
-    if (events.empty()) return;
-    const bool writing = enabled();
-    for (Event& event : events) {
-      if (writing) {
-        recorder_.record(std::move(event));
-      } else if (event.essential) {
-        if (!event.time) event.time = now();
-        const std::lock_guard lock(mutex_);
-        if (withheld_.empty()) wake();
-        withheld_.push_back({std::move(event), Steady::now() + kHandover});
-      }
-    }
+  // On a standby, the recorder keeps them for a while: the leader may go without writing them.
+  void publish(std::vector<Event> events) const {
+    for (Event& event : events) recorder_.record(std::move(event));
   }
 
   void wake() {
@@ -108,7 +94,6 @@ class Reporter::Impl {
       try {
         tend_watches();
         forward_pod_events();
-        release_withheld();
         close_missed_stories();
       } catch (const std::exception& error) {
         log::debug(std::string("cannot report rollouts: ") + error.what());
@@ -117,8 +102,7 @@ class Reporter::Impl {
       storyteller_.forget_finished(now());
       again = idle_since_ ? std::optional(*idle_since_ + kLinger) : std::nullopt;
       if (storyteller_.under_way()) again = Steady::now() + kLinger;
-      if (!pod_events_.empty() || !withheld_.empty() || !missed_endings_.empty())
-        again = Steady::now() + kRetry;
+      if (!pod_events_.empty() || !missed_endings_.empty()) again = Steady::now() + kRetry;
     }
     watches_.clear();
   }
@@ -183,16 +167,6 @@ class Reporter::Impl {
     }
   }
 
-  void release_withheld() {
-    const bool writing = enabled();
-    std::unique_lock lock(mutex_);
-    while (!withheld_.empty() && withheld_.front().until < Steady::now()) withheld_.pop_front();
-    if (!writing) return;
-    auto released = std::exchange(withheld_, {});
-    lock.unlock();
-    for (auto& waiting : released) recorder_.record(std::move(waiting.value));
-  }
-
   // Ends the stories of rollouts that began while we ran, and completed while we did not.
   void close_missed_stories() {
     if (!tracker_.ready() || Steady::now() < next_lookup_) return;
@@ -250,7 +224,6 @@ class Reporter::Impl {
   bool woken_ = false;
   detail::Storyteller storyteller_;
   std::deque<Waiting<detail::SeenEvent>> arrivals_;
-  std::deque<Waiting<Event>> withheld_;
   std::vector<Rollout> missed_endings_;
 
   // The thread's alone.

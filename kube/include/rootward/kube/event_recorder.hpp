@@ -1,5 +1,6 @@
 // Writes Events (core/v1) from a bounded queue, on a thread of its own, so that recording never
-// waits for the cluster. It needs `create` and `patch` on events. Thread-safe.
+// waits for the cluster. They wait out an outage, and a refusal of up to 45 min. It needs `create`
+// and `patch` on events. Thread-safe.
 #pragma once
 
 #include <functional>
@@ -20,9 +21,9 @@ struct Event {
   std::string reason{};   // UpperCamelCase
   std::string message{};  // cut to 1024 bytes
   Labels annotations{};
-  // With a name, an Event is written once, however many writers record it, and waits out an outage.
-  // Without, repeats are counted on one Event, and a subject is held to about 25 and then one in
-  // 5 min, for its Normal Events and for each reason of its Warnings.
+  // With a name, an Event is written once, however many writers record it. Without, repeats are
+  // counted on one Event, and a subject is held to about 25 and then one in 5 min, for its Normal
+  // Events and for each reason of its Warnings.
   std::string name{};
   bool essential = false;           // when the queue is full, others make room for it
   std::optional<Time> time{};       // empty: now
@@ -35,7 +36,8 @@ struct Event {
 struct RecorderOptions {
   std::string component = "rootward";  // the "From" of `kubectl describe`
   std::size_t capacity = 1024;         // of the queue; essential Events may take 16 times as many
-  // Asked before each try, which may be long after record(). If false, the Event is dropped.
+  // Asked before each try, which may be long after record(). While it is false, an Event with no
+  // name is dropped. One with a name waits for a minute, or for 45 if it is essential.
   std::function<bool()> enabled{};
 };
 
@@ -47,7 +49,7 @@ class EventRecorder {
   ~EventRecorder();  // stops at once; flush() first to keep what is queued
 
   void record(Event event) const;
-  // Waits until the queue is empty. False if that took too long.
+  // Waits until each Event is written, or has been refused once more. False if that took too long.
   bool flush(Duration timeout) const;
 
  private:

@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "rootward/kube/lease_term.hpp"
 #include "rootward/metrics/service_keeper.hpp"
 #include "rootward/rollout/tracker.hpp"
 
@@ -18,10 +19,13 @@ namespace rootward::metrics {
 using CollectablePtr = std::shared_ptr<prometheus::Collectable>;
 
 struct GaugeOptions {
-  // Asked as each rollout ends. Under an election, let only the leader count it.
+  // Asked as each rollout ends. If false, its duration is left out.
   std::function<bool()> observe_durations{};
   // Watches besides the tracker's, for rootward_watch_last_contact_timestamp_seconds.
   std::function<std::vector<WatchStatus>()> other_watches{};
+  // Under an election, Election::term. Each duration is then observed by one replica, even if no
+  // one led when its rollout ended.
+  std::function<std::optional<LeaseTerm>()> lease_term{};
 };
 
 // rootward_rollout_* and rootward_watch_*. It keeps the tracker running.

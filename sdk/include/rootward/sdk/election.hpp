@@ -8,6 +8,7 @@
 #include <string>
 
 #include "rootward/kube/client.hpp"
+#include "rootward/kube/lease_term.hpp"
 
 namespace rootward {
 
@@ -40,6 +41,8 @@ class Election {
   // How long until another candidate may lead; zero if one may already. It outlasts a term that
   // ends for want of a renewal, and your work must have stopped by then.
   Duration time_left() const;
+  // Our latest term, which may be over. Empty if we have never led.
+  std::optional<LeaseTerm> term() const;
 
   // Ends the term, and takes up to a second to free the Lease, so that another can lead at once.
   // Finish your writes first.

@@ -1,0 +1,16 @@
+// The stretch of time for which one leader answers. Those of successive leaders neither overlap nor
+// leave a gap, as far as their machines' clocks agree.
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+namespace rootward {
+
+struct LeaseTerm {
+  // The previous leader's last renewal of the Lease. Empty if there was none.
+  std::optional<std::chrono::steady_clock::time_point> previous_renewed{};
+  std::chrono::steady_clock::time_point renewed{};  // our own last
+};
+
+}  // namespace rootward
