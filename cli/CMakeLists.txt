@@ -1,14 +1,19 @@
 # The workings of `status`, which tests use too.
 add_library(rootward_cli_status OBJECT
+  src/autoscalers.cpp
   src/board.cpp
+  src/contact.cpp
   src/follow.cpp
+  src/old_failures.cpp
   src/owner_lag.cpp
+  src/pins.cpp
   src/report.cpp
   src/saved_objects.cpp
   src/stray_text.cpp
   src/survey.cpp
   src/targets.cpp
   src/terminal.cpp
+  src/unjudged.cpp
 )
 rootward_configure(rootward_cli_status)
 target_link_libraries(rootward_cli_status PUBLIC rootward::ownerref rootward::rollout)

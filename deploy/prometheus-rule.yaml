@@ -34,10 +34,11 @@ spec:
             runbook: |-
               Pods of the current revision cannot run. If `rootward_rollout_active` is 0, the revision had worked, so look for what changed around it.
               - InvalidImage: Correct the image's name, or the `imagePullPolicy: Never` of an image that is not on the node
-              - ImagePullFailed: Check that the tag exists, then `imagePullSecrets`, then the registry
+              - ImagePullFailed: Check that the tag exists for the node's platform, then `imagePullSecrets`, then the registry
               - BadContainerConfig: Create the Secret, ConfigMap or key that the message names, or correct the container's settings
               - CrashLooping: Read the previous run's log. For OOMKilled, raise the memory limit
               - CreateRejected: Create the missing service account, or satisfy the admission policy that the message quotes
+              - PodsRejected: Take out of the Pod template what the kubelet forbids, or raise the storage limit that its Pods pass
             runbook_url: "{{ $externalURL }}/alerts?search=RootwardRolloutFailed"
 
         - alert: RootwardRolloutTimedOut
@@ -63,7 +64,10 @@ spec:
               - QuotaExceeded: Raise the ResourceQuota, or lower the requests or `maxSurge`
               - CreateRefused: Mend what the message quotes, such as a webhook that is down
               - BlockedByOldPod: Delete the old Pod that the diagnosis names
+              - InvalidImage, ImagePullFailed, BadContainerConfig, CrashLooping, PodsRejected: Some Pods have that fault: do as for RootwardRolloutFailed, and see what sets their nodes apart
               - Unschedulable: Add capacity, or correct requests, affinity, tolerations or volume claims
+              - SchedulingGated, ReadinessGate: Check the controller that should open the gate which the diagnosis names
+              - NodeLost: Bring the node back, or delete it so that its Pods are replaced
               - StuckTerminating: Check the Pod's finalizers and its node. Force deletion only once the node is surely off
               - NotStarted: Read the Pod's Events for a volume that will not mount or a slow pull
               - NotReady: Read the log, and check the readiness probe

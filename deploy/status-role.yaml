@@ -10,5 +10,8 @@ rules:
     verbs: [list, watch]
   - {apiGroups: [""], resources: [pods, events], verbs: [list, watch]}
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
+  # To say that a namespace does not exist, and which kinds were not judged.
+  - {apiGroups: [""], resources: [namespaces], verbs: [get]}
+  - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list]}
   # Diagnosis. Logs may hold secrets: without that rule, only their last lines are left out.
   - {apiGroups: [""], resources: [pods/log], verbs: [get]}

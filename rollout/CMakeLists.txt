@@ -1,12 +1,24 @@
 rootward_library(rollout
+  src/causes/crash_loop.cpp
+  src/causes/describe.cpp
+  src/causes/events.cpp
+  src/causes/reasons.cpp
+  src/causes/signs.cpp
+  src/causes/symptom.cpp
   src/index.cpp
   src/judge/custom_workload.cpp
   src/judge/facts.cpp
   src/judge/findings.cpp
   src/judge/judge.cpp
   src/judge/messages.cpp
+  src/judge/rejections.cpp
+  src/judge/rules.cpp
+  src/judge/timeouts.cpp
+  src/judge/troubles.cpp
   src/model.cpp
+  src/notes.cpp
   src/read/project.cpp
+  src/read/project_container.cpp
   src/read/project_pod.cpp
   src/read/seen_event.cpp
   src/report/diagnosis.cpp

@@ -55,7 +55,12 @@ std::string story_of(const Verdict& verdict) {
   if (reason == Reason::CreateBlocked || reason == Reason::BlockedByOldPod) {
     parts.emplace_back(to_string(reason));
   }
+  if (reason == Reason::Stabilizing) parts.emplace_back("waiting to see that they stay up");
   return joined(parts, "; ");
+}
+
+std::string explanation_of(const Verdict& verdict) {
+  return concat(verdict.message(), verdict.event().empty() ? "" : "; Event: ", verdict.event());
 }
 
 std::string clock_text(Duration elapsed) {
@@ -156,8 +161,9 @@ Lines Board::update(const Verdicts& verdicts, const Lines& notes, Duration elaps
     if (std::string story = story_of(verdict); story != row.story) {
       if (begun_ || !complete) tell(title(verdict) + ": " + story);
       row = {verdict, std::move(story), elapsed};
-    } else if (!complete && elapsed - row.since >= kStall && row.explanation != verdict.message()) {
-      row.explanation = verdict.message();
+    } else if (!complete && elapsed - row.since >= kStall &&
+               row.explanation != explanation_of(verdict)) {
+      row.explanation = explanation_of(verdict);
       tell(title(verdict) + ": still waiting: " + row.explanation);
     }
     rows.emplace(identity(verdict), std::move(row));

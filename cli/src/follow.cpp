@@ -6,11 +6,16 @@
 #include <set>
 #include <utility>
 
+#include "autoscalers.hpp"
+#include "contact.hpp"
+#include "old_failures.hpp"
 #include "owner_lag.hpp"
+#include "pins.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/rollout/snapshot.hpp"
 #include "rootward/rollout/tracker.hpp"
 #include "terminal.hpp"
+#include "unjudged.hpp"
 
 namespace rootward::cli {
 namespace {
@@ -25,16 +30,13 @@ constexpr auto kLongestSkew = 300ms;
 // An owner that lags may be about to mend a failure. But some catch up only on success.
 constexpr auto kPatienceWithOwner = 15s;
 constexpr auto kOwnerPoll = 500ms;
-
-bool is_stuck(const Survey& survey) {
-  const ExitCode code = exit_code(survey.verdicts, true);
-  return code == kFailed || code == kTimedOut;
-}
+constexpr auto kAutoscalerPoll = 2s;
 
 // Whether nothing is left that would change without a person.
 bool is_settled(const Survey& survey) {
   const auto moving = [](const rollout::Verdict& verdict) {
-    return verdict.phase() == Phase::Progressing || verdict.phase() == Phase::Terminating;
+    return verdict.phase() == Phase::Progressing || verdict.phase() == Phase::Terminating ||
+           is_stuck(verdict);
   };
   return survey.childless.empty() &&
          std::none_of(survey.verdicts.begin(), survey.verdicts.end(), moving);
@@ -51,8 +53,12 @@ class Inbox {
   }
   ~Inbox() { log::set_sink({}); }
 
-  void note_change() {
+  void note_change(const rollout::Change& change) {
     const std::lock_guard lock(mutex_);
+    if (change.type() == rollout::Change::Type::Finished &&
+        change.outcome() == rollout::Outcome::Complete) {
+      completed_.push_back(change.rollout());
+    }
     changed_ = true;
     news_.notify_one();
   }
@@ -61,6 +67,12 @@ class Inbox {
     std::unique_lock lock(mutex_);
     news_.wait_for(lock, limit, [this] { return changed_; });
     return std::exchange(changed_, false);
+  }
+
+  // One may be replaced before we next look.
+  std::vector<rollout::Rollout> take_completed() {
+    const std::lock_guard lock(mutex_);
+    return std::exchange(completed_, {});
   }
 
   Lines take_warnings() {
@@ -72,6 +84,7 @@ class Inbox {
   std::mutex mutex_;
   std::condition_variable news_;
   bool changed_ = false;
+  std::vector<rollout::Rollout> completed_;
   Lines warnings_;
 };
 
@@ -82,25 +95,46 @@ class Follower {
         query_(query),
         patience_(patience),
         owners_(owner_kinds(client, query)),
-        display_(descriptor) {}
+        display_(descriptor),
+        contact_(client, query, patience) {}
 
   Followed run() {
     // A plain look first: it ends a finished rollout at once, and says exactly what we may not
     // read.
     look_at_owners();
     survey_ = survey_cluster(client_, query_);
-    if (lagging_.empty() && (is_stuck(survey_) || is_settled(survey_))) return {survey_};
-    survey_.warnings.clear();  // the tracker has its own
-    try {
-      refuse_revisions();
-      if (track()) return {survey_};
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::Stopped) throw;
-    }
-    return {survey_, true, notes()};
+    check_namespaces(client_, query_, survey_);
+    const Lines left_out = warnings_of_jobs(client_, query_);
+    floors_ = autoscaler_floors(client_, query_);
+    old_failures_ = OldFailures(survey_.verdicts, patience_.old_failure);
+    bool cut_short = false;
+    if (!lagging_.empty() || !(has_failed() || is_done())) try {
+        survey_.warnings.clear();  // the tracker has its own
+        if (!query_.follow_latest) revisions_.pin(survey_);
+        refuse_revisions();
+        cut_short = !track();
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::Stopped) throw;
+        cut_short = true;
+      }
+    survey_.warnings.insert(survey_.warnings.end(), left_out.begin(), left_out.end());
+    return {survey_, cut_short, cut_short ? notes() : awaited_pods(floors_, survey_.verdicts)};
   }
 
  private:
+  // Or timed out.
+  bool has_failed() const {
+    return std::any_of(survey_.verdicts.begin(), survey_.verdicts.end(),
+                       [this](const auto& verdict) {
+                         return is_stuck(verdict) && !old_failures_.excuses(verdict);
+                       });
+  }
+
+  bool is_done() const {
+    return is_settled(survey_) && (Clock::now() - started_ >= patience_.autoscaler ||
+                                   awaited_pods(floors_, survey_.verdicts).empty());
+  }
+
   bool track() {
     Inbox inbox;
     const rollout::Tracker tracker(client_, {.namespaces = query_.namespaces,
@@ -111,19 +145,19 @@ class Follower {
                                              .settle = 1ms,  // someone is waiting
                                              .find_owners = !owners_.empty()});
     const auto subscription =
-        tracker.subscribe([&](const rollout::Change&) { inbox.note_change(); });
+        tracker.subscribe([&](const rollout::Change& change) { inbox.note_change(change); });
     Clock::time_point survey_due;
     while (!client_.stop_token().stop_requested()) {
       if (inbox.await_change(tracker.ready() ? kTick : kTick / 10)) survey_due = {};
       const Clock::time_point now = Clock::now();
       const Lines warnings = inbox.take_warnings();
       const bool ready = tracker.ready();
-      const bool sees_all = check_contact(tracker, now);
+      const bool sees_all = contact_.check(tracker, now);
       for (const std::string& text : warnings) warn_once(text);
       if (ready && sees_all) {
         if (now >= survey_due) {
-          take_survey(tracker);
-          survey_due = now + 1s;  // an absent workload's clock runs with no change to wake us
+          take_survey(tracker, inbox.take_completed());
+          survey_due = now + 500ms;  // some clocks of ours run with no change to wake us
         }
         if (is_over(now)) return true;
       }
@@ -136,36 +170,54 @@ class Follower {
     return false;
   }
 
-  void take_survey(const rollout::Tracker& tracker) {
+  void take_survey(const rollout::Tracker& tracker,
+                   const std::vector<rollout::Rollout>& completed) {
     std::map<std::pair<Kind, Key>, Time> absent;
     const Time now = std::chrono::system_clock::now();
-    survey_ =
-        survey_rollouts(tracker.rollouts(), query_, owners_, [&](const Kind& kind, const Key& key) {
-          const Time since = absent_since_.try_emplace({kind, key}, now).first->second;
-          absent.try_emplace({kind, key}, since);
-          return rollout::Snapshot().assess(
-              kind, key, now, {.limits = query_.judging.limits, .observed_start = since});
-        });
+    rollouts_ = tracker.rollouts();
+    survey_ = survey_rollouts(rollouts_, query_, owners_, [&](const Kind& kind, const Key& key) {
+      const Time since = absent_since_.try_emplace({kind, key}, now).first->second;
+      absent.try_emplace({kind, key}, since);
+      return rollout::Snapshot().assess(kind, key, now,
+                                        {.limits = query_.judging.limits, .observed_start = since});
+    });
     absent_since_ = std::move(absent);
+    if (!query_.follow_latest) {
+      revisions_.apply(completed, rollouts_, survey_);
+      owner_pins_.apply(survey_);
+    }
+    old_failures_.update(survey_.verdicts);
+    if (Clock::now() >= floors_due_ && !awaited_pods(floors_, survey_.verdicts).empty()) {
+      floors_ = autoscaler_floors(client_, query_);
+      floors_due_ = Clock::now() + kAutoscalerPoll;
+    }
   }
 
   bool is_over(Clock::time_point now) {
-    const bool stuck = is_stuck(survey_);
+    if (owner_pins_.has_ended()) {
+      owner_pins_.apply(survey_);
+      return true;
+    }
+    const bool stuck = has_failed();
     if (!stuck) stuck_since_.reset();
     if (stuck && !stuck_since_) stuck_since_ = now;
-    const bool ending = stuck ? now - *stuck_since_ >= kLongestSkew : is_settled(survey_);
+    const bool ending = stuck ? now - *stuck_since_ >= kLongestSkew : is_done();
     if (owners_.empty()) return ending;
-    if ((!ending && lagging_.empty()) || now < owners_due_) return false;
+    // Once it is ending, someone is waiting.
+    const bool just_ending = !std::exchange(was_ending_, ending) && ending;
+    if (now < owners_due_ && !just_ending) return false;
     owners_due_ = now + kOwnerPoll;
     try {
       const bool lagged = !lagging_.empty();
       look_at_owners();
+      if (owner_pins_.has_ended()) return false;  // the next round says so
       if (!lagging_.empty()) return stuck && now - *stuck_since_ >= kPatienceWithOwner;
       if (lagged) stuck_since_.reset();
       if (stuck || !ending) return ending && !lagged;
       // What an owner wrote before it caught up may not have reached our watches yet.
       Survey fresh = survey_cluster(client_, query_);
       if (!is_settled(fresh)) return false;
+      if (!query_.follow_latest) revisions_.keep_endings(fresh);
       survey_ = std::move(fresh);
       return true;
     } catch (const Error& error) {
@@ -178,6 +230,8 @@ class Follower {
   void look_at_owners() {
     OwnerLag lag = owner_lag(client_, query_, owners_);
     for (const std::string& warning : lag.warnings) warn_once(warning);
+    // One that we may not read would seem to be gone.
+    if (!query_.follow_latest && lag.warnings.empty()) owner_pins_.update(lag.owners, rollouts_);
     lagging_ = std::move(lag.awaited);
   }
 
@@ -200,56 +254,15 @@ class Follower {
     }
   }
 
-  // Watches retry for ever, so it is we who give up, with the error of a list like theirs. Returns
-  // whether each kind of workload has been listed.
-  bool check_contact(const rollout::Tracker& tracker, Clock::time_point now) {
-    std::vector<Kind> kinds = kinds_needed(query_);
-    if (kinds.empty()) {
-      kinds = rollout::workload_kinds();
-      std::erase(kinds, Kind("apps/v1", "ReplicaSet"));  // verdicts can do without
-    }
-    std::optional<Kind> lost;
-    bool denied = false;
-    out_of_touch_ = false;
-    for (const WatchStatus& status : tracker.watches()) {
-      for (const Kind& kind : kinds) {
-        if (status.current || !spells(status.resource, kind)) continue;
-        if (!denied) lost = kind;
-        denied = denied || (status.refused && !status.synced);
-        out_of_touch_ = out_of_touch_ || (status.synced && !status.refused);
-      }
-    }
-    if (!lost) note_contact(now);
-    out_of_touch_ = out_of_touch_ && now - heard_ >= 2s;
-    const Duration pause = patience_.refusal / 3;
-    if (now < probe_due_ || (!denied && now - heard_ < patience_.refusal - pause)) return !denied;
-    try {
-      for (const std::string& ns : scopes(query_)) {
-        client_.list(*lost, [](const Object&) {},
-                     {.ns = ns, .label_selector = "rootward.io/matches=nothing"});
-      }
-      note_contact(now);
-    } catch (const Error& error) {
-      // A server that has just started gives false refusals, however long it was away.
-      const bool refused = is_refusal(error) || error.code() == ErrorCode::Unauthorized;
-      const bool refused_before = std::exchange(probe_refused_, refused);
-      if ((refused && (denied || refused_before)) || now - heard_ >= patience_.outage) throw;
-    }
-    probe_due_ = Clock::now() + pause;
-    return !denied;
-  }
-
-  void note_contact(Clock::time_point now) {
-    heard_ = now;
-    probe_refused_ = false;
-  }
-
   Lines notes() const {
     Lines notes;
-    if (out_of_touch_) notes.push_back("waiting for contact with " + client_.server());
+    if (contact_.is_lost()) notes.push_back("waiting for contact with " + client_.server());
     for (const std::string& owner : survey_.childless)
       notes.push_back("waiting for a workload under " + owner);
     for (const std::string& what : lagging_) notes.push_back("waiting for " + what);
+    for (const Lines& more : {awaited_pods(floors_, survey_.verdicts), old_failures_.notes()}) {
+      notes.insert(notes.end(), more.begin(), more.end());
+    }
     return notes;
   }
 
@@ -268,17 +281,22 @@ class Follower {
   Board board_;
   std::set<std::string> warned_;
 
+  Contact contact_;
+
+  std::vector<rollout::Rollout> rollouts_;
   Survey survey_;
   std::map<std::pair<Kind, Key>, Time> absent_since_;
   std::optional<Clock::time_point> stuck_since_;
+  RevisionPins revisions_;
+  OldFailures old_failures_;
 
+  OwnerPins owner_pins_;
   Lines lagging_;
   Clock::time_point owners_due_;
+  bool was_ending_ = false;
 
-  bool out_of_touch_ = false;
-  Clock::time_point heard_ = started_;
-  Clock::time_point probe_due_;
-  bool probe_refused_ = false;
+  Floors floors_;
+  Clock::time_point floors_due_;
 };
 
 }  // namespace

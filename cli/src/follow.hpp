@@ -12,10 +12,12 @@ struct Followed {
   std::vector<std::string> awaited{};  // what is still to come, besides the verdicts
 };
 
-// How long contact may be lost midway.
 struct Patience {
+  // How long contact may be lost midway.
   Duration refusal = std::chrono::seconds(30);
   Duration outage = std::chrono::minutes(5);
+  Duration old_failure = std::chrono::seconds(60);  // see OldFailures
+  Duration autoscaler = std::chrono::minutes(5);    // its period is 15 s by default
 };
 
 // Shows progress on `descriptor`. A stop throws only if the cluster has not answered yet.

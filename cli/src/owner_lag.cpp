@@ -37,8 +37,10 @@ OwnerLag owner_lag(const Client& client, const Query& query, const OwnerKinds& o
     if (target.workload) continue;
     const auto check = [&](const Object& owner) {
       const std::int64_t wanted = owner.generation();
-      if ((target.name.empty() || owner.name() == target.name) &&
-          observed_generation(owner).value_or(wanted) < wanted) {
+      if (!target.name.empty() && owner.name() != target.name) return;
+      const bool behind = observed_generation(owner).value_or(wanted) < wanted;
+      lag.owners.push_back({owner, behind});
+      if (behind) {
         lag.awaited.push_back(concat("the controller of ", owner.kind().name(), ' ',
                                      owner.key().text(), " to observe generation ", wanted));
       }

@@ -7,7 +7,13 @@
 
 namespace rootward::cli {
 
+struct Owner {
+  Object object;
+  bool behind = false;  // its controller has yet to observe this generation
+};
+
 struct OwnerLag {
+  std::vector<Owner> owners;
   Lines awaited{};  // "the controller of App shop/web to observe generation 2"
   Lines warnings{};
 };

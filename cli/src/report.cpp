@@ -36,7 +36,7 @@ std::vector<Finding> findings_of(const Verdict& verdict, const Diagnoses& diagno
   return found != diagnoses.end() ? found->second : rollout::findings(verdict);
 }
 
-std::string finding_text(const Finding& finding, const Verdict& verdict) {
+std::string finding_text(const Finding& finding, const Verdict& verdict, Output output) {
   std::string text;
   const auto add = [&](std::string label, const std::string& value) {
     label.resize(std::max<std::size_t>(label.size() + 1, 11), ' ');
@@ -47,11 +47,25 @@ std::string finding_text(const Finding& finding, const Verdict& verdict) {
   add("Container:", finding.container() + (finding.init_container() ? " (init)" : ""));
   add("State:",
       finding.state() + (finding.exit_code() ? concat(", exit code ", *finding.exit_code()) : ""));
-  if (verdict.message().find(finding.summary()) == std::string::npos)
-    add("Detail:", finding.summary());
+  // The message has a Pod's name where a summary has "it".
+  const std::string& summary = finding.summary();
+  if (verdict.message().find(summary.substr(summary.starts_with("it ") ? 2 : 0)) ==
+      std::string::npos) {
+    add("Detail:", summary);
+  }
   add("Event:", finding.latest_event());
   add("Advice:", finding.advice());
   for (const std::string& detail : finding.missing()) add("Missing:", detail);
+  if (output == Output::Shown) {
+    add("Probe:", finding.probe_output());
+    add("Message:", finding.termination_message());
+  } else if (!finding.probe_output().empty() || !finding.termination_message().empty()) {
+    add("Output:", concat("left out, as it may hold secrets; see `kubectl -n ", verdict.key().ns,
+                          " describe pod ", finding.pods().at(0), '`'));
+  }
+  if (finding.log().empty() && !finding.log_command().empty()) {
+    add("Log:", concat("see `", finding.log_command(), '`'));
+  }
   if (!finding.log().empty()) add("Log:", "the last lines of " + finding.pods().at(0));
   for (const std::string& line : finding.log()) text += concat("    | ", printable(line), '\n');
   return text;
@@ -63,7 +77,8 @@ Json strings(const std::vector<std::string>& texts) {
   return array;
 }
 
-Json finding_json(const Finding& finding) {
+Json finding_json(const Finding& finding, Output output) {
+  const bool shown = output == Output::Shown;
   return {{"pods", strings(finding.pods())},
           {"container", finding.container()},
           {"initContainer", finding.init_container()},
@@ -72,11 +87,15 @@ Json finding_json(const Finding& finding) {
           {"summary", finding.summary()},
           {"latestEvent", finding.latest_event()},
           {"advice", finding.advice()},
+          {"probeOutput", shown ? finding.probe_output() : ""},
+          {"terminationMessage", shown ? finding.termination_message() : ""},
+          {"logCommand", finding.log_command()},
           {"log", strings(finding.log())},
           {"missing", strings(finding.missing())}};
 }
 
-std::string verdict_text(const Verdict& verdict, const std::vector<Finding>& findings) {
+std::string verdict_text(const Verdict& verdict, const std::vector<Finding>& findings,
+                         Output output) {
   std::string why(to_string(verdict.reason()));
   if (verdict.phase() == Phase::TimedOut)
     why += ", cause " + std::string(to_string(verdict.cause()));
@@ -84,8 +103,11 @@ std::string verdict_text(const Verdict& verdict, const std::vector<Finding>& fin
       printable(title(verdict)) + ": " + std::string(to_string(verdict.phase())) + " (" + why + ")";
   text +=
       (verdict.phase() == Phase::Complete ? ": " : "\n  ") + printable(verdict.message()) + "\n";
+  if (findings.empty() && !verdict.event().empty()) {
+    text += concat("  Event: ", printable(verdict.event()), '\n');
+  }
   for (std::size_t i = 0; i < std::min(findings.size(), kFindingsShown); ++i) {
-    text += "\n" + finding_text(findings[i], verdict);
+    text += "\n" + finding_text(findings[i], verdict, output);
   }
   if (findings.size() > kFindingsShown) {
     text += concat("\n  -o json lists ", findings.size() - kFindingsShown, " more\n");
@@ -99,16 +121,20 @@ Identity identity(const Verdict& verdict) {
   return {verdict.key().ns, verdict.kind().name(), verdict.key().name};
 }
 
+bool is_stuck(const Verdict& verdict) {
+  return verdict.phase() == Phase::Failed || verdict.phase() == Phase::TimedOut;
+}
+
 std::string title(const Verdict& verdict) {
   return verdict.kind().name() + " " + verdict.key().text();
 }
 
-std::string as_text(const Verdicts& verdicts, const Diagnoses& diagnoses) {
+std::string as_text(const Verdicts& verdicts, const Diagnoses& diagnoses, Output output) {
   std::string text;
   std::map<Phase, int> counts;
   for (const Verdict& verdict : verdicts) {
     const std::vector<Finding> findings = findings_of(verdict, diagnoses);
-    text += verdict_text(verdict, findings);
+    text += verdict_text(verdict, findings, output);
     if (!findings.empty() && &verdict != &verdicts.back()) text += '\n';
     ++counts[verdict.phase()];
   }
@@ -121,21 +147,24 @@ std::string as_text(const Verdicts& verdicts, const Diagnoses& diagnoses) {
   return text + "\n" + std::to_string(verdicts.size()) + " workloads: " + listed(parts) + "\n";
 }
 
-std::string as_json(const Verdicts& verdicts, const Diagnoses& diagnoses) {
+std::string as_json(const Verdicts& verdicts, const Diagnoses& diagnoses, Output output) {
   Json items = Json::array();
   for (const Verdict& verdict : verdicts) {
     Json diagnosis = Json::array();
     for (const Finding& finding : findings_of(verdict, diagnoses))
-      diagnosis.push_back(finding_json(finding));
+      diagnosis.push_back(finding_json(finding, output));
     const rollout::Replicas& replicas = verdict.replicas();
     items.push_back({
+        {"apiVersion", verdict.kind().api_version()},
         {"kind", verdict.kind().name()},
         {"namespace", verdict.key().ns},
         {"name", verdict.key().name},
+        {"revision", verdict.revision()},
         {"phase", to_string(verdict.phase())},
         {"reason", to_string(verdict.reason())},
         {"cause", to_string(verdict.cause())},
         {"message", verdict.message()},
+        {"event", verdict.event()},
         {"culprits", strings(verdict.culprits())},
         {"replicas",
          {{"desired", replicas.desired},

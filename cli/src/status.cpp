@@ -1,9 +1,11 @@
 // `rootward status`: its flags, and the order of its steps.
 #include <unistd.h>
 
+#include <filesystem>
 #include <iostream>
 #include <sstream>
 
+#include "autoscalers.hpp"
 #include "commands.hpp"
 #include "connection.hpp"
 #include "follow.hpp"
@@ -12,12 +14,15 @@
 #include "rootward/kube/text.hpp"
 #include "rootward/sdk/flags.hpp"
 #include "terminal.hpp"
+#include "unjudged.hpp"
 
 namespace rootward::cli {
 namespace {
 
 constexpr std::size_t kMostDiagnosed = 20;
 constexpr auto kTimeToDiagnose = std::chrono::seconds(10);
+constexpr auto kTimeAfterSignal = std::chrono::seconds(2);  // SIGKILL is on its way
+constexpr int kUsualLogLines = 10;
 constexpr int kMostLogLines = 10'000;
 
 constexpr std::string_view kIntroduction =
@@ -34,7 +39,7 @@ Examples:
   rootward status --watch deploy/web --timeout 10m
   rootward status -A -l team=shop -o json
   rootward status kafkas.example.com/events
-  kubectl get deploy,sts,ds,rs,controllerrevisions,pods -o json | rootward status -f -
+  kubectl get deploy,sts,ds,rs,controllerrevisions,pods,events -o json | rootward status -f -
 
 Flags:
 )";
@@ -42,10 +47,10 @@ Flags:
 constexpr std::string_view kExitCodes = R"(
 Exit codes; with several workloads, the first that applies:
   2  Wrong usage, unreadable input, or no access to the cluster
-  1  failed
+  1  failed; also if what a watch followed was rolled back, replaced or deleted
   3  timed_out, or --timeout passed
   4  Not finished, or nothing matched
-  0  complete; also OnDelete and PartitionReached, each with a warning
+  0  complete; also OnDelete and PartitionReached, each with a warning, unless --strict
 )";
 
 struct Settings {
@@ -55,7 +60,8 @@ struct Settings {
   bool json = false;
   bool watch = false;
   Duration timeout{};
-  int log_lines = 10;
+  bool strict = false;
+  int log_lines = output_is_private() ? kUsualLogLines : 0;
   ConnectOptions connection;
 };
 
@@ -84,6 +90,12 @@ void add_flags(Flags& flags, Settings& settings) {
     query.now = parse_time(text);
     if (!query.now) refuse_value(text, "is not an RFC 3339 time, such as 2026-01-02T15:04:05Z");
   };
+  const auto duration_into = [](std::optional<Duration>& limit) {
+    return [&limit](const std::string& text) {
+      limit = parse_duration(text);
+      if (!limit) refuse_value(text, "is not a duration, such as 90s or 10m");
+    };
+  };
 
   flags.add_reader("namespace", read_namespace, "Where to look; may be repeated",
                    {'n', "NAME", "the context's; with -f, all"});
@@ -95,6 +107,9 @@ void add_flags(Flags& flags, Settings& settings) {
   flags.add_reader("now", read_now, "The instant at which to judge", {0, "RFC3339", "the present"});
   flags.add_reader("output", read_output, "text or json", {'o', "FORMAT", "text"});
   flags.add("watch", settings.watch, "Follow them until all finish, or one fails", {'w'});
+  flags.add("follow-latest", query.follow_latest,
+            "With --watch: follow whatever revision is current, not the first");
+  flags.add("strict", settings.strict, "Exit 4 for OnDelete and PartitionReached");
   flags.add("timeout", settings.timeout, "Give up after this long", {0, "DURATION", "never"});
   flags.add("health-check-timeout", query.judging.limits.health_check_timeout,
             "With --watch: how long a running Pod may take to become Ready",
@@ -102,8 +117,14 @@ void add_flags(Flags& flags, Settings& settings) {
   flags.add("rollout-timeout", query.judging.limits.rollout_timeout,
             "With --watch: how long a rollout may take, from its own start",
             {0, "DURATION", "off"});
-  flags.add("log-lines", settings.log_lines, "Of a failing container's log; 0 fetches none",
-            {0, "N"});
+  flags.add_reader("stable-for", duration_into(query.judging.limits.stable_for),
+                   "How long a new Pod must stay Ready, with no restart",
+                   {0, "DURATION", "10s without a probe, else 0"});
+  flags.add_reader("crash-loop-grace", duration_into(query.judging.limits.crash_loop_grace),
+                   "How long crashes are borne", {0, "DURATION", "until the fourth"});
+  flags.add("log-lines", settings.log_lines,
+            "Of a failing container's log; 0 leaves out all that its program printed",
+            {0, "N", "10 on a terminal, else 0"});
   flags.add("stop-at-kind", query.stop_at_kind, "Look for owners no higher than this kind",
             {0, "KIND"});
   add_kubectl_flags(flags, settings.connection);
@@ -119,8 +140,24 @@ void check_together(const Settings& settings) {
         limits.rollout_timeout > Duration() ? "--rollout-timeout" : "--health-check-timeout",
         "needs --watch");
   }
+  if (!settings.watch && settings.query.follow_latest)
+    refuse_value("--follow-latest", "needs --watch");
   if (settings.log_lines < 0 || settings.log_lines > kMostLogLines) {
     refuse_value("--log-lines", "must be from 0 to " + std::to_string(kMostLogLines));
+  }
+}
+
+// As from `-f *.yaml`, where the shell puts all but the first among the targets.
+void refuse_files_as_targets(const std::vector<std::string>& targets) {
+  for (const std::string& word : targets) {
+    std::error_code ignored;
+    const std::filesystem::path path(word);
+    const bool named_as_file =
+        path.extension() == ".yaml" || path.extension() == ".yml" || path.extension() == ".json";
+    if (word == "-" || named_as_file || std::filesystem::is_regular_file(path, ignored)) {
+      refuse_value(truncated(word, 200),
+                   "looks like a file, but -f takes only one: give each file its own -f");
+    }
   }
 }
 
@@ -137,7 +174,12 @@ Followed look_once(const Client& client, const Query& query) {
   const OwnerLag lag = owner_lag(client, query, owner_kinds(client, query));
   Followed seen{survey_cluster(client, query)};
   for (const std::string& what : lag.awaited) seen.awaited.push_back("waiting for " + what);
-  seen.survey.warnings.insert(seen.survey.warnings.end(), lag.warnings.begin(), lag.warnings.end());
+  check_namespaces(client, query, seen.survey);
+  const Lines pods = awaited_pods(autoscaler_floors(client, query), seen.survey.verdicts);
+  seen.awaited.insert(seen.awaited.end(), pods.begin(), pods.end());
+  for (const Lines& more : {lag.warnings, warnings_of_jobs(client, query)}) {
+    seen.survey.warnings.insert(seen.survey.warnings.end(), more.begin(), more.end());
+  }
   return seen;
 }
 
@@ -164,15 +206,15 @@ Followed look_in_time(const Client& client, Settings& settings) {
 
 // A verdict blames no Pod until a clock runs out, so this judges them as if one just had.
 Verdicts as_if_timed_out(const Client& client, Query query) {
-  query.judging = {.limits = {.rollout_timeout = Duration(1)},
-                   .observed_start = std::chrono::system_clock::now() - Duration(1),
-                   .active = true};
+  query.judging.limits.rollout_timeout = Duration(1);
+  query.judging.observed_start = std::chrono::system_clock::now() - Duration(1);
+  query.judging.active = true;
   return survey_cluster(client, query).verdicts;
 }
 
 // The verdicts are in, so nothing here may fail the command or keep it for long.
 Diagnoses diagnose(const Client& client, const Settings& settings, const Followed& seen) {
-  const Deadline deadline(kTimeToDiagnose);
+  const Deadline deadline(signalled() ? kTimeAfterSignal : kTimeToDiagnose);
   const Client limited = client.with_stop(deadline.token());
   const auto lines = static_cast<std::size_t>(settings.log_lines);
   const rollout::DiagnoseOptions options{settings.log_lines,
@@ -191,7 +233,6 @@ Diagnoses diagnose(const Client& client, const Settings& settings, const Followe
       diagnoses.emplace(identity(verdict), rollout::diagnose(limited, verdict, options));
     }
   } catch (const Error& error) {
-    die_if_signalled();
     warn({std::string("some Events and logs are missing: ") +
           (error.code() == ErrorCode::Stopped ? "the cluster did not answer in time"
                                               : error.what())});
@@ -226,6 +267,7 @@ int status(const std::vector<std::string>& arguments) {
   }
   check_together(settings);
   Query& query = settings.query;
+  if (!settings.files.empty()) refuse_files_as_targets(*targets);
   query.targets = parse_targets(*targets);
   if (settings.all_namespaces) query.namespaces.clear();
 
@@ -234,22 +276,28 @@ int status(const std::vector<std::string>& arguments) {
   if (settings.files.empty()) {
     const Client client = Client::connect(settings.connection);
     seen = look_in_time(client, settings);
-    die_if_signalled();
+    if (interrupted_by_person()) die_if_signalled();
     diagnoses = diagnose(client, settings, seen);
   } else {
     seen.survey = survey_files(settings.files, query);
   }
 
   const Survey& survey = seen.survey;
-  std::cout << (settings.json ? as_json : as_text)(survey.verdicts, diagnoses) << std::flush;
+  const Output output = settings.log_lines > 0 ? Output::Shown : Output::Hidden;
+  std::cout << (settings.json ? as_json : as_text)(survey.verdicts, diagnoses, output)
+            << std::flush;
   warn(survey.warnings);
-  warn(warnings_about(survey.verdicts));
+  const Lines half_done = warnings_about(survey.verdicts);
+  warn(half_done);
   for (const std::string& wanted : survey.unmatched)
     complain("found no " + wanted + scope_of(query));
   const ExitCode code =
-      exit_code(survey.verdicts, survey.unmatched.empty() && seen.awaited.empty());
-  if (!seen.cut_short) {
+      exit_code(survey.verdicts, survey.unmatched.empty() && seen.awaited.empty() &&
+                                     (!settings.strict || half_done.empty()));
+  if (!seen.cut_short || signalled()) {
     for (const std::string& note : seen.awaited) complain(note);
+    if (seen.cut_short) complain("a signal ended the watch before it had an answer");
+    die_if_signalled();
     return code;
   }
   std::string expiry = "--timeout " + format_duration(settings.timeout) + " passed";

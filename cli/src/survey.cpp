@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "report.hpp"
 #include "rootward/ownerref/walk.hpp"
 #include "rootward/rollout/snapshot.hpp"
 #include "saved_objects.hpp"
+#include "unjudged.hpp"
 
 namespace rootward::cli {
 namespace {
@@ -39,6 +39,7 @@ class Picker {
 
   bool wants(const Candidate& workload, const std::function<bool(const Target&)>& is_under) {
     bool picked = query_.targets.empty() && workload.top_level;
+    bool named = picked;
     for (const Target& target : query_.targets) {
       const bool picks = target.workload ? target.workload == workload.kind &&
                                                has_name(target, workload.key.name) &&
@@ -46,8 +47,12 @@ class Picker {
                                          : workload.top_level && is_under(target);
       if (!picks) continue;
       picked = true;
+      named = named || target.workload;
       found_.insert(&target);
       if (workload.selected) judged_.insert(&target);
+    }
+    if (picked && !named) {
+      through_owners_.emplace(workload.key.ns, workload.kind.name(), workload.key.name);
     }
     return picked && workload.selected;
   }
@@ -55,7 +60,7 @@ class Picker {
   void add(const rollout::Verdict& verdict) { verdicts_.try_emplace(identity(verdict), verdict); }
 
   Survey finish(const JudgeAbsent& judge_absent) {
-    Survey survey;
+    Survey survey{.through_owners = std::move(through_owners_)};
     for (const Target& target : query_.targets) {
       if (judged_.contains(&target) || target.name.empty()) continue;
       if (!target.workload) {
@@ -78,6 +83,7 @@ class Picker {
   const Query& query_;
   std::set<const Target*> found_;
   std::set<const Target*> judged_;
+  std::set<Identity> through_owners_;
   std::map<Identity, rollout::Verdict> verdicts_;
 };
 
@@ -188,7 +194,7 @@ std::set<std::string> scopes(const Query& query) {
 Survey survey_files(const std::vector<std::string>& paths, const Query& query) {
   std::vector<Snapshot> snapshots(1);
   for (const std::string& path : paths) add_saved_objects(path, snapshots.front());
-  return judge(snapshots, query, [&](const Workload& workload, const Target& target) {
+  Survey survey = judge(snapshots, query, [&](const Workload& workload, const Target& target) {
     const Kind* below = &workload.kind();
     for (const OwnerReference& owner : workload.owners()) {
       if (!query.stop_at_kind.empty() && spells(query.stop_at_kind, *below)) break;
@@ -197,6 +203,8 @@ Survey survey_files(const std::vector<std::string>& paths, const Query& query) {
     }
     return false;
   });
+  if (may_leave_kinds_out(query)) warn_of_kinds(snapshots.front().other_kinds(), survey.warnings);
+  return survey;
 }
 
 Survey survey_cluster(const Client& client, const Query& query) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "report.hpp"
 #include "rootward/kube/client.hpp"
 #include "rootward/kube/selector.hpp"
 #include "rootward/rollout/assess.hpp"
@@ -23,6 +24,7 @@ struct Query {
   std::string stop_at_kind{};
   std::optional<Time> now{};  // empty: once the objects are read
   rollout::AssessOptions judging{};
+  bool follow_latest = false;  // a watch is not pinned to the revisions that it started on
 };
 
 struct Survey {
@@ -30,6 +32,7 @@ struct Survey {
   std::vector<std::string> unmatched{};      // what was asked for, and has no verdict
   std::vector<std::string> childless{};      // of those, the named owners
   std::vector<std::string> warnings{};
+  std::set<Identity> through_owners{};  // the workloads that only an owner's name picked
 };
 
 using OwnerKinds = std::map<std::string, Resource>;  // of the owner targets, by spelling

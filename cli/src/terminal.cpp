@@ -67,14 +67,27 @@ void die_if_signalled() {
   if (ending_signal != 0) std::raise(ending_signal);
 }
 
+bool signalled() {
+  return ending_signal != 0;
+}
+
+bool interrupted_by_person() {
+  return (ending_signal == SIGINT || ending_signal == SIGQUIT) && output_is_private();
+}
+
+bool output_is_private() {
+  const std::string_view ci = environment("CI");
+  return ::isatty(STDOUT_FILENO) == 1 && (ci.empty() || ci == "false" || ci == "0");
+}
+
 Deadline::Deadline(Duration limit)
-    : timer_([this, limit](const std::stop_token& done) {
+    : timer_([this, limit, earlier = ending_signal.load()](const std::stop_token& done) {
         using Clock = std::chrono::steady_clock;
         const auto end = limit == Duration() ? Clock::time_point::max() : Clock::now() + limit;
         std::mutex mutex;
         std::unique_lock lock(mutex);
         std::condition_variable_any never;
-        while (!done.stop_requested() && ending_signal == 0 && Clock::now() < end) {
+        while (!done.stop_requested() && ending_signal == earlier && Clock::now() < end) {
           never.wait_until(lock, done, std::min(end, Clock::now() + kSignalPoll),
                            [] { return false; });
         }

@@ -18,10 +18,16 @@ void warn(const Lines& warnings);  // on standard error
 void catch_signals();
 // Ends the process as that signal would have, if there was one.
 void die_if_signalled();
+bool signalled();
+// By Ctrl-C at a terminal. A CI system ends a job with the same signal, and wants the report.
+bool interrupted_by_person();
+
+// Whether a person reads standard output. Some CI systems give their jobs a terminal too.
+bool output_is_private();
 
 class Deadline {
  public:
-  explicit Deadline(Duration limit);  // zero: none
+  explicit Deadline(Duration limit);  // zero: none. A signal that came before does not fire it
 
   std::stop_token token() const { return source_.get_token(); }
 

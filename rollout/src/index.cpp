@@ -3,16 +3,45 @@
 #include <algorithm>
 #include <boost/unordered/unordered_flat_set.hpp>
 
+#include "causes/signs.hpp"
+
 namespace rootward::rollout::detail {
 namespace {
-
-std::size_t ns_hash(std::string_view ns) {
-  return std::hash<std::string_view>()(ns);
-}
 
 // A reference reaches only its own namespace, so no one can claim a workload from outside it.
 Uid family_key(const Uid& owner, std::size_t ns) {
   return {owner.high, owner.low ^ ns};
+}
+
+// An old kubelet's back-off does not say what failed, so what we saw before it still stands.
+void carry_over(const Pod& before, Pod& pod) {
+  if (!before.trouble || !pod.trouble) return;
+  const auto is_bare = [](const ContainerTrouble& container) { return container.bare_back_off; };
+  if (std::none_of(pod.trouble->containers.begin(), pod.trouble->containers.end(), is_bare)) return;
+  PodTrouble trouble = *pod.trouble;
+  for (ContainerTrouble& container : trouble.containers) {
+    for (const ContainerTrouble& earlier : before.trouble->containers) {
+      if (!container.bare_back_off || earlier.name != container.name || !is_pull(earlier.sign)) {
+        continue;
+      }
+      container.sign = earlier.sign;
+      container.message = earlier.message;
+    }
+  }
+  pod.trouble = Boxed(std::move(trouble));
+}
+
+void carry_over(const Revision&, Revision&) {}
+
+Note note_of_rejection(const Pod& pod) {
+  return {.uid = pod.uid,
+          .topic = Topic::Rejected,
+          .sign = pod.trouble->sign,
+          .first = pod.created,
+          .last = pod.trouble->last_transition,
+          .about = std::string(pod.name.view()),
+          .reason = pod.trouble->reason,
+          .message = pod.trouble->message};
 }
 
 Touched distinct(Touched touched) {
@@ -66,10 +95,39 @@ Touched Index::put(Projection projection, Mark mark) {
     put_child(projection, std::move(*revision), &Family::revisions, mark, touched);
   } else if (auto* pod = std::get_if<Pod>(&projection.value)) {
     put_child(projection, std::move(*pod), &Family::pods, mark, touched);
+  } else if (auto* note = std::get_if<Note>(&projection.value)) {
+    put_note(projection, std::move(*note), touched);
   } else {
     erase_into(projection.uid, touched);  // it may have been ours until it was orphaned
   }
   return distinct(std::move(touched));
+}
+
+void Index::put_note(const Projection& projection, Note note, Touched& touched) {
+  const Uid& subject = projection.owner;
+  if (!notes_.put(subject, hash_namespace(projection.ns), std::move(note))) return;
+  if (workloads_.contains(subject)) {
+    touched.push_back(subject);
+  } else if (is_troubled(subject)) {
+    touch_owner(*places_->find(subject)->family, touched);
+  }
+}
+
+bool Index::is_troubled(const Uid& subject) const {
+  const Place* place = places_->find(subject);
+  if (place == nullptr) return workloads_.contains(subject);
+  return place->source != Source::Pod || place->family->pods[place->slot].trouble;
+}
+
+void Index::forget_notes(Time before) {
+  // A DaemonSet waits up to a quarter of an hour before it replaces a Pod that was rejected.
+  const Time long_before = before - std::chrono::hours(1);
+  notes_.erase_if([&](const Uid& subject, const Note& note) {
+    if (note.topic == Topic::Rejected || note.topic == Topic::Recreated) {
+      return note.last.time() < long_before;
+    }
+    return note.last.time() < before && !is_troubled(subject);
+  });
 }
 
 void Index::put_workload(Workload workload, Mark mark, Touched& touched) {
@@ -86,7 +144,7 @@ void Index::put_workload(Workload workload, Mark mark, Touched& touched) {
 template <class Child>
 void Index::put_child(const Projection& projection, Child child, std::vector<Child> Family::* list,
                       Mark mark, Touched& touched) {
-  const std::size_t ns = ns_hash(projection.ns);
+  const std::size_t ns = hash_namespace(projection.ns);
   child.uid = projection.uid;
   const Place* known = places_->find(projection.uid);
   if (known != nullptr && known->source == projection.source &&
@@ -94,6 +152,7 @@ void Index::put_child(const Projection& projection, Child child, std::vector<Chi
     const Place& place = *known;
     place.mark = mark;
     Child& stored = (place.family->*list)[place.slot];
+    carry_over(stored, child);
     if (stored == child) return;
     stored = std::move(child);
     touch_owner(*place.family, touched);
@@ -138,6 +197,10 @@ void Index::erase_into(const Uid& uid, Touched& touched) {
   Family& family = *place.family;
   touch_owner(family, touched);
   if (place.source == Source::Pod) {
+    // A StatefulSet or DaemonSet deletes a failed Pod at once.
+    if (const Pod& pod = family.pods[place.slot]; pod.ended && pod.trouble) {
+      notes_.put(family.owner, family.ns, note_of_rejection(pod));
+    }
     remove_slot(family.pods, place.slot);
   } else {
     remove_slot(family.revisions, place.slot);
@@ -148,7 +211,7 @@ void Index::erase_into(const Uid& uid, Touched& touched) {
 }
 
 Touched Index::sweep(Source source, std::string_view ns, Mark mark) {
-  const std::size_t swept = ns_hash(ns);
+  const std::size_t swept = hash_namespace(ns);
   const auto stale = [&](Source its_source, std::size_t its_ns, Mark its_mark) {
     return its_mark != mark && its_source == source && (ns.empty() || its_ns == swept);
   };
@@ -156,7 +219,7 @@ Touched Index::sweep(Source source, std::string_view ns, Mark mark) {
   const bool never_workload = source == Source::Pod || source == Source::ControllerRevision;
   if (!never_workload) {
     for (const auto& [uid, entry] : workloads_) {
-      if (stale(entry.workload.source, ns_hash(entry.workload.key.ns), entry.mark))
+      if (stale(entry.workload.source, hash_namespace(entry.workload.key.ns), entry.mark))
         gone.push_back(uid);
     }
   }
@@ -181,7 +244,7 @@ void Index::touch_owner(const Family& family, Touched& touched) const {
 }
 
 const Index::Family* Index::family_of(const Uid& owner, std::string_view ns) const {
-  const auto found = families_.find(family_key(owner, ns_hash(ns)));
+  const auto found = families_.find(family_key(owner, hash_namespace(ns)));
   return found == families_.end() ? nullptr : &found->second;
 }
 
@@ -202,7 +265,8 @@ void Index::each_workload(const std::function<void(const Workload&)>& visit) con
 }
 
 Evidence Index::evidence(const Workload& workload, const Gaps& gaps) const {
-  Evidence evidence{.source = workload.source, .workload = &workload, .gaps = gaps};
+  Evidence evidence{
+      .source = workload.source, .workload = &workload, .gaps = gaps, .notes = &notes_};
   const Family* own = family_of(workload.uid, workload.key.ns);
   if (own == nullptr) return evidence;
   evidence.revisions = own->revisions;

@@ -10,45 +10,6 @@
 
 namespace rootward::rollout {
 
-std::string_view to_string(Phase phase) {
-  static constexpr std::array kNames{"progressing", "complete", "failed",     "timed_out",
-                                     "paused",      "manual",   "terminating"};
-  static_assert(kNames.size() == static_cast<std::size_t>(Phase::Terminating) + 1);
-  return kNames.at(static_cast<std::size_t>(phase));
-}
-
-std::string_view to_string(Reason reason) {
-  static constexpr std::array kNames{
-      "NotFound",           "NotObserved",        "CreateBlocked",  "BlockedByOldPod",
-      "Updating",           "OldPodsTerminating", "Scaling",        "PodsNotReady",
-      "RolledOut",          "NoPodsWanted",       "InvalidImage",   "ImagePullFailed",
-      "BadContainerConfig", "CrashLooping",       "CreateRejected", "ProgressDeadlineExceeded",
-      "HardTimeout",        "HealthCheckTimeout", "RolloutTimeout", "DeploymentPaused",
-      "PartitionReached",   "OnDelete",           "Deleting"};
-  static_assert(kNames.size() == static_cast<std::size_t>(Reason::Deleting) + 1);
-  return kNames.at(static_cast<std::size_t>(reason));
-}
-
-std::string_view to_string(Cause cause) {
-  static constexpr std::array kNames{"",
-                                     "InvalidImage",
-                                     "ImagePullFailed",
-                                     "BadContainerConfig",
-                                     "CrashLooping",
-                                     "CreateRejected",
-                                     "QuotaExceeded",
-                                     "CreateRefused",
-                                     "BlockedByOldPod",
-                                     "Unschedulable",
-                                     "StuckTerminating",
-                                     "NotStarted",
-                                     "NotReady",
-                                     "NoPodsCreated",
-                                     "Unknown"};
-  static_assert(kNames.size() == static_cast<std::size_t>(Cause::Unknown) + 1);
-  return kNames.at(static_cast<std::size_t>(cause));
-}
-
 const Kind& Verdict::kind() const {
   return data_->kind;
 }
@@ -72,6 +33,18 @@ const std::vector<std::string>& Verdict::culprits() const& {
 }
 const Replicas& Verdict::replicas() const {
   return data_->judgement.replicas;
+}
+const std::string& Verdict::event() const {
+  return data_->judgement.event;
+}
+bool Verdict::retried() const {
+  return data_->judgement.retried;
+}
+std::optional<Time> Verdict::last_failed_try() const {
+  return data_->judgement.last_failed_try.known();
+}
+std::optional<Time> Verdict::next_try() const {
+  return data_->judgement.next_try.known();
 }
 std::optional<Time> Verdict::valid_until() const {
   return data_->judgement.valid_until;
@@ -112,17 +85,21 @@ std::optional<Uid> parse_uuid(std::string_view text) {
 }  // namespace
 
 const Kind& kind_of(Source source) {
-  static const std::array kinds{
-      Kind("apps/v1", "Deployment"),         Kind("apps/v1", "StatefulSet"),
-      Kind("apps/v1", "DaemonSet"),          Kind("apps/v1", "ReplicaSet"),
-      Kind("apps/v1", "ControllerRevision"), Kind("v1", "Pod")};
+  static const std::array kinds{Kind("apps/v1", "Deployment"),
+                                Kind("apps/v1", "StatefulSet"),
+                                Kind("apps/v1", "DaemonSet"),
+                                Kind("apps/v1", "ReplicaSet"),
+                                Kind("apps/v1", "ControllerRevision"),
+                                Kind("v1", "Pod"),
+                                Kind("v1", "Event")};
   return kinds.at(static_cast<std::size_t>(source));
 }
 
 std::optional<Source> source_of(const Kind& kind) {
   // Files saved from old servers, and references that those wrote, still say "extensions".
-  const std::string_view group = kind.group() == "extensions" ? "apps" : kind.group();
-  for (int i = 0; i <= static_cast<int>(Source::Pod); ++i) {
+  std::string_view group = kind.group() == "extensions" ? "apps" : kind.group();
+  if (group == "events.k8s.io") group = "";
+  for (int i = 0; i < static_cast<int>(Source::Custom); ++i) {
     const auto source = static_cast<Source>(i);
     if (kind_of(source).name() == kind.name() && kind_of(source).group() == group) return source;
   }

@@ -83,6 +83,7 @@ Kind kind_in(const Json& json, const Kind& implied, std::string_view place) {
 
 // What no API server would store.
 void check_whole(const Json& object, Source source) {
+  if (source == Source::Event) return;
   if (object["metadata"]["name"].string_or("").empty()) refuse({}, "metadata.name is missing");
   if (!detail::is_workload(source)) return;
   if (object["spec"].is_null()) refuse({}, "spec is missing, so it may be cut off");
@@ -138,6 +139,7 @@ class Snapshot::Impl {
     }
     if (!workloads_.empty()) gaps.pods = !try_list(client, Source::Pod, all, put_all);
     refused_ = gaps;
+    if (some_is_unfinished()) take_events(client, all);
   }
 
   void add(const Json& json, const Kind& implied, const std::string& place) {
@@ -186,11 +188,14 @@ class Snapshot::Impl {
         found == workloads_.end()
             ? detail::Evidence{.source = source}
             : indexes_.at(key.ns).evidence(found->second, gaps_of(found->second));
-    return detail::Access::verdict(detail::kind_of(source), key,
-                                   detail::judge(evidence, now, options));
+    detail::Judgement judgement = detail::judge(evidence, now, options);
+    const bool numbered = judgement.revision && evidence.workload->observed;
+    const std::int64_t revision = numbered ? detail::revision_number(evidence, judgement) : 0;
+    return detail::Access::verdict(detail::kind_of(source), key, revision, std::move(judgement));
   }
 
   const std::vector<std::string>& warnings() const { return warnings_; }
+  const std::set<std::string>& other_kinds() const { return other_kinds_; }
 
  private:
   using Identity = std::tuple<std::string, std::string_view, std::string>;
@@ -220,6 +225,24 @@ class Snapshot::Impl {
       warnings_.emplace_back(error.what());
       return false;
     }
+  }
+
+  bool some_is_unfinished() const {
+    return std::any_of(workloads_.begin(), workloads_.end(), [&](const auto& entry) {
+      const detail::Workload& workload = entry.second;
+      return assess(workload.source, workload.key, std::chrono::system_clock::now(), {}).phase() !=
+             Phase::Complete;
+    });
+  }
+
+  // Verdicts can do without them, and a diagnosis says why they are missing.
+  void take_events(const Client& client, const ListOptions& options) try {
+    const auto put_note = [&](const Item& item) { put(item, false); };
+    rootward::detail::list_items(
+        rootward::detail::with_protobuf(client), detail::kind_of(Source::Event), put_note, [] {},
+        options);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::Stopped) throw;
   }
 
   void put(const Item& item, bool every_replica_set) {
@@ -252,6 +275,12 @@ class Snapshot::Impl {
     if (!uid.empty() && !note_version(concat(ns, '/', uid), metadata)) return;
     if (const auto controller = controller_in(metadata); controller && source != Source::Pod) {
       controllers_[uid] = *controller;
+    }
+    const bool bare_pod = source == Source::Pod && !controller_in(metadata);
+    if (bare_pod || (!source && !kind.same_as({"v1", "Node"}))) {
+      // Other projects have a StatefulSet too.
+      const bool namesake = !bare_pod && detail::source_of({"apps/v1", kind.name()});
+      other_kinds_.insert(namesake ? concat(kind.name(), '.', kind.group()) : kind.name());
     }
     if (!source) return check_spelling(kind);
     put(Item(kind, object.dump()), true);
@@ -300,6 +329,7 @@ class Snapshot::Impl {
 
   // From documents.
   std::set<std::pair<Source, std::string>> seen_;
+  std::set<std::string> other_kinds_;
   std::map<std::string, OwnerReference> controllers_;  // by the uid of what they control
   std::map<detail::Uid, std::uint64_t> versions_;
 };
@@ -344,6 +374,10 @@ Verdict Snapshot::assess(const Kind& kind, const Key& key, Time now,
 
 const std::vector<std::string>& Snapshot::warnings() const {
   return impl_->warnings();
+}
+
+const std::set<std::string>& Snapshot::other_kinds() const {
+  return impl_->other_kinds();
 }
 
 Verdict assess(const Object& workload, const std::vector<Object>& owned, Time now,

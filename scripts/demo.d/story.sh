@@ -24,8 +24,24 @@ tell_good_story() {
     --field-selector 'involvedObject.name=web,source=sample-operator,reason!=RolloutPodEvent'
 }
 
+# As a colleague would, once the watch has begun.
+undo_when_watched() {
+  await "the watch to begin" grep -q "health checks" "$work/watch.log"
+  kubectl rollout undo deployment/web >/dev/null
+}
+
+tell_undone_story() {
+  local colleague
+  echo "(meanwhile, someone runs: kubectl rollout undo deployment/web)"
+  undo_when_watched &
+  colleague=$!
+  show_exit 1 rootward status --watch deployment/web --timeout 2m | tee "$work/watch.log"
+  wait "$colleague"
+  rootward status --watch deployment/web --timeout 2m >/dev/null
+}
+
 tell_broken_story() {
-  show_exit 1 rootward status --watch statefulset/db --timeout 2m
+  show_exit 1 rootward status --watch statefulset/db --timeout 2m --log-lines 10
   await "the last Event" has_event db RolloutFailed
   show kubectl describe statefulset/db | sed -n '1p; 2s/.*/.../p; /^Events:/,$p'
 }

@@ -195,6 +195,14 @@ void add_rollout_flags(FlagTable& table) {
              {0, "DURATION", "off"}, [](Settings& all, Text text) {
                all.rollouts.limits.rollout_timeout = checked_duration(text);
              });
+  table.text("stable-for", "How long a new Pod must stay Ready, with no restart",
+             {0, "DURATION", "10s without a probe, else 0"}, [](Settings& all, Text text) {
+               all.rollouts.limits.stable_for = checked_duration(text);
+             });
+  table.text("crash-loop-grace", "How long crashes are borne", {0, "DURATION", "until the fourth"},
+             [](Settings& all, Text text) {
+               all.rollouts.limits.crash_loop_grace = checked_duration(text);
+             });
 }
 
 void add_webhook_flags(FlagTable& table) {

@@ -1,5 +1,5 @@
 rootward_test(status_test CLUSTER
-  SOURCES saved_objects_test.cpp status_cluster_test.cpp status_files_test.cpp
+  SOURCES field_cases_test.cpp saved_objects_test.cpp status_cluster_test.cpp status_files_test.cpp
   USES rootward::rollout rootward_test_support)
 add_dependencies(status_test rootward_cli)
 
@@ -7,5 +7,10 @@ rootward_test(status_watch_test CLUSTER
   SOURCES status_watch_test.cpp
   USES rootward::http rootward_cli_status rootward_test_support)
 add_dependencies(status_watch_test rootward_cli)
+
+foreach(name pins evidence)
+  rootward_test(status_${name}_test CLUSTER SOURCES status_${name}_test.cpp USES rootward_test_support)
+  add_dependencies(status_${name}_test rootward_cli)
+endforeach()
 
 rootward_test(board_test SOURCES board_test.cpp USES rootward_cli_status)

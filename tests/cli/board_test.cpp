@@ -107,7 +107,8 @@ TEST(Report, ShowsEachDetailOfAFindingAsText) {
                                     .log = {"one", "two\x1b]0;title\a"},
                                     .missing = {"no luck"}};
   for (int i = 0; i < 500; ++i) data.pods.push_back(concat('p', i));
-  EXPECT_THAT(as_text({verdict}, {{identity(verdict), {rollout::detail::Access::finding(data)}}}),
+  EXPECT_THAT(as_text({verdict}, {{identity(verdict), {rollout::detail::Access::finding(data)}}},
+                      Output::Shown),
               ::testing::EndsWith(R"(
   500 Pods:  p0, p1, p2, p3, p4, p5, p6, p7, p8, p9 and 490 more
   Container: setup (init)
@@ -125,14 +126,14 @@ TEST(Report, ShowsEachDetailOfAFindingAsText) {
 TEST(Report, JsonHasEveryKeyOfAnEmptyFinding) {
   const rollout::Verdict verdict = done().verdict(1);
   const auto diagnosis = [&](const Diagnoses& diagnoses) {
-    return Json(Json::parse(as_json({verdict}, diagnoses))["items"][0]["diagnosis"]);
+    return Json(Json::parse(as_json({verdict}, diagnoses, Output::Shown))["items"][0]["diagnosis"]);
   };
   EXPECT_EQ(diagnosis({}), Json::array());
   EXPECT_EQ(diagnosis({{identity(verdict),
                         {rollout::detail::Access::finding(rollout::detail::FindingData())}}}),
             Json::parse(R"([{"pods": [], "container": "", "initContainer": false, "state": "",
                 "exitCode": null, "summary": "", "latestEvent": "", "advice": "", "log": [],
-                "missing": []}])"));
+                "probeOutput": "", "terminationMessage": "", "logCommand": "", "missing": []}])"));
 }
 
 }  // namespace

@@ -56,17 +56,10 @@ TEST_F(StatusLive, JudgesEachKindAsItDoesFromKubectlsFiles) {
   for (const char* format : {"json", "yaml"}) {
     const auto from_file = [&] {
       const RunResult saved =
-          kubectl({"get", "deploy,sts,ds,rs,controllerrevisions,pods", "-o", format});
+          kubectl({"get", "deploy,sts,ds,rs,controllerrevisions,pods,events", "-o", format});
       return run({built_program("rootward"), "status", "-f", "-"}, {.input = saved.out}).out;
     };
-    // Only a cluster has Events.
-    const auto live = [&] {
-      std::string text = status({}).out;
-      for (std::size_t at = 0; (at = text.find("  Event: ")) != std::string::npos;) {
-        text.erase(at, text.find('\n', at) + 1 - at);
-      }
-      return text;
-    };
+    const auto live = [&] { return status({}).out; };
     EXPECT_EVENTUALLY(from_file() == live()) << from_file() << live();
   }
 }

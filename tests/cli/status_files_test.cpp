@@ -84,8 +84,11 @@ TEST(StatusFiles, PrintsTextAndJson) {
                    message,
                    "\n\n  Pod:       web-1\n  Container: app\n  State:     CrashLoopBackOff, exit "
                    "code 1\n  Advice:    ",
-                   finding.advice(), "\n\n2 workloads: 1 complete, 1 failed\n"));
+                   finding.advice(),
+                   "\n  Log:       see `kubectl -n shop logs web-1 -c app --previous`"
+                   "\n\n2 workloads: 1 complete, 1 failed\n"));
   Json wanted = Json::parse(R"({"kind": "Deployment", "namespace": "shop", "name": "web",
+      "apiVersion": "apps/v1", "revision": 2, "event": "",
       "phase": "failed", "reason": "CrashLooping", "cause": "CrashLooping", "culprits": ["web-1"],
       "replicas": {"desired": 1, "updated": 1, "ready": 1, "available": 1, "old": 1}})");
   const Json report = Json::parse(status_of(saved(kBroken), {"-o", "json"}).out);
@@ -173,19 +176,22 @@ TEST(StatusFiles, EveryFormGivesTheCleanFilesVerdict) {
 
   const std::string wanted = status_of(clean).out;
   ASSERT_THAT(wanted, HasSubstr("CrashLooping"));
-  for (
-      const std::string& form :
-      {concat(R"({"apiVersion":"v1","items":[)", items, R"(],"kind":"List"})"),
-       concat('[', items, ']'), raw_lists, "\xef\xbb\xbf" + clean, utf16, clean + clean,
-       "# saved\r\n---\r\n" + saved(kBroken, "shop", "\r\n---\r\n"),
-       "kind: List\nitems:\n- " + saved(kBroken, "shop", " # one\n- "), saved(newer) + older,
-       concat("kind: List\nkept: &all [", items, "]\nitems: *all\n"),
-       concat("shape: &shape {apiVersion: v1, kind: List}\n<<: *shape\nitems: [", items, "]\n"),
-       clean + R"({"apiVersion":"example.com/v1","kind":"Deployment","spec":{"replicas":"x"}})" +
-           R"({"apiVersion":"example.com/v1","kind":"AllowList","metadata":{"name":"a"},"items":1})"}) {
+  for (const std::string& form :
+       {concat(R"({"apiVersion":"v1","items":[)", items, R"(],"kind":"List"})"),
+        concat('[', items, ']'), raw_lists, "\xef\xbb\xbf" + clean, utf16, clean + clean,
+        "# saved\r\n---\r\n" + saved(kBroken, "shop", "\r\n---\r\n"),
+        "kind: List\nitems:\n- " + saved(kBroken, "shop", " # one\n- "), saved(newer) + older,
+        concat("kind: List\nkept: &all [", items, "]\nitems: *all\n"),
+        concat("shape: &shape {apiVersion: v1, kind: List}\n<<: *shape\nitems: [", items, "]\n")}) {
     const RunResult result = status_of(form);
     EXPECT_EQ(result.out + result.err, wanted) << form;
   }
+
+  const RunResult mixed = status_of(
+      clean + R"({"apiVersion":"example.com/v1","kind":"Deployment","spec":{"replicas":"x"}})" +
+      R"({"apiVersion":"example.com/v1","kind":"AllowList","metadata":{"name":"a"},"items":1})");
+  EXPECT_EQ(mixed.out, wanted);
+  EXPECT_THAT(mixed.err, HasSubstr("not judged: AllowList, Deployment.example.com."));
 
   // RFC 3339 allows a space for the T, and Python writes one.
   std::string spaced = clean;
@@ -245,7 +251,9 @@ TEST(StatusUsage, MistakesAreNamed) {
       {{"deploy", ""}, "write KIND/NAME"},
       {{"shop/deploy/web"}, "write KIND/NAME"},
       {{"deploy/web", "db"}, "either KIND/NAME for each target"},
-      {{"web.yaml"}, "use -f"},
+      {{"web.yaml"}, "give each file its own -f"},
+      {{"--stable-for", "5"}, "is not a duration"},
+      {{"--follow-latest"}, "needs --watch"},
       {{"-o", "yaml"}, "use text or json"},
       {{"-n", ""}, "not a namespace's name"},
       {{"-l", "a b"}, "invalid label selector"},
@@ -254,6 +262,7 @@ TEST(StatusUsage, MistakesAreNamed) {
   for (const auto& [arguments, cause] : cases) {
     EXPECT_THAT(refusal(status_of(saved(kDone), arguments)), HasSubstr(cause));
   }
+  EXPECT_THAT(refusal(status({"web.yaml"})), HasSubstr("use -f"));
   const RunResult help = status({"--help"});
   EXPECT_EQ(help.exit_code, 0);
   EXPECT_THAT(help.out, AllOf(HasSubstr("--stop-at-kind"), HasSubstr("Exit codes")));

@@ -10,8 +10,8 @@
 
 #include "cli/src/follow.hpp"
 #include "rootward/kube/detail/strings.hpp"
+#include "tests/cli/watch_fixture.hpp"
 #include "tests/faults/scripted_api.hpp"
-#include "tests/support/cluster_test.hpp"
 
 namespace rootward::testing {
 namespace {
@@ -21,33 +21,6 @@ using detail::contains;
 using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
-
-Arguments watch_command(const std::string& kubeconfig, const std::string& ns, Arguments rest) {
-  rest.insert(rest.begin(),
-              {built_program("rootward"), "status", "-w", "--kubeconfig", kubeconfig, "-n", ns});
-  return rest;
-}
-
-::testing::AssertionResult says(const Process& process, std::string_view text) {
-  return eventually([&] { return contains(process.out() + process.err(), text); })
-         << ": " << text << "\nis not in: " << process.out() << process.err();
-}
-
-class StatusWatch : public ClusterTest {
- protected:
-  Arguments command(Arguments rest) const {
-    return watch_command(account ? account->kubeconfig() : cluster.kubeconfig(), ns,
-                         std::move(rest));
-  }
-  Process start(Arguments rest) const { return Process(command(std::move(rest))); }
-  RunResult finish(Arguments rest) const { return run(command(std::move(rest))); }
-
-  void release(std::string_view app) const {
-    for (const Object& each : list(kinds::kPod, concat("app=", app))) cluster.release(each.key());
-  }
-
-  std::optional<Account> account;
-};
 
 TEST_F(StatusWatch, WaitsForEachOfSeveralToAppearAndFinish) {
   const Process watch = start({"deploy/web", "sts/db", "ds/agent", "rs/lone"});
@@ -77,7 +50,7 @@ TEST_F(StatusWatch, WaitsForEachOfSeveralToAppearAndFinish) {
 
 TEST_F(StatusWatch, EndsAtTheFirstFailureWithItsDiagnosis) {
   apply(stateful_set("slow", {.image = images::kNeverReady}));
-  const Process watch = start({"-o", "json"});
+  const Process watch = start({"-o", "json", "--log-lines=10"});
   ASSERT_TRUE(says(watch, "/slow: "));
   apply(deployment("web", {.image = images::kCrashing,
                            .replicas = 2,
@@ -92,10 +65,10 @@ TEST_F(StatusWatch, EndsAtTheFirstFailureWithItsDiagnosis) {
   EXPECT_THAT(finish({"deploy/web", "--log-lines=1", "--watch=false"}).out,
               AllOf(HasSubstr("Container: main\n"), HasSubstr("Event:     BackOff"),
                     HasSubstr("    | two\\x1b[2J\n"), Not(HasSubstr("| one"))));
-  EXPECT_THAT(finish({"deploy/web", "--log-lines=0"}).out, Not(HasSubstr("Log:")));
+  EXPECT_THAT(finish({"deploy/web", "--log-lines=0"}).out, Not(HasSubstr("| two")));
   account = cluster.service_account(
       key("reader"), {.rules = {{{"", "apps"}, {"deployments", "replicasets", "pods"}, {"list"}}}});
-  const RunResult blind = finish({"deploy/web"});
+  const RunResult blind = look({"deploy/web", "--log-lines=1"});
   EXPECT_EQ(blind.exit_code, 1);
   EXPECT_THAT(blind.out,
               AllOf(HasSubstr("exit code 1"), HasSubstr("Missing:"), HasSubstr("pods/log")));
@@ -133,6 +106,7 @@ TEST_F(StatusWatch, DoesNotWaitForAPersonOrForNothing) {
   const RunResult result = finish({"sts/db"});
   EXPECT_EQ(result.exit_code, 0);
   EXPECT_THAT(result.err, HasSubstr("not fully rolled out"));
+  EXPECT_EQ(finish({"sts/db", "--strict"}).exit_code, 4);
 
   for (const Arguments& wrong :
        {Arguments{"-f", "-"}, Arguments{"--now", "2030-01-01T00:00:00Z"},
@@ -365,8 +339,10 @@ TEST_F(StatusWatch, AWarningOrASignalLeavesTheTerminalWhole) {
     ASSERT_EVENTUALLY(contains(terminal.screen(), "\nDeployment/web  ░░░")) << terminal.screen();
     watch.signal(number);
     EXPECT_EQ(watch.wait(), 128 + number);
+    // Someone who presses Ctrl-C wants no report.
     EXPECT_THAT(terminal.screen(),
-                ::testing::MatchesRegex("rootward: warning: [^\n]*pods[^\n]*\n"));
+                ::testing::MatchesRegex(concat("rootward: warning: [^\n]*pods[^\n]*\n",
+                                               number == SIGTERM ? "Deployment .*" : "")));
     EXPECT_THAT(terminal.bytes(), Not(HasSubstr("\x1b[0m")));
     EXPECT_TRUE(terminal.echoes() && terminal.cursor_shown());
   }

@@ -148,8 +148,9 @@ TEST_F(Protobuf, ProjectsStatefulSetsDaemonSetsAndTheirRevisionsAsJsonDoes) {
 
 TEST_F(Protobuf, ProjectsPodsAsJsonDoes) {
   const Object owner = create(daemon_set("owner"));
-  const auto add = [&](std::string_view name, std::string_view status) {
-    Json manifest = owned_by(pod(name, {.image = images::kCrashingInit}), owner);
+  const auto add = [&](std::string_view name, std::string_view status,
+                       const WorkloadOptions& options = {.image = images::kCrashingInit}) {
+    Json manifest = owned_by(pod(name, options), owner);
     manifest.set({"metadata", "labels"},
                  {{"controller-revision-hash", "abc"}, {"pod-template-generation", "3"}});
     create(manifest, status);
@@ -166,13 +167,39 @@ TEST_F(Protobuf, ProjectsPodsAsJsonDoes) {
   add("running", R"({"initContainerStatuses": [{"name": "init", "ready": true}],
     "containerStatuses": [{"name": "main",
     "state": {"running": {"startedAt": "2025-01-01T00:00:03Z"}}}]})");
-  expect_same_projections(kinds::kPod, 5);
+  add("rejected", R"({"phase": "Failed", "reason": "SysctlForbidden", "message": "no"})");
+  add("gated", "", {.pod_spec = Json::parse(R"({"schedulingGates": [{"name": "a.io/b"}]})")});
+  add("bare", R"({"conditions": [{"type": "Ready", "status": "True"}]})",
+      {.readiness_probe = false});
+  add("balanced", R"({"containerStatuses": [{"name": "main", "ready": true}]})",
+      {.pod_spec =
+           Json::parse(R"({"nodeName": "n", "readinessGates": [{"conditionType": "a.io/c"}]})")});
+  const Json probe = Json::parse(R"({"tcpSocket": {"port": 1}, "initialDelaySeconds": 2,
+    "timeoutSeconds": 7, "periodSeconds": 5, "failureThreshold": 11})");
+  for (const bool started : {false, true}) {
+    add(concat("starting-", started ? 'a' : 'b'),
+        concat(R"({"containerStatuses": [{"name": "main", "started": )", started ? "true" : "false",
+               R"(, "state": {"running": {"startedAt": "2025-01-01T00:00:03Z"}}}]})"),
+        {.container = {{"startupProbe", probe}}});
+  }
+  add("killed", R"({"containerStatuses": [{"name": "main", "state": {"terminated": {"exitCode": 137,
+    "startedAt": "2025-01-01T00:00:00Z", "finishedAt": "2025-01-01T00:02:30Z"}}}]})",
+      {.container = {{"livenessProbe", probe}},
+       .pod_spec = {{"terminationGracePeriodSeconds", 90}}});
+  add("sidecar", R"({"initContainerStatuses": [{"name": "init", "state": {"running": {}}}]})",
+      {.pod_spec = Json::parse(
+           R"({"initContainers": [{"name": "init", "image": "a", "restartPolicy": "Always"}]})")});
+  expect_same_projections(kinds::kPod, 13);
 }
 
 TEST_F(Protobuf, ReadsEventsAsJsonDoes) {
   const auto add = [&](std::string_view name, std::string_view fields) {
     Json event = named(kinds::kEvent, name);
-    event.set("involvedObject", {{"namespace", ns}, {"name", "web-0"}, {"uid", "its-uid"}});
+    event.set("involvedObject", {{"namespace", ns},
+                                 {"name", "web-0"},
+                                 {"uid", "its-uid"},
+                                 {"kind", "Pod"},
+                                 {"fieldPath", "spec.containers{main}"}});
     event.set("reason", "Failed").set("message", "why").set("type", "Warning");
     event.set("reportingComponent", "test").set("reportingInstance", "one").set("action", "Try");
     const Json more = Json::parse(fields);
@@ -181,14 +208,16 @@ TEST_F(Protobuf, ReadsEventsAsJsonDoes) {
   };
   add("timeless", "{}");
   add("old",
-      R"({"firstTimestamp": "2025-01-01T00:00:01Z", "lastTimestamp": "2025-01-01T00:00:02Z"})");
+      R"({"firstTimestamp": "2025-01-01T00:00:01Z", "lastTimestamp": "2025-01-01T00:00:02Z",
+    "count": 7})");
   add("new", R"({"eventTime": "2025-01-01T00:00:03.123456Z"})");
   add("series", R"({"eventTime": "2025-01-01T00:00:03.000000Z",
     "series": {"count": 2, "lastObservedTime": "2025-01-01T00:00:04.654321Z"}})");
   const auto read = [](const Item& item) {
     const model::SeenEvent seen = model::read_event(item);
     return concat(seen.id, seen.subject.text(), seen.subject_name, seen.warning ? '!' : '.',
-                  seen.text(), format_micro_time(seen.time));
+                  seen.subject_kind, seen.note.text(), seen.note.about, seen.note.count,
+                  format_time(seen.note.first.time()), format_micro_time(seen.time));
   };
   const auto json = read_all(client, kinds::kEvent, ns, false, read);
   EXPECT_EQ(json.size(), 4U);

@@ -172,7 +172,7 @@ TEST(Rules, APartitionIsReachedOnlyWhenAllIsQuiet) {
   EXPECT_EQ(held(kOld).verdict(0).replicas().old, 0);
   EXPECT_EQ(held(kOld).pod({.deleted = 30}).says(0), "PodsNotReady");
   EXPECT_EQ(held({.old = true, .container = crashing()}).turns(600),
-            "PodsNotReady > HardTimeout/NotStarted web-0");
+            "PodsNotReady > HardTimeout/CrashLooping web-0");
   EXPECT_EQ(held(kOld).without("Pod").says(0), "PartitionReached");
   EXPECT_EQ(held(kOld).without("Pod").set({"status", "updatedReplicas"}, 0).says(0), "Updating");
 }

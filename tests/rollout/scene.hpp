@@ -113,6 +113,16 @@ class Scene {
     return *this;
   }
 
+  // About the workload or one of its Pods.
+  Scene& event(const std::string& about, const char* reason, const std::string& message, int when) {
+    Object made = object("v1", "Event", rootward::detail::concat(about, '.', owned.size()), when);
+    made.set("involvedObject",
+             {{"kind", about == "web" ? kind_ : "Pod"}, {"name", about}, {"uid", "uid-" + about}});
+    made.set("type", "Warning").set("reason", reason).set("message", message);
+    owned.emplace_back(made.set("lastTimestamp", stamp(when)));
+    return *this;
+  }
+
   // Drops the owned objects of a kind, or with a name.
   Scene& without(std::string_view what) {
     std::erase_if(

@@ -309,8 +309,8 @@ TEST_F(Story, AFailureQuotesItsPodsLatestWarning) {
   apply(owned_by(stateful_set("web", {.image = images::kUnpullable}), shop));
   await_message("Pod web-0: Failed: ");
   cluster.backdate(key("web-0"), 5min);
-  EXPECT_THAT(only("RolloutFailed"), AllOf(HasSubstr("revert the change to Shop/main"),
-                                           HasSubstr("Latest Event: Failed: ")));
+  EXPECT_THAT(only("RolloutFailed"),
+              AllOf(HasSubstr("revert the change to Shop/main"), HasSubstr("Event: Failed: ")));
 }
 
 TEST_F(Story, TheLogIsOfTheRunThatCrashedAndMissingRightsCostOnlyThat) {
@@ -355,12 +355,19 @@ TEST_F(Story, EachCauseReachesTheGaugeAndTheEventWithItsAdvice) {
        "exceeded quota"},
       {"Unschedulable", "Add nodes", deployment("i", {.image = images::kUnschedulable}),
        "has no node"},
-      {"NotStarted", "Push the image", deployment("j", {.image = images::kUnpullable}),
-       "not found"},
+      {"NotStarted", "A volume does not attach", deployment("j", {.image = images::kMultiAttach}),
+       "ContainerCreating"},
       {"NotReady", "readiness probe", deployment("k", {.image = images::kNeverReady}),
        "running but not ready"},
-      {"NoPodsCreated", "describe statefulset/l", stateful_set("l", {.service_account = "absent"}),
-       "scaling from 0"},
+      {"CreateRefused", "what the message says is missing",
+       stateful_set("l", {.service_account = "absent"}), "cannot be created"},
+      {"SchedulingGated", "remove the scheduling gate",
+       deployment("o", {.pod_spec = {{"schedulingGates", Json::array({{{"name", "a.io/b"}}})}}}),
+       "a.io/b"},
+      {"ReadinessGate", "sets the readiness gate",
+       deployment("p",
+                  {.pod_spec = {{"readinessGates", Json::array({{{"conditionType", "a.io/c"}}})}}}),
+       "a.io/c"},
       {"StuckTerminating", "node and finalizers", stateful_set("m"), "still terminating"},
       {"BlockedByOldPod", "delete pod n-0", stateful_set("n"), "delete the old Pod"}};
   apply(stateful_set("m", {.image = images::kNeverTerminating,

@@ -44,6 +44,7 @@ TMPDIR=$scratch/tmp setsid --wait bash -c 'echo $$ >"$0" && exec "$@"' "$scratch
 shows '^Installation/prod ' 'root_owner_name="prod"' \
   '^\[.*\] Deployment shop/web: .*waiting for health checks' '^Deployment shop/web: complete' \
   '^\(exit 0\)' '^RolloutStarted ' '^RolloutProgress ' '^RolloutComplete ' \
+  '^Deployment shop/web: failed \(RolledBack\)' '^\(exit 1\)' \
   '^StatefulSet shop/db: failed \(CrashLooping\)' 'Pod: +db-1' 'exit code 1' '\| fatal: ' \
   '^\(exit 1\)' 'Warning +RolloutFailed' 'phase="failed".*workload="db"' \
   'denied the request: rollout guard: Deployment shop/web is rolling out' 'web rolled back' \

@@ -1,41 +1,22 @@
 #include "judge/custom_workload.hpp"
 
+#include "causes/reasons.hpp"
 #include "read/records.hpp"
+#include "rootward/rollout/detail/access.hpp"
 
 namespace rootward::rollout::detail {
 namespace {
 
-// The phase of a reason, and the cause that goes with it unless the author knows better.
-std::pair<Phase, Cause> implied_by(Reason reason) {
-  switch (reason) {
-    case Reason::RolledOut:
-    case Reason::NoPodsWanted:
-      return {Phase::Complete, Cause::None};
-    case Reason::InvalidImage:
-      return {Phase::Failed, Cause::InvalidImage};
-    case Reason::ImagePullFailed:
-      return {Phase::Failed, Cause::ImagePullFailed};
-    case Reason::BadContainerConfig:
-      return {Phase::Failed, Cause::BadContainerConfig};
-    case Reason::CrashLooping:
-      return {Phase::Failed, Cause::CrashLooping};
-    case Reason::CreateRejected:
-      return {Phase::Failed, Cause::CreateRejected};
-    case Reason::ProgressDeadlineExceeded:
-    case Reason::HardTimeout:
-    case Reason::HealthCheckTimeout:
-    case Reason::RolloutTimeout:
-      return {Phase::TimedOut, Cause::Unknown};
-    case Reason::DeploymentPaused:
-    case Reason::PartitionReached:
-      return {Phase::Paused, Cause::None};
-    case Reason::OnDelete:
-      return {Phase::Manual, Cause::None};
-    case Reason::Deleting:
-      return {Phase::Terminating, Cause::None};
-    default:
-      return {Phase::Progressing, Cause::None};
-  }
+Judgement judge_assessment(const Assessment& given) {
+  const Phase phase = phase_of(given.reason);
+  const bool has_own_cause = phase == Phase::TimedOut && given.cause != Cause::None;
+  return {.phase = phase,
+          .reason = given.reason,
+          .cause = has_own_cause ? given.cause : cause_of(given.reason),
+          .message = given.message.empty() ? std::string(to_string(given.reason)) : given.message,
+          .replicas = given.replicas,
+          .progress = progress_from(given.replicas),
+          .old_pods = given.replicas.old > 0};
 }
 
 // If the author's function throws, the revision is left at zero, which starts nothing.
@@ -73,16 +54,16 @@ Projection project_custom(const Item& item, const CustomKind& custom, Source sou
 }
 
 Judgement judge_custom(const Workload& workload) {
-  const Assessment& given = workload.custom->assessment;
-  const auto [phase, cause] = implied_by(given.reason);
-  const Replicas& replicas = given.replicas;
-  return {.phase = phase,
-          .reason = given.reason,
-          .cause = phase == Phase::TimedOut && given.cause != Cause::None ? given.cause : cause,
-          .message = given.message.empty() ? std::string(to_string(given.reason)) : given.message,
-          .replicas = replicas,
-          .progress = progress_from(replicas),
-          .old_pods = replicas.old > 0};
+  return judge_assessment(workload.custom->assessment);
 }
 
 }  // namespace rootward::rollout::detail
+
+namespace rootward::rollout {
+
+Verdict to_verdict(Kind kind, Key key, const Assessment& assessment) {
+  return detail::Access::verdict(std::move(kind), std::move(key), assessment.revision,
+                                 detail::judge_assessment(assessment));
+}
+
+}  // namespace rootward::rollout

@@ -5,6 +5,8 @@
 #include <map>
 #include <tuple>
 
+#include "causes/events.hpp"
+#include "causes/signs.hpp"
 #include "rootward/kube/detail/strings.hpp"
 
 namespace rootward::rollout::detail {
@@ -63,10 +65,14 @@ CurrentRevision describe(const Revision& current, std::span<const Revision> all)
           .newest = std::none_of(all.begin(), all.end(), newer)};
 }
 
+std::optional<Refusal> copy_of(const Boxed<Refusal>& refusal) {
+  return refusal ? std::optional(*refusal) : std::nullopt;
+}
+
 }  // namespace
 
-Facts::Facts(const Evidence& evidence)
-    : workload(*evidence.workload), traits(traits_of(workload.source)) {
+Facts::Facts(const Evidence& given)
+    : evidence(given), workload(*given.workload), traits(traits_of(workload.source)) {
   const Gaps& gaps = evidence.gaps;
   const bool has_replica_sets = traits.revisions == Source::ReplicaSet;
   revisions_known =
@@ -77,17 +83,38 @@ Facts::Facts(const Evidence& evidence)
   const Revision* current = revisions_known ? find_revision(evidence.revisions) : nullptr;
   if (current != nullptr) {
     revision = describe(*current, evidence.revisions);
-    refusal = current->refusal.get();
+    refusal = copy_of(current->refusal);
   } else if (traits.current == Current::Itself) {
     revision = {.uid = workload.uid, .name = workload.key.name, .created = workload.created};
-    refusal = workload.refusal.get();
+    refusal = copy_of(workload.refusal);
   } else if (has_replica_sets) {
     replica_set_refused = workload.progressing == Progressing::CreateError;
     revision_exists = !revisions_known && !replica_set_refused;
     // Where the ReplicaSet is only assumed, the Deployment's copy of its condition stands in.
-    refusal = revision_exists ? workload.refusal.get() : workload.create_error.get();
+    refusal = copy_of(revision_exists ? workload.refusal : workload.create_error);
   }
-  if (pods_known && (revisions_known || !has_replica_sets)) sort_pods(evidence, current);
+  if (pods_known && (revisions_known || !has_replica_sets)) sort_pods(current);
+  if (pods_known && traits.refusals_in_events) find_refusal_in_events();
+}
+
+std::span<const Note> Facts::notes_about(const Uid& subject) const {
+  if (evidence.notes == nullptr) return {};
+  return evidence.notes->about(subject, workload.key.ns);
+}
+
+std::span<const Note> Facts::creators_notes() const {
+  return notes_about(traits.revisions == Source::ReplicaSet && revision ? revision->uid
+                                                                        : workload.uid);
+}
+
+// An Event outlives its cause, so it counts only while Pods are lacking and none has come since.
+void Facts::find_refusal_in_events() {
+  const Note* note = find_note(creators_notes(), Topic::CreateRefused);
+  if (note == nullptr || live_current + held >= workload.wanted) return;
+  const Stamp began = revision ? revision->created : workload.created;
+  if (note->last <= last_created || note->last < began) return;
+  refusal = refusal_from(note->message, std::max({note->first, began, last_created}));
+  refusal_from_events = true;
 }
 
 const Revision* Facts::find_revision(std::span<const Revision> revisions) const {
@@ -107,7 +134,7 @@ const Revision* Facts::find_revision(std::span<const Revision> revisions) const 
   return best != nullptr ? best : completed_replica_set(workload, revisions);
 }
 
-void Facts::sort_pods(const Evidence& evidence, const Revision* current) {
+void Facts::sort_pods(const Revision* current) {
   std::optional<std::uint64_t> label;
   if (traits.current == Current::NamedInStatus) label = workload.update_revision;
   if (traits.current == Current::HighestNumber) {
@@ -122,8 +149,12 @@ void Facts::sort_pods(const Evidence& evidence, const Revision* current) {
 
 void Facts::sort_pod(const Pod& pod, bool current) {
   revision_has_pods = revision_has_pods || current;
-  if (pod.ended) return;
-  const bool old = !current && !is_held(pod);
+  if (current) last_created = std::max(last_created, pod.created);
+  if (pod.ended) {
+    if (current && pod.trouble) rejected.push_back(&pod);
+    return;
+  }
+  const bool old = !current && !has_ordinal_below(pod.name.view(), workload.partition);
   if (!current && !old) ++held;
 
   if (pod.terminating) {
@@ -132,30 +163,45 @@ void Facts::sort_pod(const Pod& pod, bool current) {
       ++terminating_old;
       last_old_deletion = std::max(last_old_deletion, pod.deletion);
     }
-    if (traits.pods_have_identity || workload.recreate) holdups.push_back(&pod);
+    if (traits.pods_have_identity || workload.recreate) {
+      holdups.push_back({&pod, Holdup::Role::Other});
+    }
     return;
   }
   ++live;
+  if (current) return sort_current_pod(pod);
   if (old) live_old.push_back(&pod);
-  if (!pod.ready && (current || traits.has_ordinals)) holdups.push_back(&pod);
-  if (!current) return;
-  ++live_current;
-  last_created = std::max(last_created, pod.created);
-  if (pod.ready) {
-    last_ready = std::max(last_ready, pod.ready_changed);
-  } else {
-    unready_current.push_back(&pod);
+  if (!pod.ready && traits.has_ordinals) {
+    holdups.push_back({&pod, old ? Holdup::Role::Old : Holdup::Role::Other});
   }
 }
 
-bool Facts::is_held(const Pod& pod) const {
-  if (workload.partition == 0) return false;
-  const std::string_view name = pod.name.view();
+void Facts::sort_current_pod(const Pod& pod) {
+  const auto keep_latest = [&pod](const Pod*& latest, Stamp Pod::* when) {
+    if (latest == nullptr ||
+        std::pair(pod.*when, latest->name.view()) > std::pair(latest->*when, pod.name.view())) {
+      latest = &pod;
+    }
+  };
+  ++live_current;
+  keep_latest(newest, &Pod::created);
+  if (pod.trouble) holdups.push_back({&pod, Holdup::Role::Current});
+  if (pod.ready) {
+    ++ready_current;
+    keep_latest(least_steady, &Pod::steady_since);
+    if (!pod.trouble) last_ready = std::max(last_ready, pod.ready_changed);
+  } else if (pod.trouble->all_running_since) {
+    ++health_checking;
+  }
+}
+
+bool Facts::has_ordinal_below(std::string_view name, int count) const {
+  if (!traits.has_ordinals || count == 0) return false;
   const char* const end = name.data() + name.size();
   std::int64_t ordinal = 0;
   const auto read = std::from_chars(name.data() + (name.rfind('-') + 1), end, ordinal);
   return read.ec == std::errc() && read.ptr == end &&
-         ordinal < std::int64_t{workload.first_ordinal} + workload.partition;
+         ordinal < std::int64_t{workload.first_ordinal} + count;
 }
 
 bool Facts::has_live_old() const {
@@ -176,13 +222,9 @@ bool Facts::partition_reached() const {
 }
 
 Progress Facts::progress() const {
-  const auto checking = [](const Pod* pod) {
-    return pod->trouble && pod->trouble->all_running_since;
-  };
   return {.created = live_current,
-          .ready = live_current - static_cast<int>(unready_current.size()),
-          .health_checking = static_cast<int>(
-              std::count_if(unready_current.begin(), unready_current.end(), checking)),
+          .ready = ready_current,
+          .health_checking = health_checking,
           .old_running = static_cast<int>(live_old.size()),
           .old_terminating = terminating_old};
 }
@@ -203,25 +245,6 @@ bool Facts::deadline_exceeded() const {
   const std::string& name = revision ? revision->name : workload.key.name;
   return !revisions_known ||
          rootward::detail::contains(*workload.deadline_message, '"' + name + '"');
-}
-
-std::optional<Time> Facts::derived_start() const {
-  if (!pods_known) return {};
-  Stamp earliest = refusal != nullptr ? refusal->since : Stamp();
-  for (const Pod* pod : holdups) {
-    const Stamp since = pod->terminating ? pod->deletion : pod->ready_changed;
-    if (since && (!earliest || since < earliest)) earliest = since;
-  }
-  if (!earliest && revision && revision->newest && !revision_has_pods) earliest = revision->created;
-  return earliest.known();
-}
-
-std::optional<Time> Facts::last_progress() const {
-  const bool reported =
-      workload.progressing == Progressing::Moving || workload.progressing == Progressing::Available;
-  return std::max({last_created, last_ready, revision ? revision->created : Stamp(),
-                   reported ? workload.progressing_updated : Stamp()})
-      .known();
 }
 
 }  // namespace rootward::rollout::detail

@@ -11,9 +11,18 @@ namespace rootward::rollout::detail {
 
 using Pods = std::vector<const Pod*>;
 
+// A Pod that the rollout may be waiting for.
+struct Holdup {
+  enum class Role { Current, Old, Other };  // the last is held, or terminating
+
+  const Pod* pod;
+  Role role;
+};
+
 struct Facts {
   explicit Facts(const Evidence& evidence);  // whose workload is present
 
+  const Evidence& evidence;
   const Workload& workload;
   const Traits& traits;
   bool revisions_known = true;
@@ -22,7 +31,8 @@ struct Facts {
   std::optional<CurrentRevision> revision;
   bool revision_exists = true;     // known or assumed
   bool revision_has_pods = false;  // in any phase
-  const Refusal* refusal = nullptr;
+  std::optional<Refusal> refusal;
+  bool refusal_from_events = false;
   bool replica_set_refused = false;  // the refusal is of a Deployment's ReplicaSet, not of Pods
 
   // Failed and Succeeded Pods are in none of these.
@@ -31,14 +41,25 @@ struct Facts {
   int terminating = 0;
   int terminating_old = 0;
   int held = 0;
-  Pods unready_current;  // live
+  int ready_current = 0;    // live
+  int health_checking = 0;  // likewise
   Pods live_old;
-  Pods holdups;
-  Stamp last_created;       // of the live current Pods
-  Stamp last_ready;         // likewise
-  Stamp last_old_deletion;  // of the terminating old Pods
+  std::vector<Holdup> holdups;        // with the Ready current Pods that have crashed before
+  const Pod* newest = nullptr;        // of the live current Pods
+  const Pod* least_steady = nullptr;  // of those that are Ready
+  Stamp last_ready;                   // of those that are Ready, and no holdup
+  Stamp last_old_deletion;            // of the terminating old Pods
+
+  Pods rejected;       // current Pods that the kubelet ended for a fault of their own
+  Stamp last_created;  // of the current Pods, in any phase
+
+  std::span<const Note> notes_about(const Uid& subject) const;
+  // Of what makes the current Pods: the workload, or a Deployment's ReplicaSet.
+  std::span<const Note> creators_notes() const;
 
   // Without Pods, these three read the counters.
+  // Whether a Pod of that name is among the first `count` of a workload that numbers them.
+  bool has_ordinal_below(std::string_view name, int count) const;
   bool has_live_old() const;
   int old_count() const;
   bool partition_reached() const;
@@ -46,14 +67,13 @@ struct Facts {
   Progress progress() const;  // from the Pods
   bool finished() const;
   bool deadline_exceeded() const;  // and not one inherited from an abandoned revision
-  std::optional<Time> derived_start() const;
-  std::optional<Time> last_progress() const;
 
  private:
   const Revision* find_revision(std::span<const Revision> revisions) const;
-  void sort_pods(const Evidence& evidence, const Revision* current);
+  void sort_pods(const Revision* current);
   void sort_pod(const Pod& pod, bool current);
-  bool is_held(const Pod& pod) const;
+  void sort_current_pod(const Pod& pod);
+  void find_refusal_in_events();
 };
 
 }  // namespace rootward::rollout::detail

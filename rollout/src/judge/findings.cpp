@@ -4,6 +4,11 @@
 #include <map>
 #include <tuple>
 
+#include "causes/describe.hpp"
+#include "causes/events.hpp"
+#include "causes/reasons.hpp"
+#include "causes/signs.hpp"
+#include "judge/messages.hpp"
 #include "rootward/kube/detail/strings.hpp"
 
 namespace rootward::rollout::detail {
@@ -11,207 +16,190 @@ namespace {
 
 using rootward::detail::concat;
 
-std::string command(std::string_view verb, const Workload& workload) {
+std::string command(std::string_view verb, const Workload& workload, std::string_view flags = "") {
   return concat("`kubectl -n ", workload.key.ns, ' ', verb, ' ',
                 rootward::detail::lowercase(kind_of(workload.source).name()), '/',
-                workload.key.name, '`');
+                workload.key.name, flags, '`');
 }
 
-std::string crash_advice(const ContainerTrouble& container) {
-  if (container.exit_reason == "OOMKilled")
-    return "It ran out of memory: raise its memory limit, or use less";
-  if (!container.start_error.empty() || container.exit_code == 126 || container.exit_code == 127) {
-    return "Its command cannot be run: check command, args and the image's entry point";
-  }
-  if (container.exit_code == 137 || container.exit_code == 143) {
-    return "It was killed, most often by a liveness probe: check the probe, and give a slow start "
-           "a startupProbe";
-  }
-  if (container.exit_code == 0)
-    return "It ends without an error, but must keep running: check its command";
-  return "Read the log of its last run, and fix the program or its settings";
-}
-
-std::string advice_for(const ContainerTrouble& container) {
-  switch (container.fault) {
-    case Fault::InvalidImage:
-      return "Correct the image's name, or its imagePullPolicy";
-    case Fault::MissingImage:
-      return "Push the image, or correct its name and tag";
-    case Fault::Pull:
-      return "Check the image's name, the Pod's imagePullSecrets, and that nodes can reach the "
-             "registry";
-    case Fault::Config:
-      return "Create the Secret, ConfigMap or key that it names, or correct the container's "
-             "settings";
-    case Fault::Create:
-      return "Check the container's command, mounts and securityContext";
-    case Fault::None:
-      break;
-  }
-  if (container.exit_code) return crash_advice(container);
-  if (container.state == ContainerState::Waiting) {
-    return "Look in the Pod's Events for a volume that does not mount, or a slow image pull";
-  }
-  return container.init ? "Read its log to see what it is waiting for"
-                        : "Check its readiness probe against its log and the Pod's Events";
-}
-
-std::string state_of(const ContainerTrouble& container) {
-  if (!container.reason.empty()) return container.reason;
-  if (container.state == ContainerState::Waiting) return "Waiting";
-  return container.state == ContainerState::Running ? "Running" : "Terminated";
-}
-
-// Pods with equal symptoms have one cause. A crash loop's changing state is no difference, and
-// neither is a message, which often names the Pod or its node.
-struct Symptom {
-  enum class Type { Container, Terminating, Unscheduled, NotReady };
-
-  explicit Symptom(const Pod& pod) {
-    if (pod.terminating) {
-      type = Type::Terminating;
-    } else if (pod.trouble &&
-               (pod.trouble->unschedulable || !pod.trouble->scheduling_message.empty())) {
-      type = Type::Unscheduled;
-    } else if (pod.trouble) {
-      container = most_telling(*pod.trouble);
-      if (container != nullptr) type = Type::Container;
+// A plain undo goes back one step, which may be to another revision that failed.
+std::int64_t last_good_number(const Facts& facts, std::uint64_t last_good) {
+  const auto ready_pods = [&](const Revision& revision) {
+    const RevisionId id{revision.uid, revision.pod_label};
+    std::size_t ready = 0;
+    for (const PodGroup& group : facts.evidence.pods) {
+      for (const Pod& pod : group.pods) {
+        ready += pod.ready && !pod.trouble && id.has(pod, group.owner) ? 1 : 0;
+      }
+    }
+    return ready;
+  };
+  // Seen to complete, or recorded so by its controller, or still serving.
+  std::tuple<bool, bool, std::size_t, std::int64_t> best;
+  for (const Revision& revision : facts.evidence.revisions) {
+    if (facts.revision && revision.uid == facts.revision->uid) continue;
+    const bool watched = last_good != 0 && revision.uid.low == last_good;
+    const bool recorded =
+        facts.traits.has_ordinals && revision.pod_label == facts.workload.current_revision;
+    const std::size_t ready = ready_pods(revision);
+    if (watched || recorded || ready > 0) {
+      best = std::max(best, std::tuple(watched, recorded, ready, revision.number));
     }
   }
+  return std::get<3>(best);
+}
 
-  auto key() const {
-    static const ContainerTrouble none;
-    const ContainerTrouble& one = container != nullptr ? *container : none;
-    return std::tuple(type, std::string_view(one.name), one.fault, one.exit_code,
-                      std::string_view(one.exit_reason),
-                      one.exit_code || one.state != ContainerState::Waiting);
+std::string way_back(const Facts& facts, std::uint64_t last_good) {
+  const Workload& workload = facts.workload;
+  if (!facts.revision || facts.revision->number <= 1) return "";
+  // Whoever controls the workload would undo an undo.
+  if (workload.controller) {
+    return concat(". To go back, revert the change to ", workload.controller->kind.name(), '/',
+                  workload.controller->name);
   }
+  const std::int64_t number = last_good_number(facts, last_good);
+  return ". To go back: " +
+         command("rollout undo", workload, number > 0 ? concat(" --to-revision=", number) : "");
+}
 
-  Type type = Type::NotReady;
-  const ContainerTrouble* container = nullptr;
-};
+void add_container(const Trouble& trouble, const ContainerTrouble& container, const Key& workload,
+                   FindingData& found) {
+  found.container = container.name;
+  found.init_container = container.init;
+  if (!container.hook_output.empty()) found.probe_output = container.hook_output;
+  if (container.last_run) {
+    found.exit_code = container.last_run->exit_code;
+    found.termination_message = container.last_run->termination_message;
+    found.restarted = container.state != ContainerState::Terminated;
+  }
+  if (container.last_run || container.state != ContainerState::Waiting) {
+    found.log_command = concat("kubectl -n ", workload.ns, " logs ", trouble.pod->name.view(),
+                               " -c ", container.name, found.restarted ? " --previous" : "");
+  }
+}
 
-FindingData finding_for(const Pod& pod, const Symptom& symptom) {
-  FindingData found{.example_uid = pod.uid.text()};
-  switch (symptom.type) {
-    case Symptom::Type::Terminating:
-      found.state = "Terminating";
-      found.summary = "still terminating, due to be gone by " + format_time(pod.deletion.time());
-      found.advice =
-          "Check the Pod's node and finalizers. Force its deletion only once it has surely stopped";
-      break;
-    case Symptom::Type::Unscheduled:
-      found.state = pod.trouble->unschedulable ? "Unschedulable" : "Pending";
-      found.summary = concat("no node", pod.trouble->scheduling_message.empty() ? "" : ": ",
-                             pod.trouble->scheduling_message);
-      found.advice = "Add nodes, or relax the Pod's requests, affinity, tolerations or volumes";
-      break;
-    case Symptom::Type::NotReady:
-      found.state = "NotReady";
-      found.summary = "not Ready, with no container at fault";
-      found.advice = "Check the Pod's node and its readiness gates";
-      break;
-    case Symptom::Type::Container:
-      const ContainerTrouble& container = *symptom.container;
-      found.container = container.name;
-      found.init_container = container.init;
-      found.state = state_of(container);
-      found.exit_code = container.exit_code;
-      found.summary = describe(container);
-      found.advice = advice_for(container);
-      found.has_run = container.exit_code || container.state != ContainerState::Waiting;
-      found.restarted = container.exit_code && container.state != ContainerState::Terminated;
-      break;
+FindingData finding_for(const Trouble& trouble, const Facts& facts, std::string_view back) {
+  FindingData found{.example_uid = trouble.pod->uid.text(),
+                    .state = state_of(trouble),
+                    .summary = describe(trouble),
+                    .advice = std::string(meaning_of(trouble.sign).advice)};
+  if (trouble.event != nullptr) {
+    found.latest_event = trouble.event->text();
+    found.probe_output = trouble.event->output;
+  }
+  if (trouble.container == nullptr) {
+    found.summary.insert(0, "it ");
+    return found;
+  }
+  add_container(trouble, *trouble.container, facts.workload.key, found);
+  if (trouble.role == Holdup::Role::Old && trouble.doomed && !facts.workload.parallel) {
+    found.advice = concat(
+        "Delete the old Pod, which the StatefulSet will not replace while it is broken: `kubectl "
+        "-n ",
+        facts.workload.key.ns, " delete pod ", trouble.pod->name.view(), '`');
+  } else {
+    found.advice += back;
   }
   return found;
 }
 
-std::vector<FindingData> group_by_symptom(Pods pods) {
-  std::sort(pods.begin(), pods.end(),
-            [](const Pod* a, const Pod* b) { return a->name.view() < b->name.view(); });
+// Pods with equal keys have one cause. A crash loop's changing state is no difference, and neither
+// is a message, which often names the Pod or its node.
+auto cause_key(const Trouble& trouble) {
+  const ContainerTrouble* container = trouble.container;
+  std::string_view where;
+  if (container != nullptr) where = container->name;
+  if (trouble.sign == Sign::NodeLost) where = trouble.pod->trouble->node;
+  const bool exited = container != nullptr && container->last_run;
+  return std::tuple(trouble.sign, trouble.role == Holdup::Role::Old, where,
+                    exited ? container->last_run->exit_code : -1);
+}
+
+// Largest first, ties by name.
+std::vector<FindingData> group_by_cause(std::vector<const Trouble*> pods, const Facts& facts,
+                                        std::string_view back) {
+  std::sort(pods.begin(), pods.end(), [](const Trouble* a, const Trouble* b) {
+    return a->pod->name.view() < b->pod->name.view();
+  });
   std::vector<FindingData> groups;
-  std::map<decltype(std::declval<Symptom>().key()), std::size_t> places;
-  for (const Pod* pod : pods) {
-    const Symptom symptom(*pod);
-    const auto [place, first] = places.try_emplace(symptom.key(), groups.size());
-    if (first) groups.push_back(finding_for(*pod, symptom));
-    groups[place->second].pods.emplace_back(pod->name.view());
+  std::map<decltype(cause_key(Trouble())), std::size_t> places;
+  for (const Trouble* one : pods) {
+    const auto [place, first] = places.try_emplace(cause_key(*one), groups.size());
+    if (first) groups.push_back(finding_for(*one, facts, back));
+    groups[place->second].pods.emplace_back(one->pod->name.view());
   }
-  // Largest first, ties as found. clang warns inside libstdc++ 12's std::stable_sort.
-  std::multimap<std::size_t, FindingData, std::greater<>> by_size;
-  for (FindingData& group : groups) {
-    const std::size_t size = group.pods.size();
-    by_size.emplace(size, std::move(group));
-  }
-  groups.clear();
-  for (auto& [size, group] : by_size) groups.push_back(std::move(group));
+  std::sort(groups.begin(), groups.end(), [](const FindingData& a, const FindingData& b) {
+    return a.pods.size() != b.pods.size() ? a.pods.size() > b.pods.size() : a.pods < b.pods;
+  });
   return groups;
 }
 
-FindingData refusal_finding(const Facts& facts) {
-  const bool quota = facts.refusal->over_quota;
+FindingData refusal_finding(const Facts& facts, bool over_quota) {
   return {
-      .state = quota ? "QuotaExceeded" : "CreateRefused",
+      .state = over_quota ? "QuotaExceeded" : "CreateRefused",
       .summary = describe_refusal(facts),
-      .advice = quota ? "Raise the ResourceQuota, or free some of it"
-                      : "Add what the message says is missing, or change the Pod template to pass"};
+      .advice = over_quota
+                    ? "Raise the ResourceQuota, or free some of it"
+                    : "Add what the message says is missing, or change the Pod template to pass"};
 }
 
-FindingData on_delete_finding(const Ruling& ruling) {
+FindingData rejection_finding(const Rejections& rejections, std::string_view back) {
+  const Rejection& last = rejections.pods.back();
+  return {.pods = names_of(rejections),
+          .state = std::string(last.reason),
+          .summary = describe_rejections(rejections),
+          .advice = concat(meaning_of(last.sign).advice, back)};
+}
+
+FindingData on_delete_finding(const Facts& facts) {
   FindingData found{.state = "OnDelete",
                     .summary = "on an old revision, which the OnDelete strategy does not replace",
                     .advice = "Delete each old Pod when it suits you"};
-  for (const Pod* pod : ruling.culprits) found.pods.emplace_back(pod->name.view());
+  for (const Pod* pod : facts.live_old) found.pods.emplace_back(pod->name.view());
   std::sort(found.pods.begin(), found.pods.end());
   return found;
 }
 
-bool is_old(const std::string& name, const Facts& facts) {
-  return std::any_of(facts.live_old.begin(), facts.live_old.end(),
-                     [&](const Pod* pod) { return pod->name.view() == name; });
+FindingData blameless_finding(const Ruling& ruling, const Facts& facts) {
+  if (!facts.workload.observed) {
+    return {.state = "NotObserved",
+            .summary = "its controller has not seen the latest change",
+            .advice = "Check that kube-controller-manager is running"};
+  }
+  const Note* best = nullptr;
+  for (const Note& note : facts.creators_notes()) {
+    if (note.topic != Topic::Rejected && tells_more(note, best)) best = &note;
+  }
+  return {.state = std::string(to_string(ruling.cause)),
+          .summary = ruling.cause == Cause::NoPodsCreated ? "its Pods are not being created"
+                                                          : "no Pod that we can see is at fault",
+          .advice = "Read its Events: " + command("describe", facts.workload),
+          .latest_event = best != nullptr ? best->text() : ""};
 }
 
 }  // namespace
 
-std::vector<FindingData> find_causes(const Ruling& ruling, const Facts& facts) {
-  const Workload& workload = facts.workload;
-  if (ruling.reason == Reason::OnDelete) return {on_delete_finding(ruling)};
+std::vector<FindingData> find_causes(const Ruling& ruling, const Facts& facts,
+                                     const Troubles& troubles, std::uint64_t last_good) {
+  if (ruling.reason == Reason::OnDelete) return {on_delete_finding(facts)};
   if (ruling.reason == Reason::PartitionReached) {
-    return {{.state = "PartitionReached",
-             .summary = concat("partition ", workload.partition, " holds the other Pods back"),
-             .advice = "Lower spec.updateStrategy.rollingUpdate.partition to go on"}};
+    return {
+        {.state = "PartitionReached",
+         .summary = concat("partition ", facts.workload.partition, " holds the other Pods back"),
+         .advice = "Lower spec.updateStrategy.rollingUpdate.partition to go on"}};
   }
-  const bool blocked =
-      ruling.reason == Reason::BlockedByOldPod || ruling.cause == Cause::BlockedByOldPod;
-  if (!blocked && ruling.phase != Phase::Failed && ruling.phase != Phase::TimedOut) return {};
-
-  std::vector<FindingData> all = group_by_symptom(ruling.culprits);
-  for (FindingData& found : all) {
-    if (blocked && is_old(found.pods.front(), facts)) {
-      found.advice = concat(
-          "Delete the old Pod, which the StatefulSet will not replace while it is broken: `kubectl "
-          "-n ",
-          workload.key.ns, " delete pod ", found.pods.front(), '`');
-    } else if (facts.revision && facts.revision->number > 1 && !found.container.empty()) {
-      // Whoever controls the workload would undo an undo.
-      found.advice += workload.controller
-                          ? concat(". To go back, revert the change to ",
-                                   workload.controller->kind.name(), '/', workload.controller->name)
-                          : concat(". To go back: ", command("rollout undo", workload));
-    }
+  const Phase phase = phase_of(ruling.reason);
+  if (ruling.reason != Reason::BlockedByOldPod && phase != Phase::Failed &&
+      phase != Phase::TimedOut) {
+    return {};
   }
-  if (facts.refusal != nullptr) all.push_back(refusal_finding(facts));
-  if (all.empty()) {
-    const bool heard = workload.observed;
-    all.push_back({.state = heard ? std::string(to_string(ruling.cause)) : "NotObserved",
-                   .summary = !heard ? "its controller has not seen the latest change"
-                              : ruling.cause == Cause::NoPodsCreated
-                                  ? "its Pods are not being created"
-                                  : "no Pod that we can see is at fault",
-                   .advice = heard ? "Read its Events: " + command("describe", workload)
-                                   : "Check that kube-controller-manager is running"});
+  const std::string back = way_back(facts, last_good);
+  std::vector<FindingData> all = group_by_cause(ruling.culprits, facts, back);
+  if (!troubles.rejections.pods.empty()) {
+    all.insert(all.begin(), rejection_finding(troubles.rejections, back));
   }
+  if (facts.refusal) all.push_back(refusal_finding(facts, facts.refusal->over_quota));
+  if (all.empty()) all.push_back(blameless_finding(ruling, facts));
   return all;
 }
 

@@ -3,10 +3,12 @@
 
 #include <vector>
 
-#include "judge/messages.hpp"
+#include "judge/ruling.hpp"
 
 namespace rootward::rollout::detail {
 
-std::vector<FindingData> find_causes(const Ruling& ruling, const Facts& facts);
+// `last_good` is as in Observed.
+std::vector<FindingData> find_causes(const Ruling& ruling, const Facts& facts,
+                                     const Troubles& troubles, std::uint64_t last_good);
 
 }  // namespace rootward::rollout::detail

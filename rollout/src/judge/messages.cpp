@@ -1,7 +1,10 @@
 #include "judge/messages.hpp"
 
 #include <algorithm>
+#include <set>
 
+#include "causes/describe.hpp"
+#include "causes/reasons.hpp"
 #include "rootward/kube/detail/strings.hpp"
 
 namespace rootward::rollout::detail {
@@ -9,48 +12,33 @@ namespace {
 
 using rootward::detail::concat;
 
-std::string count(std::size_t number, std::string_view noun) {
-  return concat(number, ' ', noun, number == 1 ? "" : "s");
-}
-
-std::string after(std::string_view separator, std::string_view text) {
-  return text.empty() ? "" : concat(separator, text);
-}
+// A ReplicaSet replaces a rejected Pod at once, so there can be thousands.
+constexpr std::size_t kMostRejectedNames = 20;
 
 std::string tally(const Workload& workload) {
-  return concat(workload.updated, " of ", count(workload.wanted, "Pod"), " updated, ",
+  return concat(workload.updated, " of ", count_of(workload.wanted, "Pod"), " updated, ",
                 workload.ready, " ready, ", workload.available, " available");
 }
 
-std::string describe_pod(const Pod& pod, const ContainerTrouble* container = nullptr) {
-  const std::string who = concat("Pod ", pod.name.view());
-  if (pod.terminating) {
-    return concat(who, " is terminating, due to be gone by ", format_time(pod.deletion.time()));
-  }
-  if (pod.trouble->unschedulable || !pod.trouble->scheduling_message.empty()) {
-    return concat(who, " has no node", after(": ", pod.trouble->scheduling_message));
-  }
-  if (container == nullptr) container = most_telling(*pod.trouble);
-  return container != nullptr ? concat(who, ": ", describe(*container)) : who + " is not Ready";
+std::string blocked(const Trouble& old) {
+  return concat("delete the old Pod ", old.pod->name.view(),
+                ", which cannot run and so blocks the update; ", describe_pod(old));
 }
 
-std::string blocked(const Ruling& ruling) {
-  return concat("delete the old Pod ", ruling.pod->name.view(),
-                ", which cannot run and so blocks the update; ",
-                describe_pod(*ruling.pod, ruling.container));
-}
-
-std::string obstacle(const Ruling& ruling, const Facts& facts) {
+std::string obstacle(const Ruling& ruling, const Facts& facts, const Troubles& troubles) {
   switch (ruling.cause) {
     case Cause::QuotaExceeded:
     case Cause::CreateRefused:
       return describe_refusal(facts);
     case Cause::BlockedByOldPod:
-      return blocked(ruling);
+      return blocked(*ruling.culprits.front());
+    case Cause::PodsRejected:
+      return describe_rejections(troubles.rejections);
     case Cause::NoPodsCreated:
       return concat(tally(facts.workload), "; Pods are not being created, and its Events say why");
     default:
-      return ruling.pod != nullptr ? describe_pod(*ruling.pod) : tally(facts.workload);
+      return ruling.culprits.empty() ? tally(facts.workload)
+                                     : describe_pod(*ruling.culprits.front());
   }
 }
 
@@ -60,7 +48,82 @@ std::string hard_timeout(const Ruling& ruling, Source source, bool annotated) {
                 " of ", format_duration(ruling.limit), " ran out");
 }
 
-std::string clock(const Ruling& ruling, const Workload& workload) {
+std::string unobserved(const Workload& workload) {
+  return workload.applied ? concat("its controller has not seen generation ", workload.generation)
+                          : "it has no status, so it was never applied";
+}
+
+std::string waiting(const Ruling& ruling, const Facts& facts, const Troubles& troubles) {
+  const Workload& workload = facts.workload;
+  std::string text = tally(workload);
+  if (ruling.reason == Reason::Scaling) {
+    text = concat("scaling from ", workload.replicas, " to ", count_of(workload.wanted, "Pod"));
+  } else if (ruling.reason == Reason::OldPodsTerminating) {
+    text += concat("; ", count_of(facts.terminating_old, "old Pod"), " still terminating");
+  } else if (facts.old_count() > 0) {
+    text += concat("; ", count_of(facts.old_count(), "old Pod"), " left");
+  } else if (workload.available < workload.ready && workload.min_ready_seconds > 0) {
+    text += concat("; each must stay Ready for ",
+                   format_duration(std::chrono::seconds(workload.min_ready_seconds)));
+  }
+  if (!troubles.rejections.pods.empty()) {
+    return concat(text, "; ", describe_rejections(troubles.rejections));
+  }
+  if (const Trouble* holdup = holdup_to_show(troubles)) {
+    return concat(text, "; ", describe_pod(*holdup));
+  }
+  if (ruling.reason != Reason::Stabilizing) return text;
+  return concat(text, "; each must stay Ready for ", format_duration(troubles.stable_for),
+                troubles.limits.stable_for ? "" : ", since no probe checks it");
+}
+
+std::string headline(const Ruling& ruling, const Facts& facts, const Troubles& troubles) {
+  const Workload& workload = facts.workload;
+  if (phase_of(ruling.reason) == Phase::TimedOut) {
+    const bool heard = workload.observed || facts.replica_set_refused;
+    return concat(describe_expiry(ruling, workload), "; ",
+                  heard ? obstacle(ruling, facts, troubles) : unobserved(workload));
+  }
+  switch (ruling.reason) {
+    case Reason::Deleting:
+      return "it is being deleted";
+    case Reason::NotObserved:
+      return unobserved(workload);
+    case Reason::RolledOut:
+      return concat(count_of(workload.wanted, "Pod"), " updated and available");
+    case Reason::NoPodsWanted:
+      return "no Pods are wanted";
+    case Reason::CreateRejected:
+    case Reason::CreateBlocked:
+      return describe_refusal(facts);
+    case Reason::PodsRejected:
+      return describe_rejections(troubles.rejections);
+    case Reason::BlockedByOldPod:
+      return blocked(*ruling.culprits.front());
+    case Reason::DeploymentPaused:
+      return concat(tally(workload), "; it is paused until `kubectl rollout resume`");
+    case Reason::PartitionReached:
+      return concat(tally(workload), "; partition ", workload.partition,
+                    " holds the rest back: lower it to go on");
+    case Reason::OnDelete:
+      return concat(
+          tally(workload), "; its strategy is OnDelete: delete the ",
+          count_of(facts.pods_known ? facts.live_old.size() : facts.old_count(), "old Pod"),
+          " to go on");
+    default:
+      if (phase_of(ruling.reason) != Phase::Failed) return waiting(ruling, facts, troubles);
+      return concat(ruling.culprits.size(), " of ", count_of(facts.live_current, "updated Pod"),
+                    " cannot run; ", describe_pod(*ruling.culprits.front()));
+  }
+}
+
+}  // namespace
+
+const Trouble* holdup_to_show(const Troubles& troubles) {
+  return troubles.first([](const Trouble& one) { return !one.pod->terminating; });
+}
+
+std::string describe_expiry(const Ruling& ruling, const Workload& workload) {
   const std::string length = format_duration(ruling.limit);
   switch (ruling.reason) {
     case Reason::ProgressDeadlineExceeded:
@@ -76,99 +139,30 @@ std::string clock(const Ruling& ruling, const Workload& workload) {
   }
 }
 
-std::string unobserved(const Workload& workload) {
-  return workload.applied ? concat("its controller has not seen generation ", workload.generation)
-                          : "it has no status, so it was never applied";
-}
-
-std::string waiting(const Ruling& ruling, const Facts& facts) {
-  const Workload& workload = facts.workload;
-  std::string text = tally(workload);
-  if (ruling.reason == Reason::Scaling) {
-    text = concat("scaling from ", workload.replicas, " to ", count(workload.wanted, "Pod"));
-  } else if (ruling.reason == Reason::OldPodsTerminating) {
-    text += concat("; ", count(facts.terminating_old, "old Pod"), " still terminating");
-  } else if (facts.old_count() > 0) {
-    text += concat("; ", count(facts.old_count(), "old Pod"), " left");
-  } else if (workload.available < workload.ready && workload.min_ready_seconds > 0) {
-    text += concat("; each must stay Ready for ",
-                   format_duration(std::chrono::seconds(workload.min_ready_seconds)));
-  }
-  const Pod* holdup = first_of(facts.holdups, [](const Pod& pod) { return !pod.terminating; });
-  return holdup != nullptr ? concat(text, "; ", describe_pod(*holdup)) : text;
-}
-
-std::string headline(const Ruling& ruling, const Facts& facts) {
-  const Workload& workload = facts.workload;
-  if (ruling.phase == Phase::TimedOut) {
-    const bool heard = workload.observed || facts.replica_set_refused;
-    return concat(clock(ruling, workload), "; ",
-                  heard ? obstacle(ruling, facts) : unobserved(workload));
-  }
-  switch (ruling.reason) {
-    case Reason::Deleting:
-      return "it is being deleted";
-    case Reason::NotObserved:
-      return unobserved(workload);
-    case Reason::RolledOut:
-      return concat(count(workload.wanted, "Pod"), " updated and available");
-    case Reason::NoPodsWanted:
-      return "no Pods are wanted";
-    case Reason::CreateRejected:
-    case Reason::CreateBlocked:
-      return describe_refusal(facts);
-    case Reason::BlockedByOldPod:
-      return blocked(ruling);
-    case Reason::DeploymentPaused:
-      return concat(tally(workload), "; it is paused until `kubectl rollout resume`");
-    case Reason::PartitionReached:
-      return concat(tally(workload), "; partition ", workload.partition,
-                    " holds the rest back: lower it to go on");
-    case Reason::OnDelete:
-      return concat(tally(workload), "; its strategy is OnDelete: delete the ",
-                    count(facts.pods_known ? ruling.culprits.size() : facts.old_count(), "old Pod"),
-                    " to go on");
-    default:
-      if (ruling.phase != Phase::Failed) return waiting(ruling, facts);
-      return concat(ruling.culprits.size(), " of ", count(facts.live_current, "updated Pod"),
-                    " cannot run; ", describe_pod(*ruling.pod, ruling.container));
-  }
-}
-
-}  // namespace
-
-std::string describe(const ContainerTrouble& container) {
-  const std::string who = concat(container.init ? "init container " : "container ", container.name);
-  if (container.fault == Fault::None && container.exit_code) {
-    return concat(who, container.state == ContainerState::Running ? " is not ready and" : "",
-                  " has exited ", count(container.ended_runs, "time"), ", last with code ",
-                  *container.exit_code,
-                  container.exit_reason.empty() ? "" : concat(" (", container.exit_reason, ")"),
-                  after(": ", container.start_error));
-  }
-  if (container.state == ContainerState::Running) {
-    return who + (container.init ? " is still running" : " is running but not ready");
-  }
-  return concat(who, " is waiting", after(": ", container.reason), after(": ", container.message));
-}
-
-const ContainerTrouble* most_telling(const PodTrouble& trouble) {
-  const auto rank = [](const ContainerTrouble& container) {
-    return container.fault != Fault::None ? 0 : container.exit_code ? 1 : 2;
-  };
-  const auto found = std::min_element(
-      trouble.containers.begin(), trouble.containers.end(),
-      [&](const ContainerTrouble& a, const ContainerTrouble& b) { return rank(a) < rank(b); });
-  return found == trouble.containers.end() ? nullptr : &*found;
-}
-
 std::string describe_refusal(const Facts& facts) {
+  const std::string why = facts.refusal.value_or(Refusal()).message;
   return concat(facts.replica_set_refused ? "its ReplicaSet" : "its Pods", " cannot be created",
-                after(": ", facts.refusal->message));
+                why.empty() ? "" : ": ", why);
 }
 
-std::string explain(const Ruling& ruling, const Facts& facts) {
-  std::string text = headline(ruling, facts);
+std::string describe_rejections(const Rejections& rejections) {
+  const Rejection& last = rejections.pods.back();
+  return concat("the kubelet ", rejections.failed ? "keeps " : "has been ",
+                last.sign == Sign::Rejected ? "rejecting" : "evicting", " its Pods: ", last.reason,
+                ": ", last.message);
+}
+
+std::vector<std::string> names_of(const Rejections& rejections) {
+  std::set<std::string_view> names;
+  for (auto one = rejections.pods.rbegin();
+       one != rejections.pods.rend() && names.size() < kMostRejectedNames; ++one) {
+    names.insert(one->name);
+  }
+  return {names.begin(), names.end()};
+}
+
+std::string explain(const Ruling& ruling, const Facts& facts, const Troubles& troubles) {
+  std::string text = headline(ruling, facts, troubles);
   std::vector<std::string> missing;
   if (!facts.revisions_known) missing.push_back(kind_of(*facts.traits.revisions).name() + "s");
   if (!facts.pods_known) missing.emplace_back("Pods");
@@ -181,7 +175,7 @@ std::string explain(const Ruling& ruling, const Facts& facts) {
 
 std::string explain_absence(const Ruling& ruling, Source source) {
   std::string absence = concat("there is no such ", kind_of(source).name());
-  if (ruling.phase != Phase::TimedOut) return absence;
+  if (ruling.reason == Reason::NotFound) return absence;
   return concat(hard_timeout(ruling, source, false), "; ", absence);
 }
 

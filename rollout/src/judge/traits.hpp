@@ -18,9 +18,10 @@ struct Traits {
   // Each Pod has a place of its own: one doomed Pod is a failure, and a terminating one keeps its
   // successor out.
   bool pods_have_identity = false;
-  bool has_ordinals = false;     // an unready Pod of any revision holds up the next
-  bool checks_totals = true;     // finishing needs the replicas and ready counters too
-  bool waits_for_drain = false;  // its counters leave terminating Pods out
+  bool has_ordinals = false;        // an unready Pod of any revision holds up the next
+  bool checks_totals = true;        // finishing needs the replicas and ready counters too
+  bool waits_for_drain = false;     // its counters leave terminating Pods out
+  bool refusals_in_events = false;  // its status does not say that Pods are refused
 };
 
 inline constexpr std::array<Traits, kWorkloadSources.size()> kTraits{{
@@ -32,12 +33,14 @@ inline constexpr std::array<Traits, kWorkloadSources.size()> kTraits{{
      .revisions = Source::ControllerRevision,
      .hard_timeout = &Limits::stateful_set_timeout,
      .pods_have_identity = true,
-     .has_ordinals = true},
+     .has_ordinals = true,
+     .refusals_in_events = true},
     {.current = Current::HighestNumber,
      .revisions = Source::ControllerRevision,
      .hard_timeout = &Limits::daemon_set_timeout,
      .pods_have_identity = true,
-     .checks_totals = false},
+     .checks_totals = false,
+     .refusals_in_events = true},
     {.current = Current::Itself, .hard_timeout = &Limits::replica_set_timeout},
 }};
 

@@ -2,8 +2,10 @@
 #include <charconv>
 #include <functional>
 
+#include "causes/signs.hpp"
 #include "judge/traits.hpp"
 #include "read/records.hpp"
+#include "read/seen_event.hpp"
 #include "rootward/kube/error.hpp"
 
 namespace rootward::rollout::detail {
@@ -149,16 +151,7 @@ std::int64_t number_in(std::string_view digits) {
 }
 
 Boxed<Refusal> refusal_from(const Condition& condition) {
-  const std::string& message = condition.message;
-  const bool over_quota = says(message, "exceeded quota");
-  const bool rejected =
-      says(message, "forbidden") || says(message, "is invalid") || says(message, "denied");
-  return Boxed<Refusal>({
-      .since = Stamp(condition.changed),
-      .lasting = rejected && !over_quota && !says(message, "status unknown for quota"),
-      .over_quota = over_quota,
-      .message = kept(message),
-  });
+  return Boxed(detail::refusal_from(condition.message, Stamp(condition.changed)));
 }
 
 Boxed<Refusal> refusal_in(const Status& status) {
@@ -229,6 +222,8 @@ Boxed<OwnLimits> own_limits(const Metadata& meta) {
   limits.hard = read(meta.timeout, "timeout", false);
   limits.health_check = read(meta.health_check_timeout, "health-check-timeout", true);
   limits.rollout = read(meta.rollout_timeout, "rollout-timeout", true);
+  limits.stable_for = read(meta.stable_for, "stable-for", true);
+  limits.crash_loop_grace = read(meta.crash_loop_grace, "crash-loop-grace", true);
   return limits == OwnLimits() ? Boxed<OwnLimits>() : Boxed<OwnLimits>(std::move(limits));
 }
 
@@ -311,6 +306,8 @@ void Metadata::annotation(std::string_view key, std::string_view value) {
   if (key == "rootward.io/timeout") timeout = value;
   if (key == "rootward.io/health-check-timeout") health_check_timeout = value;
   if (key == "rootward.io/rollout-timeout") rollout_timeout = value;
+  if (key == "rootward.io/stable-for") stable_for = value;
+  if (key == "rootward.io/crash-loop-grace") crash_loop_grace = value;
   if (key == "deployment.kubernetes.io/revision") revision_number = number_in(value);
   if (key == "deprecated.daemonset.template.generation") template_generation = number_in(value);
 }
@@ -341,6 +338,7 @@ std::pair<Projection, std::optional<Source>> Metadata::placed(Source source) con
 Projection project(const Item& item, bool keeps_labels) {
   const std::optional<Source> known = source_of(item.kind());
   if (known == Source::Pod) return project_pod(item);
+  if (known == Source::Event) return read_event(item).projection();
   if (known == Source::ControllerRevision) return project_controller_revision(item);
 
   const auto [source, record] = decode_workload(item, keeps_labels);

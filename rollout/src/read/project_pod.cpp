@@ -1,123 +1,23 @@
 // From an encoded Pod to the model.
-#include "read/records.hpp"
+#include "causes/signs.hpp"
+#include "read/pod_record.hpp"
 
 namespace rootward::rollout::detail {
 namespace {
 
-// A container's waiting, running or terminated state.
-struct Detail {
-  std::string reason;
-  std::string message;
-  std::int64_t exit_code = 0;
-  Time started;
-  Time finished;
-};
+using rootward::detail::concat;
 
-struct State {
-  std::optional<Detail> waiting;
-  std::optional<Detail> running;
-  std::optional<Detail> terminated;
-};
-
-struct Container {
-  std::string name;
-  State state;
-  State last_state;
-  bool ready = false;
-  std::int64_t restarts = 0;
-};
-
-struct PodRecord {
-  Metadata meta;
-  std::string phase;
-  std::vector<Condition> conditions;
-  std::vector<Container> init_containers;
-  std::vector<Container> containers;
-};
-
-constexpr std::array kWaiting{text<&Detail::reason>("reason", 1),
-                              text<&Detail::message>("message", 2)};
-constexpr std::array kRunning{timestamp<&Detail::started>("startedAt", 1)};
-constexpr std::array kTerminated{
-    integer<&Detail::exit_code>("exitCode", 1),    text<&Detail::reason>("reason", 3),
-    text<&Detail::message>("message", 4),          timestamp<&Detail::started>("startedAt", 5),
-    timestamp<&Detail::finished>("finishedAt", 6),
-};
-constexpr std::array kState{
-    child<&State::waiting>("waiting", 1, kWaiting),
-    child<&State::running>("running", 2, kRunning),
-    child<&State::terminated>("terminated", 3, kTerminated),
-};
-constexpr std::array kContainer{
-    text<&Container::name>("name", 1),
-    child<&Container::state>("state", 2, kState),
-    child<&Container::last_state>("lastState", 3, kState),
-    flag<&Container::ready>("ready", 4),
-    integer<&Container::restarts>("restartCount", 5),
-};
-constexpr auto kPodCondition = condition_fields(4, 5);
-constexpr std::array kPodStatus{
-    text<&PodRecord::phase>("phase", 1),
-    each<&PodRecord::conditions>("conditions", 2, kPodCondition),
-    each<&PodRecord::containers>("containerStatuses", 8, kContainer),
-    each<&PodRecord::init_containers>("initContainerStatuses", 10, kContainer),
-};
-constexpr std::array kPod{child<&PodRecord::meta>("metadata", 1, kMetadata),
-                          group("status", 3, kPodStatus)};
-
-Fault fault_of(const Detail& waiting) {
-  const std::string& reason = waiting.reason;
-  if (reason == "InvalidImageName" || reason == "ErrImageNeverPull") return Fault::InvalidImage;
-  if (reason == "ErrImagePull" || reason == "ImagePullBackOff") {
-    const bool missing =
-        says(waiting.message, "not found") || says(waiting.message, "manifest unknown");
-    return missing ? Fault::MissingImage : Fault::Pull;
-  }
-  // A node whose cache of Secrets lags says nothing about the template.
-  if (reason == "CreateContainerConfigError" && !says(waiting.message, "failed to sync")) {
-    return Fault::Config;
-  }
-  return reason == "CreateContainerError" ? Fault::Create : Fault::None;
-}
-
-ContainerTrouble trouble_of(const Container& container, bool init) {
-  const State& state = container.state;
-  ContainerTrouble trouble{.name = container.name, .init = init};
-  if (state.running) {
-    trouble.state = ContainerState::Running;
-    trouble.running_since = Stamp(state.running->started);
-  } else if (state.terminated) {
-    trouble.state = ContainerState::Terminated;
-    trouble.reason = kept(state.terminated->reason);
-  } else if (state.waiting) {
-    trouble.fault = fault_of(*state.waiting);
-    trouble.reason = kept(state.waiting->reason);
-    trouble.message = kept(state.waiting->message);
-  }
-  trouble.ended_runs = counter(counter(container.restarts) + std::int64_t{state.running ? 0 : 1});
-
-  if (const auto& run = state.terminated ? state.terminated : container.last_state.terminated) {
-    const Stamp started(run->started);
-    if (started && run->finished > run->started) {
-      trouble.last_run = std::chrono::floor<std::chrono::seconds>(run->finished - run->started);
-    }
-    trouble.exit_code = static_cast<int>(run->exit_code);
-    trouble.exit_reason = kept(run->reason);
-    if (run->reason == "StartError" || run->reason == "ContainerCannotRun") {
-      trouble.start_error = kept(run->message);
-    }
-  }
-  return trouble;
-}
+// A Pod whose containers ran this long before it last became Ready is not new.
+constexpr auto kLongService = std::chrono::hours(1);
 
 Stamp all_running_since(const PodRecord& pod) {
   Stamp since;
-  for (const Container& container : pod.containers) {
+  for (const ContainerStatus& container : pod.containers) {
     if (!container.state.running) return {};
     since = std::max(since, Stamp(container.state.running->started));
   }
   if (!since) return {};
-  for (const Container& sidecar : pod.init_containers) {
+  for (const ContainerStatus& sidecar : pod.init_containers) {
     if (sidecar.state.running) {
       since = std::max(since, Stamp(sidecar.state.running->started));
     } else if (!sidecar.ready) {  // an init container that has finished is ready
@@ -127,24 +27,131 @@ Stamp all_running_since(const PodRecord& pod) {
   return since;
 }
 
-PodTrouble trouble_of(const PodRecord& pod) {
-  PodTrouble trouble{.all_running_since = all_running_since(pod)};
-  for (const Condition& condition : pod.conditions) {
-    trouble.last_transition = std::max(trouble.last_transition, Stamp(condition.changed));
-  }
-  if (!trouble.last_transition) trouble.last_transition = Stamp(pod.meta.created);
+Stamp steady_since(const PodRecord& pod, Stamp ready_changed) {
+  // A restart can be too quick for Ready to show it.
+  const Stamp since = std::max(ready_changed, all_running_since(pod));
+  const auto served_long = [&](const ContainerStatus& container) {
+    const auto& run =
+        container.last_state.terminated ? container.last_state.terminated : container.state.running;
+    // A run that was lost with its node has no times.
+    return run &&
+           since.time() - (Stamp(run->started) ? run->started : pod.meta.created) > kLongService;
+  };
+  return std::any_of(pod.containers.begin(), pod.containers.end(), served_long) ? Stamp() : since;
+}
 
-  const Condition* scheduled = find_condition(pod.conditions, "PodScheduled");
-  if (scheduled && scheduled->status == "False") {
-    trouble.unschedulable = scheduled->reason == "Unschedulable";
-    trouble.scheduling_message = kept(scheduled->message);
-  }
-  for (const bool init : {true, false}) {
-    for (const Container& container : init ? pod.init_containers : pod.containers) {
-      if (!container.ready) trouble.containers.push_back(trouble_of(container, init));
+// Without its spec, as in a trimmed file, nothing says that it lacks a probe.
+bool is_probed(const PodSpec& spec) {
+  const auto probed = [](const ContainerSpec& one) { return one.readiness || one.startup; };
+  return spec.containers.empty() ||
+         std::any_of(spec.containers.begin(), spec.containers.end(), probed);
+}
+
+Stamp last_transition(const PodRecord& pod) {
+  Stamp last;
+  for (const Condition& condition : pod.conditions) last = std::max(last, Stamp(condition.changed));
+  return last ? last : Stamp(pod.meta.created);
+}
+
+// Containers start one after another, so a fault can be no older than this.
+Stamp last_step(const PodRecord& pod) {
+  Stamp last;
+  for (const Condition& condition : pod.conditions) {
+    if (condition.type == "PodScheduled" || condition.type == "Initialized" ||
+        condition.type == "PodReadyToStartContainers") {
+      last = std::max(last, Stamp(condition.changed));
     }
   }
-  return trouble;
+  if (!last) last = Stamp(pod.meta.created);
+  for (const bool init : {true, false}) {
+    for (const ContainerStatus& container : init ? pod.init_containers : pod.containers) {
+      const State& state = container.state;
+      if (state.running && container.restarts == 0) {
+        last = std::max(last, Stamp(state.running->started));
+      } else if (init && state.terminated && state.terminated->exit_code == 0) {
+        last = std::max(last, Stamp(state.terminated->finished));
+      }
+    }
+  }
+  return last;
+}
+
+std::string names_of(const std::vector<Gate>& gates) {
+  std::vector<std::string> names;
+  names.reserve(gates.size());
+  for (const Gate& gate : gates) names.push_back(gate.name);
+  return rootward::detail::join(names, ", ");
+}
+
+// Empty if all are open.
+std::string closed_readiness_gate(const PodRecord& pod) {
+  for (const Gate& gate : pod.spec.readiness_gates) {
+    const Condition* state = find_condition(pod.conditions, gate.name);
+    if (state == nullptr) return concat(gate.name, ", which nothing has set");
+    if (state->status == "True") continue;
+    const std::string& why = state->message.empty() ? state->reason : state->message;
+    return concat(gate.name, ", which is ", state->status, why.empty() ? "" : ": ", why);
+  }
+  const Condition* ready = find_condition(pod.conditions, "Ready");
+  return ready != nullptr && ready->reason == "ReadinessGatesNotReady" ? ready->message : "";
+}
+
+// What keeps the Pod from being Ready, if no container does.
+std::pair<Sign, std::string> own_sign(const PodRecord& pod) {
+  const Condition* scheduled = find_condition(pod.conditions, "PodScheduled");
+  const bool unplaced = scheduled != nullptr && scheduled->status == "False";
+  if (!pod.spec.scheduling_gates.empty() || (unplaced && scheduled->reason == "SchedulingGated")) {
+    return {Sign::SchedulingGate, names_of(pod.spec.scheduling_gates)};
+  }
+  if (unplaced) {
+    return {scheduled->reason == "Unschedulable" ? Sign::Unschedulable : Sign::NotPlaced,
+            scheduled->message};
+  }
+  if (pod.containers.empty() && pod.init_containers.empty()) {
+    if (pod.spec.containers.empty()) return {Sign::NotReady, ""};
+    return {pod.spec.node.empty() ? Sign::NotPlaced : Sign::NodeSilent, ""};
+  }
+  if (std::string gate = closed_readiness_gate(pod); !gate.empty()) {
+    return {Sign::ReadinessGate, std::move(gate)};
+  }
+  // The node controller marks a silent node's Pods not Ready, and leaves the rest as it was.
+  const Condition* containers = find_condition(pod.conditions, "ContainersReady");
+  const bool lost = containers != nullptr && containers->status == "True";
+  return {lost ? Sign::NodeLost : Sign::NotReady, ""};
+}
+
+Boxed<PodTrouble> trouble_of(const PodRecord& pod, bool ready) {
+  PodTrouble trouble{.last_transition = last_transition(pod)};
+  for (const bool init : {true, false}) {
+    for (const ContainerStatus& status : init ? pod.init_containers : pod.containers) {
+      auto container = project_container(status, init, pod, trouble.last_transition);
+      if (container && (!ready || container->ready)) {
+        trouble.containers.push_back(std::move(*container));
+      }
+    }
+  }
+  if (ready && trouble.containers.empty()) return {};
+  const auto [sign, message] = own_sign(pod);
+  trouble.sign = ready ? Sign::None : sign;
+  trouble.message = kept(message);
+  trouble.node = kept(pod.spec.node);
+  trouble.last_step = last_step(pod);
+  trouble.all_running_since = all_running_since(pod);
+  return Boxed(std::move(trouble));
+}
+
+Boxed<PodTrouble> rejection_of(const PodRecord& pod) {
+  const Sign sign = sign_of_ending(pod.reason, pod.message);
+  if (sign == Sign::None) return {};
+  Stamp ended = last_transition(pod);
+  for (const ContainerStatus& container : pod.containers) {
+    const auto& run = container.state.terminated;
+    if (run) ended = std::max(ended, Stamp(run->finished));
+  }
+  return Boxed(PodTrouble{.sign = sign,
+                          .reason = kept(pod.reason),
+                          .message = kept(pod.message),
+                          .last_transition = ended});
 }
 
 }  // namespace
@@ -169,11 +176,13 @@ Projection project_pod(const Item& item) {
       .ready_changed = ready_changed ? ready_changed : Stamp(meta.created),
       .deletion = Stamp(meta.deletion.value_or(Time())),
       .template_generation = counter(meta.template_generation),
+      .probed = is_probed(record.spec),
       .ready = ready && ready->status == "True",
       .terminating = meta.deletion.has_value(),
       .ended = record.phase == "Failed" || record.phase == "Succeeded",
   };
-  if (!pod.ready && !pod.ended) pod.trouble = Boxed<PodTrouble>(trouble_of(record));
+  if (pod.ready) pod.steady_since = steady_since(record, pod.ready_changed);
+  pod.trouble = pod.ended ? rejection_of(record) : trouble_of(record, pod.ready);
   projection.value = std::move(pod);
   return std::move(projection);
 }

@@ -47,6 +47,8 @@ struct Metadata {
   std::optional<std::string> timeout;
   std::optional<std::string> health_check_timeout;
   std::optional<std::string> rollout_timeout;
+  std::optional<std::string> stable_for;
+  std::optional<std::string> crash_loop_grace;
 
   void label(std::string_view key, std::string_view value);
   void annotation(std::string_view key, std::string_view value);

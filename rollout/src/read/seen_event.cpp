@@ -1,5 +1,6 @@
 #include "read/seen_event.hpp"
 
+#include "causes/events.hpp"
 #include "read/records.hpp"
 
 namespace rootward::rollout::detail {
@@ -7,51 +8,100 @@ namespace {
 
 struct EventRecord {
   std::string name;
+  std::string ns;
   std::string uid;
+  std::string subject_kind;
   std::string subject_uid;
   std::string subject_name;
+  std::string field_path;
   std::string type;
   std::string reason;
   std::string message;
+  std::int64_t count = 0;
+  std::int64_t repeats = 0;
   Time created;
+  Time first;
   Time last;
   Time happened;
   Time repeated;
 };
 
-constexpr std::array kOwnMetadata{text<&EventRecord::name>("name", 1),
-                                  text<&EventRecord::uid>("uid", 5),
-                                  timestamp<&EventRecord::created>("creationTimestamp", 8)};
-constexpr std::array kSubject{text<&EventRecord::subject_name>("name", 3),
-                              text<&EventRecord::subject_uid>("uid", 4)};
-constexpr std::array kSeries{timestamp<&EventRecord::repeated>("lastObservedTime", 2)};
+constexpr std::array kOwnMetadata{
+    text<&EventRecord::name>("name", 1), text<&EventRecord::ns>("namespace", 3),
+    text<&EventRecord::uid>("uid", 5), timestamp<&EventRecord::created>("creationTimestamp", 8)};
+constexpr std::array kSubject{
+    text<&EventRecord::subject_kind>("kind", 1), text<&EventRecord::subject_name>("name", 3),
+    text<&EventRecord::subject_uid>("uid", 4), text<&EventRecord::field_path>("fieldPath", 7)};
+constexpr std::array kSeries{integer<&EventRecord::repeats>("count", 1),
+                             timestamp<&EventRecord::repeated>("lastObservedTime", 2)};
 constexpr std::array kEvent{
     group("metadata", 1, kOwnMetadata),
     group("involvedObject", 2, kSubject),
     text<&EventRecord::reason>("reason", 3),
     text<&EventRecord::message>("message", 4),
+    timestamp<&EventRecord::first>("firstTimestamp", 6),
     timestamp<&EventRecord::last>("lastTimestamp", 7),
+    integer<&EventRecord::count>("count", 8),
     text<&EventRecord::type>("type", 9),
     timestamp<&EventRecord::happened>("eventTime", 10),
     group("series", 11, kSeries),
+    // As events.k8s.io spells them, which only files hold.
+    group("regarding", 0, kSubject),
+    text<&EventRecord::message>("note", 0),
+    timestamp<&EventRecord::first>("deprecatedFirstTimestamp", 0),
+    timestamp<&EventRecord::last>("deprecatedLastTimestamp", 0),
+    integer<&EventRecord::count>("deprecatedCount", 0),
 };
+
+// From "spec.containers{NAME}".
+std::string container_in(std::string_view path) {
+  const std::size_t open = path.find('{');
+  if (open == std::string_view::npos || !path.ends_with('}')) return {};
+  return truncated(path.substr(open + 1, path.size() - open - 2), 64);
+}
 
 }  // namespace
 
 SeenEvent read_event(const Item& item) {
   EventRecord record;
   decode(item, kEvent, record);
-  const Time stated = std::max({record.last, record.happened, record.repeated});
+  Time latest = std::max({record.first, record.last, record.happened, record.repeated});
+  if (latest == Time()) latest = record.created;
+  const bool warning = record.type == "Warning";
+
+  Note note = note_from(warning, record.reason, record.message);
+  note.uid = Uid::of(record.uid.empty() ? record.name : record.uid);
+  note.count = counter(std::max({record.count, record.repeats, std::int64_t{1}}));
+  note.last = Stamp(latest);
+  note.first = Stamp(std::max(record.first, record.happened));
+  if (!note.first) note.first = note.last;
+  note.about = container_in(record.field_path);
+
   // Kubernetes' writers end a name with the instant in hexadecimal, which is finer than its times.
   const std::size_t instant = record.name.find_last_not_of("0123456789abcdef") + 1;
-  return {record.name.substr(instant, 16) +
-              rootward::detail::hex(rootward::detail::stable_hash(record.uid)).substr(8),
-          Uid::of(record.subject_uid),
-          std::move(record.subject_name),
-          record.type == "Warning",
-          truncated(record.reason, 128),
-          kept(record.message),
-          stated != Time() ? stated : record.created};
+  return {.id = record.name.substr(instant, 16) +
+                rootward::detail::hex(rootward::detail::stable_hash(record.uid)).substr(8),
+          .ns = std::move(record.ns),
+          .subject = Uid::of(record.subject_uid),
+          .subject_kind = std::move(record.subject_kind),
+          .subject_name = truncated(record.subject_name, 253),
+          .warning = warning,
+          .time = latest,
+          .note = std::move(note)};
+}
+
+Projection SeenEvent::projection() const {
+  Projection made{.source = Source::Event, .owner = subject, .ns = ns};
+  const bool of_pod = subject_kind == "Pod";
+  const bool judged = of_pod || source_of({"apps/v1", subject_kind}).has_value();
+  if (!subject || !judged || note.topic == Topic::Routine) return made;
+  Note& filed = made.value.emplace<Note>(note);
+  if (note.topic == Topic::Rejected && of_pod) {
+    made.owner = Notes::by_name(std::string_view(subject_name).substr(0, subject_name.rfind('-')));
+    filed.uid = subject;
+    filed.about = subject_name;
+  }
+  return made;
 }
 
 }  // namespace rootward::rollout::detail

@@ -4,24 +4,26 @@
 #include <string>
 
 #include "rootward/kube/item.hpp"
-#include "rootward/rollout/detail/compact.hpp"
+#include "rootward/rollout/detail/model.hpp"
 
 namespace rootward::rollout::detail {
 
 struct SeenEvent {
   std::string id{};  // unique, fit for a name, and sorting in the order written
+  std::string ns{};
   Uid subject{};
+  std::string subject_kind{};
   std::string subject_name{};
   bool warning = false;
-  std::string reason{};
-  std::string message{};
   Time time{};  // of its latest occurrence
+  Note note{};
 
-  std::string text() const { return reason + ": " + message; }
-  // Of a Pod in trouble, the latest Warning says more than the routine that follows it.
-  bool tells_more_than(const SeenEvent& other) const {
-    return std::pair(warning, time) >= std::pair(other.warning, other.time);
+  // With what a probe or hook printed.
+  std::string text() const {
+    return note.output.empty() ? note.text() : note.reason + ": " + note.output;
   }
+  // It has no value unless verdicts can use the Event.
+  Projection projection() const;
 };
 
 SeenEvent read_event(const Item& item);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "causes/events.hpp"
 #include "read/seen_event.hpp"
 #include "report/log_lines.hpp"
 #include "rootward/kube/detail/listing.hpp"
@@ -20,22 +21,28 @@ constexpr std::size_t kMostDetailed = 10;
 // The server's limit keeps the start of what it is asked for, and we want the end.
 constexpr std::size_t kMostLogBytes = std::size_t{1} << 20;
 
-std::string latest_event(const Client& client, const Verdict& verdict, const FindingData& found) {
+// For a verdict that was made without Events, or that had none worth keeping.
+void fetch_event(const Client& client, const Verdict& verdict, FindingData& found) {
   using rootward::detail::field_equals;
   const std::string selector =
       found.pods.empty() ? concat(field_equals("involvedObject.kind", verdict.kind().name()), ',',
                                   field_equals("involvedObject.name", verdict.key().name))
                          : field_equals("involvedObject.uid", found.example_uid);
-  std::optional<detail::SeenEvent> best;
+  std::optional<detail::Note> best;
   const auto consider = [&](const Item& item) {
     detail::SeenEvent event = detail::read_event(item);
     // Our own would only repeat the verdict.
-    if (event.reason.starts_with("Rollout") || (found.pods.empty() && !event.warning)) return;
-    if (!best || event.tells_more_than(*best)) best = std::move(event);
+    if (event.note.reason.starts_with("Rollout") || (found.pods.empty() && !event.warning)) return;
+    // The Pod has moved on from what kept it waiting, if it has run.
+    if (!found.log_command.empty() && event.note.topic < detail::Topic::StartError) return;
+    if (!found.container.empty() && event.note.topic <= detail::Topic::Autoscaler) return;
+    if (detail::tells_more(event.note, best ? &*best : nullptr)) best = std::move(event.note);
   };
   rootward::detail::list_items(rootward::detail::with_protobuf(client), {"v1", "Event"}, consider,
                                [] {}, {.ns = verdict.key().ns, .field_selector = selector});
-  return best ? best->text() : "";
+  if (!best) return;
+  found.latest_event = best->text();
+  if (found.probe_output.empty()) found.probe_output = best->output;
 }
 
 std::vector<std::string> log_tail(const Client& client, const Key& pod, const FindingData& found,
@@ -86,6 +93,15 @@ const std::string& Finding::advice() const {
 const std::string& Finding::latest_event() const {
   return data_->latest_event;
 }
+const std::string& Finding::log_command() const {
+  return data_->log_command;
+}
+const std::string& Finding::termination_message() const {
+  return data_->termination_message;
+}
+const std::string& Finding::probe_output() const {
+  return data_->probe_output;
+}
 const std::vector<std::string>& Finding::log() const {
   return data_->log;
 }
@@ -110,10 +126,10 @@ std::vector<Finding> diagnose(const Client& client, const Verdict& verdict,
         found.missing.push_back(concat("no ", detail, ": ", error.what()));
       }
     };
-    if (found.pods.empty() || !found.example_uid.empty()) {
-      attempt("Events", [&] { found.latest_event = latest_event(client, verdict, found); });
+    if (found.latest_event.empty() && (found.pods.empty() || !found.example_uid.empty())) {
+      attempt("Events", [&] { fetch_event(client, verdict, found); });
     }
-    if (found.has_run && options.log_lines > 0) {
+    if (!found.log_command.empty() && options.log_lines > 0) {
       attempt("log", [&] {
         found.log = log_tail(client, {verdict.key().ns, found.pods.front()}, found, options);
       });

@@ -20,9 +20,9 @@ namespace {
 using namespace std::chrono_literals;
 using Steady = std::chrono::steady_clock;
 
-constexpr auto kLinger = 30s;  // of the Event watches, since rollouts come in bunches
+constexpr auto kLongPause = 30s;
 constexpr auto kRetry = 250ms;
-constexpr auto kPodSkew = 2s;  // an Event can reach us before its Pod does
+constexpr auto kPodSkew = 5s;  // an Event can reach us before its Pod or its rollout does
 constexpr std::size_t kMostWaiting = 4096;
 
 const Kind& event_kind() {
@@ -42,10 +42,12 @@ class Reporter::Impl {
         recorder_(client, {.component = options_.component, .enabled = options_.enabled}),
         storyteller_(options_.subject_kinds),
         subscription_(tracker.subscribe([this](const Change& change) { hear(change); })),
+        pod_event_subscription_(options_.pod_events ? subscribe_to_pod_events() : Subscription()),
         thread_([this] { run(); }) {}
 
   ~Impl() {
     subscription_.reset();
+    pod_event_subscription_.reset();
     stop_.request_stop();
     thread_.join();
     recorder_.flush(1s);
@@ -61,14 +63,14 @@ class Reporter::Impl {
   // On the tracker's thread, so it does no more than decide and queue.
   void hear(const Change& change) {
     std::unique_lock lock(mutex_);
-    const bool was_under_way = storyteller_.under_way();
+    const bool remembered = storyteller_.remembers_any();
     std::vector<Event> events = storyteller_.tell(change, now());
     if (change.type() == Change::Type::Found &&
         detail::Storyteller::ended_lately(change.rollout(), now())) {
       if (missed_endings_.empty()) wake();
       missed_endings_.push_back(change.rollout());
     }
-    if (storyteller_.under_way() != was_under_way) wake();
+    if (storyteller_.remembers_any() != remembered) wake();
     lock.unlock();
     publish(std::move(events));
   }
@@ -92,7 +94,6 @@ class Reporter::Impl {
       woken_ = false;
       lock.unlock();
       try {
-        tend_watches();
         forward_pod_events();
         close_missed_stories();
       } catch (const std::exception& error) {
@@ -100,47 +101,21 @@ class Reporter::Impl {
       }
       lock.lock();
       storyteller_.forget_finished(now());
-      again = idle_since_ ? std::optional(*idle_since_ + kLinger) : std::nullopt;
-      if (storyteller_.under_way()) again = Steady::now() + kLinger;
+      again.reset();
+      if (storyteller_.remembers_any()) again = Steady::now() + kLongPause;
       if (!pod_events_.empty() || !missed_endings_.empty()) again = Steady::now() + kRetry;
     }
-    watches_.clear();
   }
 
-  void tend_watches() {
-    std::unique_lock lock(mutex_);
-    const bool under_way = storyteller_.under_way();
-    const bool recent = storyteller_.remembers_any();
-    lock.unlock();
-    if (under_way) {
-      idle_since_.reset();
-    } else if (!idle_since_ && (recent || !watches_.empty())) {
-      idle_since_ = Steady::now();
-    } else if (idle_since_ && Steady::now() >= *idle_since_ + kLinger) {
-      idle_since_.reset();
-      watches_.clear();
-    }
-    if (!options_.pod_events || !recent || !watches_.empty()) return;
-
-    const auto put = [this](const Item& item) {
-      detail::SeenEvent seen = detail::read_event(item);
-      const std::lock_guard queue_lock(mutex_);
-      if (arrivals_.size() < kMostWaiting)
-        arrivals_.push_back({std::move(seen), Steady::now() + kPodSkew});
-      wake();
-    };
-    const auto failed = [this](const Error& error) {
-      if (is_refusal(error) && !warned_.exchange(true)) {
-        log::warning(std::string("Pods' Events are left out of rollouts' stories: ") +
-                     error.what());
-      }
-    };
-    for (const std::string& ns : detail::Access::of(tracker_).namespaces()) {
-      watches_.emplace_back(
-          rootward::detail::with_protobuf(client_), event_kind(),
-          WatchHandlers{.put = put, .failed = failed},
-          WatchOptions{.ns = ns, .field_selector = "involvedObject.kind=Pod", .quiet = true});
-    }
+  Subscription subscribe_to_pod_events() {
+    return detail::Access::of(tracker_).subscribe_to_pod_events(
+        [this](const detail::SeenEvent& seen) {
+          const std::lock_guard lock(mutex_);
+          const bool may_matter = storyteller_.remembers_any() || now() - seen.time < 1min;
+          if (!may_matter || arrivals_.size() >= kMostWaiting) return;
+          arrivals_.push_back({seen, Steady::now() + kPodSkew});
+          wake();
+        });
   }
 
   void forward_pod_events() {
@@ -181,7 +156,7 @@ class Reporter::Impl {
         publish({storyteller_.missed_ending(ended, now())});  // it reads nothing that changes
       }
     } catch (const Error&) {
-      next_lookup_ = Steady::now() + kLinger;
+      next_lookup_ = Steady::now() + kLongPause;
       lock.lock();
       missed_endings_.insert(missed_endings_.end(), endings.begin(), endings.end());
     }
@@ -217,7 +192,6 @@ class Reporter::Impl {
   rootward::detail::StopScope stop_;
   const Client client_;
   const EventRecorder recorder_;
-  std::atomic<bool> warned_ = false;
 
   std::mutex mutex_;
   std::condition_variable_any wake_;
@@ -227,13 +201,12 @@ class Reporter::Impl {
   std::vector<Rollout> missed_endings_;
 
   // The thread's alone.
-  std::vector<Watch> watches_;
-  std::optional<Steady::time_point> idle_since_;
   std::deque<Waiting<detail::SeenEvent>> pod_events_;  // whose Pod we do not know yet
   Steady::time_point next_retry_;
   Steady::time_point next_lookup_;
 
   Subscription subscription_;
+  Subscription pod_event_subscription_;
   std::thread thread_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "report/discreet.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/text.hpp"
 
@@ -16,7 +17,6 @@ using rootward::detail::stable_hash;
 
 constexpr int kMostSteps = 10;        // of each count, so that 500 Pods read like 10
 constexpr int kMostOfOneReason = 10;  // of forwarded Events
-constexpr std::size_t kMostWarningsKept = 256;
 // Well inside the hour for which Events are kept, so that one that was written is still there.
 constexpr auto kStillKept = 45min;
 constexpr auto kLateNews = 10s;  // a Pod's Events can arrive after its rollout's end
@@ -68,6 +68,13 @@ Event as_warning(Event event) {
   return event;
 }
 
+// For an Event whose message may quote a Pod or its template.
+Event quoting(Event event, const Rollout& rollout) {
+  event.message_elsewhere =
+      concat(rollout.kind().name(), '/', rollout.key().name, ": ", discreet_message(rollout));
+  return event;
+}
+
 }  // namespace
 
 Event Storyteller::event(const Rollout& rollout, std::string_view step, std::string_view reason,
@@ -101,8 +108,9 @@ Event Storyteller::completion(const Rollout& rollout, std::optional<Duration> du
     return exact < 10s ? exact / 100 * 100 + 100ms
                        : Duration(std::chrono::round<std::chrono::seconds>(exact));
   };
-  Event done = event(rollout, "9-complete", "RolloutComplete",
-                     concat(revision_of(rollout), " is complete",
+  const bool again = data_of(rollout).story.relapsed;
+  Event done = event(rollout, again ? "9-recovered" : "9-complete", "RolloutComplete",
+                     concat(revision_of(rollout), " is complete", again ? " again" : "",
                             duration ? " after " + format_duration(rounded(*duration)) : "", ": ",
                             rollout.verdict().message()));
   done.essential = true;
@@ -141,13 +149,13 @@ void Storyteller::add_progress(const Rollout& rollout, Memory& memory,
         pods(progress.old_terminating, " old") + " still terminating");
   } else if (verdict.reason() == Reason::CreateBlocked) {
     add(0, "5-blocked", verdict.message());
+    events.back() = quoting(std::move(events.back()), rollout);
   } else if (verdict.reason() == Reason::DeploymentPaused) {
     add(created, "6-paused", verdict.message());
   }
 }
 
-void Storyteller::add_trouble(const Rollout& rollout, const Memory& memory,
-                              std::vector<Event>& events) const {
+void Storyteller::add_trouble(const Rollout& rollout, std::vector<Event>& events) const {
   const Verdict& verdict = rollout.verdict();
   // Before it has its number, a rollout can go wrong only by never being seen.
   if (data_of(rollout).story.unnumbered && verdict.phase() != Phase::TimedOut) return;
@@ -155,16 +163,14 @@ void Storyteller::add_trouble(const Rollout& rollout, const Memory& memory,
   // An Event is short, so advice and Pods come before the quotations that might push them out.
   std::string causes;
   for (const FindingData& found : findings) {
-    const auto warning = memory.warnings.find(Uid::of(found.example_uid));
     causes +=
         concat(causes.empty() ? "" : ". ", found.pods.empty() ? "" : name_some(found.pods) + ": ",
                truncated(found.summary, 300), ". ", found.advice);
-    if (warning != memory.warnings.end())
-      causes += concat(". Latest Event: ", truncated(warning->second.text(), 200));
+    if (!found.latest_event.empty()) causes += ". Event: " + truncated(found.latest_event, 200);
   }
   if (findings.empty()) causes = verdict.message();
   const auto add = [&](std::string_view step, std::string_view reason, std::string_view text) {
-    events.push_back(as_warning(event(rollout, step, reason, text)));
+    events.push_back(as_warning(quoting(event(rollout, step, reason, text), rollout)));
   };
 
   if (judgement_of(verdict).ignores_annotation)
@@ -173,9 +179,7 @@ void Storyteller::add_trouble(const Rollout& rollout, const Memory& memory,
     add("4-failed", "RolloutFailed",
         concat(revision_of(rollout), " failed (", to_string(verdict.reason()), "). ", causes));
   } else if (verdict.phase() == Phase::TimedOut) {
-    // A timeout's message opens with its clock.
-    const std::string clock =
-        findings.empty() ? "" : verdict.message().substr(0, verdict.message().find(';')) + ". ";
+    const std::string clock = findings.empty() ? "" : judgement_of(verdict).expiry + ". ";
     add("5-timed-out", "RolloutTimedOut",
         concat(revision_of(rollout), " timed out (", to_string(verdict.cause()), "): ", clock,
                causes));
@@ -208,7 +212,6 @@ Storyteller::Memory& Storyteller::open(const Rollout& rollout) {
     return known->second;
   const Time last_outcome = known != memories_.end() ? known->second.last_outcome : Time();
   close(data_of(rollout).uid, std::nullopt);
-  ++active_;
   return memories_[data_of(rollout).uid] = {.prefix = prefix, .last_outcome = last_outcome};
 }
 
@@ -216,7 +219,6 @@ Storyteller::Memory& Storyteller::open(const Rollout& rollout) {
 void Storyteller::close(const Uid& workload, std::optional<Time> finished) {
   const auto known = memories_.find(workload);
   if (known == memories_.end()) return;
-  if (!known->second.finished) --active_;
   known->second.finished = finished;
   if (!finished) memories_.erase(known);
 }
@@ -247,13 +249,14 @@ std::vector<Event> Storyteller::tell(const Change& change, Time now) {
                      interrupts ? concat(", before revision ", replaced, " had finished") : "")));
     events.back().essential = true;
   }
-  if (!completes && rollout.active()) add_progress(rollout, memory, events);
+  if (!completes && rollout.active() && !data_of(rollout).story.relapsed)
+    add_progress(rollout, memory, events);
   if (change.type() == Type::Found) {
     for (Event& old_news : events) memory.told.insert(std::move(old_news.name));
     events.clear();
     memory.found = std::chrono::floor<std::chrono::seconds>(now);
   }
-  add_trouble(rollout, memory, events);
+  add_trouble(rollout, events);
   if (completes) events.push_back(completion(rollout, change.duration()));
 
   // Trouble that we find is told if its name still shows whether it has been.
@@ -276,15 +279,11 @@ std::optional<Event> Storyteller::forward(const SeenEvent& seen, Time pod_create
   // first.
   const Time began = *rollout.started() + (pod_created < *rollout.started() ? 1s : 0s);
   if (seen.time < began || (memory.finished && seen.time > *memory.finished)) return {};
-  if (seen.warning &&
-      (memory.warnings.size() < kMostWarningsKept || memory.warnings.contains(seen.subject))) {
-    SeenEvent& latest = memory.warnings[seen.subject];
-    if (seen.tells_more_than(latest)) latest = seen;
-  }
 
   Event copy = event(rollout, "2-pod-" + seen.id, "RolloutPodEvent",
                      concat("Pod ", seen.subject_name, ": ", seen.text()));
-  int& of_this_reason = memory.forwarded[seen.reason];
+  copy.message_elsewhere = "";
+  int& of_this_reason = memory.forwarded[seen.note.reason];
   if (of_this_reason == kMostOfOneReason || !memory.told.insert(copy.name).second) return {};
   ++of_this_reason;
   if (memory.found && seen.time < *memory.found) return {};
@@ -292,7 +291,7 @@ std::optional<Event> Storyteller::forward(const SeenEvent& seen, Time pod_create
   copy.time = std::min(seen.time, now);
   copy.sort_time = std::max(*copy.time + 1s, memory.opened);
   copy.annotations["rootward.io/pod"] = seen.subject_name;
-  copy.annotations["rootward.io/pod-reason"] = seen.reason;
+  copy.annotations["rootward.io/pod-reason"] = seen.note.reason;
   return copy;
 }
 

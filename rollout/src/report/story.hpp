@@ -33,7 +33,6 @@ class Storyteller {
   static std::string without_digest(std::string opening);
   Event missed_ending(const Rollout& rollout, Time now) const;
 
-  bool under_way() const { return active_ != 0; }
   bool remembers(const Rollout& rollout) const;  // it is under way, or only just over
   bool remembers_any() const { return !memories_.empty(); }
   void forget_finished(Time now);
@@ -44,9 +43,8 @@ class Storyteller {
     std::set<std::string> told{};
     int created = 0;  // the furthest that it has come
     int ready = 0;
-    std::map<std::string, int> forwarded{};                  // by reason
-    std::unordered_map<Uid, SeenEvent, UidHash> warnings{};  // by Pod
-    std::optional<Time> found{};                             // if it began before we looked
+    std::map<std::string, int> forwarded{};  // by reason
+    std::optional<Time> found{};             // if it began before we looked
     std::optional<Time> finished{};
     // As sorted.
     Time opened{};
@@ -57,14 +55,13 @@ class Storyteller {
               std::string_view text) const;
   Event completion(const Rollout& rollout, std::optional<Duration> duration) const;
   void add_progress(const Rollout& rollout, Memory& memory, std::vector<Event>& events) const;
-  void add_trouble(const Rollout& rollout, const Memory& memory, std::vector<Event>& events) const;
+  void add_trouble(const Rollout& rollout, std::vector<Event>& events) const;
   static void place_in_time(Event& event, Time when, Memory& memory);
   Memory& open(const Rollout& rollout);
   void close(const Uid& workload, std::optional<Time> finished);
 
   std::vector<Kind> subject_kinds_;
   std::unordered_map<Uid, Memory, UidHash> memories_;
-  std::size_t active_ = 0;
   std::pair<Uid, std::int64_t>
       gave_way_;  // the workload and revision of the last change, if it did
 };

@@ -4,6 +4,7 @@
 #include <array>
 #include <tuple>
 
+#include "report/discreet.hpp"
 #include "rootward/kube/detail/condition.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/text.hpp"
@@ -20,6 +21,7 @@ struct Part {
   Reason reason;
   std::string title;
   std::string message;
+  std::string discreet_message;
 };
 
 auto severity(const Part& part) {
@@ -34,6 +36,15 @@ auto severity(const Part& part) {
 
 std::string title(const Kind& kind, std::string_view name) {
   return concat(kind.name(), '/', name);
+}
+
+std::string message_of(const std::vector<Part>& parts, std::string Part::* words) {
+  std::string message;
+  for (std::size_t i = 0; i < std::min(parts.size(), kMostNamed); ++i) {
+    message += concat(i == 0 ? "" : ". ", parts[i].title, ": ", parts[i].*words);
+  }
+  if (parts.size() > kMostNamed) message += concat(". And ", parts.size() - kMostNamed, " more");
+  return message;
 }
 
 }  // namespace
@@ -51,9 +62,9 @@ Summary::Summary(std::vector<Rollout> rollouts, const SummaryOptions& options)
       if (!namesake && known->generation() >= expected.generation()) continue;
       rollouts_.erase(known);
     }
+    const std::string unseen = "its latest change has not been seen yet";
     parts.push_back({Phase::Progressing, Reason::NotObserved,
-                     title(expected.kind(), expected.name()),
-                     "its latest change has not been seen yet"});
+                     title(expected.kind(), expected.name()), unseen, unseen});
   }
   std::sort(rollouts_.begin(), rollouts_.end(), [](const Rollout& a, const Rollout& b) {
     return std::tie(a.kind().name(), a.key()) < std::tie(b.kind().name(), b.key());
@@ -61,7 +72,7 @@ Summary::Summary(std::vector<Rollout> rollouts, const SummaryOptions& options)
   for (const Rollout& rollout : rollouts_) {
     const Verdict& verdict = rollout.verdict();
     parts.push_back({verdict.phase(), verdict.reason(), title(rollout.kind(), rollout.key().name),
-                     verdict.message()});
+                     verdict.message(), detail::discreet_message(rollout)});
   }
   if (parts.empty()) {
     message_ = "there are no workloads yet";
@@ -78,14 +89,16 @@ Summary::Summary(std::vector<Rollout> rollouts, const SummaryOptions& options)
     return;
   }
   std::erase_if(parts, [](const Part& part) { return part.phase == Phase::Complete; });
-  for (std::size_t i = 0; i < std::min(parts.size(), kMostNamed); ++i) {
-    message_ += concat(i == 0 ? "" : ". ", parts[i].title, ": ", parts[i].message);
-  }
-  if (parts.size() > kMostNamed) message_ += concat(". And ", parts.size() - kMostNamed, " more");
+  message_ = message_of(parts, &Part::message);
+  discreet_message_ = message_of(parts, &Part::discreet_message);
 }
 
 Json Summary::condition(std::string_view type, const Object& owner) const {
-  return rootward::detail::condition(owner, type, complete(), to_string(reason_), message_);
+  const bool elsewhere = std::any_of(rollouts_.begin(), rollouts_.end(), [&](const Rollout& one) {
+    return one.key().ns != owner.ns();
+  });
+  return rootward::detail::condition(owner, type, complete(), to_string(reason_),
+                                     elsewhere && !complete() ? discreet_message_ : message_);
 }
 
 }  // namespace rootward::rollout

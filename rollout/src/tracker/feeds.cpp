@@ -6,7 +6,8 @@ namespace rootward::rollout::detail {
 
 void Feeds::listing(Source source, Instant now) {
   Feed& feed = feeds_[source];
-  if (source < Source::Custom && feed.synced && !feed.lost && !feed.relisting) feed.relisting = now;
+  if (!feed.first_listing) feed.first_listing = now;
+  if (source < Source::Event && feed.synced && !feed.lost && !feed.relisting) feed.relisting = now;
 }
 
 void Feeds::listed(Source source, Instant now) {
@@ -22,10 +23,10 @@ void Feeds::watching(Source source, Instant now) {
 
 void Feeds::failed(Source source, bool refused, Instant now) {
   Feed& feed = feeds_[source];
-  // Each verdict on a custom kind reads one object, so no other need wait for it.
-  const bool custom = source >= Source::Custom;
-  feed.refused = feed.refused || refused || custom;
-  if (custom) return;
+  // Verdicts can do without Events, and each on a custom kind reads one object.
+  const bool optional = source >= Source::Event;
+  feed.refused = feed.refused || refused || optional;
+  if (optional) return;
   // One that may list but not watch is kept fresh by its retries.
   if (feed.synced && !feed.lost && !(feed.just_listed && refused)) feed.lost = now;
   feed.just_listed = false;
@@ -51,6 +52,9 @@ std::optional<Gaps> Feeds::gaps(Instant now, std::chrono::seconds overlooked) co
   if (all_workloads_lost() || now < caught_up_) return {};
   Gaps gaps;
   for (const auto& [source, feed] : feeds_) {
+    if (source == Source::Event && now >= feed.first_listing.value_or(now) + kPatienceWithEvents) {
+      continue;
+    }
     if (!feed.synced && !feed.refused) return {};
     if (feed.relisting && now >= *feed.relisting + overlooked &&
         now < *feed.relisting + kPatience) {

@@ -29,31 +29,31 @@ std::vector<const Pod*> live_pods_since(const Evidence& evidence, Stamp since) {
 }
 
 // A crashing container with no probe is Ready for a moment on each start, which is no success.
-bool never_worked(const Pod& pod) {
+bool never_worked(const Pod& pod, bool crashing) {
+  if (!pod.trouble) return false;
   int runs = 0;
-  if (pod.trouble) {
-    for (const ContainerTrouble& container : pod.trouble->containers) {
-      if (container.last_run >= kLongestGap) return false;
-      runs = std::max(runs, container.ended_runs);
-    }
+  for (const ContainerTrouble& container : pod.trouble->containers) {
+    if (container.last_run && container.last_run->length() >= kLongestGap) return false;
+    runs = std::max(runs, container.ended_runs);
   }
-  const auto unready_after = pod.ready_changed.time() - pod.created.time();
-  return !pod.ready &&
-         unready_after <= kFirstReport + std::min(runs, 1'000'000) * kLongestRestartCycle;
+  const auto last_change = pod.ready_changed.time() - pod.created.time();
+  return (!pod.ready || crashing) &&
+         last_change <= kFirstReport + std::min(runs, 1'000'000) * kLongestRestartCycle;
 }
 
 // Whether the Pods form one unbroken run from `started` to a Pod that is missing or never worked.
-bool still_on_first_pass(const Evidence& evidence, Stamp started) {
+bool still_on_first_pass(const Evidence& evidence, const Judgement& judgement, Stamp started) {
   Time reached = started.time();
   const std::vector<const Pod*> pods = live_pods_since(evidence, started);
   for (const Pod* pod : pods) {
     if (pod->created.time() > reached + kLongestGap) return false;
-    if (never_worked(*pod)) return true;
+    if (never_worked(*pod, judgement.crashing)) return true;
     reached = std::max(reached, pod->ready_changed.time());
   }
   const Workload& workload = *evidence.workload;
   const bool short_of_pods = static_cast<int>(pods.size()) < workload.wanted;
-  const bool warming_up = workload.available < workload.ready;
+  const bool warming_up =
+      workload.available < workload.ready || judgement.reason == Reason::Stabilizing;
   return (short_of_pods || warming_up) && (pods.empty() || workload.generation == 1 || warming_up);
 }
 
@@ -88,6 +88,15 @@ bool seems_active(const Evidence& evidence, const Judgement& judgement, Stamp st
   if (workload.custom || judgement.old_pods || (!workload.observed && workload.generation <= 1))
     return true;
 
+  const auto on_first_pass = [&] {
+    return started && !evidence.gaps.pods && still_on_first_pass(evidence, judgement, started);
+  };
+  // A controller takes one instant of Ready for success.
+  const bool flattered = judgement.reason == Reason::Stabilizing ||
+                         judgement.cause == Cause::CrashLooping ||
+                         judgement.cause == Cause::PodsRejected;
+  if (flattered && on_first_pass()) return true;
+
   // Where a controller keeps its own record of completion, believe it.
   switch (workload.progressing) {
     case Progressing::Moving:
@@ -111,7 +120,7 @@ bool seems_active(const Evidence& evidence, const Judgement& judgement, Stamp st
                                            (workload.generation > 1 && workload.ready > 0));
     if (past_the_first && workload.available >= workload.ready) return false;
   }
-  return started && !evidence.gaps.pods && still_on_first_pass(evidence, started);
+  return on_first_pass();
 }
 
 }  // namespace

@@ -14,6 +14,8 @@ constexpr auto kSameMoment = std::chrono::seconds(2);
 // A refused ReplicaSet's condition is not rewritten for a new template, so only time tells whether
 // that one is refused too.
 constexpr auto kTimeToRetry = std::chrono::seconds(5);
+// A revision that starts to crash this soon after completing never worked.
+constexpr auto kProbation = std::chrono::minutes(10);
 
 bool at_rest(Phase phase) {
   return phase == Phase::Complete || phase == Phase::Paused || phase == Phase::Manual;
@@ -22,20 +24,6 @@ bool at_rest(Phase phase) {
 // A Deployment whose ReplicaSet is refused never records the generation.
 bool answered(const Workload& workload) {
   return workload.observed || workload.progressing == Progressing::CreateError;
-}
-
-// The number that the current revision has, or is about to get. Every replica must arrive at the
-// same one, whichever of its watches is ahead.
-std::int64_t number_of(const Evidence& evidence, const Judgement& judgement) {
-  if (evidence.workload->custom) return evidence.workload->custom->assessment.revision;
-  if (evidence.source == Source::ReplicaSet) return 1;
-  if (evidence.source == Source::Deployment ? evidence.gaps.replica_sets
-                                            : evidence.gaps.controller_revisions) {
-    return 0;
-  }
-  std::int64_t highest = 0;
-  for (const Revision& revision : evidence.revisions) highest = std::max(highest, revision.number);
-  return judgement.revision && judgement.revision->number == highest ? highest : highest + 1;
 }
 
 // Its controller has yet to take up a new template.
@@ -124,12 +112,27 @@ Step History::advance(const Evidence& evidence, Time now, const Limits& limits) 
   if (judgement.revision && judgement.revision->uid != revision_ && !story_.completed) {
     identify(evidence, judgement);  // its object came after the controller's answer
   }
-  if (story_.active && judgement.phase == Phase::Complete) {
-    story_.active = false;
-    story_.completed = Stamp(now);
-    step.completed = Ending{Outcome::Complete, age(now)};
-  }
+  note_completion(step, now);
   return step;
+}
+
+void History::note_completion(Step& step, Time now) {
+  const Judgement& judgement = step.judgement;
+  if (judgement.phase == Phase::Complete) {
+    crashed_early_ = false;
+    if (!std::exchange(story_.active, false)) return;
+    // Its duration was counted the first time.
+    step.completed = Ending{Outcome::Complete, story_.relapsed ? std::nullopt : age(now)};
+    if (!story_.relapsed) story_.completed = Stamp(now);
+    return;
+  }
+  if (story_.active || !story_.completed) return;
+  if (judgement.crashing && now - story_.completed.time() <= kProbation) crashed_early_ = true;
+  if (crashed_early_ &&
+      (judgement.cause == Cause::CrashLooping || judgement.cause == Cause::PodsRejected)) {
+    story_.active = true;
+    story_.relapsed = true;
+  }
 }
 
 void History::shift(Duration step) {
@@ -137,6 +140,9 @@ void History::shift(Duration step) {
   highs_.reached += step;
   if (observed_start_) *observed_start_ += step;
   if (began_) *began_ += step;
+  for (Stamp* stamp : {&starting_, &fault_began_}) {
+    if (*stamp) *stamp = Stamp(stamp->time() + step);
+  }
 }
 
 void History::start_revision(const Workload& workload, Time now) {
@@ -144,7 +150,12 @@ void History::start_revision(const Workload& workload, Time now) {
     giving_way_ = Boxed(Ending{Outcome::Superseded, age(now)});
   }
   if (!story_.unnumbered) before_ = Boxed(std::pair(story_, began_));
-  story_ = {.template_digest = workload.template_digest, .started = Stamp(now), .active = true};
+  if (story_.completed && !story_.active && !crashed_early_) last_good_ = revision_.low;
+  story_ = {.template_digest = workload.template_digest,
+            .started = Stamp(now),
+            .sequence = static_cast<std::uint16_t>(story_.sequence + 1),
+            .active = true};
+  crashed_early_ = false;
   observed_start_ = now;
   began_ = now;
   highs_ = {};
@@ -168,10 +179,12 @@ std::optional<Time> History::inherited_refusal_ends(const Workload& workload, Ti
 }
 
 Judgement History::judge_with_clocks(const Evidence& evidence, Time now, const Limits& limits) {
+  if (was_starting_) starting_ = Stamp(now);
+  if (was_faultless_) fault_began_ = Stamp(now);
   const auto with_start = [&](std::optional<Time> start) {
     return judge(evidence, now,
                  {.limits = limits, .observed_start = start, .active = story_.active},
-                 highs_.reached);
+                 {highs_.reached, starting_, fault_began_, last_good_});
   };
   // The controller gets its full time for each generation. Otherwise, scaling in the middle of a
   // long rollout would time it out for a moment.
@@ -182,6 +195,9 @@ Judgement History::judge_with_clocks(const Evidence& evidence, Time now, const L
     judgement = with_start(now);
   }
   at_rest_ = at_rest(judgement.phase);
+  was_starting_ = judgement.starting;
+  // Pods that come into sight, as after a rollback, may have had their faults for long.
+  was_faultless_ = !judgement.pod_fault && !evidence.gaps.pods && judgement.progress.created > 0;
   return judgement;
 }
 
@@ -192,7 +208,7 @@ bool History::is_undone(const Evidence& evidence, const Judgement& judgement) co
          (evidence.source == Source::Deployment ||
           before_->first.template_digest == story_.template_digest) &&
          judgement.revision && judgement.revision->uid == revision_ &&
-         number_of(evidence, judgement) == before_->first.revision;
+         revision_number(evidence, judgement) == before_->first.revision;
 }
 
 bool History::controller_caught_up(const Evidence& evidence, const Judgement& judgement) const {
@@ -208,7 +224,7 @@ bool History::controller_caught_up(const Evidence& evidence, const Judgement& ju
 
 void History::identify(const Evidence& evidence, const Judgement& judgement) {
   if (story_.revision == 0) {
-    story_.revision = number_of(evidence, judgement);
+    story_.revision = revision_number(evidence, judgement);
     story_.refused = evidence.workload->progressing == Progressing::CreateError;
   }
   if (judgement.revision) story_.refused = false;  // as a restart would find

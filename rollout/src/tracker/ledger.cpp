@@ -145,9 +145,10 @@ void Ledger::judge_entry(const Workload& workload, Entry& entry, Time now,
       was->last_progress == last_progress && judgement_of(was->verdict) == step.judgement) {
     return;
   }
-  entry.rollout =
-      Access::rollout({workload.uid, make_verdict(workload, std::move(step.judgement)),
-                       entry.owners, entry.history->story(), last_progress, workload.generation});
+  entry.rollout = Access::rollout(
+      {workload.uid,
+       make_verdict(workload, entry.history->story().revision, std::move(step.judgement)),
+       entry.owners, entry.history->story(), last_progress, workload.generation});
 
   // The revision that gives way is published as it last was, before the template changed.
   if (was != nullptr && was->story.active &&
@@ -166,19 +167,20 @@ void Ledger::judge_entry(const Workload& workload, Entry& entry, Time now,
 }
 
 // Nearly every workload is complete, and those of one kind and size have the same verdict.
-Verdict Ledger::make_verdict(const Workload& workload, Judgement judgement) {
+Verdict Ledger::make_verdict(const Workload& workload, std::int64_t revision, Judgement judgement) {
   if (judgement.phase != Phase::Complete) {
-    return Access::verdict(workload.kind(), workload.key, std::move(judgement));
+    return Access::verdict(workload.kind(), workload.key, revision, std::move(judgement));
   }
   const std::pair shape(workload.source, judgement.replicas.desired);
   auto last = complete_.find(shape);
   if (last == complete_.end() || judgement_of(last->second) != judgement) {
     if (complete_.size() == kMostSharedVerdicts) complete_.clear();
-    last = complete_
-               .insert_or_assign(shape, Access::verdict(workload.kind(), {}, std::move(judgement)))
-               .first;
+    last =
+        complete_
+            .insert_or_assign(shape, Access::verdict(workload.kind(), {}, 0, std::move(judgement)))
+            .first;
   }
-  return Access::verdict_like(last->second, workload.key);
+  return Access::verdict_like(last->second, workload.key, revision);
 }
 
 void Ledger::file_under_owners(const Uid& uid, Entry& entry, const Uid& controller, Owners owners) {

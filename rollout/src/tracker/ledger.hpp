@@ -76,7 +76,7 @@ class Ledger {
   void review(const Uid& uid, Time now, std::vector<Change>& changes);
   bool is_old(const Evidence& evidence, Time heard, Time now) const;
   void judge_entry(const Workload& workload, Entry& entry, Time now, std::vector<Change>& changes);
-  Verdict make_verdict(const Workload& workload, Judgement judgement);
+  Verdict make_verdict(const Workload& workload, std::int64_t revision, Judgement judgement);
   void file_under_owners(const Uid& uid, Entry& entry, const Uid& controller, Owners owners);
 
   LedgerOptions options_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "rootward/kube/log.hpp"
+#include "rootward/kube/text.hpp"
 #include "rootward/ownerref/walk.hpp"
 
 namespace rootward::rollout::detail {
@@ -94,6 +95,11 @@ void OwnerCache::walk(const Id& id, std::unique_lock<std::mutex>& lock) {
     }
   } catch (const std::exception& error) {
     log::debug(error.what());
+  }
+  // No server checks a reference's words, and they end up in labels and Events.
+  for (OwnerReference& owner : owners) {
+    owner.kind = Kind(printable(owner.kind.api_version()), printable(owner.kind.name()));
+    owner.name = printable(owner.name);
   }
   lock.lock();
 

@@ -30,6 +30,9 @@ bool Rollout::active() const {
 std::int64_t Rollout::revision() const {
   return data_->story.revision;
 }
+int Rollout::sequence() const {
+  return data_->story.sequence;
+}
 bool Rollout::rollback() const {
   return data_->story.rollback;
 }

@@ -20,6 +20,9 @@ using Steady = std::chrono::steady_clock;
 constexpr std::size_t kMostCustomKinds = 100;
 constexpr auto kLongestSleep = 10s;  // so that a clock that was set is noticed
 constexpr auto kSmallestStep = 2s;
+// An Event can reach us before its Pod does, or before the Pod's status shows the trouble.
+constexpr auto kTimeToMatchEvents = 1min;
+constexpr std::size_t kMostUnmatchedNotes = 4096;
 
 bool tracks(const TrackerOptions& options, Source source) {
   const auto is_it = [source](const Kind& kind) { return detail::source_of(kind) == source; };
@@ -28,7 +31,7 @@ bool tracks(const TrackerOptions& options, Source source) {
 }
 
 bool needs(const TrackerOptions& options, Source source) {
-  return source == Source::Pod || tracks(options, source) ||
+  return source == Source::Pod || source == Source::Event || tracks(options, source) ||
          std::any_of(detail::kWorkloadSources.begin(), detail::kWorkloadSources.end(),
                      [&](Source workload) {
                        return tracks(options, workload) &&
@@ -100,7 +103,10 @@ Tracker::Impl::Impl(const Client& client, TrackerOptions options)
     for (const Source source : sources_of(options_)) scopes_.back().feeds.add(source);
   }
   for (Scope& scope : scopes_) {
-    for (const Source source : sources_of(options_)) watches_.push_back(watch(scope, source));
+    for (const Source source : sources_of(options_)) {
+      if (source != Source::Event) watches_.push_back(watch(scope, source));
+    }
+    event_watches_.push_back(watch_events(scope));
   }
   owners_.emplace(client_, detail::OwnerCache::Kinds{options_.root_kind, options_.stop_at_kind},
                   [this](const detail::Uid& controller) { owners_changed(controller); });
@@ -127,49 +133,47 @@ const CustomKind* Tracker::Impl::custom_kind(Source source) const {
                                    static_cast<std::size_t>(Source::Custom));
 }
 
+// They tell the feeds how the watch is doing.
+WatchHandlers Tracker::Impl::feed_handlers(Scope& scope, Source source) {
+  const auto tell = [this, &scope](const auto& change) {
+    const std::lock_guard lock(mutex_);
+    change(scope.feeds, Steady::now());
+    wake();
+  };
+  return {.list_started = [=] { tell([=](auto& feeds, auto at) { feeds.listing(source, at); }); },
+          .list_finished = [=] { tell([=](auto& feeds, auto at) { feeds.listed(source, at); }); },
+          .failed =
+              [=](const Error& error) {
+                tell([&](auto& feeds, auto at) { feeds.failed(source, is_refusal(error), at); });
+              },
+          .watching = [=] { tell([=](auto& feeds, auto at) { feeds.watching(source, at); }); }};
+}
+
 Watch Tracker::Impl::watch(Scope& scope, Source source) {
   const CustomKind* custom = custom_kind(source);
   const auto mark = std::make_shared<detail::Mark>();
   const bool labelled = options_.for_guard || (source == Source::ReplicaSet && !selector_.empty());
   detail::Index& index = scope.ledger.index();
-  const auto feed_changed = [this, &scope](const auto& change) {
-    const std::lock_guard lock(mutex_);
-    change(scope.feeds);
-    wake();
+  WatchHandlers handlers = feed_handlers(scope, source);
+  handlers.list_started = [mark, tell_feeds = handlers.list_started] {
+    ++*mark;
+    tell_feeds();
   };
-  WatchHandlers handlers{
-      .list_started =
-          [source, mark, feed_changed] {
-            ++*mark;
-            feed_changed([&](detail::Feeds& feeds) { feeds.listing(source, Steady::now()); });
-          },
-      .put =
-          [this, &scope, &index, mark, custom, source, labelled](const Item& item) {
-            detail::Projection projection = custom != nullptr
-                                                ? detail::project_custom(item, *custom, source)
-                                                : detail::project(item, labelled);
-            update(scope, [&] { return index.put(std::move(projection), *mark); });
-          },
-      .erase =
-          [this, &scope, &index](const Item& item) {
-            const detail::Uid uid = detail::project_uid(item);
-            update(scope, [&] { return index.erase(uid); });
-          },
-      .list_finished =
-          [this, &scope, &index, source, mark, feed_changed] {
-            update(scope, [&] { return index.sweep(source, scope.ns, *mark); });
-            feed_changed([&](detail::Feeds& feeds) { feeds.listed(source, Steady::now()); });
-          },
-      .failed =
-          [source, feed_changed](const Error& error) {
-            feed_changed([&](detail::Feeds& feeds) {
-              feeds.failed(source, is_refusal(error), Steady::now());
-            });
-          },
-      .watching =
-          [source, feed_changed] {
-            feed_changed([&](detail::Feeds& feeds) { feeds.watching(source, Steady::now()); });
-          }};
+  handlers.put = [this, &scope, &index, mark, custom, source, labelled](const Item& item) {
+    detail::Projection projection = custom != nullptr
+                                        ? detail::project_custom(item, *custom, source)
+                                        : detail::project(item, labelled);
+    update(scope, [&] { return index.put(std::move(projection), *mark); });
+  };
+  handlers.erase = [this, &scope, &index](const Item& item) {
+    const detail::Uid uid = detail::project_uid(item);
+    update(scope, [&] { return index.erase(uid); });
+  };
+  handlers.list_finished = [this, &scope, &index, source, mark,
+                            tell_feeds = handlers.list_finished] {
+    update(scope, [&] { return index.sweep(source, scope.ns, *mark); });
+    tell_feeds();
+  };
   // A Deployment's ReplicaSets need not carry its labels, so place() selects among those.
   const bool selected = source < Source::ReplicaSet || custom != nullptr;
   return {reads_protobuf(options_, source) ? rootward::detail::with_protobuf(client_) : client_,
@@ -179,6 +183,52 @@ Watch Tracker::Impl::watch(Scope& scope, Source source) {
            .label_selector = selected ? selector_.text() : "",
            .gather = options_.settle / 2,
            .handlers_sweep = true}};
+}
+
+Watch Tracker::Impl::watch_events(Scope& scope) {
+  WatchHandlers handlers = feed_handlers(scope, Source::Event);
+  handlers.put = [this, &scope](const Item& item) { hear_event(scope, detail::read_event(item)); };
+  handlers.failed = [this, tell_feeds = handlers.failed](const Error& error) {
+    tell_feeds(error);
+    // For the other kinds, Events only add detail.
+    const auto needs_them = [this](Source source) {
+      return tracks(options_, source) && detail::traits_of(source).refusals_in_events;
+    };
+    if (is_refusal(error) && std::ranges::any_of(detail::kWorkloadSources, needs_them) &&
+        !warned_of_events_.exchange(true)) {
+      log::warning(std::string("rollouts are judged without Events: ") + error.what());
+    }
+  };
+  return {rootward::detail::with_protobuf(client_),
+          detail::kind_of(Source::Event),
+          std::move(handlers),
+          {.ns = scope.ns, .quiet = true, .gather = options_.settle / 2}};
+}
+
+void Tracker::Impl::hear_event(Scope& scope, const detail::SeenEvent& event) {
+  if (detail::Projection projection = event.projection();
+      std::holds_alternative<detail::Note>(projection.value)) {
+    const bool may_match = !ready_ || event.note.topic == detail::Topic::Rejected ||
+                           now() - event.time < kTimeToMatchEvents;
+    update(scope, [&] {
+      detail::Index& index = scope.ledger.index();
+      const bool wanted = index.is_troubled(projection.owner) ||
+                          (may_match && index.note_count() < kMostUnmatchedNotes);
+      return wanted ? index.put(std::move(projection)) : detail::Touched();
+    });
+  }
+  if (event.subject_kind != "Pod") return;
+  const std::lock_guard lock(event_listeners_->mutex);
+  for (const EventListener& listener : event_listeners_->all) listener(event);
+}
+
+Subscription Tracker::Impl::subscribe_to_pod_events(EventListener call) const {
+  const std::lock_guard lock(event_listeners_->mutex);
+  const auto place = event_listeners_->all.insert(event_listeners_->all.end(), std::move(call));
+  return Subscription({&*place, [listeners = event_listeners_, place](void*) {
+                         const std::lock_guard end_lock(listeners->mutex);
+                         listeners->all.erase(place);
+                       }});
 }
 
 void Tracker::Impl::owners_changed(const detail::Uid& controller) {
@@ -227,8 +277,11 @@ Time Tracker::Impl::judge_due(std::vector<Change>& changes) {
   Time next = now() + kLongestSleep;
   if (!kinds_) kinds_ = owners_->kinds();
   if (!kinds_) return next;
+  const bool forgets = ready_ && Steady::now() >= notes_due_;
+  if (forgets) notes_due_ = Steady::now() + kTimeToMatchEvents;
   for (Scope& scope : scopes_) {
     if (const std::optional<detail::Gaps> gaps = scope.feeds.gaps(Steady::now())) {
+      if (forgets) scope.ledger.index().forget_notes(now() - kTimeToMatchEvents);
       scope.ledger.advance(now(), *gaps, changes);
       const Time due = scope.ledger.next_due().value_or(next);
       // Being a little late lets one wake-up serve many workloads.

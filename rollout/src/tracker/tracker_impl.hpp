@@ -7,6 +7,7 @@
 #include <mutex>
 #include <thread>
 
+#include "read/seen_event.hpp"
 #include "rootward/kube/detail/stop_scope.hpp"
 #include "rootward/kube/selector.hpp"
 #include "rootward/rollout/detail/feeds.hpp"
@@ -32,6 +33,9 @@ class Tracker::Impl {
   std::vector<Rollout> rollouts() const;
   std::vector<Rollout> owned_by(const detail::Uid& owner) const;
   Subscription subscribe(std::function<void(const Change&)> call);
+  // `call` runs on a watch's thread, and must be quick.
+  using EventListener = std::function<void(const detail::SeenEvent&)>;
+  Subscription subscribe_to_pod_events(EventListener call) const;
   std::vector<WatchStatus> watches() const;
   std::vector<Kind> kinds() const;
   std::vector<std::string> namespaces() const;  // one empty name stands for all
@@ -51,6 +55,9 @@ class Tracker::Impl {
 
   const CustomKind* custom_kind(detail::Source source) const;
   Watch watch(Scope& scope, detail::Source source);
+  WatchHandlers feed_handlers(Scope& scope, detail::Source source);
+  Watch watch_events(Scope& scope);
+  void hear_event(Scope& scope, const detail::SeenEvent& event);
   // Runs `change` under the lock, and wakes the judging thread if it now has work sooner.
   template <class Function>
   void update(Scope& scope, const Function& change);
@@ -75,10 +82,19 @@ class Tracker::Impl {
   std::optional<detail::OwnerCache::Kinds> kinds_;
   Listeners newcomers_;
   std::atomic<bool> ready_ = false;
+  std::chrono::steady_clock::time_point notes_due_;  // when to forget the stale ones
+
+  struct EventListeners {
+    std::mutex mutex;
+    std::list<EventListener> all;
+  };
+  const std::shared_ptr<EventListeners> event_listeners_ = std::make_shared<EventListeners>();
+  std::atomic<bool> warned_of_events_ = false;
 
   // These have threads that use all of the above.
   std::optional<detail::OwnerCache> owners_;
   std::vector<Watch> watches_;
+  std::vector<Watch> event_watches_;
   std::thread thread_;
 };
 

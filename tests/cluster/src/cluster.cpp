@@ -163,6 +163,13 @@ void Cluster::release(const Key& pod) const {
 
 void Cluster::backdate(const Key& pod, Duration age) const {
   annotate_pod(client(), pod, annotations::kBackdate, format_duration(age));
+  const auto began_earlier = [&](const Object& event) {
+    const Time made = parse_time(event["metadata"]["creationTimestamp"].as_string()).value();
+    client().patch(event.kind(), event.key(), {{"firstTimestamp", format_time(made - age)}});
+  };
+  client().list(
+      {"v1", "Event"}, began_earlier,
+      {.ns = pod.ns, .field_selector = "involvedObject.kind=Pod,involvedObject.name=" + pod.name});
 }
 
 void Cluster::evict(const Key& pod, Eviction why) const {

@@ -1,6 +1,7 @@
 #include "pod_events.hpp"
 
 #include "rootward/kube/detail/strings.hpp"
+#include "steering.hpp"
 
 namespace rootward::testing {
 
@@ -30,7 +31,7 @@ void PodEventWriter::write(const Client& client, const Object& pod, const PodEve
                    {"message", event.message},
                    {"source", {{"component", event.component}, {"host", pod["spec"]["nodeName"]}}},
                    {"reportingComponent", event.component},
-                   {"firstTimestamp", now},
+                   {"firstTimestamp", shown(pod, Time::clock::now())},
                    {"lastTimestamp", now},
                    {"count", 1}});
   } catch (const Error&) {

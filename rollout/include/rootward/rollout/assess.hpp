@@ -37,6 +37,13 @@ struct Limits {
   // rootward.io/health-check-timeout and rootward.io/rollout-timeout annotations replace them.
   Duration health_check_timeout{};  // for a Pod whose containers all run to become Ready
   Duration rollout_timeout{};       // from the observed start
+
+  // How long a new Pod must stay Ready, with no restart. Empty: 10 s for one that has no readiness
+  // probe, startup probe or minReadySeconds. The annotation rootward.io/stable-for replaces it.
+  std::optional<Duration> stable_for{};
+  // How long crashes are borne, in place of `crash_loop_runs`. The annotation
+  // rootward.io/crash-loop-grace replaces it.
+  std::optional<Duration> crash_loop_grace{};
 };
 
 struct AssessOptions {
@@ -48,8 +55,9 @@ struct AssessOptions {
 };
 
 // Judges a Deployment, StatefulSet, DaemonSet or ReplicaSet. Of `owned`, it reads the Pods,
-// ReplicaSets and ControllerRevisions that the workload controls, and ignores the rest. If `owned`
-// holds none of a kind, it judges without, and the message says so.
+// ReplicaSets and ControllerRevisions that the workload controls, and the Events about them, and
+// ignores the rest. If `owned` holds no Pods or revisions, it judges without, and the message says
+// so.
 // Throws Error (BadInput) for a workload of another kind, or a wrongly typed field.
 Verdict assess(const Object& workload, const std::vector<Object>& owned, Time now,
                const AssessOptions& options = {});

@@ -21,6 +21,9 @@ struct Assessment {
   bool operator==(const Assessment&) const = default;
 };
 
+// The verdict that an assessment of any object amounts to.
+Verdict to_verdict(Kind kind, Key key, const Assessment& assessment);
+
 struct CustomKind {
   Kind kind{};
   // Runs on a watch's thread, each time that an object changes. No clock of ours applies to it.

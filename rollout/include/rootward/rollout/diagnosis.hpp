@@ -28,11 +28,17 @@ class Finding {
   const std::string& summary() const;    // all of that, as a phrase
   const std::string& advice() const;
 
-  // Only diagnose() fills these three.
-  const std::string& latest_event() const;  // "Reason: message"
-  // The last lines. They may hold secrets, so keep them out of Events, metrics and statuses.
-  const std::vector<std::string>& log() const;
-  const std::vector<std::string>& missing() const;  // details, and why
+  // The most telling one, as "Reason: message", without what a probe or hook printed.
+  const std::string& latest_event() const;
+  const std::string& log_command() const;  // for kubectl; empty if the container has not run
+
+  // The program's own output. It may hold secrets, so keep it out of Events, metrics, statuses and
+  // CI logs.
+  const std::string& termination_message() const;
+  const std::string& probe_output() const;      // or a hook's
+  const std::vector<std::string>& log() const;  // the last lines; only diagnose() fills it
+
+  const std::vector<std::string>& missing() const;  // what diagnose() could not fetch, and why
 
  private:
   friend struct detail::Access;
@@ -49,8 +55,8 @@ struct DiagnoseOptions {
   std::size_t log_bytes = std::size_t{8} << 10;
 };
 
-// The same, with the latest Event and the end of the log, for the first ten findings. A detail that
-// cannot be had is named in missing(); only a stop throws.
+// The same, with the end of the log, and an Event if the verdict had none, for the first ten
+// findings. A detail that cannot be had is named in missing(); only a stop throws.
 std::vector<Finding> diagnose(const Client& client, const Verdict& verdict,
                               const DiagnoseOptions& options = {});
 

@@ -29,10 +29,14 @@ class Rollout {
   OwnerReference root() const;  // the workload itself if it has no owner
 
   const Verdict& verdict() const;
-  // True until the current revision first completes. Scaling and later trouble leave it false.
+  // True until the current revision completes, and again if it fails within minutes of that.
+  // Scaling and later trouble leave it false.
   bool active() const;
   std::int64_t revision() const;  // as `kubectl rollout history` numbers it; 0 if unknown
   bool rollback() const;          // the revision had been used before
+  // Differs as soon as the template does, even while no revision number is known. It means nothing
+  // outside one tracker.
+  int sequence() const;
 
   // Of the current revision; each is empty when unknown.
   std::optional<Time> started() const;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -48,7 +49,7 @@ class Snapshot {
 
   // Lists each kind once. A refused list of Pods or revisions is a warning, and verdicts do
   // without; any other failure throws Error. It holds a Deployment's ReplicaSets as workloads only
-  // if `kinds` names their kind.
+  // if `kinds` names their kind. Events are listed only if some workload is unfinished.
   static Snapshot take(const Client& client, const SnapshotOptions& options = {});
 
   // Adds an object of any kind, or a list of them. Of two copies of an object, the newer counts.
@@ -62,6 +63,8 @@ class Snapshot {
                  const AssessOptions& options = {}) const;
   // The lists that were refused, each with the RBAC rule to add.
   const std::vector<std::string>& warnings() const;
+  // The kinds of the added objects that are neither workloads nor evidence about one, such as Job.
+  const std::set<std::string>& other_kinds() const;
 
  private:
   class Impl;

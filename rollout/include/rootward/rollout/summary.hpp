@@ -30,7 +30,8 @@ class Summary {
   std::vector<Rollout> rollouts() const&& { return rollouts_; }
 
   // A standard status condition, True when complete. `owner` gives its observedGeneration, and its
-  // lastTransitionTime for as long as the status stays the same.
+  // lastTransitionTime for as long as the status stays the same. It quotes no Pod from outside the
+  // owner's namespace.
   Json condition(std::string_view type, const Object& owner) const;
 
  private:
@@ -38,6 +39,7 @@ class Summary {
   Phase phase_ = Phase::Progressing;
   Reason reason_ = Reason::NotFound;
   std::string message_;
+  std::string discreet_message_;
 };
 
 }  // namespace rootward::rollout

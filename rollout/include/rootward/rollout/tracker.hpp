@@ -66,7 +66,7 @@ class Tracker {
   // this tracker.
   Subscription subscribe(std::function<void(const Change&)> listener) const;
 
-  std::vector<WatchStatus> watches() const;
+  std::vector<WatchStatus> watches() const;  // but for that of Events, which verdicts can lack
 
   std::vector<Kind> kinds() const;  // of workloads, custom ones included
 

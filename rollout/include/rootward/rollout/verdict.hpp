@@ -2,6 +2,7 @@
 // rules. Immutable values. Each enum will grow: give a switch over one a default.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
@@ -51,9 +52,20 @@ enum class Reason {
   OnDelete,
   // Terminating
   Deleting,
+
+  // Progressing
+  Stabilizing,
+  // Failed
+  PodsRejected,
+  // Failed, and only from a watch: what became of the revision that it followed
+  RolledBack,
+  Superseded,
+  ScaledToZero,
+  Deleted,
 };
 
-// A timeout's reason names a clock; its cause says what was in the way. A failure's is its reason.
+// A timeout's reason names a clock; its cause says what was in the way, which may be a failure of
+// only some Pods. A failure's cause is its reason.
 enum class Cause {
   None,
   // Failed
@@ -72,6 +84,16 @@ enum class Cause {
   NotReady,
   NoPodsCreated,
   Unknown,
+
+  SchedulingGated,
+  ReadinessGate,
+  NodeLost,
+  // Failed
+  PodsRejected,
+  RolledBack,
+  Superseded,
+  ScaledToZero,
+  Deleted,
 };
 
 std::string_view to_string(Phase phase);    // "timed_out"
@@ -104,6 +126,7 @@ class Verdict {
   // The workload.
   const Kind& kind() const;
   const Key& key() const { return key_; }
+  std::int64_t revision() const { return revision_; }  // as `kubectl rollout history`; 0 if unknown
 
   Phase phase() const;
   Reason reason() const;
@@ -115,16 +138,28 @@ class Verdict {
   const Replicas& replicas() const;
   const Progress& progress() const;
 
+  // The Event that best explains what is in the way, as "Reason: message", without what a probe or
+  // hook printed. Empty if there is none.
+  const std::string& event() const;
+
+  // Kubernetes keeps trying what failed, so a change outside the workload can mend it: a
+  // ServiceAccount that is created, an image that is pushed.
+  bool retried() const;
+  // By the cluster's clock. Each is empty if unknown.
+  std::optional<Time> last_failed_try() const;
+  std::optional<Time> next_try() const;
+
   // While the objects stay as they are, the verdict holds until this instant. Empty: for good.
   std::optional<Time> valid_until() const;
 
  private:
   friend struct detail::Access;
   struct Data;
-  Verdict(Key key, std::shared_ptr<const Data> data)
-      : key_(std::move(key)), data_(std::move(data)) {}
+  Verdict(Key key, std::int64_t revision, std::shared_ptr<const Data> data)
+      : key_(std::move(key)), revision_(revision), data_(std::move(data)) {}
 
   Key key_;
+  std::int64_t revision_;
   std::shared_ptr<const Data> data_;
 };
 

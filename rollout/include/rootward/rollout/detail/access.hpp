@@ -19,13 +19,14 @@ struct Verdict::Data {
 namespace detail {
 
 struct Access {
-  static Verdict verdict(Kind kind, Key key, Judgement judgement) {
-    return {std::move(key), std::make_shared<const Verdict::Data>(
-                                Verdict::Data{std::move(kind), std::move(judgement)})};
+  static Verdict verdict(Kind kind, Key key, std::int64_t revision, Judgement judgement) {
+    return {std::move(key), revision,
+            std::make_shared<const Verdict::Data>(
+                Verdict::Data{std::move(kind), std::move(judgement)})};
   }
   // The same of another workload, at the cost of its key alone.
-  static Verdict verdict_like(const Verdict& other, Key key) {
-    return {std::move(key), other.data_};
+  static Verdict verdict_like(const Verdict& other, Key key, std::int64_t revision) {
+    return {std::move(key), revision, other.data_};
   }
   static Rollout rollout(RolloutData data) {
     return Rollout(std::make_shared<const RolloutData>(std::move(data)));

@@ -20,6 +20,8 @@ class Feeds {
   static constexpr std::chrono::seconds kPatience{150};
   // A watch that resumes has yet to bring what it missed, or to hear that it is too late for that.
   static constexpr std::chrono::seconds kCatchingUp{1};
+  // The first verdicts wait this long for Events, which are often kept in a slower store.
+  static constexpr std::chrono::seconds kPatienceWithEvents{3};
 
   void add(Source source) { feeds_[source]; }
 
@@ -40,6 +42,7 @@ class Feeds {
     bool just_listed = false;
     std::optional<Instant> lost{};
     std::optional<Instant> relisting{};  // no change arrives meanwhile
+    std::optional<Instant> first_listing{};
   };
 
   bool all_workloads_lost() const;

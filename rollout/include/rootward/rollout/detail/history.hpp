@@ -18,10 +18,12 @@ struct Story {
   std::int64_t revision = 0;
   Stamp started{};
   Stamp completed{};
+  std::uint16_t sequence = 0;
   bool active = false;
   bool rollback = false;
   bool refused = false;     // its ReplicaSet is, so a successor may get the same number
   bool unnumbered = false;  // the template changed, and the controller has yet to answer
+  bool relapsed = false;    // it failed soon after it had completed
 
   bool operator==(const Story&) const = default;
 };
@@ -80,6 +82,7 @@ class History {
   bool controller_caught_up(const Evidence& evidence, const Judgement& judgement) const;
   void identify(const Evidence& evidence, const Judgement& judgement);
   void note_revision(const Workload& workload, const Judgement& judgement);
+  void note_completion(Step& step, Time now);
   std::optional<Duration> age(Time now) const;
 
   Story story_;
@@ -92,7 +95,14 @@ class History {
   Boxed<std::pair<Story, std::optional<Time>>> before_;  // story_ and began_, while unnumbered
   Uid revision_;
   std::vector<std::uint64_t> earlier_revisions_;
+  std::uint64_t last_good_ = 0;
+  Stamp starting_;
+  Stamp fault_began_;
   bool at_rest_ = false;
+  // As of the last verdict.
+  bool was_starting_ = false;
+  bool was_faultless_ = false;
+  bool crashed_early_ = false;  // within minutes of completing
 };
 
 }  // namespace rootward::rollout::detail

@@ -38,6 +38,12 @@ class Index {
   // Erases the objects of `source` in `ns` (empty: everywhere) that carry another mark.
   Touched sweep(Source source, std::string_view ns, Mark mark);
 
+  // Events expire, but what they said may still hold. So a note stays until its subject is well or
+  // gone, and this drops those that are also older than `before`.
+  void forget_notes(Time before);
+  bool is_troubled(const Uid& subject) const;  // an owner, or a Pod with trouble
+  std::size_t note_count() const { return notes_.size(); }
+
   // What these give is valid until the index next changes.
   const Workload* find(const Uid& uid) const;
   std::optional<PodPlace> find_pod(const Uid& uid) const;
@@ -59,6 +65,7 @@ class Index {
   struct Place;
   struct Places;
 
+  void put_note(const Projection& projection, Note note, Touched& touched);
   void put_workload(Workload workload, Mark mark, Touched& touched);
   template <class Child>
   void put_child(const Projection& projection, Child child, std::vector<Child> Family::* list,
@@ -73,6 +80,7 @@ class Index {
   std::unordered_map<Uid, WorkloadEntry, UidHash> workloads_;
   std::unordered_map<Uid, Family, UidHash> families_;
   std::unique_ptr<Places> places_;  // of revisions and Pods
+  Notes notes_;
 };
 
 }  // namespace rootward::rollout::detail

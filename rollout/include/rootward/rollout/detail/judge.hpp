@@ -32,6 +32,16 @@ struct Evidence {
   std::span<const Revision> revisions{};
   std::vector<PodGroup> pods{};
   Gaps gaps{};
+  const Notes* notes = nullptr;
+};
+
+// What only a watcher knows, besides AssessOptions.
+struct Observed {
+  // When the status last counted progress, which stands in for Pods that cannot be read.
+  std::optional<Time> counters_rose{};
+  Stamp starting{};             // when a container was last inside its startup probe's budget
+  Stamp fault_began{};          // when the Pods were last free of faults
+  std::uint64_t last_good = 0;  // the low half of the uid of the last revision that completed
 };
 
 // What tells a revision's Pods from the others.
@@ -67,9 +77,11 @@ struct FindingData {
   std::optional<int> exit_code{};
   std::string summary{};
   std::string advice{};
-  bool has_run = false;    // so there is a log
-  bool restarted = false;  // the telling log is the previous run's
+  std::string log_command{};  // empty unless it has run
+  bool restarted = false;     // the telling log is the previous run's
   std::string latest_event{};
+  std::string termination_message{};
+  std::string probe_output{};
   std::vector<std::string> log{};
   std::vector<std::string> missing{};
 
@@ -82,10 +94,15 @@ struct Judgement {
   Reason reason = Reason::NotFound;
   Cause cause = Cause::None;
   std::string message{};
+  std::string expiry{};  // of a timeout: which clock ran out
+  std::string event{};
   std::vector<std::string> culprits{};
   Replicas replicas{};
   Progress progress{};
   std::vector<FindingData> findings{};
+  bool retried = false;
+  Stamp last_failed_try{};
+  Stamp next_try{};
   bool ignores_annotation = false;    // the message says which, and why
   std::optional<Time> valid_until{};  // always after `now`
 
@@ -94,6 +111,8 @@ struct Judgement {
   std::optional<CurrentRevision> revision{};
   bool old_pods = false;   // some Pod is outside the current revision, held or not
   bool pod_fault = false;  // a current Pod shows a fault, even one that is still within its grace
+  bool crashing = false;   // that fault is a crash or an eviction
+  bool starting = false;   // a container is inside its startup probe's budget
   // The latest of the revision's creation, its live Pods' creation or becoming Ready, and the
   // Deployment controller's last report of progress.
   std::optional<Time> last_progress{};
@@ -104,9 +123,11 @@ struct Judgement {
 // For when there are no Pods to count.
 Progress progress_from(const Replicas& replicas);
 
-// Takes time in proportion to the workload's own Pods and revisions. `counters_rose` is when a
-// watcher last saw the status count progress, which stands in for Pods that cannot be read.
+// Takes time in proportion to the workload's own Pods and revisions.
 Judgement judge(const Evidence& evidence, Time now, const AssessOptions& options,
-                std::optional<Time> counters_rose = {});
+                const Observed& observed = {});
+
+// The number that the current revision has, or is about to get; 0 if unknown.
+std::int64_t revision_number(const Evidence& evidence, const Judgement& judgement);
 
 }  // namespace rootward::rollout::detail

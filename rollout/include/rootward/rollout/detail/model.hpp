@@ -12,6 +12,8 @@
 #include "rootward/kube/item.hpp"
 #include "rootward/rollout/custom_kind.hpp"
 #include "rootward/rollout/detail/compact.hpp"
+#include "rootward/rollout/detail/notes.hpp"
+#include "rootward/rollout/detail/trouble.hpp"
 
 namespace rootward::rollout::detail {
 
@@ -23,6 +25,7 @@ enum class Source : std::uint8_t {
   ReplicaSet,
   ControllerRevision,
   Pod,
+  Event,
   Custom,  // an author's first kind; the others count on from here
 };
 
@@ -57,6 +60,8 @@ struct OwnLimits {
   std::optional<Duration> hard{};
   std::optional<Duration> health_check{};
   std::optional<Duration> rollout{};
+  std::optional<Duration> stable_for{};
+  std::optional<Duration> crash_loop_grace{};
   std::string complaints{};  // about the unreadable ones, for the end of a message
 
   bool operator==(const OwnLimits&) const = default;
@@ -118,47 +123,18 @@ struct Revision {
   bool operator==(const Revision&) const = default;
 };
 
-// Why a container waits, where that can doom its Pod.
-enum class Fault : std::uint8_t { None, InvalidImage, MissingImage, Pull, Config, Create };
-enum class ContainerState : std::uint8_t { Waiting, Running, Terminated };
-
-struct ContainerTrouble {
-  std::string name{};
-  bool init = false;
-  ContainerState state = ContainerState::Waiting;
-  Fault fault = Fault::None;
-  std::string reason{};  // of the state
-  std::string message{};
-  Stamp running_since{};
-  int ended_runs = 0;
-  // Of the latest ended run.
-  std::chrono::seconds last_run{};  // zero if it never started
-  std::optional<int> exit_code{};
-  std::string exit_reason{};
-  std::string start_error{};  // why it never started; other exit messages may quote logs
-
-  bool operator==(const ContainerTrouble&) const = default;
-};
-
-struct PodTrouble {
-  Stamp last_transition{};    // of any condition, else the Pod's creation
-  Stamp all_running_since{};  // unknown unless every container runs
-  bool unschedulable = false;
-  std::string scheduling_message{};
-  std::vector<ContainerTrouble> containers{};  // those not ready, init containers first
-
-  bool operator==(const PodTrouble&) const = default;
-};
-
 struct Pod {
   Uid uid{};
   Name name{};
-  std::uint64_t revision = 0;   // the label controller-revision-hash, hashed
-  Boxed<PodTrouble> trouble{};  // present unless ready or ended
+  std::uint64_t revision = 0;  // the label controller-revision-hash, hashed
+  Boxed<PodTrouble>
+      trouble{};  // absent if it is Ready and has not just crashed, or ended blameless
   Stamp created{};
   Stamp ready_changed{};  // Ready's last transition, else the creation
   Stamp deletion{};       // the end of its grace period
+  Stamp steady_since{};   // Ready, with no restart; unknown if it had run for hours before that
   int template_generation = 0;
+  bool probed = false;  // a probe decides when it is Ready
   bool ready = false;
   bool terminating = false;
   bool ended = false;  // Failed or Succeeded
@@ -169,11 +145,11 @@ struct Pod {
 struct Projection {
   Source source = Source::Pod;
   Uid uid{};    // derived from the name if the object has none
-  Uid owner{};  // its controller's
+  Uid owner{};  // its controller's, or the uid that an Event is filed under
   std::string ns{};
   // Nothing for what no workload owns, such as a Job's Pod. A ReplicaSet is a Revision under a
   // Deployment, and a Workload otherwise.
-  std::variant<std::monostate, Workload, Revision, Pod> value{};
+  std::variant<std::monostate, Workload, Revision, Pod, Note> value{};
 };
 
 // These throw Error (BadInput) for a wrongly typed field, or a kind that is no Source.

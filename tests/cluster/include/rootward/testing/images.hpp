@@ -57,7 +57,8 @@ inline constexpr const char* kNeverTerminating = "rootward.test/never-terminatin
 
 namespace rootward::testing::annotations {
 
-// A duration such as "10m": every time in the Pod's status is written that much earlier.
+// A duration such as "10m": every time in the Pod's status, and the first time of each of its
+// Events, is written that much earlier.
 inline constexpr const char* kBackdate = "testing.rootward.io/backdate";
 // How long the images above take; "3s" unless given.
 inline constexpr const char* kDelay = "testing.rootward.io/delay";

@@ -1,0 +1,24 @@
+// Whether a container that has exited is past it, still in doubt, or in a crash loop. Pure.
+#pragma once
+
+#include "causes/clock.hpp"
+#include "rootward/rollout/assess.hpp"
+#include "rootward/rollout/detail/model.hpp"
+
+namespace rootward::rollout::detail {
+
+// How long a run must last to have clearly outlasted one of `length`.
+Duration time_to_outlast(Duration length);
+
+struct Crashes {
+  enum class State { Over, Recent, WithinGrace, Looping };
+
+  State state = State::Over;
+  Stamp since{};  // when they began, as far as a status shows
+};
+
+// The container has a last run.
+Crashes crashes_of(const ContainerTrouble& container, const Pod& pod, const Limits& limits,
+                   Clock& clock);
+
+}  // namespace rootward::rollout::detail

@@ -1,0 +1,92 @@
+// The ordered rules of docs/verdicts.md.
+#include "causes/reasons.hpp"
+#include "causes/signs.hpp"
+#include "judge/ruling.hpp"
+
+namespace rootward::rollout::detail {
+namespace {
+
+std::vector<const Trouble*> doomed(const Troubles& troubles, Holdup::Role role) {
+  std::vector<const Trouble*> found;
+  for (const Trouble& one : troubles.pods) {
+    if (one.doomed && one.role == role) found.push_back(&one);
+  }
+  return found;
+}
+
+std::optional<Ruling> failure_of_pods(const Facts& facts, const Troubles& troubles) {
+  std::vector<const Trouble*> pods = doomed(troubles, Holdup::Role::Current);
+  if (!pods.empty() &&
+      (std::ssize(pods) == facts.live_current || facts.traits.pods_have_identity)) {
+    const Reason reason = failure_for(meaning_of(pods.front()->sign).cause);
+    return Ruling{.reason = reason, .culprits = std::move(pods)};
+  }
+  if (troubles.rejections.failed) return Ruling{Reason::PodsRejected};
+  return {};
+}
+
+bool is_refused_for_good(const Facts& facts, const AssessOptions& options, Clock& clock) {
+  if (!facts.refusal || !facts.refusal->lasting) return false;
+  std::optional<Time> since = facts.refusal->since.known();
+  // An Event may be about the revision that a rollback has just left.
+  if (facts.refusal_from_events) since = std::max(since, options.observed_start);
+  return clock.elapsed(since, options.limits.refusal_grace);
+}
+
+Ruling finish(const Facts& facts, const Limits& limits, Clock& clock) {
+  if (facts.traits.waits_for_drain && facts.terminating_old > 0 &&
+      !clock.elapsed(facts.last_old_deletion.time(), limits.overdue_pod_grace)) {
+    return {Reason::OldPodsTerminating};
+  }
+  return {facts.workload.wanted == 0 ? Reason::NoPodsWanted : Reason::RolledOut};
+}
+
+Ruling progress(const Facts& facts, const Troubles& troubles) {
+  if (facts.refusal) return {Reason::CreateBlocked};
+  if (auto old = blocking_old_pods(facts, troubles); !old.empty()) {
+    return {.reason = Reason::BlockedByOldPod, .culprits = std::move(old)};
+  }
+  if (facts.has_live_old()) return {Reason::Updating};
+  if (facts.terminating_old > 0) return {Reason::OldPodsTerminating};
+  return {facts.workload.replicas != facts.workload.wanted ? Reason::Scaling
+                                                           : Reason::PodsNotReady};
+}
+
+}  // namespace
+
+std::vector<const Trouble*> blocking_old_pods(const Facts& facts, const Troubles& troubles) {
+  if (facts.workload.parallel) return {};
+  return doomed(troubles, Holdup::Role::Old);
+}
+
+Ruling rule_unheard(Reason reason, Duration limit, const AssessOptions& options, Clock& clock) {
+  if (!clock.elapsed(options.observed_start, limit)) return {reason};
+  return {.reason = Reason::HardTimeout, .cause = Cause::Unknown, .limit = limit};
+}
+
+Ruling apply_rules(const Facts& facts, const Troubles& troubles, const AssessOptions& options,
+                   const Observed& observed, Clock& clock) {
+  const Workload& workload = facts.workload;
+  if (workload.deleting) return {Reason::Deleting};
+  // A Deployment's controller records no generation until it has made the ReplicaSet.
+  if (!workload.observed && !facts.replica_set_refused) {
+    return rule_unheard(Reason::NotObserved, hard_limit(facts, options.limits), options, clock);
+  }
+  const bool finished = facts.finished();
+  if (finished && !troubles.in_doubt) return finish(facts, options.limits, clock);
+  if (auto failure = failure_of_pods(facts, troubles)) return std::move(*failure);
+
+  const bool at_its_goal = finished || facts.partition_reached();
+  if (!finished) {
+    if (is_refused_for_good(facts, options, clock)) return {Reason::CreateRejected};
+    if (workload.paused) return {Reason::DeploymentPaused};
+    if (at_its_goal && !troubles.in_doubt) return {Reason::PartitionReached};
+    if (workload.on_delete && facts.has_live_old()) return {Reason::OnDelete};
+  }
+  if (auto timeout = find_timeout(facts, troubles, options, observed, clock)) {
+    return std::move(*timeout);
+  }
+  return at_its_goal ? Ruling{Reason::Stabilizing} : progress(facts, troubles);
+}
+
+}  // namespace rootward::rollout::detail

@@ -1,0 +1,30 @@
+// What a rule found. It points into the troubles.
+#pragma once
+
+#include <vector>
+
+#include "judge/troubles.hpp"
+
+namespace rootward::rollout::detail {
+
+struct Ruling {
+  Reason reason = Reason::PodsNotReady;
+  Cause cause = Cause::None;               // of a timeout
+  std::vector<const Trouble*> culprits{};  // the one to show comes first
+  Duration limit{};                        // of the clock that ran out
+};
+
+// The old Pods that an ordered controller will not replace until they are Ready, and never will be.
+std::vector<const Trouble*> blocking_old_pods(const Facts& facts, const Troubles& troubles);
+
+// A workload that is absent or unobserved: only a watcher's clock can run out.
+Ruling rule_unheard(Reason reason, Duration limit, const AssessOptions& options, Clock& clock);
+Ruling apply_rules(const Facts& facts, const Troubles& troubles, const AssessOptions& options,
+                   const Observed& observed, Clock& clock);
+
+Duration hard_limit(const Facts& facts, const Limits& limits);
+std::optional<Ruling> find_timeout(const Facts& facts, const Troubles& troubles,
+                                   const AssessOptions& options, const Observed& observed,
+                                   Clock& clock);
+
+}  // namespace rootward::rollout::detail

@@ -1,0 +1,57 @@
+#include "judge/troubles.hpp"
+
+#include "causes/signs.hpp"
+
+namespace rootward::rollout::detail {
+namespace {
+
+// With no probe, a container is Ready from its first instant, whatever follows.
+constexpr Duration kStableForWithoutProbe = std::chrono::seconds(10);
+
+Limits with_annotations(Limits limits, const Workload& workload) {
+  if (!workload.own_limits) return limits;
+  const OwnLimits& own = *workload.own_limits;
+  limits.health_check_timeout = own.health_check.value_or(limits.health_check_timeout);
+  limits.rollout_timeout = own.rollout.value_or(limits.rollout_timeout);
+  if (own.stable_for) limits.stable_for = own.stable_for;
+  if (own.crash_loop_grace) limits.crash_loop_grace = own.crash_loop_grace;
+  return limits;
+}
+
+}  // namespace
+
+Troubles::Troubles(const Facts& facts, const AssessOptions& options, const Observed& observed,
+                   Clock& clock)
+    : limits(with_annotations(options.limits, facts.workload)),
+      rejections(find_rejections(facts, options.observed_start, clock)),
+      last_ready(facts.last_ready) {
+  pods.reserve(facts.holdups.size());
+  for (const auto& [pod, role] : facts.holdups) {
+    const Stamp fault_began = role == Holdup::Role::Current ? observed.fault_began : Stamp();
+    const Symptom symptom = examine(*pod, facts.notes_about(pod->uid), limits, fault_began, clock);
+    if (symptom.sign == Sign::None) {
+      last_ready = std::max(last_ready, pod->ready_changed);
+    } else {
+      pods.push_back({symptom, role});
+    }
+  }
+  std::sort(pods.begin(), pods.end(),
+            [](const Trouble& a, const Trouble& b) { return a.comes_before(b); });
+
+  if (const Pod* pod = facts.least_steady) {
+    const bool checked = pod->probed || facts.workload.min_ready_seconds > 0;
+    stable_for = limits.stable_for.value_or(checked ? Duration() : kStableForWithoutProbe);
+    settling = stable_for > Duration() && clock.within(pod->steady_since, stable_for);
+  }
+
+  // The counters can be a step ahead of a Pod that comes and goes, or behind it.
+  const bool overcounted = facts.ready_current < facts.workload.available;
+  const auto may_not_last = [&](const Trouble& one) {
+    return one.role == Holdup::Role::Current &&
+           (one.pod->ready || (overcounted && (!one.pod->probed || is_crash(one.sign))));
+  };
+  const bool all_ended = overcounted && facts.revision_has_pods && facts.live == 0;
+  in_doubt = settling || all_ended || !rejections.pods.empty() || first(may_not_last) != nullptr;
+}
+
+}  // namespace rootward::rollout::detail

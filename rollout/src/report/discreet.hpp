@@ -1,0 +1,26 @@
+// A verdict in words that may leave its namespace: they quote nothing of a Pod or its template, and
+// say where to read more. Pure.
+#pragma once
+
+#include <string>
+
+#include "rootward/kube/detail/strings.hpp"
+#include "rootward/rollout/detail/model.hpp"
+#include "rootward/rollout/rollout.hpp"
+
+namespace rootward::rollout::detail {
+
+inline std::string discreet_message(const Rollout& rollout) {
+  using rootward::detail::concat;
+  const Verdict& verdict = rollout.verdict();
+  if (!source_of(rollout.kind())) return verdict.message();  // an author's own words
+  const Replicas& replicas = verdict.replicas();
+  return concat(
+      to_string(verdict.phase()), " (", to_string(verdict.reason()),
+      verdict.phase() == Phase::TimedOut ? concat(", cause ", to_string(verdict.cause())) : "",
+      "), with ", replicas.updated, " of ", replicas.desired, " updated and ", replicas.ready,
+      " ready; `rootward status -n ", rollout.key().ns, ' ',
+      rootward::detail::lowercase(rollout.kind().name()), '/', rollout.key().name, "` says more");
+}
+
+}  // namespace rootward::rollout::detail
