@@ -201,8 +201,8 @@ TEST(EvidenceOfNodes, RebootsAreNoCrashesAndALostNodeIsNamed) {
   Cluster cluster({.nodes = 2});
   const Json init = Json::array({{{"name", "init"}, {"image", images::kHealthy}}});
   cluster.apply_object(daemon_set("agent", {.pod_spec = {{"initContainers", init}}}));
+  cluster.apply_object(stateful_set("db", {.pod_spec = {{"nodeName", "node-2"}}}));
   const auto status = [&](Arguments rest) {
-    rest.emplace_back("ds/agent");
     return run(watch_command(cluster.kubeconfig(), "default", std::move(rest)));
   };
   for (int reboot = 1; reboot <= 5; ++reboot) {
@@ -215,8 +215,10 @@ TEST(EvidenceOfNodes, RebootsAreNoCrashesAndALostNodeIsNamed) {
 
   cluster.lose_node("node-2");
   const std::string later = format_time(std::chrono::system_clock::now() + std::chrono::hours(1));
-  EXPECT_EVENTUALLY(detail::contains(status({"--watch=false", "--now", later}).out,
-                                     "its node node-2 has stopped reporting"));
+  EXPECT_EVENTUALLY(detail::contains(status({"sts/db", "--watch=false", "--now", later}).out,
+                                     "cause NodeLost)\n  the StatefulSet hard timeout of 10m ran "
+                                     "out; Pod db-0 is not Ready though its containers were, so "
+                                     "its node node-2"));
 }
 
 }  // namespace

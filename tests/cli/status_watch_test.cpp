@@ -70,8 +70,8 @@ TEST_F(StatusWatch, EndsAtTheFirstFailureWithItsDiagnosis) {
       key("reader"), {.rules = {{{"", "apps"}, {"deployments", "replicasets", "pods"}, {"list"}}}});
   const RunResult blind = look({"deploy/web", "--log-lines=1"});
   EXPECT_EQ(blind.exit_code, 1);
-  EXPECT_THAT(blind.out,
-              AllOf(HasSubstr("exit code 1"), HasSubstr("Missing:"), HasSubstr("pods/log")));
+  EXPECT_THAT(blind.out, AllOf(HasSubstr("exit code 1"), HasSubstr("Missing:"),
+                               HasSubstr("pods/log"), HasSubstr("list events")));
 
   // The broken revision is not held against its fix.
   account.reset();

@@ -317,6 +317,7 @@ TEST_F(Story, TheLogIsOfTheRunThatCrashedAndMissingRightsCostOnlyThat) {
   start();
   apply(stateful_set("web", {.image = images::kCrashingInit}));
   await_state("1 CrashLooping active");
+  ASSERT_EVENTUALLY(tracked().verdict().event().starts_with("BackOff"));
   const rollout::Finding found = diagnosis().at(0);
   EXPECT_TRUE(found.init_container());
   EXPECT_EQ(detail::join(found.log(), "\n") + "\n",
@@ -325,8 +326,8 @@ TEST_F(Story, TheLogIsOfTheRunThatCrashedAndMissingRightsCostOnlyThat) {
   const rollout::Finding bare =
       rollout::diagnose(cluster.service_account(key("op")).client(), tracked().verdict()).at(0);
   EXPECT_EQ(bare.summary(), found.summary());
-  EXPECT_THAT(bare.missing(), ElementsAre(HasSubstr(R"(resources: ["events"])"),
-                                          HasSubstr(R"(resources: ["pods/log"])")));
+  EXPECT_EQ(bare.latest_event(), found.latest_event());
+  EXPECT_THAT(bare.missing(), ElementsAre(HasSubstr(R"(resources: ["pods/log"])")));
 }
 
 TEST_F(Story, EachCauseReachesTheGaugeAndTheEventWithItsAdvice) {
