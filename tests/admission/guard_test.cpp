@@ -274,6 +274,19 @@ TEST_F(Guard, ARolloutThatMakesNoProgressMayBeReplaced) {
   EXPECT_THAT(change("a", with_image(kNew)), IsEmpty());
 }
 
+TEST_F(Guard, ARevisionThatCrashesSoonAfterCompletingHoldsItsSiblingsUntilItIsFixed) {
+  start(client);
+  add_zones();
+  add(deployment(
+      "web", {.image = images::kCrashingLater, .pod_annotations = {{annotations::kDelay, "8s"}}}));
+  await("web", Phase::Complete);
+  await("web", Phase::Failed);
+  EXPECT_EVENTUALLY(detail::contains(change("b", with_image(kNew), true),
+                                     "/web, a sibling under ConfigMap/db, has a broken rollout"));
+  EXPECT_THAT(change("web", with_image(kNew)), IsEmpty());
+  EXPECT_EVENTUALLY_EQ(ruling("b", with_image(kNew)), "clear/allow");
+}
+
 TEST_F(Guard, AnOverrideSetByItselfLetsOneChangeThroughOnAnyReplica) {
   start(client);
   add_zones();
