@@ -139,11 +139,15 @@ TEST_F(Install, TheStatusRoleIsEnoughForADiagnosis) {
            "--serviceaccount=" + ns + ":ci"});
   ASSERT_EVENTUALLY(kubectl({"auth", "can-i", "list", "pods", "--as=" + account.user()}) ==
                     "yes\n");
+  const Arguments command{built_program("rootward"), "status",       "--watch",
+                          "--log-lines=5",           "--kubeconfig", account.kubeconfig()};
+  EXPECT_EQ(run(command).exit_code, 4);
+  cluster.apply_object(restricted_deployment("slow", {.image = images::kNeverReady}), ns);
+  const Process watch(command);
+  ASSERT_EVENTUALLY(detail::contains(watch.out(), "waiting for health checks"));
   cluster.apply_object(restricted_deployment("web", {.image = images::kCrashing}), ns);
-  const RunResult result =
-      run({built_program("rootward"), "status", "--watch", "--kubeconfig", account.kubeconfig()});
-  EXPECT_EQ(result.exit_code, 1) << result.err;
-  EXPECT_THAT(result.out, HasSubstr("simulated crash"));
+  EXPECT_EQ(watch.wait(), 1) << watch.err();
+  EXPECT_THAT(watch.out(), HasSubstr("simulated crash"));
 
   std::set<Right> granted;
   const Object role =
