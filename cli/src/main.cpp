@@ -71,6 +71,19 @@ int run(Arguments arguments) {
           : "unknown command \"" + name + "\". Use status, owners, sidecar or uninstall");
 }
 
+// An argument, or a server that quotes it, can make a name as long as it likes.
+std::string with_long_names_cut(std::string_view message) {
+  constexpr std::size_t kLongestWord = 500;
+  std::string result;
+  while (true) {
+    const std::size_t space = message.find(' ');
+    result += rootward::truncated(message.substr(0, space), kLongestWord);
+    if (space == std::string_view::npos) return result;
+    result += ' ';
+    message.remove_prefix(space + 1);
+  }
+}
+
 }  // namespace
 
 std::string rootward::cli::as_invoked(std::string_view text) {
@@ -94,6 +107,6 @@ int main(int argc, char** argv) try {
   if (!std::cout.flush()) throw std::runtime_error("cannot write to standard output");
   return code;
 } catch (const std::exception& error) {
-  std::cerr << "rootward: " << rootward::printable(error.what()) << '\n';
+  std::cerr << "rootward: " << rootward::printable(with_long_names_cut(error.what())) << '\n';
   return kExitUsage;
 }

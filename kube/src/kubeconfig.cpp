@@ -28,8 +28,14 @@ class Kubeconfig {
     paths_.push_back(path);
     if (documents.empty()) return;
     const Json& file = documents.front();
-    if (!file.is_object() || file["kind"].string_or("Config") != "Config") {
-      refuse_kubeconfig(path, "it is not a kubeconfig, which has clusters, users and contexts");
+    if (!file.is_object()) {
+      refuse_kubeconfig(path,
+                        "it is not a kubeconfig, which is a mapping with clusters, users and "
+                        "contexts. Remove any text above those, such as a // comment");
+    }
+    if (const std::string kind = file["kind"].string_or("Config"); kind != "Config") {
+      refuse_kubeconfig(path, concat("it is not a kubeconfig: its kind is ", in_quotes(kind),
+                                     ", not \"Config\""));
     }
     if (current_context_.empty()) current_context_ = name_in(file["current-context"]);
     for (const std::string section : {"cluster", "user", "context"}) {

@@ -319,8 +319,20 @@ std::string_view slip_near(std::string_view text, int fault_line) {
   return {};
 }
 
+// YAML reads such a line as the start of a long string, and fails only at a later key.
+bool opens_with_prose(std::string_view text) {
+  text = trimmed(text);
+  const std::string_view line = trimmed(text.substr(0, text.find('\n')));
+  return !contains("#-{[\"'%?&!", line.substr(0, 1)) && !contains(line, ": ") &&
+         !contains(line, ":\t") && !line.ends_with(':');
+}
+
 std::string cause_of(const YAML::Exception& failure, std::string_view text) {
   if (const auto slip = slip_near(text, failure.mark.line); !slip.empty()) return std::string(slip);
+  if (failure.msg == YAML::ErrorMsg::MAP_VALUE && opens_with_prose(text)) {
+    return "the first line is not YAML. If it is a title, a shell prompt or a // comment, remove "
+           "it";
+  }
   if (failure.msg == YAML::ErrorMsg::EOF_IN_SCALAR ||
       failure.msg == YAML::ErrorMsg::DOC_IN_SCALAR) {
     return "a quote is never closed; the text may be cut off";

@@ -68,6 +68,15 @@ TEST_F(SavedObjects, LongNamesAreCutInErrors) {
   expect_refusal(named(kinds::kDeployment, name).dump(), "spec is missing");
   expect_refusal(named({"apps/v1", name}, "web").dump(), "no such kind");
   expect_refusal("? " + name + "\n: 1\n? " + name + "\n: 2\n", "has two values");
+  for (Arguments argv : {Arguments{name},
+                         {"status", name + "/web"},
+                         {"status", "-o", name},
+                         {"owners", "pod/" + name}}) {
+    argv.insert(argv.begin(), built_program("rootward"));
+    const RunResult result = run(argv, {.env = {{"KUBECONFIG", cluster.kubeconfig()}}});
+    EXPECT_THAT(result.err, ::testing::HasSubstr("xxx..."));
+    EXPECT_LT(result.err.size(), 2000U) << result.err.substr(0, 100);
+  }
 }
 
 }  // namespace

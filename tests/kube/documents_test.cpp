@@ -156,6 +156,7 @@ TEST(Documents, ErrorsGiveThePlaceAndNoneOfTheText) {
         << broken;
   }
   EXPECT_THAT(read("a:\u00a01\nb: 2\n"), HasSubstr("non-breaking space"));
+  EXPECT_THAT(read("me@box:~$ cat config\na: 1\n"), HasSubstr("the first line is not YAML"));
   EXPECT_THAT(read("```yaml\na: 1\n```\n"), HasSubstr("Markdown fence"));
   EXPECT_THAT(read("a:\n- b: 1\n\tc: 2\n"), HasSubstr("spaces, not tabs"));
   EXPECT_THAT(read("a: 1\nb: c: d\n"), HasSubstr("line 2, column 5"));
