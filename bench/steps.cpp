@@ -83,12 +83,12 @@ BENCHMARK(verdict)->ArgName("pods")->Arg(3)->Arg(500)->Arg(5000);
 void exposition(benchmark::State& state) {
   constexpr int kWorkloads = 5000;
   const rollout::Verdict complete =
-      model::Access::verdict(model::kind_of(Source::Deployment), {}, Scene(3).judge());
+      model::Access::verdict(model::kind_of(Source::Deployment), {}, 1, Scene(3).judge());
   const model::Stamp stamp(std::chrono::system_clock::now());
   std::vector<rollout::Rollout> rollouts;
   for (int i = 0; i < kWorkloads; ++i) {
     const rollout::Verdict judged =
-        model::Access::verdict_like(complete, {concat("team-", i / 100), concat("service-", i)});
+        model::Access::verdict_like(complete, {concat("team-", i / 100), concat("service-", i)}, 1);
     rollouts.push_back(model::Access::rollout(
         {{}, judged, nullptr, {.started = stamp, .completed = stamp}, stamp, 1}));
   }

@@ -16,12 +16,13 @@ rollout::Rollout make_rollout(int number, const std::string& name) {
   const Stamp started(Time(std::chrono::seconds(1'800'000'000 + number)));
   const auto owners = std::make_shared<const std::vector<OwnerReference>>(
       1, OwnerReference{Kind("example.com/v1", "Shop"), name + name, "uid"});
-  return Access::rollout({{},
-                          Access::verdict(kind, {"shop", name}, {.replicas = {number, 1, 2, 3, 4}}),
-                          number % 2 == 0 ? owners : nullptr,
-                          {.started = number % 3 == 0 ? started : Stamp(), .active = true},
-                          started,
-                          1});
+  return Access::rollout(
+      {{},
+       Access::verdict(kind, {"shop", name}, 1, {.replicas = {number, 1, 2, 3, 4}}),
+       number % 2 == 0 ? owners : nullptr,
+       {.started = number % 3 == 0 ? started : Stamp(), .active = true},
+       started,
+       1});
 }
 
 TEST(WorkloadSeries, StreamAsTheLibraryWouldWriteThem) {
