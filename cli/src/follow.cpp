@@ -174,6 +174,7 @@ class Follower {
                    const std::vector<rollout::Rollout>& completed) {
     std::map<std::pair<Kind, Key>, Time> absent;
     const Time now = std::chrono::system_clock::now();
+    const Survey before = std::move(survey_);
     rollouts_ = tracker.rollouts();
     survey_ = survey_rollouts(rollouts_, query_, owners_, [&](const Kind& kind, const Key& key) {
       const Time since = absent_since_.try_emplace({kind, key}, now).first->second;
@@ -186,10 +187,22 @@ class Follower {
       revisions_.apply(completed, rollouts_, survey_);
       owner_pins_.apply(survey_);
     }
+    warn_of_vanished(before);
     old_failures_.update(survey_.verdicts);
     if (Clock::now() >= floors_due_ && !awaited_pods(floors_, survey_.verdicts).empty()) {
       floors_ = autoscaler_floors(client_, query_);
       floors_due_ = Clock::now() + kAutoscalerPoll;
+    }
+  }
+
+  // An operator may rightly replace a workload, so that is no failure.
+  void warn_of_vanished(const Survey& before) {
+    for (const rollout::Verdict& verdict : before.verdicts) {
+      const Identity id = identity(verdict);
+      if (verdict.phase() != Phase::Complete && before.through_owners.contains(id) &&
+          !survey_.through_owners.contains(id)) {
+        warn_once(title(verdict) + " was deleted, or left its owner, before it had completed");
+      }
     }
   }
 

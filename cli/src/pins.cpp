@@ -73,6 +73,8 @@ Identity identity_of(const Object& owner) {
 void RevisionPins::Pin::see(const Verdict& verdict) {
   if (verdict.phase() == Phase::Complete) complete = verdict;
   if (is_stuck(verdict)) complete.reset();
+  had_pods =
+      had_pods || (verdict.reason() != Reason::NotObserved && verdict.progress().created > 0);
   last = verdict;
 }
 
@@ -110,6 +112,10 @@ void RevisionPins::Pin::follow(const Rollout* current) {
   if (!complete && last.replicas().desired > 0 && current->verdict().replicas().desired == 0) {
     return end(Reason::ScaledToZero, "it was scaled to zero");
   }
+  if (had_pods && current->verdict().reason() == Reason::PartitionReached &&
+      current->verdict().replicas().updated == 0) {
+    return end(Reason::RolledBack, "its partition was raised above every Pod");
+  }
   rollout = *current;
   see(current->verdict());
 }
@@ -130,7 +136,6 @@ void RevisionPins::apply(const std::vector<Rollout>& completed,
     const auto found = pins_.find(identity(one.verdict()));
     if (found == pins_.end()) continue;
     Pin& pin = found->second;
-    // Scaling to zero completes a revision too.
     if (!pin.ended && pin.rollout && pin.rollout->uid() == one.uid() &&
         pin.rollout->sequence() == one.sequence() && one.verdict().reason() == Reason::RolledOut) {
       pin.see(one.verdict());

@@ -27,6 +27,7 @@ class RevisionPins {
     std::optional<rollout::Verdict> complete{};  // unless it has failed since
     std::optional<rollout::Rollout> rollout{};   // empty until the tracker has it
     std::optional<std::chrono::steady_clock::time_point> replaced{};
+    bool had_pods = false;
     bool ended = false;  // `last` is final
 
     void see(const rollout::Verdict& verdict);

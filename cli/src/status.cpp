@@ -78,6 +78,12 @@ void add_flags(Flags& flags, Settings& settings) {
       query.namespaces.push_back(ns);
     }
   };
+  const auto read_files = [&](const std::string& paths) {
+    std::error_code ignored;
+    if (std::filesystem::exists(paths, ignored)) return settings.files.push_back(paths);
+    std::istringstream list(paths + ',');  // as kubectl takes several
+    for (std::string path; std::getline(list, path, ',');) settings.files.push_back(path);
+  };
   const auto read_selector = [&](const std::string& text) {
     query.selector = LabelSelector::parse(text);
   };
@@ -102,8 +108,8 @@ void add_flags(Flags& flags, Settings& settings) {
   flags.add("all-namespaces", settings.all_namespaces, "Look in every namespace", {'A'});
   flags.add_reader("selector", read_selector, "Only workloads with these labels",
                    {'l', "SELECTOR"});
-  flags.add("filename", settings.files,
-            "Judge saved JSON or YAML, with no cluster; - is standard input", {'f', "FILE"});
+  flags.add_reader("filename", read_files,
+                   "Judge saved JSON or YAML, with no cluster; - is standard input", {'f', "FILE"});
   flags.add_reader("now", read_now, "The instant at which to judge", {0, "RFC3339", "the present"});
   flags.add_reader("output", read_output, "text or json", {'o', "FORMAT", "text"});
   flags.add("watch", settings.watch, "Follow them until all finish, or one fails", {'w'});

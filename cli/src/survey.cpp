@@ -194,6 +194,11 @@ std::set<std::string> scopes(const Query& query) {
 Survey survey_files(const std::vector<std::string>& paths, const Query& query) {
   std::vector<Snapshot> snapshots(1);
   for (const std::string& path : paths) add_saved_objects(path, snapshots.front());
+  if (snapshots.front().lacks_pages()) {
+    throw Error(ErrorCode::BadInput,
+                "a saved list has metadata.continue, so it is cut off after one page. Save it with "
+                "`kubectl get`, which fetches every page");
+  }
   Survey survey = judge(snapshots, query, [&](const Workload& workload, const Target& target) {
     const Kind* below = &workload.kind();
     for (const OwnerReference& owner : workload.owners()) {
@@ -204,6 +209,13 @@ Survey survey_files(const std::vector<std::string>& paths, const Query& query) {
     return false;
   });
   if (may_leave_kinds_out(query)) warn_of_kinds(snapshots.front().other_kinds(), survey.warnings);
+  for (const std::string& ns : query.namespaces) {
+    const auto is_in_it = [&](const Workload& workload) { return workload.key().ns == ns; };
+    if (query.namespaces.size() > 1 &&
+        std::ranges::none_of(snapshots.front().workloads(), is_in_it)) {
+      survey.warnings.push_back("the input has no workload in namespace " + ns);
+    }
+  }
   return survey;
 }
 

@@ -152,6 +152,7 @@ class Snapshot::Impl {
       }
       const Kind of_items(kind.api_version(), name.substr(0, name.size() - 4));
       add_all(json["items"], of_items, concat(place, place.empty() ? "" : ".", "items"));
+      last_page_of_[name] = json["metadata"]["continue"].string_or("").empty();
       return;
     }
     const Key key{json["metadata"]["namespace"].string_or(""),
@@ -195,7 +196,18 @@ class Snapshot::Impl {
   }
 
   const std::vector<std::string>& warnings() const { return warnings_; }
-  const std::set<std::string>& other_kinds() const { return other_kinds_; }
+
+  std::set<std::string> other_kinds() const {
+    std::set<std::string> kinds = other_kinds_;
+    for (const auto& [controller, kind] : children_) {
+      if (!versions_.contains(controller)) kinds.insert(concat(kind, " without its owner"));
+    }
+    return kinds;
+  }
+
+  bool lacks_pages() const {
+    return std::ranges::any_of(last_page_of_, [](const auto& list) { return !list.second; });
+  }
 
  private:
   using Identity = std::tuple<std::string, std::string_view, std::string>;
@@ -235,7 +247,7 @@ class Snapshot::Impl {
     });
   }
 
-  // Verdicts can do without them, and a diagnosis says why they are missing.
+  // For some kinds they only add detail, and a diagnosis says why that is missing.
   void take_events(const Client& client, const ListOptions& options) try {
     const auto put_note = [&](const Item& item) { put(item, false); };
     rootward::detail::list_items(
@@ -243,6 +255,12 @@ class Snapshot::Impl {
         options);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::Stopped) throw;
+    const auto needs_them = [](const auto& entry) {
+      return detail::traits_of(entry.second.source).refusals_in_events;
+    };
+    if (std::ranges::any_of(workloads_, needs_them)) {
+      warnings_.push_back(concat("rollouts are judged without Events: ", error.what()));
+    }
   }
 
   void put(const Item& item, bool every_replica_set) {
@@ -273,10 +291,13 @@ class Snapshot::Impl {
     const std::string uid = metadata["uid"].string_or("");
     const std::optional<Source> source = detail::source_of(kind);
     if (!uid.empty() && !note_version(concat(ns, '/', uid), metadata)) return;
-    if (const auto controller = controller_in(metadata); controller && source != Source::Pod) {
-      controllers_[uid] = *controller;
+    const std::optional<OwnerReference> controller = controller_in(metadata);
+    if (controller && source != Source::Pod) controllers_[uid] = *controller;
+    if (controller && (source == Source::Pod ||
+                       (source == Source::ReplicaSet && detail::source_of(controller->kind)))) {
+      children_.emplace(detail::Uid::of(concat(ns, '/', controller->uid)), kind.name());
     }
-    const bool bare_pod = source == Source::Pod && !controller_in(metadata);
+    const bool bare_pod = source == Source::Pod && !controller;
     if (bare_pod || (!source && !kind.same_as({"v1", "Node"}))) {
       // Other projects have a StatefulSet too.
       const bool namesake = !bare_pod && detail::source_of({"apps/v1", kind.name()});
@@ -330,7 +351,9 @@ class Snapshot::Impl {
   // From documents.
   std::set<std::pair<Source, std::string>> seen_;
   std::set<std::string> other_kinds_;
-  std::map<std::string, OwnerReference> controllers_;  // by the uid of what they control
+  std::set<std::pair<detail::Uid, std::string>> children_;  // each controller, and a child's kind
+  std::map<std::string, bool> last_page_of_;                // by the kind of the list
+  std::map<std::string, OwnerReference> controllers_;       // by the uid of what they control
   std::map<detail::Uid, std::uint64_t> versions_;
 };
 
@@ -376,8 +399,12 @@ const std::vector<std::string>& Snapshot::warnings() const {
   return impl_->warnings();
 }
 
-const std::set<std::string>& Snapshot::other_kinds() const {
+std::set<std::string> Snapshot::other_kinds() const {
   return impl_->other_kinds();
+}
+
+bool Snapshot::lacks_pages() const {
+  return impl_->lacks_pages();
 }
 
 Verdict assess(const Object& workload, const std::vector<Object>& owned, Time now,

@@ -79,6 +79,10 @@ TEST_F(Evidence, RefusedPodsAreExplainedForEveryKind) {
     EXPECT_THAT(look_later(target, std::chrono::minutes(2)).out, rejected);
     EXPECT_THAT(from_file(target, std::chrono::minutes(2)).out, rejected);
   }
+  account = cluster.service_account(
+      key("deaf"), {.rules = {{{"apps"}, {"*"}, {"list"}}, {{""}, {"pods"}, {"list"}}}});
+  EXPECT_THAT(look({"sts/b"}).err, HasSubstr("judged without Events"));
+  account.reset();
   apply(named(kServiceAccount, "absent"));
   EXPECT_TRUE(ends(start({}), 0, "3 workloads: 3 complete"));
 }

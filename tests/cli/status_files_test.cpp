@@ -205,6 +205,26 @@ TEST(StatusFiles, EveryFormGivesTheCleanFilesVerdict) {
   EXPECT_EQ(status_of(clean.substr(clean.find('\n')), {"-f", first}).out, wanted);
 }
 
+TEST(StatusFiles, WhatIsLeftOutIsNamed) {
+  const std::string good = saved(kDone, "bank");
+  const std::string broken = saved(kBroken);
+  EXPECT_THAT(status_of(good + broken.substr(broken.find('\n'))).err,
+              HasSubstr("not judged: ReplicaSet without its owner."));
+  EXPECT_THAT(status_of(good + kBroken.owned.back().dump()).err,
+              HasSubstr("not judged: Pod without its owner."));
+  EXPECT_THAT(status_of(good, {"-n", "bank,typo"}).err, HasSubstr("no workload in namespace typo"));
+
+  const std::string list = R"({"apiVersion": "v1", "kind": "PodList", "items": [], "metadata": )";
+  const std::string first_page = list + R"({"continue": "more"}})";
+  EXPECT_THAT(refusal(status_of(good + first_page)), HasSubstr("cut off after one page"));
+  EXPECT_EQ(status_of(good + first_page + list + "{}}").exit_code, 0);
+
+  const TempDir folder;
+  const std::string both = folder.write("a", good) + "," + folder.write("b", broken);
+  EXPECT_THAT(status({"-f", both}).out, HasSubstr("2 workloads: 1 complete, 1 failed"));
+  EXPECT_EQ(status({"-f", folder.write("a,b", good)}).exit_code, 0);
+}
+
 TEST(StatusFiles, BadFilesGetTheFileThePlaceAndTheCause) {
   const TempDir folder;
   const std::string head = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\n";

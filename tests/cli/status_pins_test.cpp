@@ -55,6 +55,16 @@ TEST_F(Pinned, AnUndoOfADaemonSetOrStatefulSetIsAFailure) {
   }
 }
 
+TEST_F(Pinned, APartitionThatTakesItsPodsAwayIsARollback) {
+  get_stuck(stateful_set, "sts/web");
+  const Process watch = start_waiting({"sts/web"});
+  client.patch(kinds::kStatefulSet, key("web"),
+               {{"spec", {{"updateStrategy", {{"rollingUpdate", {{"partition", 1}}}}}}}});
+  ASSERT_EVENTUALLY_EQ(get(kinds::kStatefulSet, "web")["status"]["observedGeneration"], 3);
+  client.remove(kinds::kPod, key("web-0"));
+  EXPECT_TRUE(ends(watch, 1, "failed (RolledBack)\n  its partition was raised"));
+}
+
 TEST_F(Pinned, ADeployOverItIsAFailure) {
   get_stuck(deployment, "deploy/web");
   const Process watch = start_waiting({"deploy/web"});
@@ -104,7 +114,10 @@ TEST_F(Pinned, AnOwnerMayRollSeveralTimesButNotChange) {
     apply(owned_by(deployment("web", {.image = image}), owner));
   };
   roll(images::kNeverReady);
+  apply(owned_by(deployment("spare", {.image = images::kNeverReady}), owner));
   const Process patient = start_waiting({"stack/prod"});
+  client.remove(kinds::kDeployment, key("spare"));
+  EXPECT_TRUE(says(patient, "/spare was deleted, or left its owner, before it had completed"));
   roll(images::kHealthy);
   EXPECT_TRUE(ends(patient, 0, "complete (RolledOut)"));
 

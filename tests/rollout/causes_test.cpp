@@ -70,6 +70,39 @@ TEST(Stability, APodWithNoCheckMustStayReady) {
   }
 }
 
+TEST(Stability, OnlyTheMainContainersProbeCounts) {
+  const Json proxy{{"name", "proxy"}, {"readinessProbe", {{"periodSeconds", 1}}}};
+  Scene scene = with_spec(serving(running(5), 5), {});
+  Object& pod = scene.find("web-0");
+  pod.edit("spec").edit("containers").push_back(proxy);
+  EXPECT_EQ(scene.says(6), "Stabilizing");
+  pod.set({"spec", "containers"}, Json::array({proxy, {{"name", "app"}}}));
+  EXPECT_EQ(scene.says(6), "RolledOut");
+  pod.set({"metadata", "annotations", "kubectl.kubernetes.io/default-container"}, "app");
+  EXPECT_EQ(scene.says(6), "Stabilizing");
+}
+
+TEST(Stability, IsNoTimeoutAndCanBeReadFromTheStatus) {
+  const AssessOptions hurried{
+      .limits = {.rollout_timeout = seconds(8)}, .observed_start = at(0), .active = true};
+  EXPECT_EQ(with_spec(serving(running(5), 5), {}).turns(15, hurried), "Stabilizing > RolledOut");
+  Scene podless = serving(running(0), 0).without("Pod");
+  EXPECT_EQ(podless.progressing("True", "NewReplicaSetAvailable")
+                .turns(20, {{.stable_for = seconds(20)}}),
+            "Stabilizing > RolledOut");
+}
+
+TEST(Stability, OnDeleteWaitsForThePodsThatWereReplaced) {
+  for (const char* kind : {"StatefulSet", "DaemonSet"}) {
+    Scene scene = Scene(kind, 2).pod({.old = true});
+    scene.set({"spec", "updateStrategy", "type"}, "OnDelete");
+    EXPECT_EQ(scene.says(1), "Updating") << kind;
+    EXPECT_EQ(Scene(scene).pod({.container = waiting("ErrImagePull", "not found")}).turns(60),
+              "Updating > ImagePullFailed web-1");
+    EXPECT_EQ(scene.pod().says(1), "OnDelete web-0") << kind;
+  }
+}
+
 TEST(Stability, ARunMustClearlyOutlastTheOneBefore) {
   EXPECT_EQ(serving(after(running(20), 1, ended(17, 20)), 20).turns(30), "Stabilizing > RolledOut");
   EXPECT_EQ(serving(after(running(40), 1, ended(0, 40)), 40).turns(120), "Stabilizing > RolledOut");
@@ -80,6 +113,7 @@ TEST(Stability, ARunMustClearlyOutlastTheOneBefore) {
 
 TEST(Stability, CountersThatLagAPodDoNotFinishIt) {
   const auto counted = [](Scene scene) {
+    scene.set({"status", "replicas"}, 1);
     return scene.set({"status", "readyReplicas"}, 1)
         .set({"status", "availableReplicas"}, 1)
         .says(1);
@@ -87,7 +121,7 @@ TEST(Stability, CountersThatLagAPodDoNotFinishIt) {
   EXPECT_EQ(counted(stuck(after(waiting("CrashLoopBackOff"), 1, ended(-3, 0)))), "Stabilizing");
   EXPECT_EQ(counted(with_spec(stuck(waiting("ContainerCreating")), {})), "Stabilizing");
   EXPECT_EQ(counted(stuck(running(0))), "RolledOut");
-  Scene evicted = Scene("ReplicaSet", 1).set({"status", "replicas"}, 1);
+  Scene evicted("ReplicaSet", 1);
   EXPECT_EQ(counted(reject(evicted, 0, "Evicted", "exceeds the total limit")), "Stabilizing");
 }
 
@@ -184,6 +218,41 @@ TEST(Rejections, CountOnlyAPodsOwnFaultOfLate) {
     Scene unlucky("Deployment", 1);
     for (int i = 0; i < 10; ++i) reject(unlucky, i * 10, reason, message);
     EXPECT_EQ(unlucky.says(100), "Scaling") << reason;
+  }
+}
+
+TEST(Advice, NamesAnAbandonedPodThatNeverBecameReady) {
+  Scene scene = Scene("StatefulSet", 1).pod({.old = true, .container = running(0)});
+  EXPECT_EQ(scene.says(100), "Updating");
+  scene.set({"status", "currentRevision"}, "web-first");
+  EXPECT_EQ(scene.turns(60), "Updating > BlockedByOldPod web-0");
+  EXPECT_THAT(advice(scene, 600), HasSubstr("delete pod web-0"));
+}
+
+TEST(Advice, NeverGoesBackToARevisionThatIsBroken) {
+  Scene scene = stuck(crashing(), "Deployment");
+  EXPECT_THAT(advice(scene, 0), HasSubstr("undo deployment/web`"));
+  EXPECT_THAT(advice(Scene(scene).pod({.old = true}), 0), HasSubstr("--to-revision=1`"));
+  EXPECT_THAT(advice(Scene(scene).pod({.old = true, .container = crashing()}), 0),
+              HasSubstr("rollout history"));
+  scene.add_revision("left", 1, 10);
+  EXPECT_THAT(advice(scene, 10), HasSubstr("rollout history"));
+}
+
+TEST(Advice, FitsEachWayThatAPullOrAHookFails) {
+  for (const auto& [message, words] :
+       {std::pair{"429 Too Many Requests", "rate-limited"},
+        std::pair{"write /var/lib: no space left on device", "no room"},
+        std::pair{"error getting credentials: executable file not found", "refuses the node"}}) {
+    EXPECT_THAT(advice(stuck(waiting("ErrImagePull", message)), 240), HasSubstr(words));
+  }
+  for (const Json& hook :
+       {waiting("PostStartHookError", "hunter2"), waiting("PostStartHookError: hunter2")}) {
+    const Verdict verdict = stuck(hook).verdict(300);
+    const Finding found = findings(verdict).at(0);
+    EXPECT_THAT(found.advice(), HasSubstr("postStart hook"));
+    EXPECT_THAT(found.probe_output(), HasSubstr("hunter2"));
+    EXPECT_THAT(verdict.message() + found.state() + found.summary(), Not(HasSubstr("hunter2")));
   }
 }
 

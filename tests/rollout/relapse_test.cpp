@@ -22,6 +22,22 @@ TEST_F(Relapse, ARevisionThatCrashesSoonAfterCompletingHasFailed) {
   EXPECT_EVENTUALLY_EQ(events("RolloutComplete").size(), 2U);
 }
 
+TEST_F(Relapse, ScalingToZeroCompletesNothing) {
+  start();
+  const auto scale = [&](int replicas) {
+    apply(deployment("web", {.image = images::kNeverReady, .replicas = replicas}));
+  };
+  scale(1);
+  await_state("1 PodsNotReady active");
+  scale(0);
+  await_state("1 NoPodsWanted");
+  scale(1);
+  await_state("1 PodsNotReady active");
+  EXPECT_EQ(outcomes(), Lines());
+  release_all();
+  EXPECT_THAT(only("RolloutComplete"), HasSubstr("1 Pod updated and available"));
+}
+
 TEST_F(Relapse, EventsReachTheTrackersVerdicts) {
   start({.limits = {.refusal_grace = std::chrono::seconds(1)}});
   apply(stateful_set("web", {.service_account = "absent"}));
@@ -45,10 +61,13 @@ TEST_F(Relapse, NoTextOfAPodLeavesItsNamespace) {
                  wide));
   apply(
       owned_by(deployment("image", {.image = detail::concat(images::kInvalid, ":hunter2")}), wide));
+  apply(owned_by(
+      deployment("fine").set({"metadata", "annotations", "rootward.io/timeout"}, "hunter2"), wide));
   await_state("1 InvalidImage active", "image");
   ASSERT_THAT(tracked("image").verdict().message(), HasSubstr("hunter2"));
   ASSERT_EVENTUALLY(detail::contains(kubectl({"get", "events"}).out, "failed: hunter2"));
   ASSERT_EVENTUALLY(detail::contains(told_in_default(), "RolloutTimedOut") &&
+                    detail::contains(told_in_default(), "RolloutComplete") &&
                     detail::contains(told_in_default(), "RolloutFailed"));
   stop();
   EXPECT_THAT(told_in_default(),

@@ -22,31 +22,50 @@ std::string command(std::string_view verb, const Workload& workload, std::string
                 workload.key.name, flags, '`');
 }
 
-// A plain undo goes back one step, which may be to another revision that failed.
-std::int64_t last_good_number(const Facts& facts, std::uint64_t last_good) {
-  const auto ready_pods = [&](const Revision& revision) {
-    const RevisionId id{revision.uid, revision.pod_label};
-    std::size_t ready = 0;
-    for (const PodGroup& group : facts.evidence.pods) {
-      for (const Pod& pod : group.pods) {
-        ready += pod.ready && !pod.trouble && id.has(pod, group.owner) ? 1 : 0;
-      }
+struct Health {
+  std::size_t ready = 0;
+  std::size_t troubled = 0;
+
+  bool is_broken() const { return ready == 0 && troubled > 0; }
+};
+
+Health health_of(const Revision& revision, const Facts& facts) {
+  const RevisionId id{revision.uid, revision.pod_label};
+  Health health;
+  for (const PodGroup& group : facts.evidence.pods) {
+    for (const Pod& pod : group.pods) {
+      if (!id.has(pod, group.owner) || pod.terminating) continue;
+      health.troubled += pod.trouble ? 1 : 0;
+      health.ready += pod.ready && !pod.trouble ? 1 : 0;
     }
-    return ready;
-  };
+  }
+  return health;
+}
+
+// A plain undo goes back one step, which may be to another revision that failed.
+std::string undo_command(const Facts& facts, std::uint64_t last_good) {
   // Seen to complete, or recorded so by its controller, or still serving.
   std::tuple<bool, bool, std::size_t, std::int64_t> best;
+  std::pair<std::int64_t, bool> previous;  // its number, and whether it is broken
   for (const Revision& revision : facts.evidence.revisions) {
-    if (facts.revision && revision.uid == facts.revision->uid) continue;
+    if (revision.uid == facts.revision->uid) continue;
+    const Health health = health_of(revision, facts);
+    previous = std::max(previous, std::pair(revision.number, health.is_broken()));
     const bool watched = last_good != 0 && revision.uid.low == last_good;
     const bool recorded =
         facts.traits.has_ordinals && revision.pod_label == facts.workload.current_revision;
-    const std::size_t ready = ready_pods(revision);
-    if (watched || recorded || ready > 0) {
-      best = std::max(best, std::tuple(watched, recorded, ready, revision.number));
+    if (!health.is_broken() && (watched || recorded || health.ready > 0)) {
+      best = std::max(best, std::tuple(watched, recorded, health.ready, revision.number));
     }
   }
-  return std::get<3>(best);
+  if (const std::int64_t number = std::get<3>(best); number > 0) {
+    return command("rollout undo", facts.workload, concat(" --to-revision=", number));
+  }
+  // After a rollback, one step back is the revision that someone has just left.
+  if (previous.second || !facts.revision->newest) {
+    return "choose a revision that worked from " + command("rollout history", facts.workload);
+  }
+  return command("rollout undo", facts.workload);
 }
 
 std::string way_back(const Facts& facts, std::uint64_t last_good) {
@@ -57,9 +76,7 @@ std::string way_back(const Facts& facts, std::uint64_t last_good) {
     return concat(". To go back, revert the change to ", workload.controller->kind.name(), '/',
                   workload.controller->name);
   }
-  const std::int64_t number = last_good_number(facts, last_good);
-  return ". To go back: " +
-         command("rollout undo", workload, number > 0 ? concat(" --to-revision=", number) : "");
+  return ". To go back: " + undo_command(facts, last_good);
 }
 
 void add_container(const Trouble& trouble, const ContainerTrouble& container, const Key& workload,
@@ -92,7 +109,7 @@ FindingData finding_for(const Trouble& trouble, const Facts& facts, std::string_
     return found;
   }
   add_container(trouble, *trouble.container, facts.workload.key, found);
-  if (trouble.role == Holdup::Role::Old && trouble.doomed && !facts.workload.parallel) {
+  if (trouble.blocks) {
     found.advice = concat(
         "Delete the old Pod, which the StatefulSet will not replace while it is broken: `kubectl "
         "-n ",

@@ -22,7 +22,8 @@ std::string tally(const Workload& workload) {
 
 std::string blocked(const Trouble& old) {
   return concat("delete the old Pod ", old.pod->name.view(),
-                ", which cannot run and so blocks the update; ", describe_pod(old));
+                old.doomed ? ", which cannot run" : ", which is not Ready",
+                " and so blocks the update; ", describe_pod(old));
 }
 
 std::string obstacle(const Ruling& ruling, const Facts& facts, const Troubles& troubles) {
@@ -72,7 +73,8 @@ std::string waiting(const Ruling& ruling, const Facts& facts, const Troubles& tr
   if (const Trouble* holdup = holdup_to_show(troubles)) {
     return concat(text, "; ", describe_pod(*holdup));
   }
-  if (ruling.reason != Reason::Stabilizing) return text;
+  if (!troubles.settling || (ruling.reason != Reason::Stabilizing && !workload.on_delete))
+    return text;
   return concat(text, "; each must stay Ready for ", format_duration(troubles.stable_for),
                 troubles.limits.stable_for ? "" : ", since no probe checks it");
 }
@@ -92,7 +94,8 @@ std::string headline(const Ruling& ruling, const Facts& facts, const Troubles& t
     case Reason::RolledOut:
       return concat(count_of(workload.wanted, "Pod"), " updated and available");
     case Reason::NoPodsWanted:
-      return "no Pods are wanted";
+      return concat(workload.source == Source::DaemonSet ? "it fits no node, so " : "",
+                    "no Pods are wanted");
     case Reason::CreateRejected:
     case Reason::CreateBlocked:
       return describe_refusal(facts);

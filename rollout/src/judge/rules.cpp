@@ -1,4 +1,6 @@
 // The ordered rules of docs/verdicts.md.
+#include <functional>
+
 #include "causes/reasons.hpp"
 #include "causes/signs.hpp"
 #include "judge/ruling.hpp"
@@ -6,16 +8,9 @@
 namespace rootward::rollout::detail {
 namespace {
 
-std::vector<const Trouble*> doomed(const Troubles& troubles, Holdup::Role role) {
-  std::vector<const Trouble*> found;
-  for (const Trouble& one : troubles.pods) {
-    if (one.doomed && one.role == role) found.push_back(&one);
-  }
-  return found;
-}
-
 std::optional<Ruling> failure_of_pods(const Facts& facts, const Troubles& troubles) {
-  std::vector<const Trouble*> pods = doomed(troubles, Holdup::Role::Current);
+  std::vector<const Trouble*> pods = troubles.all(
+      [](const Trouble& one) { return one.doomed && one.role == Holdup::Role::Current; });
   if (!pods.empty() &&
       (std::ssize(pods) == facts.live_current || facts.traits.pods_have_identity)) {
     const Reason reason = failure_for(meaning_of(pods.front()->sign).cause);
@@ -41,9 +36,17 @@ Ruling finish(const Facts& facts, const Limits& limits, Clock& clock) {
   return {facts.workload.wanted == 0 ? Reason::NoPodsWanted : Reason::RolledOut};
 }
 
+// Someone has deleted a Pod, and its successor has yet to prove itself.
+bool is_replacing_pods(const Facts& facts, const Troubles& troubles) {
+  const auto is_old = [](const Trouble& one) { return one.role == Holdup::Role::Old; };
+  const bool lacks_pods = facts.pods_known && facts.live < facts.workload.wanted;
+  return troubles.in_doubt || troubles.first(std::not_fn(is_old)) != nullptr ||
+         (lacks_pods && troubles.pods.empty());
+}
+
 Ruling progress(const Facts& facts, const Troubles& troubles) {
   if (facts.refusal) return {Reason::CreateBlocked};
-  if (auto old = blocking_old_pods(facts, troubles); !old.empty()) {
+  if (auto old = troubles.all(std::mem_fn(&Trouble::blocks)); !old.empty()) {
     return {.reason = Reason::BlockedByOldPod, .culprits = std::move(old)};
   }
   if (facts.has_live_old()) return {Reason::Updating};
@@ -53,11 +56,6 @@ Ruling progress(const Facts& facts, const Troubles& troubles) {
 }
 
 }  // namespace
-
-std::vector<const Trouble*> blocking_old_pods(const Facts& facts, const Troubles& troubles) {
-  if (facts.workload.parallel) return {};
-  return doomed(troubles, Holdup::Role::Old);
-}
 
 Ruling rule_unheard(Reason reason, Duration limit, const AssessOptions& options, Clock& clock) {
   if (!clock.elapsed(options.observed_start, limit)) return {reason};
@@ -81,7 +79,9 @@ Ruling apply_rules(const Facts& facts, const Troubles& troubles, const AssessOpt
     if (is_refused_for_good(facts, options, clock)) return {Reason::CreateRejected};
     if (workload.paused) return {Reason::DeploymentPaused};
     if (at_its_goal && !troubles.in_doubt) return {Reason::PartitionReached};
-    if (workload.on_delete && facts.has_live_old()) return {Reason::OnDelete};
+    if (workload.on_delete && facts.has_live_old() && !is_replacing_pods(facts, troubles)) {
+      return {Reason::OnDelete};
+    }
   }
   if (auto timeout = find_timeout(facts, troubles, options, observed, clock)) {
     return std::move(*timeout);

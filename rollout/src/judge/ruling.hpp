@@ -14,9 +14,6 @@ struct Ruling {
   Duration limit{};                        // of the clock that ran out
 };
 
-// The old Pods that an ordered controller will not replace until they are Ready, and never will be.
-std::vector<const Trouble*> blocking_old_pods(const Facts& facts, const Troubles& troubles);
-
 // A workload that is absent or unobserved: only a watcher's clock can run out.
 Ruling rule_unheard(Reason reason, Duration limit, const AssessOptions& options, Clock& clock);
 Ruling apply_rules(const Facts& facts, const Troubles& troubles, const AssessOptions& options,

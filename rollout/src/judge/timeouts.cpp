@@ -1,4 +1,6 @@
 // The clocks that can run out on a rollout, and what was then in its way.
+#include <functional>
+
 #include "causes/signs.hpp"
 #include "judge/ruling.hpp"
 
@@ -24,6 +26,7 @@ class Timeouts {
         clock_(clock) {}
 
   std::optional<Ruling> find() {
+    if (is_only_settling()) return {};
     const Duration deadline = std::chrono::seconds(workload_.progress_deadline_seconds);
     if (facts_.deadline_exceeded() && !is_excused(deadline)) {
       return timed_out(Reason::ProgressDeadlineExceeded, deadline);
@@ -50,12 +53,15 @@ class Timeouts {
   }
 
  private:
-  // It has not stalled while it only waits out a time that it was given.
+  // The Pods have done their part, and only our own wait is left.
+  bool is_only_settling() const {
+    return troubles_.settling && troubles_.pods.empty() && troubles_.rejections.pods.empty() &&
+           (facts_.finished() || facts_.partition_reached());
+  }
+
+  // It has not stalled while it waits out a time that it was given.
   bool is_excused(Duration limit) {
-    const bool only_settling = troubles_.settling && troubles_.pods.empty() &&
-                               troubles_.rejections.pods.empty() &&
-                               (facts_.finished() || facts_.partition_reached());
-    return only_settling || troubles_.first([](const Trouble& one) { return one.excused; }) ||
+    return troubles_.first([](const Trouble& one) { return one.excused; }) != nullptr ||
            clock_.within(observed_.starting, std::min(limit, kTimeToBecomeReady));
   }
 
@@ -96,10 +102,11 @@ class Timeouts {
   }
 
   Ruling timed_out(Reason reason, Duration limit) const {
-    Ruling found{reason, Cause::BlockedByOldPod, blocking_old_pods(facts_, troubles_), limit};
+    Ruling found{reason, Cause::BlockedByOldPod, troubles_.all(std::mem_fn(&Trouble::blocks)),
+                 limit};
     const bool blocked = !found.culprits.empty();
     for (const Trouble& one : troubles_.pods) {
-      if (!blocked || !one.doomed || one.role != Holdup::Role::Old) found.culprits.push_back(&one);
+      if (!one.blocks) found.culprits.push_back(&one);
     }
     if (facts_.refusal) {
       found.cause = facts_.refusal->over_quota ? Cause::QuotaExceeded : Cause::CreateRefused;

@@ -8,6 +8,17 @@ namespace {
 // With no probe, a container is Ready from its first instant, whatever follows.
 constexpr Duration kStableForWithoutProbe = std::chrono::seconds(10);
 
+constexpr Duration kPatienceWithAbandonedPod = std::chrono::minutes(1);
+
+// An ordered StatefulSet replaces no Pod until all are Ready, even one from a revision that was
+// given up because it never worked.
+bool blocks(const Symptom& old, const Facts& facts, Clock& clock) {
+  if (facts.workload.parallel) return false;
+  const bool abandoned = old.pod->revision != facts.workload.current_revision;
+  return old.doomed || (abandoned && !old.excused && !facts.workload.on_delete &&
+                        clock.elapsed(old.since, kPatienceWithAbandonedPod));
+}
+
 Limits with_annotations(Limits limits, const Workload& workload) {
   if (!workload.own_limits) return limits;
   const OwnLimits& own = *workload.own_limits;
@@ -32,7 +43,7 @@ Troubles::Troubles(const Facts& facts, const AssessOptions& options, const Obser
     if (symptom.sign == Sign::None) {
       last_ready = std::max(last_ready, pod->ready_changed);
     } else {
-      pods.push_back({symptom, role});
+      pods.push_back({symptom, role, role == Holdup::Role::Old && blocks(symptom, facts, clock)});
     }
   }
   std::sort(pods.begin(), pods.end(),
@@ -42,6 +53,11 @@ Troubles::Troubles(const Facts& facts, const AssessOptions& options, const Obser
     const bool checked = pod->probed || facts.workload.min_ready_seconds > 0;
     stable_for = limits.stable_for.value_or(checked ? Duration() : kStableForWithoutProbe);
     settling = stable_for > Duration() && clock.within(pod->steady_since, stable_for);
+  } else if (!facts.pods_known && facts.workload.wanted > 0 && limits.stable_for) {
+    stable_for = *limits.stable_for;
+    settling =
+        stable_for > Duration() &&
+        clock.within(std::max(facts.workload.progressing_updated, observed.unfinished), stable_for);
   }
 
   // The counters can be a step ahead of a Pod that comes and goes, or behind it.

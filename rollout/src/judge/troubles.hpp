@@ -12,6 +12,7 @@ namespace rootward::rollout::detail {
 
 struct Trouble : Symptom {
   Holdup::Role role = Holdup::Role::Current;
+  bool blocks = false;  // an old Pod that its controller waits for in vain
 };
 
 struct Troubles {
@@ -30,6 +31,15 @@ struct Troubles {
   const Trouble* first(const Test& test) const {
     const auto found = std::find_if(pods.begin(), pods.end(), test);
     return found == pods.end() ? nullptr : &*found;
+  }
+
+  template <class Test>
+  std::vector<const Trouble*> all(const Test& test) const {
+    std::vector<const Trouble*> found;
+    for (const Trouble& one : pods) {
+      if (test(one)) found.push_back(&one);
+    }
+    return found;
   }
 };
 

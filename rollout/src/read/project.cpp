@@ -308,6 +308,7 @@ void Metadata::annotation(std::string_view key, std::string_view value) {
   if (key == "rootward.io/rollout-timeout") rollout_timeout = value;
   if (key == "rootward.io/stable-for") stable_for = value;
   if (key == "rootward.io/crash-loop-grace") crash_loop_grace = value;
+  if (key == "kubectl.kubernetes.io/default-container") default_container = value;
   if (key == "deployment.kubernetes.io/revision") revision_number = number_in(value);
   if (key == "deprecated.daemonset.template.generation") template_generation = number_in(value);
 }

@@ -92,16 +92,20 @@ Duration back_off_of(const ContainerStatus& status) {
 }
 
 void read_waiting(const Detail& waiting, ContainerTrouble& trouble) {
-  trouble.reason = kept(waiting.reason);
-  trouble.sign = sign_of_waiting(waiting.reason, waiting.message);
-  trouble.bare_back_off = waiting.reason == "ImagePullBackOff" && trouble.sign == Sign::PullError &&
+  // Some kubelets put a whole error where its reason belongs.
+  const std::size_t colon = std::min(waiting.reason.find(':'), waiting.reason.size());
+  const std::string reason = waiting.reason.substr(0, colon);
+  trouble.sign = sign_of_waiting(reason, waiting.message);
+  trouble.bare_back_off = reason == "ImagePullBackOff" && trouble.sign == Sign::PullError &&
                           !rootward::detail::contains(waiting.message, "\": ");
-  (waiting.reason == "PostStartHookError" ? trouble.hook_output : trouble.message) =
-      kept(waiting.message);
+  const bool hook = trouble.sign == Sign::PostStartHook;
+  trouble.reason = kept(hook ? reason : waiting.reason);
+  (hook ? trouble.hook_output : trouble.message) =
+      kept(hook ? waiting.reason.substr(colon) + waiting.message : waiting.message);
   if (!trouble.last_run) return;
-  if (waiting.reason == "PostStartHookError") trouble.last_run->sign = Sign::PostStartHook;
+  if (hook) trouble.last_run->sign = Sign::PostStartHook;
   // It alternates with CrashLoopBackOff, and the run says the same.
-  if (waiting.reason == "RunContainerError") trouble.sign = Sign::Waiting;
+  if (reason == "RunContainerError") trouble.sign = Sign::Waiting;
 }
 
 }  // namespace

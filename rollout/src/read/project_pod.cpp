@@ -40,11 +40,13 @@ Stamp steady_since(const PodRecord& pod, Stamp ready_changed) {
   return std::any_of(pod.containers.begin(), pod.containers.end(), served_long) ? Stamp() : since;
 }
 
-// Without its spec, as in a trimmed file, nothing says that it lacks a probe.
-bool is_probed(const PodSpec& spec) {
-  const auto probed = [](const ContainerSpec& one) { return one.readiness || one.startup; };
-  return spec.containers.empty() ||
-         std::any_of(spec.containers.begin(), spec.containers.end(), probed);
+// The probe of a proxy that was injected says nothing of the program beside it.
+bool is_probed(const PodRecord& pod) {
+  const std::vector<ContainerSpec>& all = pod.spec.containers;
+  if (all.empty()) return true;  // in a trimmed file, nothing says that it lacks a probe
+  const auto named = std::ranges::find(all, pod.meta.default_container, &ContainerSpec::name);
+  const ContainerSpec& main = named != all.end() ? *named : all.front();
+  return main.readiness || main.startup;
 }
 
 Stamp last_transition(const PodRecord& pod) {
@@ -176,7 +178,7 @@ Projection project_pod(const Item& item) {
       .ready_changed = ready_changed ? ready_changed : Stamp(meta.created),
       .deletion = Stamp(meta.deletion.value_or(Time())),
       .template_generation = counter(meta.template_generation),
-      .probed = is_probed(record.spec),
+      .probed = is_probed(record),
       .ready = ready && ready->status == "True",
       .terminating = meta.deletion.has_value(),
       .ended = record.phase == "Failed" || record.phase == "Succeeded",

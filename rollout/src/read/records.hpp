@@ -44,6 +44,7 @@ struct Metadata {
   std::uint64_t revision_label = 0;
   std::int64_t revision_number = 0;
   std::int64_t template_generation = 0;
+  std::string default_container;
   std::optional<std::string> timeout;
   std::optional<std::string> health_check_timeout;
   std::optional<std::string> rollout_timeout;

@@ -114,7 +114,7 @@ Event Storyteller::completion(const Rollout& rollout, std::optional<Duration> du
                             duration ? " after " + format_duration(rounded(*duration)) : "", ": ",
                             rollout.verdict().message()));
   done.essential = true;
-  return done;
+  return judgement_of(rollout.verdict()).ignores_annotation ? quoting(done, rollout) : done;
 }
 
 void Storyteller::add_progress(const Rollout& rollout, Memory& memory,
@@ -152,6 +152,7 @@ void Storyteller::add_progress(const Rollout& rollout, Memory& memory,
     events.back() = quoting(std::move(events.back()), rollout);
   } else if (verdict.reason() == Reason::DeploymentPaused) {
     add(created, "6-paused", verdict.message());
+    events.back() = quoting(std::move(events.back()), rollout);
   }
 }
 

@@ -118,6 +118,14 @@ Step History::advance(const Evidence& evidence, Time now, const Limits& limits) 
 
 void History::note_completion(Step& step, Time now) {
   const Judgement& judgement = step.judgement;
+  // Taking its Pods away does not show that a revision works.
+  const bool podless = judgement.replicas.desired == 0;
+  wanted_pods_ = wanted_pods_ || !podless;
+  if (suspended_ && !podless) story_.active = std::exchange(suspended_, false);
+  if (judgement.reason == Reason::NoPodsWanted && wanted_pods_) {
+    suspended_ = std::exchange(story_.active, false) || suspended_;
+    return;
+  }
   if (judgement.phase == Phase::Complete) {
     crashed_early_ = false;
     if (!std::exchange(story_.active, false)) return;
@@ -140,7 +148,7 @@ void History::shift(Duration step) {
   highs_.reached += step;
   if (observed_start_) *observed_start_ += step;
   if (began_) *began_ += step;
-  for (Stamp* stamp : {&starting_, &fault_began_}) {
+  for (Stamp* stamp : {&starting_, &fault_began_, &unfinished_}) {
     if (*stamp) *stamp = Stamp(stamp->time() + step);
   }
 }
@@ -156,6 +164,8 @@ void History::start_revision(const Workload& workload, Time now) {
             .sequence = static_cast<std::uint16_t>(story_.sequence + 1),
             .active = true};
   crashed_early_ = false;
+  wanted_pods_ = false;
+  suspended_ = false;
   observed_start_ = now;
   began_ = now;
   highs_ = {};
@@ -180,11 +190,12 @@ std::optional<Time> History::inherited_refusal_ends(const Workload& workload, Ti
 
 Judgement History::judge_with_clocks(const Evidence& evidence, Time now, const Limits& limits) {
   if (was_starting_) starting_ = Stamp(now);
+  if (was_unfinished_) unfinished_ = Stamp(now);
   if (was_faultless_) fault_began_ = Stamp(now);
   const auto with_start = [&](std::optional<Time> start) {
     return judge(evidence, now,
                  {.limits = limits, .observed_start = start, .active = story_.active},
-                 {highs_.reached, starting_, fault_began_, last_good_});
+                 {highs_.reached, starting_, fault_began_, last_good_, unfinished_});
   };
   // The controller gets its full time for each generation. Otherwise, scaling in the middle of a
   // long rollout would time it out for a moment.
@@ -196,6 +207,7 @@ Judgement History::judge_with_clocks(const Evidence& evidence, Time now, const L
   }
   at_rest_ = at_rest(judgement.phase);
   was_starting_ = judgement.starting;
+  was_unfinished_ = !at_rest_ && judgement.reason != Reason::Stabilizing;
   // Pods that come into sight, as after a rollback, may have had their faults for long.
   was_faultless_ = !judgement.pod_fault && !evidence.gaps.pods && judgement.progress.created > 0;
   return judgement;

@@ -63,8 +63,11 @@ class Snapshot {
                  const AssessOptions& options = {}) const;
   // The lists that were refused, each with the RBAC rule to add.
   const std::vector<std::string>& warnings() const;
-  // The kinds of the added objects that are neither workloads nor evidence about one, such as Job.
-  const std::set<std::string>& other_kinds() const;
+  // The kinds of the added objects that are neither workloads nor evidence about one, such as Job
+  // or "Pod without its owner".
+  std::set<std::string> other_kinds() const;
+  // Whether an added list was one page of several, and its last has not been added.
+  bool lacks_pages() const;
 
  private:
   class Impl;

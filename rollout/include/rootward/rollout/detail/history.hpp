@@ -98,11 +98,15 @@ class History {
   std::uint64_t last_good_ = 0;
   Stamp starting_;
   Stamp fault_began_;
+  Stamp unfinished_;
   bool at_rest_ = false;
   // As of the last verdict.
   bool was_starting_ = false;
   bool was_faultless_ = false;
+  bool was_unfinished_ = false;
   bool crashed_early_ = false;  // within minutes of completing
+  bool wanted_pods_ = false;    // at some time in this rollout
+  bool suspended_ = false;      // scaled to zero before it had completed
 };
 
 }  // namespace rootward::rollout::detail

@@ -42,6 +42,7 @@ struct Observed {
   Stamp starting{};             // when a container was last inside its startup probe's budget
   Stamp fault_began{};          // when the Pods were last free of faults
   std::uint64_t last_good = 0;  // the low half of the uid of the last revision that completed
+  Stamp unfinished{};           // when the counters last fell short
 };
 
 // What tells a revision's Pods from the others.

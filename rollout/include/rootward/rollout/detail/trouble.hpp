@@ -22,6 +22,8 @@ enum class Sign : std::uint8_t {
   MissingImage,
   PullDenied,
   RegistryUnavailable,
+  RateLimited,
+  NodeDiskFull,
   UnreadableImage,
   PullError,
   BadConfig,
