@@ -23,7 +23,8 @@ OTHER_PROGRAM = re.compile(r"(?<![\w-])(kubectl|KUBECTL|helm|kustomize|cmake|cte
 # Other programs' flags that a page names with no command before them.
 OTHER_FLAGS = {"docs/coming-from.md": {"--revision", "--global-timeout", "--namespaces"},
                "docs/install.md": {"--component", "-D"}, "docs/performance.md": {"--peer"},
-               "docs/sdk.md": {"--cascade"}, "docs/testing.md": {"--dry-run"}}
+               "docs/alerts.md": {"--web"}, "docs/sdk.md": {"--cascade"},
+               "docs/testing.md": {"--dry-run"}}
 
 
 def files():
