@@ -138,5 +138,19 @@ TEST_F(KindCacheTest, AListWinsEvenWithLowerVersionsAndSweepsOnlyItsNamespace) {
   EXPECT_THAT(cache.keys(0), ElementsAre(Key{"b", "x"}));
 }
 
+TEST(KindCache, AfterARefusalAReaderIsToldOnlyOnceItCanRead) {
+  std::vector<bool> readable;
+  KindCache cache(
+      {}, [](const Object&) { return std::make_shared<const Entry>(Entry{.readers = 1}); },
+      [&](std::size_t, const Key&, const EntryPtr&, const EntryPtr&) {
+        readable.push_back(!cache.gap(""));
+      });
+  cache.failed(0, Error(ErrorCode::Forbidden, "no right", 403));
+  cache.list_started(0);
+  cache.put(0, Object({{"metadata", {{"name", "x"}}}}));
+  cache.list_finished(0, "1");
+  EXPECT_THAT(readable, ElementsAre(true));
+}
+
 }  // namespace
 }  // namespace rootward::detail

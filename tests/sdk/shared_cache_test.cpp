@@ -212,5 +212,25 @@ TEST_F(OneCache, AWatchReportsDeletionsThatTheServerNoLongerRemembers) {
   EXPECT_EQ(seen["-stays" + uids["stays"]], 0);
 }
 
+TEST_F(OneCache, ObjectsGoWithAKindThatIsUninstalledDuringAnOutage) {
+  const Kind kind("tests.rootward.io/v1", "Mayfly");
+  const Object definition(crd(kind));
+  cluster.apply_object(definition);
+  apply(named(kind, "m"));
+  Relay relay(cluster);
+  OperatorOptions relayed = options();
+  relayed.connection = {.kubeconfig = relay.kubeconfig(), .timeout = 2s};
+  const Running app(relayed, [&](Operator& op) {
+    op.reconcile(kind, [](const Object&, Context&) { return Next::on_change(); },
+                 {.on_removed = [&](const Object& last) { seen.add(last.name()); }});
+  });
+  ASSERT_EVENTUALLY(app.reconciles() > 0);
+  relay.cut();
+  client.remove(definition.kind(), definition.key());
+  ASSERT_EVENTUALLY(!client.get(definition.kind(), definition.key()));
+  relay.reconnect();
+  EXPECT_EVENTUALLY_EQ(seen["m"], 1);
+}
+
 }  // namespace
 }  // namespace rootward::testing

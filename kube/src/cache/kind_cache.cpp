@@ -64,6 +64,11 @@ void KindCache::list_started(std::size_t feed) {
   feeds_[feed].listed_version.clear();
 }
 
+// Readers are at work by then, and are told only at its end: until that, they would find the gap.
+bool KindCache::is_first_list_after_refusal(const Feed& feed) {
+  return feed.gap && feed.refusal;
+}
+
 void KindCache::list_finished(std::size_t feed, const std::string& version) {
   std::vector<Change> changes;
   {
@@ -73,6 +78,12 @@ void KindCache::list_finished(std::size_t feed, const std::string& version) {
       if (feed_of(key.ns) == feed && slot.listing != feeds_[feed].listing) gone.push_back(key);
     }
     for (const Key& key : gone) changes.push_back(accept(key, version, nullptr, {}));
+    if (is_first_list_after_refusal(feeds_[feed])) {
+      for (const auto& [key, slot] : slots_) {
+        if (feed_of(key.ns) != feed || !slot.entry) continue;
+        changes.push_back({key, slot.entry->version, nullptr, slot.entry, slot.entry->readers});
+      }
+    }
     feeds_[feed].listed_version = version;
     feeds_[feed].gap.reset();
   }
@@ -104,6 +115,7 @@ void KindCache::deliver(std::size_t feed, const Key& key, const std::string& ver
   if (feed_of(key.ns) != feed) return;
   std::unique_lock lock(mutex_);
   const Change change = accept(key, version, entry, uid);
+  if (is_first_list_after_refusal(feeds_[feed])) return;
   lock.unlock();
   announce(change);
 }

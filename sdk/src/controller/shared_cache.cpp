@@ -1,6 +1,7 @@
 #include "shared_cache.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "rootward/kube/detail/client_hooks.hpp"
 #include "rootward/kube/detail/strings.hpp"
@@ -84,15 +85,18 @@ void SharedCache::make_cache(Source& source) {
 void SharedCache::watch(Source& source) {
   KindCache& cache = *source.cache;
   for (std::size_t feed = 0; feed < cache.feeds().size(); ++feed) {
+    // A kind that is no longer served ends with an empty list, which has no version.
+    const auto listed = std::make_shared<std::string>();
     WatchHandlers handlers{
         .list_started = [&cache, feed] { cache.list_started(feed); },
         .put = [&cache, feed](const Item& item) { cache.put(feed, item.object()); },
         .erase = [&cache, feed](
                      const Item& item) { cache.erase(feed, item.key(), item.resource_version()); },
+        .list_finished = [&cache, feed,
+                          listed] { cache.list_finished(feed, std::exchange(*listed, {})); },
         .failed = [&cache, feed](const Error& error) { cache.failed(feed, error); },
         .watching = [&cache, feed] { cache.watching(feed); },
-        .list_version = [&cache,
-                         feed](const std::string& version) { cache.list_finished(feed, version); }};
+        .list_version = [listed](const std::string& version) { *listed = version; }};
     watches_.emplace_back(source.kind, Watch(client_, source.kind, std::move(handlers),
                                              {.ns = cache.feeds()[feed],
                                               .label_selector = selector_of(source.readers),

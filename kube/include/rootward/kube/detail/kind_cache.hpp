@@ -112,6 +112,7 @@ class KindCache {
     std::vector<Change> meanwhile{};
   };
 
+  static bool is_first_list_after_refusal(const Feed& feed);
   static bool made_by(const Writer& writer, const std::string& version, const Change& change);
   std::optional<std::size_t> feed_of(std::string_view ns) const;
   void deliver(std::size_t feed, const Key& key, const std::string& version, const EntryPtr& entry,
