@@ -8,6 +8,6 @@ rootward_library(ownerref
   src/pod_selector.cpp
   src/selector_check.cpp
   src/upkeep.cpp
-  src/walk.cpp
+  src/walk.cpp src/webhook_entries.cpp
 )
 target_link_libraries(rootward_ownerref PUBLIC rootward::kube)

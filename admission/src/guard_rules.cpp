@@ -28,10 +28,10 @@ constexpr std::array<std::string_view, 7> kControllerAccounts{
 std::string progress(const Obstacle& obstacle) {
   if (obstacle.starting) return "is starting a rollout that was admitted a moment ago";
   const rollout::Verdict& verdict = obstacle.rollout.verdict();
-  const rollout::Replicas& replicas = verdict.replicas();
+  const rollout::Progress& pods = verdict.progress();
   return concat(is_broken(verdict.phase()) ? "has a broken rollout (" : "is rolling out (",
-                to_string(verdict.reason()), ": ", replicas.updated, " of ", replicas.desired,
-                " Pods updated, ", replicas.ready, " ready)");
+                to_string(verdict.reason()), ": ", pods.created, " of ", verdict.replicas().desired,
+                " Pods updated, ", pods.ready, " of them ready)");
 }
 
 }  // namespace

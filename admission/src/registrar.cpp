@@ -284,7 +284,18 @@ Json Registrar::entries(const Kind& kind, const Json& live) {
   for (const Hook& hook : hooks_) {
     if (static_cast<bool>(hook.mutator) == (kind == kMutatingKind)) add_hook(webhooks, hook, live);
   }
-  keep_exclusions(webhooks, live, installation_);
+  // Not a problem of the pass: on some platforms they are there for good.
+  Exclusions kept = keep_exclusions(webhooks, live, installation_);
+  Exclusions& known = exclusions_[kind.name()];
+  for (const auto& [expression, writer] : kept) {
+    if (known.contains(expression)) continue;
+    log::warning(concat(writer, " added ", printable(expression), " to a namespaceSelector of ",
+                        kind.name(), ' ', installation_.key(kind).name,
+                        ". It is kept, so the webhook is not called for the namespaces that it "
+                        "excludes. Remove it if they should be checked"),
+                 {{"for", "webhooks"}});
+  }
+  known = std::move(kept);
   return webhooks;
 }
 

@@ -76,7 +76,8 @@ class Registrar {
   certificates::Source certificate_;
   Upgrade upgrade_;
   Reachability reachability_;
-  std::set<std::string> registered_paths_;  // that we have seen in a configuration
+  std::set<std::string> registered_paths_;        // that we have seen in a configuration
+  std::map<std::string, Exclusions> exclusions_;  // last kept, by the configuration's kind
   std::optional<bool> checkable_;  // the check's entry is in place; empty while an upgrade holds it
   bool whole_ = true;              // this pass has left no webhook out
   OwnedObject service_;

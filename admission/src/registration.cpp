@@ -89,6 +89,31 @@ bool is_exclusion(const Json& requirement) {
          (requirement["operator"] == "DoesNotExist" && requirement["key"] != kNamespaceLabel);
 }
 
+// Whether it excludes a namespace that `ours` asks for by name. Platforms guard kube-system, and
+// would fight for it.
+bool contradicts(const Json& requirement, const Json& ours) {
+  if (requirement["key"] != kNamespaceLabel) return false;
+  return std::ranges::any_of(ours.items(), [&](const Json& own) {
+    return own["operator"] == "In" &&
+           std::ranges::any_of(requirement["values"].items(), [&](const Json& ns) {
+             return ns != "kube-system" && std::ranges::count(own["values"].items(), ns) != 0;
+           });
+  });
+}
+
+// The server records a selector's writers, but not each expression's.
+std::string selector_writer(const Json& configuration, const Json& entry) {
+  const std::string item = "k:" + Json{{"name", entry["name"]}}.dump();
+  std::vector<std::string> writers;
+  for (const Json& record : configuration["metadata"]["managedFields"].items()) {
+    if (record["manager"] != "rootward" &&
+        record["fieldsV1"]["f:webhooks"][item].contains("f:namespaceSelector")) {
+      writers.push_back(rootward::detail::in_quotes(record["manager"].string_or("")));
+    }
+  }
+  return writers.empty() ? "another writer" : rootward::detail::join(writers, " or ");
+}
+
 }  // namespace
 
 Key Installation::key(const Kind& kind) const {
@@ -180,7 +205,9 @@ bool calls(const Json& configuration, const std::string& path) {
   });
 }
 
-void keep_exclusions(Json& webhooks, const Json& configuration, const Installation& installation) {
+Exclusions keep_exclusions(Json& webhooks, const Json& configuration,
+                           const Installation& installation) {
+  Exclusions kept;
   const Json own_exclusion = namespace_selector("NotIn", spared_namespaces(installation));
   const auto& stored = configuration["webhooks"].items();
   for (std::size_t i = 0; i < webhooks.size(); ++i) {
@@ -188,16 +215,22 @@ void keep_exclusions(Json& webhooks, const Json& configuration, const Installati
         stored, [&](const Json& entry) { return entry["name"] == webhooks[i]["name"]; });
     if (live == stored.end()) continue;
     // In the stored order, since the writer may compare them in order too.
-    std::vector<Json> missing = webhooks[i]["namespaceSelector"]["matchExpressions"].items();
+    const Json ours = webhooks[i]["namespaceSelector"]["matchExpressions"];
+    std::vector<Json> missing = ours.items();
     Json merged = Json::array();
     for (const Json& requirement : (*live)["namespaceSelector"]["matchExpressions"].items()) {
       const bool wanted = std::erase(missing, requirement) != 0;
       const bool once_ours = requirement == own_exclusion["matchExpressions"][0];
-      if (wanted || (is_exclusion(requirement) && !once_ours)) merged.push_back(requirement);
+      if (!wanted) {
+        if (once_ours || !is_exclusion(requirement) || contradicts(requirement, ours)) continue;
+        kept.emplace(requirement.dump(), selector_writer(configuration, *live));
+      }
+      merged.push_back(requirement);
     }
     for (Json& requirement : missing) merged.push_back(std::move(requirement));
     if (!merged.empty()) webhooks.edit(i).set({"namespaceSelector", "matchExpressions"}, merged);
   }
+  return kept;
 }
 
 Json bundle_patch(const Object& configuration, const std::string& bundle) {

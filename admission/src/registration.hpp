@@ -2,6 +2,7 @@
 // Clusters and RBAC rules hold these names, so they must never change.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -51,9 +52,12 @@ std::vector<Json> entries_of(const Json& configuration, const Hook& hook,
 // Whether any entry calls exactly this path.
 bool calls(const Json& configuration, const std::string& path);
 
+using Exclusions = std::map<std::string, std::string>;  // each expression, and who wrote it
+
 // Keeps the namespaces that others have excluded from the entries of `configuration`, as AKS does.
 // A selector is written whole, so applying ours alone would start a fight.
-void keep_exclusions(Json& webhooks, const Json& configuration, const Installation& installation);
+Exclusions keep_exclusions(Json& webhooks, const Json& configuration,
+                           const Installation& installation);
 
 // A JSON Patch that changes nothing but the bundle, and only in this version of `configuration`.
 Json bundle_patch(const Object& configuration, const std::string& bundle);

@@ -6,6 +6,7 @@
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/text.hpp"
+#include "webhook_entries.hpp"
 
 namespace rootward::ownerref::detail {
 
@@ -20,6 +21,8 @@ constexpr std::string_view kFieldManager = "rootward";
 constexpr std::string_view kDigestNote = "rootward.io/digest";
 constexpr std::string_view kWriterNote = "rootward.io/written-by";
 constexpr std::string_view kPortsNote = "rootward.io/ports";
+// An apply with a version that no object has can create, and nothing else.
+constexpr std::string_view kNoSuchVersion = "1";
 
 std::string digest(const Intent& intent) {
   return rootward::detail::hex(rootward::detail::stable_hash(
@@ -49,6 +52,7 @@ Json items_of(const Json& live, const Json& wanted) {
 Json view_of(const Object& live, const Intent& intent) {
   const auto controller = live.controller();
   return {{"fields", fields_of(live, intent.object)},
+          {"narrowed", mended_webhooks(live["webhooks"], intent.object["webhooks"]).has_value()},
           {"digest", live.annotation(kDigestNote).value_or("")},
           {"owned", controller == intent.owner}};
 }
@@ -95,6 +99,9 @@ Json clearing_patch(const Object& live, const Object& before, const Intent& inte
   const Json& ports = live["spec"]["ports"];
   Json mended = mended_ports(ports, before, intent.object["spec"]["ports"]);
   if (!mended.empty() && mended != ports) patch.set({"spec", "ports"}, std::move(mended));
+  if (auto webhooks = mended_webhooks(live["webhooks"], intent.object["webhooks"])) {
+    patch.set("webhooks", std::move(*webhooks));
+  }
   if (!patch.empty()) patch.set({"metadata", "resourceVersion"}, live.resource_version());
   return patch;
 }
@@ -119,6 +126,8 @@ Json configuration(const std::optional<Object>& live, const Intent& intent, cons
     for (const Json& existing : (*live)["metadata"]["ownerReferences"].items()) {
       if (fields_of(existing, reference) == reference) reference = existing;
     }
+  } else {
+    object.set({"metadata", "resourceVersion"}, kNoSuchVersion);
   }
   if (intent.owner) object.set({"metadata", "ownerReferences"}, Json::array({reference}));
   return object;
@@ -132,7 +141,8 @@ Object write(const Client& client, const std::optional<Object>& live, const Inte
   };
   if (!live) return apply(live);
   const auto clear = [&](const Json& patch) {
-    return client.patch(intent.object.kind(), live->key(), patch);
+    return client.with_field_manager(std::string(kFieldManager))
+        .patch(intent.object.kind(), live->key(), patch);
   };
   Object stored;
   try {
@@ -143,7 +153,7 @@ Object write(const Client& client, const std::optional<Object>& live, const Inte
     return apply(clear(patch));
   }
   const Json leftovers = clearing_patch(stored, *live, intent);
-  return leftovers.contains("spec") ? clear(leftovers) : stored;
+  return leftovers.contains("spec") || leftovers.contains("webhooks") ? clear(leftovers) : stored;
 }
 
 bool runs(const Client& client, const Link& ours, const std::string& name) {
@@ -241,7 +251,8 @@ OwnedObject::Outcome OwnedObject::sync(const Client& client, const std::optional
 
 std::optional<OwnedObject::Outcome> OwnedObject::settled(const Object& live, const Intent& intent) {
   const Json view = view_of(live, intent);
-  if (view["fields"] == intent.object && view["owned"].as_bool() && was_written(intent, live)) {
+  if (view["fields"] == intent.object && view["owned"].as_bool() && !view["narrowed"].as_bool() &&
+      was_written(intent, live)) {
     achieved_ = digest(intent);
     return Outcome{.object = live};
   }
@@ -291,8 +302,9 @@ OwnedObject::Outcome OwnedObject::sync_once(const Client& client, const std::opt
     if (!owners_stand()) return {.state = State::OwnerGoing, .object = live};
     try {
       const Object stored = write(client, live, intent, pod);
-      log::info(concat(live ? "updated " : "created ", describe(stored)),
-                {{"owner", intent.owner ? Link(*intent.owner, {}).text() : ""}});
+      Json fields;
+      if (intent.owner) fields.set("owner", Link(*intent.owner, {}).text());
+      log::info(concat(live ? "updated " : "created ", describe(stored)), fields);
       backoff_.reset();
       contest_.wrote(Clock::now());
       rejection_ = {};

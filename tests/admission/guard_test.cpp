@@ -197,7 +197,8 @@ TEST_P(Table, ARollingWorkloadStartsNoSecondRollout) {
   await("db", Phase::Complete);
   roll("db", kStuck, Phase::Progressing);
   EXPECT_THAT(change("db", with_image(kNew)),
-              AllOf(HasSubstr("StatefulSet " + ns + "/db is rolling out"), HasSubstr("of 3 Pods"),
+              AllOf(HasSubstr("StatefulSet " + ns + "/db is rolling out"),
+                    HasSubstr("of 3 Pods updated, 0 of them ready"),
                     HasSubstr("Wait for it, revert it"), HasSubstr("rootward.io/guard-override"),
                     HasSubstr("rootward.io/guard=warn (HTTP 403)")));
   EXPECT_EQ(ruling("db", with_partition(0)), "rolling/deny");

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <thread>
 
+#include "rootward/ownerref/detail/owned_object.hpp"
 #include "tests/admission/programs_fixture.hpp"
 
 namespace rootward::testing {
@@ -134,6 +135,8 @@ TEST_F(Registration, ExclusionsThatAPlatformAddsAreKept) {
       },
       writes);
   ASSERT_EVENTUALLY(writes > 0);
+  EXPECT_EVENTUALLY(contains(process->err(), "\"platform\" added {\"key\":\"control-plane\""))
+      << process->err();
 
   // A repair keeps them too, but not a requirement that would switch the webhook off.
   const Json off{{"key", "none"}, {"operator", "Exists"}};
@@ -147,6 +150,41 @@ TEST_F(Registration, ExclusionsThatAPlatformAddsAreKept) {
   EXPECT_EQ(writes, 1);
 }
 
+TEST_F(Registration, WhatWouldSwitchAValidatorOffIsRemoved) {
+  start({built_program("admission_test_operator")}, false);
+  ASSERT_EVENTUALLY(validated(kGreeting));
+  const Json before = configuration()["webhooks"];
+  const Json never = Json::array({{{"name", "never"}, {"expression", "false"}}});
+  const Json elsewhere{{"service", {{"namespace", ns}, {"name", "other"}}},
+                       {"caBundle", before[0]["clientConfig"]["caBundle"]}};
+  const Json not_ours{
+      {"key", "kubernetes.io/metadata.name"}, {"operator", "NotIn"}, {"values", Json::array({ns})}};
+  const std::vector<std::pair<std::string, Json>> additions{
+      {"objectSelector", {{"matchLabels", {{"none", ""}}}}},
+      {"matchConditions", never},
+      {"namespaceSelector/matchLabels", {{"none", "such"}}},
+      {"namespaceSelector/matchExpressions/-", not_ours},
+      {"clientConfig", elsewhere}};
+  for (const auto& [path, value] : additions) {
+    client.patch(kValidating, configuration_key(),
+                 Json::array({{{"op", "add"}, {"path", "/webhooks/0/" + path}, {"value", value}}}),
+                 {.type = PatchType::Json});
+    ASSERT_TRUE(eventually([&] { return configuration()["webhooks"] == before; }, 60s))
+        << path << process->err();
+  }
+  EXPECT_EVENTUALLY(validated(kGreeting));
+  EXPECT_THAT(process->err(), AllOf(Not(HasSubstr("It is kept")), Not(HasSubstr("owner=\"\""))));
+}
+
+TEST_F(Registration, AWriterThatKeepsAddingAConditionIsNamed) {
+  start({built_program("rootward"), "sidecar", "--guard"}, false);
+  std::atomic<int> writes = 0;
+  const Json never = Json::array({{{"name", "never"}, {"expression", "false"}}});
+  const std::jthread rival =
+      keep_editing([&](Json& entry) { entry.set("matchConditions", never); }, writes);
+  EXPECT_EVENTUALLY(contains(process->err(), "probably \"platform\", keeps changing Validating"));
+}
+
 TEST_F(Registration, AWriterThatKeepsUndoingOursIsNamedAndMetLessOften) {
   start({built_program("rootward"), "sidecar", "--guard"}, false);
   std::atomic<int> writes = 0;
@@ -156,6 +194,16 @@ TEST_F(Registration, AWriterThatKeepsUndoingOursIsNamedAndMetLessOften) {
   const int before = writes;
   std::this_thread::sleep_for(4s);
   EXPECT_LE(writes, before + 1);
+}
+
+TEST_F(Registration, OfTwoReplicasThatFindNoConfigurationOnlyOneCreatesIt) {
+  const ownerref::detail::Intent intent{Object(named(kValidating, configuration_key().name))};
+  const ownerref::Link pod({.kind = {"v1", "Pod"}}, ns);
+  const auto create = [&] {
+    ownerref::detail::OwnedObject().sync(client, {}, intent, pod, [] { return true; });
+  };
+  EXPECT_EQ(error_of(create), "");
+  EXPECT_THAT(error_of(create), HasSubstr("HTTP 409"));
 }
 
 TEST_F(Registration, SaysWhenTheApiServerCannotCallUs) {
