@@ -96,6 +96,17 @@ ErrorCode code_of(int status, const std::string& reason, const Json& body) {
   }
 }
 
+// Discovery had listed the resource, or there would have been no call.
+std::string unserved_advice(const Call& call) {
+  const Access& access = call.access;
+  if (access.group.empty() || contains(access.resource, "/")) return {};
+  const std::string version = between(call.target, concat("/apis/", access.group, '/'), "/");
+  return concat(". The cluster no longer serves ", printable(access.resource), " in ",
+                printable(access.group), '/', printable(version),
+                ". Serve that version in its CustomResourceDefinition, or use one that "
+                "`kubectl api-resources` lists");
+}
+
 Json status_in(std::string_view body) {
   try {
     return has_envelope(body) ? protobuf_status(body) : Json::parse(body);
@@ -124,10 +135,14 @@ Error refusal(const Call& call, int status, std::string_view body) {
   if (!right.empty()) {
     return {ErrorCode::Forbidden, concat("cannot ", call.action, ": ", right), status, reason};
   }
-  return {code_of(status, reason, answer),
-          concat("cannot ", call.action, ": ", printable(truncated(message, 2000)),
-                 message.empty() ? "" : " ", "(HTTP ", status, ")"),
-          status, reason};
+  const ErrorCode code = code_of(status, reason, answer);
+  std::string text = concat("cannot ", call.action, ": ", printable(truncated(message, 2000)));
+  // A 500 would send the reader to the server, when the fault is in the object.
+  if (code != ErrorCode::Invalid || status != 500) {
+    text += concat(message.empty() ? "" : " ", "(HTTP ", status, ")");
+  }
+  if (code == ErrorCode::NotServed) text += unserved_advice(call);
+  return {code, text, status, reason};
 }
 
 std::string warning_text(std::string_view value) {

@@ -257,7 +257,7 @@ const std::string& Json::as_string() const& {
   return std::get<std::string>(unboxed().value_);
 }
 
-Json& Json::edit(std::string_view key) {
+Json& Json::edit(std::string_view key) & {
   if (is_null()) value_ = Members();
   if (!is_object()) wrong_type("an object to hold " + detail::in_quotes(key), *this);
   Members& all = std::get<Members>(value_);
@@ -265,7 +265,7 @@ Json& Json::edit(std::string_view key) {
   return index < all.size() ? all.list_[index]->value : add_member(key);
 }
 
-Json& Json::edit(std::size_t index) {
+Json& Json::edit(std::size_t index) & {
   if (index >= items().size()) {
     wrong_type(detail::concat("an array of at least ", index + 1, " items"), *this);
   }

@@ -66,6 +66,7 @@ bool Runtime::stand_for_election(const std::stop_token& stop) {
   const OperatorOptions& wanted = settings_.general;
   const Key lease{wanted.lease_namespace.empty() ? own_namespace() : wanted.lease_namespace,
                   lease_name(*name)};
+  lease_ = lease.text();
   election_ = std::make_shared<Election>(
       client_, lease,
       ElectionOptions{.timing = wanted.lease_timing, .rejoin = controllers_->empty()});
@@ -99,7 +100,7 @@ void Runtime::reconcile_during(const std::stop_token& term, const std::stop_toke
   recorder_.emplace(client_.with_stop(leaders_writes_.get_token()),
                     RecorderOptions{.component = component()});
   const Tools tools{client_.with_stop(ending.get_token()), &*recorder_,
-                    tracker_ ? &*tracker_ : nullptr};
+                    tracker_ ? &*tracker_ : nullptr, lease_};
   const auto join = [&] {
     ending.request_stop();
     controllers_->join();

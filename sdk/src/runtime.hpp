@@ -56,6 +56,7 @@ class Runtime {
   const std::shared_ptr<RuntimeMetrics> metrics_ = std::make_shared<RuntimeMetrics>();
 
   std::optional<StableName> lease_name_;  // under --leader-elect
+  std::string lease_;                     // its key, once that is known
   const std::shared_ptr<Leadership> leadership_;
   std::shared_ptr<Election> election_;
   std::stop_source leaders_writes_;  // fires when controllers lose the Lease

@@ -38,7 +38,12 @@ TEST(JsonLifetime, ALoopOverPartOfATemporary) {
   for (auto& item : (*fetched())["a"].items()) seen.push_back(item.as_string());
   for (auto& item : sample().set("b", 1)["a"].items()) seen.push_back(item.as_string());
   for (auto& [key, value] : sample()["metadata"].members()) seen.push_back(value.as_string());
-  EXPECT_EQ(seen, std::vector<std::string>(11, kUid));
+  for (auto& item : sample().edit("a").items()) seen.push_back(item.as_string());
+  for (auto& item : fetched()->edit("a").items()) seen.push_back(item.as_string());
+  for (auto& item : fetched()->set("b", 1)["a"].items()) seen.push_back(item.as_string());
+  EXPECT_EQ(seen, std::vector<std::string>(17, kUid));
+  static_assert(!std::is_reference_v<decltype(sample().edit("a").edit(0))>);
+  static_assert(!std::is_reference_v<decltype(fetched()->edit("a"))>);
 }
 
 TEST(JsonLifetime, AReferenceToPartOfATemporary) {

@@ -46,6 +46,28 @@ TEST(Schedule, BacksOffEachKeyAloneAndForgetsOnSuccess) {
   EXPECT_LE(schedule.failed({"", "bad"}, now), 100ms);
 }
 
+TEST(Schedule, ANudgeGivesATurnOnlyToAKeyThatIsNotFailing) {
+  Schedule schedule(100ms, 1s, 1);
+  const Key key{"", "a"};
+  schedule.nudge(key, kStart);
+  ASSERT_TRUE(schedule.take(kStart));
+  schedule.nudge(key, kStart);
+  const Instant due = kStart + schedule.failed(key, kStart);
+  schedule.nudge(key, kStart);
+  EXPECT_FALSE(schedule.take(due - 1ms));
+  ASSERT_TRUE(schedule.take(due));
+  schedule.nudge(key, due);
+  schedule.succeeded(key, {}, due);
+  ASSERT_TRUE(schedule.take(due));
+  schedule.gave_up(key, due);
+  schedule.nudge(key, due);
+  EXPECT_FALSE(schedule.take(due + 1h));
+  schedule.add(key, due + 1h);
+  ASSERT_TRUE(schedule.take(due + 1h));
+  schedule.succeeded(key, {}, due + 1h);
+  EXPECT_EQ(schedule.keys_held(), 0U);
+}
+
 TEST(Schedule, AWaitCanBeHeldShort) {
   Schedule schedule(100ms, 5min, 1);
   for (int turn = 0; turn < 20; ++turn) {

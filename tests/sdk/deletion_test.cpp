@@ -1,6 +1,8 @@
 // What is deleted, what is spared, and what a deletion waits for.
 #include <gmock/gmock.h>
 
+#include <sstream>
+
 #include "tests/sdk/running.hpp"
 
 namespace rootward::testing {
@@ -11,7 +13,7 @@ using kinds::kConfigMap;
 
 class Deletions : public OperatorTest {
  protected:
-  Running shard(const std::string& name) {
+  Running shard(const std::string& name, bool elected = false) {
     const auto reconcile = [this, name](const Object& object, Context&) {
       calls.add(name + " reconciled " + object.name());
       return Next::on_change();
@@ -20,8 +22,13 @@ class Deletions : public OperatorTest {
       calls.add(name + " cleaned " + object.name());
       return CleanUp::done();
     };
-    return start(reconcile, {.finalizer = {"tests.rootward.io/tidy", clean_up},
+    OperatorOptions general = options();
+    general.leader_elect = elected;
+    return {general, [&](Operator& app) {
+              app.reconcile(kWidget, reconcile,
+                            {.finalizer = {"tests.rootward.io/tidy", clean_up},
                              .label_selector = "shard=" + name});
+            }};
   }
   void put_in(std::string_view name, std::string_view shard) const {
     apply(named(kWidget, name).set({"metadata", "labels", "shard"}, shard));
@@ -58,6 +65,29 @@ TEST_F(Deletions, PruneSparesSecretsAndClaims) {
   EXPECT_TRUE(exists(secret, "password"));
   EXPECT_TRUE(exists(claim, "data") && !get(claim, "data").deleting());
   EXPECT_EQ(calls["passwords"], 1);
+}
+
+TEST_F(Deletions, CreatingOnceNeverTakesOrChangesAUsersSecretUnasked) {
+  const Kind secret("v1", "Secret");
+  const Object theirs = apply(named(secret, "password").set({"stringData", "text"}, "theirs"));
+  const Object owner = widget("w");
+  const Running app = start(
+      [&](const Object& object, Context& context) {
+        try {
+          context.create_owned(named(secret, "password").set({"stringData", "text"}, "ours"),
+                               {.adopt = object.annotation("poke").has_value()});
+        } catch (const Error& error) {
+          if (error.code() == ErrorCode::Conflict) calls.add("conflicts");
+        }
+        return Next::on_change();
+      },
+      {.owns = {secret}});
+  ASSERT_EVENTUALLY(calls["conflicts"] > 0);
+  EXPECT_EQ(get(secret, "password").resource_version(), theirs.resource_version());
+  annotate(kWidget, "w", "adopt");
+  ASSERT_EVENTUALLY(get(secret, "password").controller().has_value());
+  EXPECT_EQ(get(secret, "password").controller()->uid, owner.uid());
+  EXPECT_EQ(get(secret, "password")["data"], theirs["data"]);
 }
 
 TEST_F(Deletions, PruneInACatchBlockDeletesNothing) {
@@ -114,6 +144,45 @@ TEST_F(Deletions, AShardLeavesTheCleanUpOfWhatAnotherSelects) {
   const Running second = shard("b");
   EXPECT_TRUE(goes("moved"));
   EXPECT_EQ(calls["b cleaned moved"], 1);
+}
+
+TEST_F(Deletions, TheHolderOfTheLeaseCleansUpWhatItSelectedBefore) {
+  put_in("w", "a");
+  {
+    const Running before = shard("a", true);
+    ASSERT_EVENTUALLY(calls["a reconciled w"] > 0);
+  }
+  const Running after = shard("c", true);
+  client.remove(kWidget, key("w"));
+  EXPECT_TRUE(goes("w"));
+  EXPECT_EQ(calls["c cleaned w"], 1);
+}
+
+TEST_F(Deletions, AWaitForAnotherCopyGivesAnEventWithTheCommandThatEndsIt) {
+  put_in("w", "a");
+  {
+    const Running before = shard("a");
+    ASSERT_EVENTUALLY(calls["a reconciled w"] > 0);
+  }
+  const Running after = shard("c");
+  client.remove(kWidget, key("w"));
+  std::string message;
+  ASSERT_TRUE(eventually(
+      [&] {
+        for (const Object& event : list(kinds::kEvent)) {
+          if (event["reason"] == "CleanUpWaiting") message = event["message"].as_string();
+        }
+        return !message.empty();
+      },
+      60s));
+  EXPECT_THAT(message, ::testing::HasSubstr("shard=a"));
+  EXPECT_EQ(calls["c cleaned w"], 0);
+  std::istringstream words(message.substr(message.find("annotate ")));
+  std::vector<std::string> command;
+  for (std::string word; words >> word;) command.push_back(word);
+  ASSERT_EQ(kubectl(command).exit_code, 0);
+  EXPECT_TRUE(goes("w"));
+  EXPECT_EQ(calls["c cleaned w"], 1);
 }
 
 Next own_a_slow_child(const Object&, Context& context) {

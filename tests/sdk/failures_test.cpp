@@ -136,6 +136,67 @@ TEST_F(Failures, AFieldThatDoesNotFitTheSchemaIsInvalid) {
   };
   EXPECT_THAT(applying({{"sise", 1}}), HasSubstr(".spec.sise"));
   EXPECT_THAT(applying({{"size", "large"}}), HasSubstr(".spec.size"));
+  EXPECT_THAT(applying({{"sise", 1}}), ::testing::Not(HasSubstr("HTTP 500")));
+}
+
+TEST_F(Failures, ControllersThatWriteTheirFailuresDoNotWakeEachOther) {
+  widget("retried");
+  widget("terminal");
+  const auto failing = [&](const std::string& type) {
+    return [this, type](const Object& object, Context& context) -> Next {
+      const std::string text = "request " + std::to_string(calls.add(object.name()));
+      context.set_condition(type, false, "Failed", text);
+      if (object.name() == "terminal") throw TerminalError(text);
+      throw std::runtime_error(text);
+    };
+  };
+  const Running app(options(), [&](Operator& op) {
+    op.reconcile(kWidget, failing("A"), {.first_retry = 1h, .longest_retry = 1h});
+    op.reconcile(kWidget, failing("B"), {.name = "b", .first_retry = 1h, .longest_retry = 1h});
+  });
+  ASSERT_EVENTUALLY(app.errors() >= 4);
+  EXPECT_FALSE(wait_until([&] { return app.errors() > 4; }, 1s));
+  for (const char* name : {"retried", "terminal"}) annotate(kWidget, name, "1");
+  EXPECT_EVENTUALLY(calls["retried"] == 4 && calls["terminal"] == 4);
+}
+
+TEST_F(Failures, AVersionThatIsNoLongerServedIsNamedWithTheFix) {
+  const Kind kind("tests.rootward.io/v1", "Retired");
+  Json definition = crd(kind);
+  cluster.apply_object(definition);
+  const auto listing = [&] { client.list(kind, [](const Object&) {}); };
+  listing();
+  definition.edit("spec").edit("versions").edit(0).set("served", false);
+  client.apply(definition);
+  std::string message;
+  ASSERT_TRUE(eventually(
+      [&] {
+        try {
+          listing();
+        } catch (const Error& error) {
+          message = error.what();
+        }
+        return !message.empty();
+      },
+      30s));
+  EXPECT_THAT(message, HasSubstr("in tests.rootward.io/v1. Serve that version"));
+}
+
+TEST_F(Failures, ACleanUpThatSpinsIsToldOfItsOwnDelay) {
+  widget("w");
+  const auto logged = std::make_shared<Tally>();
+  log::set_sink([logged](const log::Record& record) {
+    if (record.message.find("CleanUp::again_after") != std::string::npos) logged->add("spin");
+  });
+  const auto clean_up = [logged](const Object&, Context&) {
+    return (*logged)["spin"] == 0 ? CleanUp::again_after(0s) : CleanUp::done();
+  };
+  const Running app = start([](const Object&, Context&) { return Next::on_change(); },
+                            {.finalizer = {"tests.rootward.io/tidy", clean_up}});
+  EXPECT_EVENTUALLY(app.reconciles() > 0);
+  client.remove(kWidget, key("w"));
+  EXPECT_EVENTUALLY_EQ((*logged)["spin"], 1);
+  log::set_sink({});
 }
 
 TEST_F(Failures, ADelayInThePastIsSlowedDownAndLogged) {

@@ -125,9 +125,15 @@ bool KindCache::made_by(const Writer& writer, const std::string& version, const 
   return change.version == version && (before ? before->version : "") == writer.basis;
 }
 
+// The watch may bring a write before its answer does.
+bool KindCache::is_ours(const Key& key, const std::string& version, const Ahead* ahead) const {
+  return (ahead != nullptr && (version == ahead->version || is_earlier(version, ahead->version))) ||
+         std::ranges::find(pending_, key, &Pending::key) != pending_.end();
+}
+
 // Takes in what a watch says. `uid` is empty for a deletion.
-KindCache::Change KindCache::accept(const Key& key, const std::string& version,
-                                    const EntryPtr& entry, std::string_view uid) {
+KindCache::Change KindCache::accept(const Key& key, const std::string& version, EntryPtr entry,
+                                    std::string_view uid) {
   const auto found = slots_.try_emplace(key).first;
   Slot& slot = found->second;
   slot.listing = feeds_[*feed_of(key.ns)].listing;
@@ -136,6 +142,12 @@ KindCache::Change KindCache::accept(const Key& key, const std::string& version,
                                            (!uid.empty() && uid == ahead->deleted_uid));
 
   Change change{key, version, ahead != nullptr ? ahead->watched : slot.entry, entry};
+  if (change.before && entry && change.before->status_digest != entry->status_digest &&
+      is_ours(key, version, ahead)) {
+    auto marked = std::make_shared<Entry>(*entry);
+    marked->own_status = true;
+    change.after = entry = std::move(marked);
+  }
   // What we created has gone before the watch saw it.
   if (!change.before && !entry && !behind) change.before = slot.entry;
   if (!change.before || !entry || change.before->version != version || change.before->uid != uid) {

@@ -7,11 +7,17 @@
 
 #include "finalizers.hpp"
 #include "rootward/admission/guard.hpp"
+#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
+#include "rootward/kube/time.hpp"
 #include "thrown.hpp"
 
 namespace rootward::detail {
 namespace {
+
+// A copy that runs has usually cleaned up by then.
+constexpr Duration kQuietWait = std::chrono::seconds(5);
+constexpr Duration kRemindAfter = std::chrono::minutes(10);  // Events expire
 
 std::vector<std::string> other_managers(const ControllerSpec& spec,
                                         const std::vector<ControllerSpec>& all) {
@@ -40,7 +46,8 @@ Controller::Controller(const ControllerSpec& spec, const std::vector<ControllerS
       registry_(registry),
       queue_({spec_.options.first_retry, spec_.options.longest_retry, std::random_device()()},
              spec_.options.name, spec_.options.workers, registry),
-      readers_(cache, client, spec_, namespaces, [this](const Key& key) { queue_.add(key); }),
+      readers_(cache, client, spec_, namespaces,
+               [this](const Key& key, Wake wake) { queue_.add(key, wake); }),
       child_policy_{.other_managers = other_managers(spec, all)},
       condition_owners_(!child_policy_.other_managers.empty()) {}
 
@@ -77,9 +84,13 @@ void Controller::work(const Tools& tools) {
     try {
       const std::optional<Duration> again = take_turn(tools, *key);
       if (!queue_.succeeded(*key, again)) continue;
+      const auto [entry, reader] = readers_.subject(*key);
+      const bool cleaning = entry && reader->object(*entry).deleting();
       log::warning(
-          "the reconciler keeps asking to run again at once, so it is slowed down. Give "
-          "Next::after a delay that lies in the future",
+          cleaning ? "clean_up keeps asking to run again at once, so it is slowed down. Give "
+                     "CleanUp::again_after a longer delay"
+                   : "the reconciler keeps asking to run again at once, so it is slowed down. Give "
+                     "Next::after a delay that lies in the future",
           {{"delay_ms", again->count()}});
     } catch (...) {
       settle_failure(*key, stop);
@@ -129,7 +140,8 @@ std::optional<Duration> Controller::reconcile(Pass& pass) {
   const Object& object = pass.object();
   const Finalizer& finalizer = spec_.options.finalizer;
   if (finalizer.clean_up && !object.deleting() &&
-      !pass.add_finalizer(finalizer.name, spec_.options.label_selector) && !object.deleting()) {
+      !pass.add_finalizer(finalizer.name, own_claim(pass.tools()), spec_.options.label_selector) &&
+      !object.deleting()) {
     return {};
   }
   log::debug("reconciling", {{"resourceVersion", object.resource_version()}});
@@ -143,9 +155,36 @@ std::optional<Duration> Controller::reconcile(Pass& pass) {
   }
   // The status is never finished here: a later try may need any of it.
   if (!finalizer.clean_up || !has_finalizer(object, finalizer.name)) return {};
+  if (const std::optional<Duration> wait = wait_for_other_copy(pass)) return wait;
   const std::optional<Duration> delay = finalizer.clean_up(object, context).delay();
   if (!delay) pass.remove_finalizer(finalizer.name);
   return delay;
+}
+
+// Whoever held our Lease before us was this copy, whatever it selected then. Without a Lease, only
+// the selector tells copies apart.
+std::string Controller::own_claim(const Tools& tools) const {
+  const ControllerOptions& options = spec_.options;
+  return selector_annotation(options.finalizer.name, tools.lease.empty()
+                                                         ? options.label_selector
+                                                         : concat(tools.lease, ' ', options.name));
+}
+
+// A copy that is gone looks like one that is down for now. Cleaning up in its place could leak what
+// only it can reach, so a person decides.
+std::optional<Duration> Controller::wait_for_other_copy(const Pass& pass) const {
+  const Object& object = pass.object();
+  const std::string& finalizer = spec_.options.finalizer.name;
+  if (LabelSelector::parse(spec_.options.label_selector).matches(object.labels())) return {};
+  const std::vector<std::string> claims = other_claims(object, finalizer, own_claim(pass.tools()));
+  if (claims.empty()) return {};
+  const std::optional<Time> since =
+      parse_time(object["metadata"]["deletionTimestamp"].string_or(""));
+  if (since && std::chrono::system_clock::now() < *since + kQuietWait) return kQuietWait;
+  const std::string message = waiting_message(object, finalizer, claims);
+  pass.event(EventType::Warning, "CleanUpWaiting", message);
+  log::warning(message);
+  return kRemindAfter;
 }
 
 void Controller::update_gauges() {

@@ -26,6 +26,20 @@ bool same_generation(const EntryPtr& before, const EntryPtr& after) {
          before->generation == after->generation;
 }
 
+// Controllers that each write their failure into a status would otherwise end each other's backoff.
+Wake wake_for(const EntryPtr& before, const EntryPtr& after) {
+  if (!before || !after || !after->own_status || before->text.empty() || after->text.empty()) {
+    return Wake::Change;
+  }
+  const auto rest = [](const Entry& entry) {
+    Json object = Json::parse(entry.text);
+    object.erase("status");
+    object.erase({"metadata", "resourceVersion"});
+    return object;
+  };
+  return rest(*before) == rest(*after) ? Wake::Nudge : Wake::Change;
+}
+
 void sort_distinct(std::vector<Key>& keys) {
   std::sort(keys.begin(), keys.end());
   keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
@@ -36,7 +50,7 @@ void sort_distinct(std::vector<Key>& keys) {
 ControllerCache::ControllerCache(SharedCache& shared, const Client& client,
                                  const ControllerSpec& spec,
                                  const std::vector<std::string>& namespaces,
-                                 std::function<void(const Key&)> wake)
+                                 std::function<void(const Key&, Wake)> wake)
     : client_(client), kind_(spec.kind), options_(spec.options), wake_(std::move(wake)) {
   const LabelSelector selector = LabelSelector::parse(options_.label_selector);
   readable_.push_back(
@@ -49,8 +63,9 @@ ControllerCache::ControllerCache(SharedCache& shared, const Client& client,
     const auto filter = [this, selector](const Object& object) {
       return awaits_clean_up_outside(selector, options_.finalizer.name, object);
     };
-    const auto changed = [this](const Key& key, const EntryPtr&, const EntryPtr& after) {
-      if (open_ && after) wake_(key);
+    const auto changed = [this](const Key& key, const EntryPtr& before, const EntryPtr& after) {
+      // Also when it goes, so that the queue forgets it.
+      if (open_) wake_(key, wake_for(before, after));
     };
     unselected_ = &shared.add(
         {.kind = kind_, .namespaces = namespaces, .filter = filter, .changed = changed});
@@ -89,7 +104,7 @@ void ControllerCache::open() {
   open_ = true;
   for (const CacheReader* reader : {readable_.front(), unselected_}) {
     if (reader == nullptr) continue;
-    for (const Key& key : reader->keys()) wake_(key);
+    for (const Key& key : reader->keys()) wake_(key, Wake::Change);
   }
 }
 
@@ -105,19 +120,20 @@ void ControllerCache::own_changed(const Key& key, const EntryPtr& before, const 
   };
   const bool muted = options_.generation_only && same_generation(before, after) &&
                      finalized(before) == finalized(after);
-  if (!muted) wake_(key);
+  if (!muted) wake_(key, wake_for(before, after));
 }
 
 void ControllerCache::watched_changed(std::size_t which, const EntryPtr& before,
                                       const EntryPtr& after) const {
   const Watched& watched = options_.watches[which];
   if (!open_ || !watched.map || (watched.generation_only && same_generation(before, after))) return;
+  const Wake wake = wake_for(before, after);
   for (const EntryPtr& entry : {before, after}) {
     if (!entry) continue;
     const Object object = readable_[which + 1]->object(*entry);
     try {
       for (const Key& key : watched.map(object, cache())) {
-        wake_owner(key.ns.empty() ? object.ns() : key.ns, key.name);
+        wake_owner(key.ns.empty() ? object.ns() : key.ns, key.name, wake);
       }
     } catch (...) {
       log::error("a mapping function failed: " + thrown(),
@@ -128,17 +144,17 @@ void ControllerCache::watched_changed(std::size_t which, const EntryPtr& before,
 
 void ControllerCache::owned_changed(const Key& key, const EntryPtr& before,
                                     const EntryPtr& after) const {
-  if (before) wake_owner(key.ns, before->owner_name);
+  if (before) wake_owner(key.ns, before->owner_name, wake_for(before, after));
   if (after && (!before || before->owner_name != after->owner_name)) {
     wake_owner(key.ns, after->owner_name);
   }
 }
 
 // An object that is not cached yet will be woken when it is.
-void ControllerCache::wake_owner(const std::string& ns, const std::string& name) const {
+void ControllerCache::wake_owner(const std::string& ns, const std::string& name, Wake wake) const {
   if (!open_) return;
   for (const Key& key : {Key{ns, name}, Key{"", name}}) {
-    if (subject(key).first) return wake_(key);
+    if (subject(key).first) return wake_(key, wake);
   }
 }
 

@@ -1,6 +1,7 @@
 // One controller's readers of the SharedCache, and which keys each change wakes. Thread-safe.
 #pragma once
 
+#include "schedule.hpp"
 #include "shared_cache.hpp"
 #include "spec.hpp"
 
@@ -10,12 +11,13 @@ class ControllerCache {
  public:
   // Adds its readers to `shared`, which is yet to start. `spec` must outlive it.
   ControllerCache(SharedCache& shared, const Client& client, const ControllerSpec& spec,
-                  const std::vector<std::string>& namespaces, std::function<void(const Key&)> wake);
+                  const std::vector<std::string>& namespaces,
+                  std::function<void(const Key&, Wake)> wake);
 
   // Wakes every object, and from now on those that change. A standby keeps no queue.
   void open();
   // Wakes the object that a reference names from `ns`.
-  void wake_owner(const std::string& ns, const std::string& name) const;
+  void wake_owner(const std::string& ns, const std::string& name, Wake wake = Wake::Change) const;
 
   // The object to reconcile or clean up, and the reader that has it; or two nulls.
   std::pair<EntryPtr, const CacheReader*> subject(const Key& key) const;
@@ -44,7 +46,7 @@ class ControllerCache {
   const Client client_;
   const Kind& kind_;
   const ControllerOptions& options_;
-  const std::function<void(const Key&)> wake_;
+  const std::function<void(const Key&, Wake)> wake_;
   std::atomic<bool> open_ = false;
 
   std::vector<const CacheReader*> readable_;  // the reconciled kind, then the watched ones

@@ -5,6 +5,22 @@
 #include "rootward/kube/detail/strings.hpp"
 
 namespace rootward::detail {
+namespace {
+
+std::string annotation_prefix(std::string_view finalizer) {
+  return concat("rootward.io/finalizer-selector-", hex(stable_hash(finalizer)).substr(8), '-');
+}
+
+std::vector<std::string> selector_annotations(const Json& object, std::string_view finalizer) {
+  const std::string prefix = annotation_prefix(finalizer);
+  std::vector<std::string> names;
+  for (const Json::Member& annotation : object["metadata"]["annotations"].members()) {
+    if (annotation.key.starts_with(prefix)) names.push_back(annotation.key);
+  }
+  return names;
+}
+
+}  // namespace
 
 bool has_finalizer(const Object& object, std::string_view name) {
   return std::ranges::count(object["metadata"]["finalizers"].items(), Json(name)) > 0;
@@ -22,21 +38,46 @@ Json finalizer_patch(const Object& object, const std::string& name, bool present
                       {{"op", "add"}, {"path", "/metadata/finalizers"}, {"value", after}}});
 }
 
-std::string selector_annotation(std::string_view finalizer) {
-  return "rootward.io/finalizer-selector-" + hex(stable_hash(finalizer)).substr(8);
+std::string selector_annotation(std::string_view finalizer, std::string_view copy) {
+  return annotation_prefix(finalizer) + hex(stable_hash(copy)).substr(8);
 }
 
-bool recorded_selector_matches(const Object& object, std::string_view finalizer) try {
-  const std::optional<std::string> recorded = object.annotation(selector_annotation(finalizer));
+bool recorded_selector_matches(const Object& object, std::string_view annotation) try {
+  const std::optional<std::string> recorded = object.annotation(annotation);
   return recorded && LabelSelector::parse(*recorded).matches(object.labels());
 } catch (const Error&) {
   return false;  // someone has edited it
 }
 
+std::vector<std::string> other_claims(const Object& object, std::string_view finalizer,
+                                      std::string_view ours) {
+  std::vector<std::string> claims = selector_annotations(object, finalizer);
+  std::erase_if(claims, [&](const std::string& claim) {
+    return claim == ours || !recorded_selector_matches(object, claim);
+  });
+  return claims;
+}
+
+std::string waiting_message(const Object& object, std::string_view finalizer,
+                            const std::vector<std::string>& claims) {
+  const Kind kind = object.kind();
+  std::string command = concat("kubectl annotate ", lowercase(kind.name()),
+                               kind.group().empty() ? "" : ".", kind.group(), ' ', object.name());
+  if (!object.ns().empty()) command += " -n " + object.ns();
+  std::vector<std::string> selectors;
+  for (const std::string& claim : claims) {
+    command += concat(' ', claim, '-');
+    selectors.push_back(in_quotes(object.annotation(claim).value_or("")));
+  }
+  return concat("the finalizer ", finalizer, " waits for the copy of this operator that selects ",
+                join(selectors, " or "),
+                ". If that copy is gone for good, let this one clean up: ", command);
+}
+
 bool awaits_clean_up_outside(const LabelSelector& selector, std::string_view finalizer,
                              const Object& object) {
   return object.deleting() && has_finalizer(object, finalizer) &&
-         !selector.matches(object.labels()) && !recorded_selector_matches(object, finalizer);
+         !selector.matches(object.labels());
 }
 
 bool changes_only(const std::set<std::string>& finalizers, const admission::Request& request) {
@@ -55,7 +96,9 @@ bool changes_only(const std::set<std::string>& finalizers, const admission::Requ
     }
     metadata.set("finalizers", std::move(others)).erase("managedFields");
     for (const std::string& name : finalizers) {
-      metadata.erase({"annotations", selector_annotation(name)});
+      for (const std::string& annotation : selector_annotations(object, name)) {
+        metadata.erase({"annotations", annotation});
+      }
     }
     if (metadata["annotations"].empty()) metadata.erase("annotations");
     return object;

@@ -3,6 +3,7 @@
 
 #include <set>
 #include <string>
+#include <vector>
 
 #include "rootward/admission/review.hpp"
 #include "rootward/kube/selector.hpp"
@@ -14,10 +15,17 @@ bool has_finalizer(const Object& object, std::string_view name);
 Json finalizer_patch(const Object& object, const std::string& name, bool present);
 
 // Copies of an operator may share a finalizer, and divide the objects by label_selector. Each
-// writes its selector into this annotation, so that none cleans up what another still selects.
-std::string selector_annotation(std::string_view finalizer);
-bool recorded_selector_matches(const Object& object, std::string_view finalizer);
-// It is being deleted, and has the finalizer, but nobody is known to select it any more.
+// writes its selector into an annotation of its own, so that none cleans up what another selects.
+// `copy` is what tells this one from the others.
+std::string selector_annotation(std::string_view finalizer, std::string_view copy);
+bool recorded_selector_matches(const Object& object, std::string_view annotation);
+// The annotations, other than `ours`, by which some copy claims the object's clean-up.
+std::vector<std::string> other_claims(const Object& object, std::string_view finalizer,
+                                      std::string_view ours);
+// Says that a deletion waits for those claims, and how to end the wait.
+std::string waiting_message(const Object& object, std::string_view finalizer,
+                            const std::vector<std::string>& claims);
+// It is being deleted, and has the finalizer, but is not selected.
 bool awaits_clean_up_outside(const LabelSelector& selector, std::string_view finalizer,
                              const Object& object);
 

@@ -48,18 +48,19 @@ void Pass::event(EventType type, std::string_view reason, std::string_view messa
                            .message = std::string(message)});
 }
 
-bool Pass::add_finalizer(const std::string& name, const std::string& selector) {
-  if (!selector.empty() && !recorded_selector_matches(object_, name)) {
-    record_selector(name, selector);
+bool Pass::add_finalizer(const std::string& name, const std::string& annotation,
+                         const std::string& selector) {
+  if (!selector.empty() && !recorded_selector_matches(object_, annotation)) {
+    record_selector(annotation, selector);
   }
   return set_finalizer(name, true);
 }
 
-void Pass::record_selector(const std::string& finalizer, const std::string& selector) try {
+void Pass::record_selector(const std::string& annotation, const std::string& selector) try {
   const Key key = object_.key();
   const Json patch = {{"metadata",
                        {{"resourceVersion", object_.resource_version()},
-                        {"annotations", {{selector_annotation(finalizer), selector}}}}}};
+                        {"annotations", {{annotation, selector}}}}}};
   object_ = own_.write(client_, key, object_.resource_version(),
                        [&] { return client_.patch(own_.kind(), key, patch); });
 } catch (const Error& error) {

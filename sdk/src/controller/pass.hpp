@@ -18,6 +18,7 @@ struct Tools {
   Client client;  // its token fires when reconciling must end
   const EventRecorder* recorder = nullptr;
   const rollout::Tracker* tracker = nullptr;  // null unless rollouts are tracked
+  std::string lease{};                        // that we hold; empty without an election
 };
 
 class Pass {
@@ -36,12 +37,13 @@ class Pass {
   void event(EventType type, std::string_view reason, std::string_view message) const;
 
   // These update object(). False if it is gone, or too late to add one.
-  bool add_finalizer(const std::string& name, const std::string& selector);
+  bool add_finalizer(const std::string& name, const std::string& annotation,
+                     const std::string& selector);
   bool remove_finalizer(const std::string& name) { return set_finalizer(name, false); }
 
  private:
   bool set_finalizer(const std::string& name, bool present);
-  void record_selector(const std::string& finalizer, const std::string& selector);
+  void record_selector(const std::string& annotation, const std::string& selector);
 
   const Tools& tools_;
   const Client client_;

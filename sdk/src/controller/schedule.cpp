@@ -20,6 +20,16 @@ void Schedule::add(const Key& key, Instant now) {
   want(key, now);
 }
 
+void Schedule::nudge(const Key& key, Instant now) {
+  fire_timers(now);
+  State& state = states_[key];
+  if (state.running) {
+    state.nudged = true;
+  } else if (state.ceiling == Duration::zero()) {
+    want(key, now);
+  }
+}
+
 void Schedule::want(const Key& key, Instant since) {
   State& state = states_[key];
   if (state.wanted) return;
@@ -47,8 +57,15 @@ std::optional<Schedule::Turn> Schedule::take(Instant now) {
 }
 
 void Schedule::succeeded(const Key& key, std::optional<Duration> again, Instant now) {
-  states_.at(key).ceiling = {};
+  State& state = states_.at(key);
+  state.ceiling = {};
+  if (state.nudged) want(key, now);
   end_turn(key, again, now);
+}
+
+void Schedule::gave_up(const Key& key, Instant now) {
+  states_.at(key).ceiling = first_retry_;
+  end_turn(key, std::nullopt, now);
 }
 
 Duration Schedule::failed(const Key& key, Instant now, Duration at_most) {
@@ -64,12 +81,13 @@ void Schedule::end_turn(const Key& key, std::optional<Duration> again, Instant n
   fire_timers(now);
   State& state = states_.at(key);
   state.running = false;
+  state.nudged = false;
   if (state.wanted) {
     ready_.push_back(key);
   } else if (again) {
     state.timer = now + std::clamp(*again, Duration::zero(), kLongestWait);
     timers_.emplace(*state.timer, key);
-  } else {
+  } else if (state.ceiling == Duration::zero()) {
     states_.erase(key);
   }
 }

@@ -14,6 +14,9 @@ namespace rootward::detail {
 
 using Instant = std::chrono::steady_clock::time_point;
 
+// A Nudge is a change that this process made, and does not cut the wait after a failure short.
+enum class Wake { Change, Nudge };
+
 class Schedule {
  public:
   struct Turn {
@@ -25,10 +28,13 @@ class Schedule {
 
   // The key gets one more turn, however often it is added until then, and whatever its backoff.
   void add(const Key& key, Instant now);
-  // The key that has waited longest. No one else is given it before one of the next two is called.
+  void nudge(const Key& key, Instant now);  // the same, unless its last or current turn fails
+  // The key that has waited longest. No one else is given it before one of the next three is
+  // called.
   std::optional<Turn> take(Instant now);
   void succeeded(const Key& key, std::optional<Duration> again, Instant now);
   Duration failed(const Key& key, Instant now, Duration at_most = Duration::max());  // the wait
+  void gave_up(const Key& key, Instant now);  // it failed, and waits for add()
 
   std::optional<Instant> next_timer() const;
   std::size_t depth() const { return ready_.size(); }
@@ -38,6 +44,7 @@ class Schedule {
  private:
   struct State {
     bool running = false;
+    bool nudged = false;              // during this turn
     std::optional<Instant> wanted{};  // it is in `ready_`, or will be when its turn ends
     std::optional<Instant> timer{};
     Duration ceiling{};  // of its last wait; zero unless its last turn failed

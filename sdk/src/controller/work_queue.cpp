@@ -101,9 +101,9 @@ WorkQueue::WorkQueue(Schedule schedule, const std::string& name, int workers,
 
 WorkQueue::~WorkQueue() = default;
 
-void WorkQueue::add(const Key& key) {
+void WorkQueue::add(const Key& key, Wake wake) {
   const std::lock_guard lock(mutex_);
-  schedule_.add(key, Clock::now());
+  wake == Wake::Nudge ? schedule_.nudge(key, Clock::now()) : schedule_.add(key, Clock::now());
   changed_.notify_all();
 }
 
@@ -154,7 +154,8 @@ void WorkQueue::gave_up(const Key& key) {
   const std::lock_guard lock(mutex_);
   const Instant now = Clock::now();
   end_turn(key, now);
-  schedule_.succeeded(key, paced(key, std::nullopt), now);
+  hurried_.erase(key);
+  schedule_.gave_up(key, now);
 }
 
 Duration WorkQueue::failed(const Key& key) {

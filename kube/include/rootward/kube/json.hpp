@@ -1,6 +1,10 @@
 // A JSON value. Reads never fail: anything missing is null, so json["a"]["b"][0] is always safe.
-// A child never moves: a reference from [] or edit() lasts until that child is removed. A temporary
-// gives copies in place of references. As thread-safe as a std::string.
+// A child never moves: a reference from [] or edit() lasts until that child is removed. As
+// thread-safe as a std::string.
+//
+// A temporary gives copies in place of references. A copy is a temporary too, so keep no reference
+// to `temporary.items()[0]`, and no string_view of `temporary.as_string()`. Nor may an array grow
+// or shrink during a loop over its items().
 #pragma once
 
 #include <concepts>
@@ -70,8 +74,8 @@ class Json {
   template <std::same_as<bool> Bool>
   Json(Bool value) : Json(BoolTag(), value) {}
   template <std::integral Integer>
-  requires(!std::same_as<Integer, bool> && !std::same_as<Integer, char>) Json(Integer value)
-      : Json(IntTag(), static_cast<std::int64_t>(value)) {}
+    requires(!std::same_as<Integer, bool> && !std::same_as<Integer, char>)
+  Json(Integer value) : Json(IntTag(), static_cast<std::int64_t>(value)) {}
   Json(const std::map<std::string, std::string>& members);
 
   Json(const Json& other);
@@ -132,8 +136,10 @@ class Json {
   bool erase(std::initializer_list<std::string_view> path);
   bool erase(std::size_t index);
   // A child to change in place. A missing key is added as null.
-  Json& edit(std::string_view key);
-  Json& edit(std::size_t index);
+  Json& edit(std::string_view key) &;
+  Json& edit(std::size_t index) &;
+  Json edit(std::string_view key) && { return edit(key); }
+  Json edit(std::size_t index) && { return edit(index); }
 
   // These take no path. Undeclared, {"a", "b"} would pass for one string's beginning and end.
   const Json& operator[](std::initializer_list<std::string_view>) const = delete;
@@ -178,7 +184,8 @@ struct Json::Member {
   Json value;
 };
 
-// It holds an index, so it stays valid while members are added or erased.
+// It holds an index, so it stays valid while members are added or erased. A loop then also visits
+// those that are added, and skips one for each that is erased at or before its place.
 class Json::Members::Iterator {
  public:
   using iterator_category = std::forward_iterator_tag;

@@ -75,6 +75,11 @@ class ExpiringObject : public Object {
   Json condition(std::string_view type) const { return Object::condition(type); }
   Json operator[](std::string_view key) const { return Json::operator[](key); }
   Members members() const { return Json::members(); }
+  Json edit(std::string_view key) { return Json::edit(key); }
+  Json set(std::string_view key, Json value) { return Json::set(key, std::move(value)); }
+  Json set(std::initializer_list<std::string_view> path, Json value) {
+    return Json::set(path, std::move(value));
+  }
 };
 
 }  // namespace detail

@@ -31,6 +31,7 @@ struct Entry {
   std::uint64_t status_digest = 0;
   std::uint64_t applied_digest = 0;  // changes if a field that we applied may have
   std::vector<std::pair<std::size_t, std::string>> indexed{};  // each index's number and value
+  bool own_status = false;  // its status changed in a version that a request of ours made or met
 };
 using EntryPtr = std::shared_ptr<const Entry>;
 
@@ -117,8 +118,8 @@ class KindCache {
   std::optional<std::size_t> feed_of(std::string_view ns) const;
   void deliver(std::size_t feed, const Key& key, const std::string& version, const EntryPtr& entry,
                std::string_view uid);
-  Change accept(const Key& key, const std::string& version, const EntryPtr& entry,
-                std::string_view uid);
+  Change accept(const Key& key, const std::string& version, EntryPtr entry, std::string_view uid);
+  bool is_ours(const Key& key, const std::string& version, const Ahead* ahead) const;
   void store_answer(Pending& pending, const Key& key, const std::string& version, EntryPtr entry);
   void store_absence(const Pending& pending);
   static Ahead& run_ahead(Slot& slot);
