@@ -1,3 +1,10 @@
+# Most of a file's time goes to the standard library's headers, so each target is one unit. These
+# variables hold for our folders alone.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+endif()
+
 # Settings go on our own targets only, so that a parent project's flags stay as they are.
 function(rootward_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)

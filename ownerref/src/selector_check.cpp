@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "rootward/kube/detail/strings.hpp"
+#include "rootward/kube/watch.hpp"
 #include "rootward/ownerref/detail/names.hpp"
 #include "rootward/ownerref/detail/workload.hpp"
 #include "rootward/ownerref/walk.hpp"

@@ -147,12 +147,12 @@ TEST_F(Outage, HostileTextStaysTextInLabelsLogsAndTheTerminal) {
   ASSERT_EVENTUALLY(detail::contains(sidecar->log(), shown)) << sidecar->log();
   ASSERT_EVENTUALLY(sidecar->phases().contains("odd complete"));
   const std::string scrape = sidecar->scrape();
-  EXPECT_THAT(scrape, HasSubstr(R"(root_owner_name="a\"b\\c\nd)"));
+  EXPECT_THAT(scrape, HasSubstr(R"(root_owner_name="a\"b\\c\\nd\\x1b[2J)"));
   EXPECT_EQ(promtool({"check", "metrics"}, scrape).err, "");
   const RunResult owners = run({built_program("rootward"), "owners", "deploy/odd", "-n", ns,
                                 "--kubeconfig", cluster.kubeconfig()});
   EXPECT_THAT(owners.out, HasSubstr(shown));
-  for (const std::string& text : {sidecar->log(), owners.out, owners.err}) {
+  for (const std::string& text : {sidecar->log(), scrape, owners.out, owners.err}) {
     EXPECT_EQ(text.find('\x1b'), std::string::npos) << text;
     EXPECT_EQ(text.find(kHostile.substr(kHostile.size() - 3)), std::string::npos) << text;
   }

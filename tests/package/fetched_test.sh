@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# FetchContent from a git URL. It uses clang and no unity build, so it also proves our includes.
+# FetchContent from a git URL. It uses clang, so that both compilers are tried.
 set -euo pipefail
 # shellcheck source=tests/package/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
