@@ -176,8 +176,7 @@ void Client::list(const Kind& kind, const std::function<void(const Object&)>& vi
     const Object object = item.object();
     if (visited.insert(object.key().text()).second) visit(object);
   };
-  detail::list_items(
-      *this, kind, visit_once, [] {}, options);
+  detail::list_items(*this, kind, visit_once, [] {}, options);
 }
 
 Object Client::create(const Json& object, const WriteOptions& options) const {

@@ -31,8 +31,7 @@ void default_to(std::string& text, std::string_view fallback) {
 
 void Flags::add(std::string_view name, bool& value, std::string_view help, FlagOptions options) {
   default_to(options.default_text, value ? "true" : "");
-  add_switch(
-      name, [&value](bool on) { value = on; }, help, std::move(options));
+  add_switch(name, [&value](bool on) { value = on; }, help, std::move(options));
 }
 
 void Flags::add_switch(std::string_view name, std::function<void(bool)> read, std::string_view help,
@@ -56,8 +55,7 @@ void Flags::add(std::string_view name, int& value, std::string_view help, FlagOp
 void Flags::add(std::string_view name, std::string& value, std::string_view help,
                 FlagOptions options) {
   default_to(options.default_text, value);
-  add_reader(
-      name, [&value](const std::string& text) { value = text; }, help, std::move(options));
+  add_reader(name, [&value](const std::string& text) { value = text; }, help, std::move(options));
 }
 
 void Flags::add(std::string_view name, Duration& value, std::string_view help,
