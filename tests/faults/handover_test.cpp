@@ -106,7 +106,7 @@ TEST_F(PassingFaults, ANamespaceThatRefusesEventsHoldsUpNoOther) {
 TEST_F(PassingFaults, EventsWaitForAnAdmissionPolicyToChange) {
   const Kind policy("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy");
   const Kind binding("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding");
-  if (!client.find_resource(policy)) GTEST_SKIP() << "policies came with Kubernetes 1.30";
+  ASSERT_TRUE(client.find_resource(policy)) << "this test needs Kubernetes 1.30 or later";
   cluster.apply_object(named(policy, ns).set("spec", Json::parse(R"({
     "matchConstraints": {"resourceRules": [
       {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["events"]}]},
