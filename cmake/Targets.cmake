@@ -18,6 +18,9 @@ function(rootward_configure target)
   if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # It takes a source that a unity build includes for a header.
     target_compile_options(${target} PRIVATE -Wno-subobject-linkage)
+  elseif(CMAKE_UNITY_BUILD)
+    # Clang warns of two files that declare the same alias.
+    target_compile_options(${target} PRIVATE -Wno-shadow)
   endif()
   target_link_options(${target} PRIVATE LINKER:--gc-sections)
   get_target_property(type ${target} TYPE)
