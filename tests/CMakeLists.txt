@@ -1,6 +1,7 @@
 find_package(GTest CONFIG REQUIRED)
 
 add_custom_target(threaded_tests)
+add_custom_target(core_tests)
 
 # rootward_test(NAME [CLUSTER] [THREADS [BUT pattern...]] SOURCES source... USES target...)
 # One ctest entry per program, so that the tests of a CLUSTER program share one control plane.
@@ -24,6 +25,12 @@ function(rootward_test name)
       list(JOIN arg_BUT ":" patterns)
       set_tests_properties(${name} PROPERTIES ENVIRONMENT "GTEST_FILTER=-${patterns}")
     endif()
+  endif()
+  # What CI has time for under ASan: all that needs no cluster, and the controllers, the tracker and
+  # the command on one.
+  if(NOT arg_CLUSTER OR name MATCHES "^(safety|story|status)_test$")
+    set_property(TEST ${name} APPEND PROPERTY LABELS core)
+    add_dependencies(core_tests ${name})
   endif()
   # With no earlier run to go by, ctest would leave some of the longest for last.
   if(name MATCHES "^(sidecar|outage|tracker|status(_pins|_evidence)?|sample|election|manifests|admission_(cluster|programs))_test$")
