@@ -14,7 +14,7 @@ namespace rootward::detail {
 namespace {
 
 // With the second that the Lease may take, this keeps a stop within two.
-constexpr Duration kEventsTime = std::chrono::milliseconds(400);
+constexpr Duration kEventsTime = std::chrono::milliseconds(900);
 // Enough for a reconciler that heeds its token, when another replica may lead already.
 constexpr Duration kTimeToReturn = std::chrono::milliseconds(100);
 
