@@ -1,4 +1,4 @@
-"""Runs the current sample, and writes its release's folder, all but api.cpp.
+"""Runs the current sample, and writes its release's folder, all but chart/.
 
 Usage: capture.py BUILD_FOLDER VERSION
 """
