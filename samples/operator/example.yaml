@@ -1,4 +1,5 @@
-# On rootward's local cluster, an image's name says how its Pods behave: see docs/testing.md.
+# On rootward's local cluster, an image's name says how its Pods behave.
+# See docs/operators/testing.md.
 apiVersion: samples.rootward.io/v1
 kind: App
 metadata:

@@ -1,4 +1,4 @@
-# On the local cluster, an image's name says how its Pod behaves: see docs/testing.md.
+# On the local cluster, an image's name says how its Pod behaves: see docs/operators/testing.md.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

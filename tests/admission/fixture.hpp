@@ -69,7 +69,7 @@ inline admission::ServingOptions by_url() {
   return {.bind_address = address, .url = "https://" + address};
 }
 
-// Those that docs/rbac.md lists, for the installation `name` in `ns`.
+// Those that docs/reference/rbac.md lists, for the installation `name` in `ns`.
 inline Rights webhook_rights(const std::string& name, const std::string& ns) {
   const std::vector<std::string> verbs{"get", "list", "watch", "create", "patch"};
   return {.rules = {{{""}, {"secrets", "services"}, verbs, {name + "-webhook"}}},

@@ -182,7 +182,7 @@ class TwoReplicas : public ClusterTest {
   }
 
   void expect_every_query_to_have_data() const {
-    Lines queries = between(text_of("docs/metrics.md"), "```promql\n", "```");
+    Lines queries = between(text_of("docs/on-call/metrics.md"), "```promql\n", "```");
     EXPECT_FALSE(queries.empty());
     for (const Json& each : dashboard["panels"].items()) {
       EXPECT_EQ(each["datasource"]["uid"], "${datasource}");
@@ -208,8 +208,9 @@ class TwoReplicas : public ClusterTest {
       served.insert(name);
     }
     // Later sections are of metrics that a flag turns on.
-    const Lines listed = between(
-        between(text_of("docs/metrics.md"), "\n## Always served\n", "\n## ").at(0), "\n| `", "`");
+    const Lines listed =
+        between(between(text_of("docs/on-call/metrics.md"), "\n## Always served\n", "\n## ").at(0),
+                "\n| `", "`");
     EXPECT_EQ(std::set(listed.begin(), listed.end()), served);
   }
 

@@ -12,7 +12,7 @@
 
 namespace rootward::fuzz {
 
-// docs/reliability.md lists the parsers of each.
+// docs/contributors/testing.md lists the parsers of each.
 void json(std::string_view input);
 void protobuf(std::string_view input);
 void documents(std::string_view input);

@@ -1,7 +1,8 @@
 # The manual's examples. The tutorial's program is also run; the rest only have to compile.
 include("${PROJECT_SOURCE_DIR}/cmake/Examples.cmake")
 file(GLOB pages CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}"
-  "${PROJECT_SOURCE_DIR}/*.md" "${PROJECT_SOURCE_DIR}/docs/*.md" "${PROJECT_SOURCE_DIR}/samples/*/*.md")
+  "${PROJECT_SOURCE_DIR}/*.md" "${PROJECT_SOURCE_DIR}/docs/*.md" "${PROJECT_SOURCE_DIR}/docs/*/*.md"
+  "${PROJECT_SOURCE_DIR}/samples/*/*.md")
 set(snippets "")
 foreach(page IN LISTS pages)
   string(MAKE_C_IDENTIFIER "${page}" name)
@@ -9,7 +10,7 @@ foreach(page IN LISTS pages)
 endforeach()
 file(CONFIGURE OUTPUT snippets.cpp CONTENT "@snippets@" @ONLY)
 
-add_executable(tutorial-operator "${CMAKE_CURRENT_BINARY_DIR}/docs_tutorial_md.cpp")
+add_executable(tutorial-operator "${CMAKE_CURRENT_BINARY_DIR}/docs_operators_tutorial_md.cpp")
 add_library(manual_snippets OBJECT "${CMAKE_CURRENT_BINARY_DIR}/snippets.cpp")
 foreach(target tutorial-operator manual_snippets)
   rootward_configure(${target})

@@ -15,16 +15,19 @@ from surface import families, flags_by_command  # noqa: E402
 
 FENCE = re.compile(r"(?ms)^ *```([^\n]*)\n(.*?)^ *```$")
 FLAG = re.compile(r"(?<![\w-])(--[a-z][a-z0-9-]*|-[a-zA-Z](?![\w-]))")
-PAGE_OF = {"rootward status": "docs/status.md", "rootward sidecar": "docs/sidecar.md",
-           "rootward owners": "docs/service.md", "rootward uninstall": "docs/admission.md",
-           "rootward-cluster": "docs/testing.md", "rootward version": "docs/install.md"}
+PAGE_OF = {"rootward status": "docs/pipelines/status.md",
+           "rootward sidecar": "docs/on-call/sidecar.md",
+           "rootward owners": "docs/on-call/metrics-service.md",
+           "rootward uninstall": "docs/on-call/guard.md",
+           "rootward-cluster": "docs/operators/testing.md",
+           "rootward version": "docs/on-call/install.md"}
 OTHER_PROGRAM = re.compile(r"(?<![\w-])(kubectl|KUBECTL|helm|kustomize|cmake|ctest|cpack|docker"
                            r"|apt|tar|git|get-token|scripts/[\w-]+)[\",]? ")
 # Other programs' flags that a page names with no command before them.
-OTHER_FLAGS = {"docs/coming-from.md": {"--revision", "--global-timeout", "--namespaces"},
-               "docs/install.md": {"--component", "-D"}, "docs/performance.md": {"--peer"},
-               "docs/alerts.md": {"--web"}, "docs/sdk.md": {"--cascade"},
-               "docs/testing.md": {"--dry-run"}}
+OTHER_FLAGS = {"docs/reference/other-tools.md": {"--revision", "--global-timeout", "--namespaces"},
+               "docs/on-call/install.md": {"--component", "-D"}, "docs/performance.md": {"--peer"},
+               "docs/alerts.md": {"--web"}, "docs/operators/controllers.md": {"--cascade"},
+               "docs/operators/testing.md": {"--dry-run"}}
 
 
 def files():
@@ -94,10 +97,11 @@ class Flags(unittest.TestCase):
     def test_every_flag_is_on_its_commands_page(self):
         self.assertEqual(self.flags.keys(), PAGE_OF.keys())
         self.assertIn("--watch", self.flags["rootward status"])
-        connection = PAGES["docs/credentials.md"].partition("## Flags")[2].partition("\n## ")[0]
+        credentials = PAGES["docs/reference/credentials.md"]
+        connection = credentials.partition("## Flags")[2].partition("\n## ")[0]
         for command, flags in self.flags.items():
             page = PAGES[PAGE_OF[command]]
-            if "(credentials.md#flags)" in page:
+            if "credentials.md#flags)" in page:
                 page += connection
             with self.subTest(command=command, page=PAGE_OF[command]):
                 self.assertEqual(flags - set(FLAG.findall(page)), set())

@@ -20,7 +20,7 @@ using metrics::Gate;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-// The rules of docs/secure-metrics.md.
+// The rules of docs/on-call/secure-metrics.md.
 const Rights kReviewer{
     .cluster_rules = {{{"authentication.k8s.io"}, {"tokenreviews"}, {"create"}},
                       {{"authorization.k8s.io"}, {"subjectaccessreviews"}, {"create"}}}};

@@ -15,7 +15,7 @@ inline const Kind kMonitor("monitoring.coreos.com/v1", "ServiceMonitor");
 inline const Kind kCrd("apiextensions.k8s.io/v1", "CustomResourceDefinition");
 inline const Kind kStack("example.com/v1", "Stack");
 
-// The rules of docs/rbac.md.
+// The rules of docs/reference/rbac.md.
 inline const Rule kReadPods{{""}, {"pods"}, {"get"}};
 inline const Rule kLabelPods{{""}, {"pods"}, {"patch"}};
 inline const Rule kReadRevisions{{"apps"}, {"replicasets"}, {"get"}};

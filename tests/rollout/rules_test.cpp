@@ -1,4 +1,4 @@
-// Each rule of docs/verdicts.md, at its edges.
+// Each rule of docs/reference/verdicts.md, at its edges.
 #include <gmock/gmock.h>
 
 #include "rootward/rollout/snapshot.hpp"

@@ -9,7 +9,8 @@ namespace rootward::testing {
 namespace {
 
 std::string first_block(const std::string& language) {
-  const std::string page = detail::read_file(source_path("docs/tutorial.md"), "the tutorial");
+  const std::string page =
+      detail::read_file(source_path("docs/operators/tutorial.md"), "the tutorial");
   const std::size_t start = page.find('\n', page.find("```" + language)) + 1;
   return page.substr(start, page.find("```", start) - start);
 }

@@ -1,4 +1,4 @@
-# One role for each feature. docs/rbac.md says what each rule is for.
+# One role for each feature. docs/reference/rbac.md says what each rule is for.
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: rootward}

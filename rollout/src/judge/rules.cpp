@@ -1,4 +1,4 @@
-// The ordered rules of docs/verdicts.md.
+// The ordered rules of docs/reference/verdicts.md.
 #include <functional>
 
 #include "causes/reasons.hpp"

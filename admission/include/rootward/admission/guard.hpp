@@ -1,5 +1,5 @@
 // The rollout guard: it objects to a rollout on top of another, or beside a sibling's. It answers
-// from a tracker's memory, and fails open. docs/admission.md has the rules. Thread-safe.
+// from a tracker's memory, and fails open. docs/on-call/guard.md has the rules. Thread-safe.
 #pragma once
 
 #include <functional>

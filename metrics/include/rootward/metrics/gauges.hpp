@@ -1,5 +1,6 @@
 // rootward's metrics, each as a prometheus-cpp Collectable: add it to an Endpoint, or register it
-// with an Exposer of your own and keep the pointer. Thread-safe. docs/metrics.md lists the series.
+// with an Exposer of your own and keep the pointer. Thread-safe. docs/on-call/metrics.md lists the
+// series.
 #pragma once
 
 #include <functional>

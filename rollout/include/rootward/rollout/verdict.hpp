@@ -1,5 +1,6 @@
-// What we say of a rollout: whether it is done, moving or stuck, and why. docs/verdicts.md has the
-// rules. Immutable values. Each enum will grow: give a switch over one a default.
+// What we say of a rollout: whether it is done, moving or stuck, and why.
+// docs/reference/verdicts.md has the rules. Immutable values. Each enum will grow: give a switch
+// over one a default.
 #pragma once
 
 #include <cstdint>

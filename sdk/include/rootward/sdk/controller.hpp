@@ -1,4 +1,5 @@
-// What Operator::reconcile takes. Plain values. docs/sdk.md says when each callback runs.
+// What Operator::reconcile takes. Plain values. docs/operators/controllers.md says when each
+// callback runs.
 #pragma once
 
 #include <functional>
