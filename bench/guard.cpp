@@ -2,6 +2,7 @@
 //
 // A tracker fills from a real API server. The same reviews then go to both webhooks in turn, over
 // one kept-alive TLS connection on loopback.
+#include <fmt/core.h>
 #include <algorithm>
 #include <atomic>
 #include <cstdio>
@@ -22,7 +23,6 @@
 namespace rootward {
 namespace {
 
-using detail::concat;
 using Clock = std::chrono::steady_clock;
 
 constexpr int kRoots = 1000;
@@ -40,7 +40,8 @@ Json deployment(const std::string& name, const Object& root) {
                  {"readinessProbe", {{"httpGet", {{"path", "/readyz"}, {"port", "http"}}}}},
                  {"resources", {{"requests", {{"cpu", "100m"}, {"memory", "128Mi"}}}}}};
   for (int i = 0; i < 10; ++i) {
-    container.edit("env").push_back({{"name", concat("SETTING_", i)}, {"value", "some value"}});
+    container.edit("env").push_back(
+        {{"name", fmt::format("SETTING_{}", i)}, {"value", "some value"}});
   }
   const Json labels{{"app", name}};
   const Json owner = controller_reference({root.kind(), root.name(), root.uid()});
@@ -66,9 +67,9 @@ std::vector<std::string> populate(const Client& client) {
     for (int family = next++; family < kRoots; family = next++) {
       const Object root = client.create({{"apiVersion", "v1"},
                                          {"kind", "ConfigMap"},
-                                         {"metadata", {{"name", concat("root-", family)}}}});
+                                         {"metadata", {{"name", fmt::format("root-{}", family)}}}});
       for (int i = 0; i < kSiblings; ++i) {
-        Object stored = client.create(deployment(concat("web-", family, '-', i), root));
+        Object stored = client.create(deployment(fmt::format("web-{}-{}", family, i), root));
         if (i != 0 || family % kRollingEvery != 0) {
           stored =
               client.patch(kDeployment, stored.key(), {{"status", {{"observedGeneration", 1}}}},
@@ -136,7 +137,7 @@ void run() {
 
   std::map<std::string, int> decisions;  // reviews come one at a time
   const auto count = [&](std::string_view rule, std::string_view decision) {
-    ++decisions[concat(rule, '/', decision)];
+    ++decisions[fmt::format("{}/{}", rule, decision)];
   };
   const auto allow = [](const admission::Request&) { return admission::Decision::allow(); };
   const admission::Server server(
@@ -146,7 +147,7 @@ void run() {
       {.serving = {.bind_address = "127.0.0.1:0",
                    .certificates = {.path = folder.path()},
                    .register_webhooks = false}});
-  measure(http::Client({.url = http::Url::parse(concat("https://127.0.0.1:", server.port())),
+  measure(http::Client({.url = http::Url::parse(fmt::format("https://127.0.0.1:{}", server.port())),
                         .tls = http::TlsContext::client({.ca_pem = pair.certificate_pem})}),
           server.paths(), reviews);
   for (const auto& [decision, times] : decisions) std::printf("%s: %d\n", decision.c_str(), times);

@@ -1,6 +1,7 @@
 // The steps from an object's bytes to a scrape's, and the controllers' queue. data/ holds one of
 // system/workloads.py's workloads, as an API server encoded it.
 #include <benchmark/benchmark.h>
+#include <fmt/core.h>
 
 #include "admission/src/guard_rules.hpp"
 #include "admission/src/hook.hpp"
@@ -9,7 +10,6 @@
 #include "rootward/http/gzip.hpp"
 #include "rootward/kube/detail/environment.hpp"
 #include "rootward/kube/detail/fields.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/rollout/detail/access.hpp"
 #include "rootward/rollout/detail/history.hpp"
 #include "rootward/rollout/detail/index.hpp"
@@ -19,13 +19,13 @@ namespace rootward {
 namespace {
 
 namespace model = rollout::detail;
-using detail::concat;
 using model::Source;
 
 std::string sample(Source source, bool protobuf) {
-  return detail::read_file(concat(ROOTWARD_BENCH_DATA "/", model::kind_of(source).name(),
-                                  protobuf ? ".protobuf" : ".json"),
-                           "a sample");
+  return detail::read_file(
+      fmt::format("{}{}{}", ROOTWARD_BENCH_DATA "/", model::kind_of(source).name(),
+                  protobuf ? ".protobuf" : ".json"),
+      "a sample");
 }
 
 model::Projection project(Source source, std::string_view bytes, bool protobuf) {
@@ -58,7 +58,7 @@ class Scene {
     const std::string bytes = sample(Source::Pod, true);
     for (int i = 0; i < pods; ++i) {
       model::Projection pod = project(Source::Pod, bytes, true);
-      pod.uid = std::get<model::Pod>(pod.value).uid = model::Uid::of(concat("pod-", i));
+      pod.uid = std::get<model::Pod>(pod.value).uid = model::Uid::of(fmt::format("pod-{}", i));
       index_.put(std::move(pod));
     }
   }
@@ -87,8 +87,8 @@ void exposition(benchmark::State& state) {
   const model::Stamp stamp(std::chrono::system_clock::now());
   std::vector<rollout::Rollout> rollouts;
   for (int i = 0; i < kWorkloads; ++i) {
-    const rollout::Verdict judged =
-        model::Access::verdict_like(complete, {concat("team-", i / 100), concat("service-", i)}, 1);
+    const rollout::Verdict judged = model::Access::verdict_like(
+        complete, {fmt::format("team-{}", i / 100), fmt::format("service-{}", i)}, 1);
     rollouts.push_back(model::Access::rollout(
         {{}, judged, nullptr, {.started = stamp, .completed = stamp}, stamp, 1}));
   }
@@ -106,7 +106,8 @@ BENCHMARK(exposition)->ArgName("gzip")->DenseRange(0, 1)->Unit(benchmark::kMilli
 void work_queue(benchmark::State& state) {
   detail::Schedule schedule(Duration(5), Duration(60'000), 1);
   const detail::Instant now = std::chrono::steady_clock::now();
-  for (int i = 0; i < state.range(0); ++i) schedule.add({"shop", concat("service-", i)}, now);
+  for (int i = 0; i < state.range(0); ++i)
+    schedule.add({"shop", fmt::format("service-{}", i)}, now);
   while (state.KeepRunning()) {
     const Key key = schedule.take(now).value_or(detail::Schedule::Turn()).key;
     schedule.succeeded(key, {}, now);

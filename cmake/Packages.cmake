@@ -26,6 +26,6 @@ set(CPACK_DEBIAN_DEV_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_DEV_DESCRIPTION "The C++20 SDK for operators, and a local cluster for their tests.")
 # prometheus-cpp's CMake package asks for civetweb and curl.
 set(CPACK_DEBIAN_DEV_PACKAGE_DEPENDS
-  "libssl-dev, zlib1g-dev, libyaml-cpp-dev, prometheus-cpp-dev, libcivetweb-dev, libcurl4-openssl-dev | libcurl-dev")
+  "libfmt-dev, libssl-dev, zlib1g-dev, libyaml-cpp-dev, prometheus-cpp-dev, libcivetweb-dev, libcurl4-openssl-dev | libcurl-dev")
 
 include(CPack)

@@ -36,4 +36,6 @@ function(rootward_library name)
   rootward_configure(rootward_${name})
   target_include_directories(rootward_${name} PUBLIC
     "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
+  # No public header shows it, so only our own programs and tests get its headers.
+  target_link_libraries(rootward_${name} PUBLIC $<BUILD_INTERFACE:fmt::fmt> PRIVATE fmt::fmt)
 endfunction()

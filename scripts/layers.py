@@ -21,8 +21,8 @@ USES: dict[str, set[str]] = {
 INTERNAL = {"http", "certificates"}  # their headers are not installed
 USES["cli"] = USES["samples"] = USES["sdk"] - INTERNAL | {"sdk"}
 FREE = {"tests", "bench"}
-PRIVATE = ("boost/", "openssl/", "rapidjson/", "yaml-cpp/", "protozero/", "prometheus/", "zlib.h",
-           "gtest/", "gmock/")
+PRIVATE = ("boost/", "fmt/", "openssl/", "rapidjson/", "yaml-cpp/", "protozero/", "prometheus/",
+           "zlib.h", "gtest/", "gmock/")
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 
 

@@ -1,5 +1,6 @@
 #include "dispatcher.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <condition_variable>
 #include <deque>
@@ -14,7 +15,6 @@
 namespace rootward::admission::detail {
 namespace {
 
-using rootward::detail::concat;
 using Clock = std::chrono::steady_clock;
 
 constexpr auto kLongestLoan = std::chrono::seconds(1);
@@ -27,7 +27,7 @@ struct Result {
 };
 
 Result failure(const Hook& hook, int status, const std::string& why, bool threw = false) {
-  const std::string message = concat("the webhook ", hook.name, ' ', why);
+  const std::string message = fmt::format("the webhook {} {}", hook.name, why);
   log::error(message);
   return {
       .decision = Decision::deny(message, {.status = status}), .threw = threw, .failure = message};
@@ -66,7 +66,7 @@ template <class Observer, class... Arguments>
 void tell(const Observer& observer, const Arguments&... arguments) try {
   if (observer) observer(arguments...);
 } catch (const std::exception& error) {
-  log::error(concat("a webhook's observer failed: ", error.what()));
+  log::error(fmt::format("a webhook's observer failed: {}", error.what()));
 }
 
 }  // namespace
@@ -184,7 +184,7 @@ http::ServerResponse Dispatcher::answer(http::ServerRequest& request) {
   try {
     response = review(*workers, request, answer);
   } catch (const std::exception& error) {
-    log::error(concat("cannot answer a review: ", error.what()), {{"webhook", path}});
+    log::error(fmt::format("cannot answer a review: {}", error.what()), {{"webhook", path}});
     response = {.status = 500, .body = "Internal Server Error\n"};
   }
   answer.http_status_ = response.status;
@@ -218,9 +218,9 @@ http::ServerResponse Dispatcher::review(Workers& workers, http::ServerRequest& s
   try {
     request = RequestAccess::take(sent.body);
   } catch (const Error& error) {
-    const std::string why = concat("cannot read the review: ", printable(error.what()));
+    const std::string why = fmt::format("cannot read the review: {}", printable(error.what()));
     const std::string uid = uid_in(sent.body);
-    if (uid.empty()) return {.status = 400, .body = concat("The webhook ", why, '\n')};
+    if (uid.empty()) return {.status = 400, .body = fmt::format("The webhook {}\n", why)};
     return respond(uid, failure(hook, 400, why));
   }
   if (auto result = workers.call(*request, deadline)) {

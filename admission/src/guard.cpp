@@ -1,5 +1,6 @@
 #include "rootward/admission/guard.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <charconv>
 #include <mutex>
@@ -20,7 +21,6 @@ namespace {
 using rollout::detail::Neighbour;
 using rollout::detail::Neighbourhood;
 using rollout::detail::Uid;
-using rootward::detail::concat;
 using rootward::detail::raw_member;
 using Clock = std::chrono::steady_clock;
 
@@ -50,7 +50,7 @@ bool is_too_large(std::string_view workload) {
 
 Decision unchecked(std::string_view why) {
   return Decision::allow().with_warning(
-      concat(kGuardPrefix, "the change is allowed unchecked, because ", why));
+      fmt::format("{}the change is allowed unchecked, because {}", kGuardPrefix, why));
 }
 
 Proposal read_update(const Request& request) {
@@ -124,8 +124,9 @@ class Guard {
       const auto label = proposal.after->labels.find(kGuardLabel);
       if (!label) return Decision::allow();
       if (!is_mode(*label)) {
-        return Decision::allow().with_warning(concat(kGuardPrefix, kGuardLabel, " is \"", *label,
-                                                     "\", which guards nothing. Use warn or deny"));
+        return Decision::allow().with_warning(
+            fmt::format("{}{} is \"{}\", which guards nothing. Use warn or deny", kGuardPrefix,
+                        kGuardLabel, *label));
       }
       ruling.mode = *label;
     }
@@ -292,9 +293,9 @@ class Guard {
     }
     if (edit.alters_template || edit.starts_rollout) {
       if (const std::string why = why_held(*proposal.after); !why.empty()) {
-        decision = decision.with_warning(concat(kGuardPrefix, "this change to ",
-                                                request.kind().name(), ' ', request.key().text(),
-                                                " will not roll out by itself: ", why));
+        decision = decision.with_warning(
+            fmt::format("{}this change to {} {} will not roll out by itself: {}", kGuardPrefix,
+                        request.kind().name(), request.key().text(), why));
       }
     }
     return decision;
@@ -346,8 +347,8 @@ std::vector<Webhook> rollout_guard(const rollout::Tracker& tracker, GuardOptions
 
 bool is_guard_denial(const Error& error) {
   return error.code() == ErrorCode::Denied &&
-         rootward::detail::contains(
-             error.what(), rootward::detail::concat("denied the request: ", detail::kGuardPrefix));
+         rootward::detail::contains(error.what(),
+                                    fmt::format("denied the request: {}", detail::kGuardPrefix));
 }
 
 }  // namespace rootward::admission

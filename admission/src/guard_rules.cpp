@@ -1,10 +1,10 @@
 #include "guard_rules.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <array>
 
 #include "rootward/admission/guard.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/text.hpp"
 
 namespace rootward::admission::detail {
@@ -12,7 +12,6 @@ namespace {
 
 using rollout::Phase;
 using rollout::detail::Source;
-using rootward::detail::concat;
 
 constexpr std::array<std::string_view, 10> kRuleNames{
     "controller", "owned_replica_set", "harmless", "revert",  "blind",
@@ -29,9 +28,10 @@ std::string progress(const Obstacle& obstacle) {
   if (obstacle.starting) return "is starting a rollout that was admitted a moment ago";
   const rollout::Verdict& verdict = obstacle.rollout.verdict();
   const rollout::Progress& pods = verdict.progress();
-  return concat(is_broken(verdict.phase()) ? "has a broken rollout (" : "is rolling out (",
-                to_string(verdict.reason()), ": ", pods.created, " of ", verdict.replicas().desired,
-                " Pods updated, ", pods.ready, " of them ready)");
+  return fmt::format("{}{}: {} of {} Pods updated, {} of them ready)",
+                     is_broken(verdict.phase()) ? "has a broken rollout (" : "is rolling out (",
+                     to_string(verdict.reason()), pods.created, verdict.replicas().desired,
+                     pods.ready);
 }
 
 }  // namespace
@@ -96,26 +96,27 @@ std::string why_held(const Workload& workload) {
   if (workload.paused) return "it is paused. Run `kubectl rollout resume`";
   if (workload.on_delete) return "its update strategy is OnDelete. Delete each Pod to replace it";
   if (workload.source == Source::ReplicaSet) return "a ReplicaSet replaces no Pods. Delete them";
-  return concat("its partition, ", workload.partition, ", is not below its ", workload.wanted,
-                " replicas. Lower the partition");
+  return fmt::format("its partition, {}, is not below its {} replicas. Lower the partition",
+                     workload.partition, workload.wanted);
 }
 
 std::string objection(const Obstacle& obstacle, bool has_spent_override, bool denied) {
   const rollout::Rollout& rollout = obstacle.rollout;
-  std::string text = concat(kGuardPrefix, rollout.kind().name(), ' ', rollout.key().text());
+  std::string text =
+      fmt::format("{}{} {}", kGuardPrefix, rollout.kind().name(), rollout.key().text());
   if (!obstacle.group.empty()) {
-    text += concat(", a sibling in the group ", obstacle.group, ',');
+    text += fmt::format(", a sibling in the group {},", obstacle.group);
   } else if (obstacle.sibling) {
     const OwnerReference root = rollout.root();
-    text += concat(", a sibling under ", root.kind.name(), '/', root.name, ',');
+    text += fmt::format(", a sibling under {}/{},", root.kind.name(), root.name);
   }
-  text += concat(' ', progress(obstacle));
-  if (obstacle.others > 0) text += concat(", and ", obstacle.others, " more in the way");
+  text += fmt::format(" {}", progress(obstacle));
+  if (obstacle.others > 0) text += fmt::format(", and {} more in the way", obstacle.others);
 
-  text += concat(". Wait for it, revert it", denied ? ", " : ", or ",
-                 "annotate this workload with ", kGuardOverride, "=WHY");
+  text += fmt::format(". Wait for it, revert it{}annotate this workload with {}=WHY",
+                      denied ? ", " : ", or ", kGuardOverride);
   if (has_spent_override) text += " (a new WHY: the one that it has is used or expired)";
-  if (denied) text += concat(", or label this workload ", kGuardLabel, "=warn");
+  if (denied) text += fmt::format(", or label this workload {}=warn", kGuardLabel);
   return printable(text);
 }
 

@@ -1,5 +1,6 @@
 #include "patch.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <unordered_map>
 
@@ -7,8 +8,6 @@
 
 namespace rootward::admission::detail {
 namespace {
-
-using rootward::detail::concat;
 
 std::string member_path(std::string path, std::string_view key) {
   path += '/';
@@ -63,9 +62,10 @@ class Differ {
       --has;
     }
     const std::size_t shared = std::min(had, has);
-    for (std::size_t i = 0; i < shared; ++i) compare(concat(path, '/', i), before[i], after[i]);
-    for (std::size_t i = had; i > shared; --i) remove(concat(path, '/', i - 1));
-    for (std::size_t i = shared; i < has; ++i) put("add", concat(path, '/', i), after[i]);
+    for (std::size_t i = 0; i < shared; ++i)
+      compare(fmt::format("{}/{}", path, i), before[i], after[i]);
+    for (std::size_t i = had; i > shared; --i) remove(fmt::format("{}/{}", path, i - 1));
+    for (std::size_t i = shared; i < has; ++i) put("add", fmt::format("{}/{}", path, i), after[i]);
   }
 };
 

@@ -1,5 +1,6 @@
 #include "reachability.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 #include "rootward/kube/detail/strings.hpp"
@@ -67,11 +68,12 @@ std::string Reachability::problem(const Route& route, int port) const {
       "the API server cannot call the webhooks, so those that fail open check nothing and the "
       "others refuse every change. ";
   if (!route.url.empty()) {
-    return rootward::detail::concat(kEffect, "Check that it can reach ", route.url);
+    return fmt::format("{}Check that it can reach {}", kEffect, route.url);
   }
-  return rootward::detail::concat(
-      kEffect, "Check that a replica is Ready, and that firewalls and NetworkPolicies let the ",
-      "control plane reach port ", port, " of our Pods",
+  return fmt::format(
+      "{}Check that a replica is Ready, and that firewalls and NetworkPolicies let the control "
+      "plane reach port {} of our Pods{}",
+      kEffect, port,
       port == 443 || port == 10250
           ? ""
           : ". A private GKE cluster's can reach --webhook-bind-address=:10250");

@@ -1,5 +1,6 @@
 #include "registrar.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 #include "rootward/http/url.hpp"
@@ -16,7 +17,6 @@ namespace {
 
 using ownerref::detail::has_labels;
 using ownerref::detail::marks;
-using rootward::detail::concat;
 
 std::string own_namespace(const Client& client) {
   const auto pod = ownerref::pod_identity();
@@ -88,7 +88,7 @@ void Registrar::run() {
       upkeep_.note(certificate_.reload_files(host()));
       registered = options_.serving.register_webhooks && register_all();
     } catch (const std::exception& error) {
-      upkeep_.note(concat("cannot register the webhooks: ", error.what()));
+      upkeep_.note(fmt::format("cannot register the webhooks: {}", error.what()));
     }
     upkeep_.note(reachability_.problem(route(), port_));
     std::vector<std::string> problems = upkeep_.finish({{"for", "webhooks"}});
@@ -126,8 +126,8 @@ bool Registrar::register_all() {
   const auto& name = upkeep_.name();
   if (!name) return false;
   if (!name->stable()) {
-    upkeep_.note(concat("the webhooks need a name that outlasts an upgrade: give --name. ",
-                        upkeep_.chain()->message()));
+    upkeep_.note(fmt::format("the webhooks need a name that outlasts an upgrade: give --name. {}",
+                             upkeep_.chain()->message()));
     return false;
   }
   installation_.name = name->text();
@@ -154,7 +154,7 @@ std::string Registrar::host() const {
   const ServingOptions& serving = options_.serving;
   if (!serving.url.empty()) return http::Url::parse(serving.url).address.host;
   if (installation_.name.empty() || !serving.register_webhooks) return {};
-  return concat(installation_.key(kServiceKind).name, '.', installation_.ns, ".svc");
+  return fmt::format("{}.{}.svc", installation_.key(kServiceKind).name, installation_.ns);
 }
 
 std::optional<Object> Registrar::fetch(const Kind& kind) try {
@@ -171,8 +171,8 @@ void Registrar::saw(const Kind& kind, const std::optional<Object>& object) {
 }
 
 void Registrar::note_clash(const Object& live) {
-  upkeep_.note(concat(ownerref::detail::clash(live, marks(installation_.name)),
-                      ". Choose another --name, or delete it"));
+  upkeep_.note(fmt::format("{}. Choose another --name, or delete it",
+                           ownerref::detail::clash(live, marks(installation_.name))));
 }
 
 bool Registrar::keep_secret() {
@@ -229,10 +229,11 @@ bool Registrar::keep_service() {
 // The API server converts to a version that is no longer served, but calls nothing for one that
 // was removed, and discovery cannot tell the two apart. So the served version gets an entry too.
 void Registrar::add_served_version(Json& webhooks, const Hook& hook, const Resource& served) {
-  upkeep_.note(concat("the cluster serves ", printable(hook.kind.name()), " in ",
-                      printable(served.kind.api_version()), " but not in ",
-                      printable(hook.kind.api_version()), ", so the webhook ", hook.name,
-                      " is also sent that version. Serve its own, or upgrade the operator"));
+  upkeep_.note(
+      fmt::format("the cluster serves {} in {} but not in {}, so the webhook {} is also sent that "
+                  "version. Serve its own, or upgrade the operator",
+                  printable(hook.kind.name()), printable(served.kind.api_version()),
+                  printable(hook.kind.api_version()), hook.name));
   const bool has_own_webhook = std::ranges::any_of(hooks_, [&](const Hook& other) {
     return other.kind == served.kind && !other.mutator == !hook.mutator &&
            other.options.subresource == hook.options.subresource;
@@ -256,8 +257,10 @@ void Registrar::add_hook(Json& webhooks, const Hook& hook, const Json& live) {
     if (hook.internal) {
       checkable_.reset();
     } else {
-      upkeep_.note(concat("the new webhook ", hook.name, " is registered once the upgrade has ",
-                          "replaced the old Pods, which do not serve it"));
+      upkeep_.note(
+          fmt::format("the new webhook {} is registered once the upgrade has replaced the old "
+                      "Pods, which do not serve it",
+                      hook.name));
     }
     return leave_as_it_is();
   }
@@ -268,9 +271,10 @@ void Registrar::add_hook(Json& webhooks, const Hook& hook, const Json& live) {
   }
   const auto resource = client_.find_resource(hook.kind);
   if (!resource) {
-    upkeep_.note(concat("the webhook ", hook.name, " waits for the cluster to serve ",
-                        printable(hook.kind.name()), " in ", printable(hook.kind.api_version()),
-                        ". Install its CustomResourceDefinition"));
+    upkeep_.note(
+        fmt::format("the webhook {} waits for the cluster to serve {} in {}. Install its "
+                    "CustomResourceDefinition",
+                    hook.name, printable(hook.kind.name()), printable(hook.kind.api_version())));
     return leave_as_it_is();  // so that the kind is checked from the moment that it is back
   }
   add_entries(webhooks, hook, *resource, installation_, route());
@@ -289,11 +293,12 @@ Json Registrar::entries(const Kind& kind, const Json& live) {
   Exclusions& known = exclusions_[kind.name()];
   for (const auto& [expression, writer] : kept) {
     if (known.contains(expression)) continue;
-    log::warning(concat(writer, " added ", printable(expression), " to a namespaceSelector of ",
-                        kind.name(), ' ', installation_.key(kind).name,
-                        ". It is kept, so the webhook is not called for the namespaces that it "
-                        "excludes. Remove it if they should be checked"),
-                 {{"for", "webhooks"}});
+    log::warning(
+        fmt::format(
+            "{} added {} to a namespaceSelector of {} {}. It is kept, so the webhook is not called "
+            "for the namespaces that it excludes. Remove it if they should be checked",
+            writer, printable(expression), kind.name(), installation_.key(kind).name),
+        {{"for", "webhooks"}});
   }
   known = std::move(kept);
   return webhooks;

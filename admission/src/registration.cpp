@@ -1,5 +1,6 @@
 #include "registration.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <array>
 #include <set>
@@ -11,7 +12,6 @@ namespace rootward::admission::detail {
 namespace {
 
 using rootward::detail::base64_encode;
-using rootward::detail::concat;
 using Names = std::set<std::string>;
 
 constexpr std::string_view kPurpose = "webhook";
@@ -118,7 +118,7 @@ std::string selector_writer(const Json& configuration, const Json& entry) {
 
 Key Installation::key(const Kind& kind) const {
   const std::string stem = ownerref::detail::service_name(name, kPurpose);
-  return kind.group().empty() ? Key{ns, stem} : Key{"", concat(stem, '.', ns)};
+  return kind.group().empty() ? Key{ns, stem} : Key{"", fmt::format("{}.{}", stem, ns)};
 }
 
 Labels Installation::labels() const {
@@ -153,8 +153,8 @@ void add_entries(Json& webhooks, const Hook& hook, const Resource& resource,
                  const Installation& installation, const Route& route) {
   const auto add = [&](std::string_view prefix, bool fail_open, const Json& namespaces) {
     const std::string path =
-        concat(hook.path, fail_open && !hook.options.fail_open ? kFailOpenSuffix : "");
-    webhooks.push_back({{"name", concat(prefix, hook.name, ".rootward.io")},
+        fmt::format("{}{}", hook.path, fail_open && !hook.options.fail_open ? kFailOpenSuffix : "");
+    webhooks.push_back({{"name", fmt::format("{}{}.rootward.io", prefix, hook.name)},
                         {"admissionReviewVersions", Json::array({"v1"})},
                         {"clientConfig", client_config(path, installation, route)},
                         {"rules", Json::array({rule_of(hook, resource)})},
@@ -190,8 +190,8 @@ std::vector<Json> entries_of(const Json& configuration, const Hook& hook,
   std::vector<Json> found;
   for (const Json& entry : configuration["webhooks"].items()) {
     const std::string path = path_of(entry);
-    if (concat('.', entry["name"].string_or(""))
-            .ends_with(concat('.', hook.name, ".rootward.io")) &&
+    if (fmt::format(".{}", entry["name"].string_or(""))
+            .ends_with(fmt::format(".{}.rootward.io", hook.name)) &&
         hook.answers(without_fail_open(path))) {
       found.emplace_back(entry).set("clientConfig", client_config(path, installation, route));
     }
@@ -239,7 +239,7 @@ Json bundle_patch(const Object& configuration, const std::string& bundle) {
                              {"value", configuration.resource_version()}}});
   for (std::size_t i = 0; i < configuration["webhooks"].size(); ++i) {
     patch.push_back({{"op", "add"},
-                     {"path", concat("/webhooks/", i, "/clientConfig/caBundle")},
+                     {"path", fmt::format("/webhooks/{}/clientConfig/caBundle", i)},
                      {"value", base64_encode(bundle)}});
   }
   return patch;

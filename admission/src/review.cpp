@@ -1,5 +1,6 @@
 #include "rootward/admission/review.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <array>
 #include <mutex>
@@ -13,7 +14,6 @@
 
 namespace rootward::admission {
 
-using rootward::detail::concat;
 using rootward::detail::in_quotes;
 using rootward::detail::raw_member;
 
@@ -109,11 +109,11 @@ void Request::Data::read() {
   const std::string rest = without(review, object.text, old_object.text);
   const auto starts_value = [](char c) { return c == ',' || c == '[' || c == '{'; };
   if (std::ranges::count_if(rest, starts_value) > kMostEnvelopeValues) {
-    refuse(concat("it has over ", kMostEnvelopeValues, " values without its objects"));
+    refuse(fmt::format("it has over {} values without its objects", kMostEnvelopeValues));
   }
   const Json envelope = Json::parse(rest);
   if (envelope["apiVersion"] != Json(kApiVersion) || envelope["kind"] != "AdmissionReview") {
-    refuse(concat("it is not an AdmissionReview of ", kApiVersion));
+    refuse(fmt::format("it is not an AdmissionReview of {}", kApiVersion));
   }
 
   const Json& request = envelope["request"];
@@ -122,8 +122,8 @@ void Request::Data::read() {
   const std::string verb = request["operation"].string_or("");
   const auto* known = std::find(kOperations.begin(), kOperations.end(), verb);
   if (known == kOperations.end()) {
-    refuse(concat("request.operation is ", in_quotes(truncated(verb, 40)),
-                  ", not CREATE, UPDATE, DELETE or CONNECT"));
+    refuse(fmt::format("request.operation is {}, not CREATE, UPDATE, DELETE or CONNECT",
+                       in_quotes(truncated(verb, 40))));
   }
   operation = static_cast<Operation>(known - kOperations.begin());
   const bool update = operation == Operation::Update;
@@ -134,8 +134,9 @@ void Request::Data::read() {
 
   const Json& named = request["kind"];
   const std::string group = named["group"].string_or("");
-  kind = Kind(concat(group, group.empty() ? "" : "/", named["version"].string_or("")),
-              named["kind"].string_or(""));
+  kind =
+      Kind(fmt::format("{}{}{}", group, group.empty() ? "" : "/", named["version"].string_or("")),
+           named["kind"].string_or(""));
   resource = request["resource"]["resource"].string_or("");
   subresource = request["subResource"].string_or("");
   key = {request["namespace"].string_or(""), request["name"].string_or("")};
@@ -180,7 +181,7 @@ std::stop_token Request::stop_token() const {
 
 Decision Decision::deny(std::string message, const DenyOptions& options) {
   if (options.status < 400 || options.status > 599) {
-    refuse(concat("a denial's status must be from 400 to 599, not ", options.status));
+    refuse(fmt::format("a denial's status must be from 400 to 599, not {}", options.status));
   }
   Decision decision;
   decision.status_ = options.status;

@@ -1,5 +1,6 @@
 #include "rootward/admission/server.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <atomic>
 
@@ -16,7 +17,6 @@ namespace rootward::admission {
 
 using detail::Hook;
 using detail::require;
-using rootward::detail::concat;
 using rootward::detail::in_quotes;
 using Findings = detail::Registrar::Findings;
 
@@ -25,11 +25,11 @@ namespace {
 std::string checked_url(const std::string& text) try {
   const http::Url url = http::Url::parse(text);
   require(text.starts_with("https://") && url.path.empty(),
-          concat("the webhook URL ", in_quotes(text), " is not https://HOST:PORT"));
-  return concat("https://", url.address.text());
+          fmt::format("the webhook URL {} is not https://HOST:PORT", in_quotes(text)));
+  return fmt::format("https://{}", url.address.text());
 } catch (const http::Failure& failure) {
-  throw Error(ErrorCode::BadInput, concat("the webhook URL ", in_quotes(text),
-                                          " is not https://HOST:PORT: ", failure.what()));
+  throw Error(ErrorCode::BadInput, fmt::format("the webhook URL {} is not https://HOST:PORT: {}",
+                                               in_quotes(text), failure.what()));
 }
 
 // With the one by which we check that we can be called, which comes last.
@@ -63,8 +63,8 @@ ServerOptions checked(ServerOptions options, const std::vector<Hook>& hooks) {
     serving.memory_budget = detail::default_budget(hooks, http::memory_limit(), in_pod);
   }
   require(serving.memory_budget >= detail::kLeastBudget,
-          concat("serving webhooks needs a --memory-budget of at least ",
-                 detail::kLeastBudget >> 20, "Mi"));
+          fmt::format("serving webhooks needs a --memory-budget of at least {}Mi",
+                      detail::kLeastBudget >> 20));
   if (!in_pod || !serving.url.empty()) serving.drain = 0s;  // no Service sends us anything
   require(certificates.propagation >= 0s && certificates.overlap >= 0s &&
               std::max({certificates.lifetime, certificates.ca_lifetime, certificates.overlap,
@@ -116,10 +116,13 @@ class Server::Impl {
     const auto now = std::chrono::steady_clock::now();
     if (now < next_warning[what]) return;
     next_warning[what] = now + std::chrono::minutes(1);
-    log::warning(too_large ? concat("refused a review of over ", largest,
-                                    " bytes. A larger --memory-budget admits larger ones")
-                           : "closing idle and slow webhook connections, to make room for others",
-                 {{"memory_budget", options.serving.memory_budget}});
+    log::warning(
+        too_large
+            ? fmt::format(
+                  "refused a review of over {} bytes. A larger --memory-budget admits larger ones",
+                  largest)
+            : "closing idle and slow webhook connections, to make room for others",
+        {{"memory_budget", options.serving.memory_budget}});
   }
 
   http::Server listen() try {
@@ -133,9 +136,10 @@ class Server::Impl {
     return {[this](http::ServerRequest& request) { return dispatcher.answer(request); },
             std::move(how)};
   } catch (const http::Failure& failure) {
-    throw Error(ErrorCode::BadInput,
-                concat("cannot serve webhooks on ", in_quotes(options.serving.bind_address), ": ",
-                       failure.what(), ". Choose another --webhook-bind-address"));
+    throw Error(
+        ErrorCode::BadInput,
+        fmt::format("cannot serve webhooks on {}: {}. Choose another --webhook-bind-address",
+                    in_quotes(options.serving.bind_address), failure.what()));
   }
 };
 

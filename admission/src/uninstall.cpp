@@ -1,7 +1,7 @@
+#include <fmt/core.h>
 #include "hook.hpp"
 #include "registration.hpp"
 #include "rootward/admission/server.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/ownerref/detail/names.hpp"
 
 namespace rootward::admission {
@@ -23,7 +23,7 @@ std::vector<std::string> uninstall(const Client& client, std::string_view name,
                  .metadata_only = true});
     for (const Object& object : found) {
       if (options.dry_run || client.remove(kind, object.key(), {.uid = object.uid()})) {
-        removed.push_back(rootward::detail::concat(kind.name(), '/', object.name()));
+        removed.push_back(fmt::format("{}/{}", kind.name(), object.name()));
       }
     }
   }

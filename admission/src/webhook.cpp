@@ -1,5 +1,6 @@
 #include "rootward/admission/webhook.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <set>
 #include <utility>
@@ -12,7 +13,6 @@ namespace rootward::admission {
 
 using detail::Hook;
 using detail::require;
-using rootward::detail::concat;
 using rootward::detail::in_quotes;
 
 namespace {
@@ -21,13 +21,13 @@ constexpr int kMostWorkers = 64;
 
 Webhook webhook_from(std::string_view verb, Hook hook) {
   const WebhookOptions& options = hook.options;
-  const std::string subject = concat("the webhook for ", in_quotes(hook.kind.name()));
-  const std::string tail = rootward::detail::lowercase(
-      concat(hook.kind.name(), options.subresource.empty() ? "" : "-", options.subresource));
+  const std::string subject = fmt::format("the webhook for {}", in_quotes(hook.kind.name()));
+  const std::string tail = rootward::detail::lowercase(fmt::format(
+      "{}{}{}", hook.kind.name(), options.subresource.empty() ? "" : "-", options.subresource));
   std::string group(hook.kind.group());
   std::replace(group.begin(), group.end(), '.', '-');
-  hook.name = concat(verb, '-', tail);
-  hook.path = concat('/', verb, '-', group, '-', hook.kind.version(), '-', tail);
+  hook.name = fmt::format("{}-{}", verb, tail);
+  hook.path = fmt::format("/{}-{}-{}-{}", verb, group, hook.kind.version(), tail);
 
   require(hook.validator || hook.mutator, subject + " has no function");
   require(!hook.kind.name().empty() && !hook.kind.version().empty() &&
@@ -39,7 +39,7 @@ Webhook webhook_from(std::string_view verb, Hook hook) {
   require(options.timeout.count() >= 1 && options.timeout.count() <= 30,
           subject + " needs a timeout from 1 to 30 seconds");
   require(options.workers >= 1 && options.workers <= kMostWorkers,
-          concat(subject, " needs from 1 to ", kMostWorkers, " workers"));
+          fmt::format("{} needs from 1 to {} workers", subject, kMostWorkers));
   const Json& selector = options.object_selector;
   require(selector.is_object() &&
               std::cmp_equal(selector.size(), int{selector.contains("matchLabels")} +
@@ -64,7 +64,7 @@ bool Hook::answers(std::string_view called) const {
   if (called == path) return true;
   const std::string_view own = path;
   const std::size_t at =
-      own.rfind(concat('-', kind.version(), '-', rootward::detail::lowercase(kind.name())));
+      own.rfind(fmt::format("-{}-{}", kind.version(), rootward::detail::lowercase(kind.name())));
   if (at == std::string_view::npos || !called.starts_with(own.substr(0, at + 1))) return false;
   called.remove_prefix(at + 1);
   const std::size_t end = called.find('-');
@@ -76,7 +76,8 @@ std::vector<Hook> detail::distinct_hooks(const std::vector<Webhook>& webhooks) {
   std::set<std::string> taken;
   const auto make_distinct = [&](std::string& text) {
     const std::string stem = text;
-    for (int number = 2; !taken.insert(text).second; ++number) text = concat(stem, '-', number);
+    for (int number = 2; !taken.insert(text).second; ++number)
+      text = fmt::format("{}-{}", stem, number);
   };
   std::vector<Hook> hooks;
   for (const Webhook& webhook : webhooks) {

@@ -1,5 +1,6 @@
 #include "rootward/certificates/mounted.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <utility>
@@ -11,7 +12,6 @@
 
 namespace rootward::certificates {
 
-using rootward::detail::concat;
 using rootward::detail::in_quotes;
 
 MountedCertificates::MountedCertificates(Options options, Time now)
@@ -22,12 +22,12 @@ MountedCertificates::MountedCertificates(Options options, Time now)
 
 MountedCertificates::Files MountedCertificates::read() const {
   const auto file = [&](std::string_view name, std::string_view what) {
-    return rootward::detail::read_file(concat(options_.path, '/', name),
-                                       concat("the ", to_string(options_.server), ' ', what));
+    return rootward::detail::read_file(fmt::format("{}/{}", options_.path, name),
+                                       fmt::format("the {} {}", to_string(options_.server), what));
   };
   // Scrapers get their CA from elsewhere.
   const bool has_ca = options_.server == Server::Webhook &&
-                      access(concat(options_.path, "/ca.crt").c_str(), F_OK) == 0;
+                      access(fmt::format("{}/ca.crt", options_.path).c_str(), F_OK) == 0;
   return {{file("tls.crt", "certificate"), file("tls.key", "key")},
           has_ca ? file("ca.crt", "CA") : ""};
 }
@@ -71,8 +71,8 @@ MountedCertificates::Files MountedCertificates::checked(const std::string& host,
   if (fault.empty() && now) fault = unfit(files, host, *now);
   if (!fault.empty()) {
     throw Error(ErrorCode::BadInput,
-                concat("cannot use the ", to_string(options_.server), " certificate in ",
-                       in_quotes(options_.path), ": ", fault));
+                fmt::format("cannot use the {} certificate in {}: {}", to_string(options_.server),
+                            in_quotes(options_.path), fault));
   }
   if (!files.ca.empty() && !files.ca.ends_with('\n')) files.ca += '\n';
   return files;
@@ -91,7 +91,7 @@ std::string MountedCertificates::reload(const std::string& host, Time now) {
       incoming_ = std::move(files);
     }
   } catch (const Error& error) {
-    problem = concat(error.what(), ". The last pair stays in use");
+    problem = fmt::format("{}. The last pair stays in use", error.what());
   }
 
   if (now >= previous_until_) previous_.clear();
@@ -108,7 +108,7 @@ std::string MountedCertificates::reload(const std::string& host, Time now) {
 
 std::string MountedCertificates::bundle() const {
   if (current_.ca.empty()) return {};
-  return concat(previous_, current_.ca, incoming_ ? incoming_->ca : "");
+  return fmt::format("{}{}{}", previous_, current_.ca, incoming_ ? incoming_->ca : "");
 }
 
 }  // namespace rootward::certificates

@@ -1,5 +1,6 @@
 #include "rootward/certificates/rotation.hpp"
 
+#include <fmt/core.h>
 #include <utility>
 
 #include "rootward/http/failure.hpp"
@@ -152,7 +153,7 @@ void Rotation::renew(Keyring& ring, const std::string& host, Time now) const {
     hosts = {host};
     if (options_.server == Server::Metrics) hosts.emplace_back("localhost");  // for a port-forward
   }
-  pair = http::issue({.name = rootward::detail::concat("rootward ", to_string(options_.server)),
+  pair = http::issue({.name = fmt::format("rootward {}", to_string(options_.server)),
                       .not_before = now - kClockSkew,
                       .not_after = now + options_.lifetime,
                       .hosts = std::move(hosts)},

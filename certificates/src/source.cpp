@@ -1,15 +1,13 @@
 #include "rootward/certificates/source.hpp"
 
+#include <fmt/core.h>
 #include "rootward/http/pki.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/ownerref/detail/names.hpp"
 #include "rootward/ownerref/detail/ownership.hpp"
 
 namespace rootward::certificates {
 namespace {
-
-using rootward::detail::concat;
 
 const Kind kSecretKind("v1", "Secret");
 constexpr std::string_view kRotateNote = "rootward.io/rotate";
@@ -102,8 +100,8 @@ std::optional<Object> Source::secret_to_fill(const Keeper& keeper) {
         ownerref::detail::claim(keeper.client, *chain, live, {.marks = ours, .serves_us = true});
   }
   if (live && (chain ? !owner : !ownerref::detail::has_labels(live->labels(), ours))) {
-    keeper.upkeep.note(
-        concat(ownerref::detail::clash(*live, ours), ". Choose another --name, or delete it"));
+    keeper.upkeep.note(fmt::format("{}. Choose another --name, or delete it",
+                                   ownerref::detail::clash(*live, ours)));
     return {};
   }
   if (live && !chain) return live;
@@ -137,7 +135,7 @@ void Source::serve(const http::KeyPair& pair) {
   http::TlsContext context = http::TlsContext::server(pair);
   const Time end = http::subject_of(pair.certificate_pem).not_after;
   served_ = pair.certificate_pem;
-  log::info(concat("serving a new ", to_string(server_), " certificate"),
+  log::info(fmt::format("serving a new {} certificate", to_string(server_)),
             {{"expires", format_time(end)}});
   const std::lock_guard lock(mutex_);
   tls_ = std::move(context);

@@ -1,4 +1,5 @@
 #include "autoscalers.hpp"
+#include <fmt/core.h>
 
 namespace rootward::cli {
 
@@ -33,9 +34,9 @@ Lines awaited_pods(const Floors& floors, const Verdicts& verdicts) {
     // An autoscaler leaves a workload with no replicas alone.
     const int desired = verdict.replicas().desired;
     if (floor == floors.end() || desired == 0 || desired >= floor->second.replicas) continue;
-    awaited.push_back(concat("waiting for HorizontalPodAutoscaler ", floor->second.autoscaler,
-                             " to scale ", title(verdict), " up to its minimum of ",
-                             floor->second.replicas));
+    awaited.push_back(
+        fmt::format("waiting for HorizontalPodAutoscaler {} to scale {} up to its minimum of {}",
+                    floor->second.autoscaler, title(verdict), floor->second.replicas));
   }
   return awaited;
 }

@@ -1,5 +1,6 @@
 #include "board.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <bit>
 
@@ -27,14 +28,14 @@ int size_of(const Container& container) {
 }
 
 std::string pods(int count, std::string_view adjective) {
-  return concat(count, ' ', adjective, count == 1 ? " Pod" : " Pods");
+  return fmt::format("{} {}{}", count, adjective, count == 1 ? " Pod" : " Pods");
 }
 
 std::string story_of(const Verdict& verdict) {
   const Reason reason = verdict.reason();
   if (verdict.phase() == Phase::Complete) return "complete";
   if (verdict.phase() != Phase::Progressing) {
-    return concat(to_string(verdict.phase()), " (", to_string(reason), ')');
+    return fmt::format("{} ({})", to_string(verdict.phase()), to_string(reason));
   }
   if (reason == Reason::NotFound) return "waiting for it to be created";
   if (reason == Reason::NotObserved) return "waiting for its controller";
@@ -42,11 +43,11 @@ std::string story_of(const Verdict& verdict) {
   const rollout::Progress& progress = verdict.progress();
   const int desired = verdict.replicas().desired;
   Lines parts{progress.created > desired
-                  ? concat("scaling down from ", progress.created, " to ", desired)
-                  : concat(progress.created, " of ", pods(desired, "new"), " created, ",
-                           progress.ready, " ready")};
+                  ? fmt::format("scaling down from {} to {}", progress.created, desired)
+                  : fmt::format("{} of {} created, {} ready", progress.created,
+                                pods(desired, "new"), progress.ready)};
   if (progress.health_checking > 0) {
-    parts.push_back(concat("waiting for health checks on ", progress.health_checking));
+    parts.push_back(fmt::format("waiting for health checks on {}", progress.health_checking));
   }
   if (progress.old_running > 0) parts.push_back(pods(progress.old_running, "old") + " running");
   if (progress.old_terminating > 0) {
@@ -60,12 +61,13 @@ std::string story_of(const Verdict& verdict) {
 }
 
 std::string explanation_of(const Verdict& verdict) {
-  return concat(verdict.message(), verdict.event().empty() ? "" : "; Event: ", verdict.event());
+  return fmt::format("{}{}{}", verdict.message(),
+                     verdict.event().empty() ? "" : "; Event: ", verdict.event());
 }
 
 std::string clock_text(Duration elapsed) {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(elapsed).count();
-  return concat(seconds / 60, seconds % 60 < 10 ? ":0" : ":", seconds % 60);
+  return fmt::format("{}{}{}", seconds / 60, seconds % 60 < 10 ? ":0" : ":", seconds % 60);
 }
 
 // Terminals disagree on the width of characters beyond ASCII, so each counts as two. The text is
@@ -111,7 +113,7 @@ std::string padded_name(std::string name, int width) {
 
 std::string painted(const std::string& text, std::string_view colour, const Canvas& canvas) {
   if (!canvas.colour || colour.empty() || text.empty()) return text;
-  return concat("\x1b[", colour, 'm', text, "\x1b[0m");
+  return fmt::format("\x1b[{}m{}\x1b[0m", colour, text);
 }
 
 std::string_view colour_of(Phase phase) {
@@ -142,7 +144,7 @@ std::string bar(const Verdict& verdict, int width, const Canvas& canvas) {
 
 std::string count_of(const Verdict& verdict) {
   if (verdict.reason() == Reason::NotFound) return "-";
-  return concat(verdict.progress().ready, '/', verdict.replicas().desired);
+  return fmt::format("{}/{}", verdict.progress().ready, verdict.replicas().desired);
 }
 
 }  // namespace
@@ -150,7 +152,7 @@ std::string count_of(const Verdict& verdict) {
 Lines Board::update(const Verdicts& verdicts, const Lines& notes, Duration elapsed) {
   Lines news;
   const auto tell = [&](const std::string& text) {
-    news.push_back(concat('[', clock_text(elapsed), "] ", printable(text)));
+    news.push_back(fmt::format("[{}] {}", clock_text(elapsed), printable(text)));
   };
   std::map<Identity, Row> rows;
   for (const Verdict& verdict : verdicts) {
@@ -190,8 +192,8 @@ Lines Board::draw(const Row& row, const std::string& name, int name_width, int c
 
   const int bar_width = std::min(std::clamp(width / 6, 10, 30), spare);
   count.insert(0, count_width - count.size(), ' ');
-  Lines lines{concat(padded_name(name, name_width), "  ", bar(row.verdict, bar_width, canvas), "  ",
-                     count)};
+  Lines lines{fmt::format("{}  {}  {}", padded_name(name, name_width),
+                          bar(row.verdict, bar_width, canvas), count)};
   const std::string_view colour = colour_of(row.verdict.phase());
   const int room = spare - bar_width - 2;
   if (size_of(row.story) <= room &&
@@ -259,8 +261,9 @@ Lines Board::frame(const Canvas& canvas) const {
     return entry.second.verdict.phase() == Phase::Complete;
   });
   std::string summary =
-      concat('[', clock_text(elapsed_), "] ", complete, " of ", rows_.size(), " complete");
-  if (rows.size() < rows_.size()) summary += concat(", ", rows_.size() - rows.size(), " not shown");
+      fmt::format("[{}] {} of {} complete", clock_text(elapsed_), complete, rows_.size());
+  if (rows.size() < rows_.size())
+    summary += fmt::format(", {} not shown", rows_.size() - rows.size());
   lines.push_back(painted(fitted(summary, width), kFaint, canvas));
   return lines;
 }

@@ -1,5 +1,6 @@
 #include "follow.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <condition_variable>
 #include <mutex>
@@ -258,8 +259,8 @@ class Follower {
         if (set.name() != target.name || !owner || !owner->kind.same_as({"apps/v1", "Deployment"}))
           return;
         throw Error(ErrorCode::BadInput,
-                    concat(target.text(), " is a revision of a Deployment: watch deployment/",
-                           owner->name));
+                    fmt::format("{} is a revision of a Deployment: watch deployment/{}",
+                                target.text(), owner->name));
       };
       for (const std::string& ns : scopes(query_)) {
         client_.list(*target.workload, check, {.ns = ns, .metadata_only = true});

@@ -1,4 +1,5 @@
 #include "old_failures.hpp"
+#include <fmt/core.h>
 
 namespace rootward::cli {
 namespace {
@@ -44,8 +45,8 @@ Lines OldFailures::notes() const {
   Lines notes;
   for (const auto& [id, verdict] : failures_) {
     notes.push_back(
-        concat("waiting up to ", format_duration(patience_), " for ", title(verdict),
-               " to be tried again, in case this has been mended: ", verdict.message()));
+        fmt::format("waiting up to {} for {} to be tried again, in case this has been mended: {}",
+                    format_duration(patience_), title(verdict), verdict.message()));
   }
   return notes;
 }

@@ -1,5 +1,6 @@
 #include "owner_lag.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 #include "rootward/kube/watch.hpp"
@@ -41,8 +42,8 @@ OwnerLag owner_lag(const Client& client, const Query& query, const OwnerKinds& o
       const bool behind = observed_generation(owner).value_or(wanted) < wanted;
       lag.owners.push_back({owner, behind});
       if (behind) {
-        lag.awaited.push_back(concat("the controller of ", owner.kind().name(), ' ',
-                                     owner.key().text(), " to observe generation ", wanted));
+        lag.awaited.push_back(fmt::format("the controller of {} {} to observe generation {}",
+                                          owner.kind().name(), owner.key().text(), wanted));
       }
     };
     try {
@@ -52,7 +53,7 @@ OwnerLag owner_lag(const Client& client, const Query& query, const OwnerKinds& o
     } catch (const Error& error) {
       if (!is_refusal(error)) throw;
       lag.warnings.push_back(
-          concat("cannot tell whether ", target.text(), " has been acted on: ", error.what()));
+          fmt::format("cannot tell whether {} has been acted on: {}", target.text(), error.what()));
     }
   }
   return lag;

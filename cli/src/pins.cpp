@@ -1,5 +1,6 @@
 #include "pins.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 #include "rootward/rollout/custom_kind.hpp"
@@ -24,7 +25,7 @@ bool is_present(const Verdict& verdict) {
 }
 
 std::string revision_name(std::int64_t number) {
-  return number != 0 ? concat("revision ", number) : "its revision";
+  return number != 0 ? fmt::format("revision {}", number) : "its revision";
 }
 
 // In place of any about the same object, and in order.
@@ -80,13 +81,13 @@ void RevisionPins::Pin::see(const Verdict& verdict) {
 
 void RevisionPins::Pin::end(Reason reason, const std::string& what) {
   ended = true;
-  last = complete.value_or(
-      rollout::to_verdict(last.kind(), last.key(),
-                          {.reason = reason,
-                           .message = concat(what, " before ", revision_name(last.revision()),
-                                             " had completed. Until then: ", last.message()),
-                           .replicas = last.replicas(),
-                           .revision = last.revision()}));
+  last = complete.value_or(rollout::to_verdict(
+      last.kind(), last.key(),
+      {.reason = reason,
+       .message = fmt::format("{} before {} had completed. Until then: {}", what,
+                              revision_name(last.revision()), last.message()),
+       .replicas = last.replicas(),
+       .revision = last.revision()}));
 }
 
 void RevisionPins::Pin::follow(const Rollout* current) {
@@ -105,8 +106,9 @@ void RevisionPins::Pin::follow(const Rollout* current) {
     if (current->rollback()) return end(Reason::RolledBack, "it was rolled back");
     return end(
         Reason::Superseded,
-        concat("it was changed again",
-               current->revision() != 0 ? concat(", to revision ", current->revision(), ',') : ""));
+        fmt::format(
+            "it was changed again{}",
+            current->revision() != 0 ? fmt::format(", to revision {},", current->revision()) : ""));
   }
   replaced.reset();  // the change was undone before it took effect
   if (!complete && last.replicas().desired > 0 && current->verdict().replicas().desired == 0) {
@@ -170,7 +172,8 @@ void OwnerPins::update(const std::vector<Owner>& owners, const std::vector<Rollo
       endings_.push_back(rollout::to_verdict(
           first.kind(), first.key(),
           {.reason = reason,
-           .message = concat(what, " before generation ", first.generation(), " had rolled out")}));
+           .message =
+               fmt::format("{} before generation {} had rolled out", what, first.generation())}));
     };
     const auto found = current.find(id);
     const Owner* now = found != current.end() ? found->second : nullptr;
@@ -179,7 +182,7 @@ void OwnerPins::update(const std::vector<Owner>& owners, const std::vector<Rollo
     } else if (now->object.generation() != first.generation() &&
                what_was_asked(now->object) != what_was_asked(first)) {
       end(Reason::Superseded,
-          concat("it was changed again, to generation ", now->object.generation(), ','));
+          fmt::format("it was changed again, to generation {},", now->object.generation()));
     } else {
       pin.done = !pin.owner.behind && !now->behind && is_all_complete(first, rollouts);
       pin.owner.behind = now->behind;

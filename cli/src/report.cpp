@@ -1,5 +1,6 @@
 #include "report.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 #include "rootward/kube/json.hpp"
@@ -40,13 +41,14 @@ std::string finding_text(const Finding& finding, const Verdict& verdict, Output 
   std::string text;
   const auto add = [&](std::string label, const std::string& value) {
     label.resize(std::max<std::size_t>(label.size() + 1, 11), ' ');
-    if (!value.empty()) text += concat("  ", label, printable(value), '\n');
+    if (!value.empty()) text += fmt::format("  {}{}\n", label, printable(value));
   };
   const std::size_t pods = finding.pods().size();
-  add(pods == 1 ? "Pod:" : concat(pods, " Pods:"), listed(finding.pods()));
+  add(pods == 1 ? "Pod:" : fmt::format("{} Pods:", pods), listed(finding.pods()));
   add("Container:", finding.container() + (finding.init_container() ? " (init)" : ""));
   add("State:",
-      finding.state() + (finding.exit_code() ? concat(", exit code ", *finding.exit_code()) : ""));
+      finding.state() +
+          (finding.exit_code() ? fmt::format(", exit code {}", *finding.exit_code()) : ""));
   // The message has a Pod's name where a summary has "it".
   const std::string& summary = finding.summary();
   if (verdict.message().find(summary.substr(summary.starts_with("it ") ? 2 : 0)) ==
@@ -60,14 +62,15 @@ std::string finding_text(const Finding& finding, const Verdict& verdict, Output 
     add("Probe:", finding.probe_output());
     add("Message:", finding.termination_message());
   } else if (!finding.probe_output().empty() || !finding.termination_message().empty()) {
-    add("Output:", concat("left out, as it may hold secrets; see `kubectl -n ", verdict.key().ns,
-                          " describe pod ", finding.pods().at(0), '`'));
+    add("Output:",
+        fmt::format("left out, as it may hold secrets; see `kubectl -n {} describe pod {}`",
+                    verdict.key().ns, finding.pods().at(0)));
   }
   if (finding.log().empty() && !finding.log_command().empty()) {
-    add("Log:", concat("see `", finding.log_command(), '`'));
+    add("Log:", fmt::format("see `{}`", finding.log_command()));
   }
   if (!finding.log().empty()) add("Log:", "the last lines of " + finding.pods().at(0));
-  for (const std::string& line : finding.log()) text += concat("    | ", printable(line), '\n');
+  for (const std::string& line : finding.log()) text += fmt::format("    | {}\n", printable(line));
   return text;
 }
 
@@ -104,13 +107,13 @@ std::string verdict_text(const Verdict& verdict, const std::vector<Finding>& fin
   text +=
       (verdict.phase() == Phase::Complete ? ": " : "\n  ") + printable(verdict.message()) + "\n";
   if (findings.empty() && !verdict.event().empty()) {
-    text += concat("  Event: ", printable(verdict.event()), '\n');
+    text += fmt::format("  Event: {}\n", printable(verdict.event()));
   }
   for (std::size_t i = 0; i < std::min(findings.size(), kFindingsShown); ++i) {
     text += "\n" + finding_text(findings[i], verdict, output);
   }
   if (findings.size() > kFindingsShown) {
-    text += concat("\n  -o json lists ", findings.size() - kFindingsShown, " more\n");
+    text += fmt::format("\n  -o json lists {} more\n", findings.size() - kFindingsShown);
   }
   return text;
 }

@@ -1,5 +1,6 @@
 #include "stray_text.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -30,7 +31,7 @@ std::optional<std::string> first_stray_line(std::string_view bytes, const CauseI
     line.erase(line.find_last_not_of(kSpace) + 1);
     if (line.empty()) continue;
     if (const std::string cause = cause_in(line); !cause.empty()) {
-      return concat("line ", number, ": ", cause);
+      return fmt::format("line {}: {}", number, cause);
     }
   }
   return std::nullopt;
@@ -49,7 +50,7 @@ bool is_prompt_or_command(std::string_view line) {
   if (std::find(kOpenings.begin(), kOpenings.end(), word) != kOpenings.end()) return true;
   if (word.ends_with(':') && !has_part(word, "@")) return false;  // a key
   constexpr std::array<std::string_view, 4> kEndings{"$ ", "# ", "% ", "> "};
-  const std::string spaced = concat(line, ' ');
+  const std::string spaced = fmt::format("{} ", line);
   return has_part(line, "kubectl ") ||
          std::any_of(kEndings.begin(), kEndings.end(),
                      [&](std::string_view ending) { return has_part(spaced, ending); });
@@ -67,8 +68,9 @@ std::optional<std::string> text_for_people_in(std::string_view bytes) {
     if (!std::exchange(first, false)) return {};
     const std::string_view word = first_word(line);
     if (word == "NAME" || word == "NAMESPACE" || word == "Name:") {
-      return concat("this is kubectl's ", word == "Name:" ? "describe" : "table",
-                    " output; save objects with `kubectl get ... -o yaml` or `-o json`");
+      return fmt::format(
+          "this is kubectl's {} output; save objects with `kubectl get ... -o yaml` or `-o json`",
+          word == "Name:" ? "describe" : "table");
     }
     if (word.starts_with("```")) return "remove the Markdown fence around the objects";
     return word.starts_with("//") ? "JSON and YAML have no // comments" : "";

@@ -1,5 +1,6 @@
 #include "terminal.hpp"
 
+#include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -145,7 +146,7 @@ void Display::show(const Board& board, const Lines& news) {
   // The cursor rests on the view's first line, which is the one place that is still known after a
   // resize has rewrapped the rest. Wrapping is off in case one comes while we draw.
   bytes += "\x1b[?7l\r" + joined(frame, "\x1b[K\r\n") + "\x1b[J\r";
-  if (frame.size() > 1) bytes += concat("\x1b[", frame.size() - 1, 'A');
+  if (frame.size() > 1) bytes += fmt::format("\x1b[{}A", frame.size() - 1);
   write(bytes + "\x1b[?7h");
   shown_ = std::move(frame);
 }

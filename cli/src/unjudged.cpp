@@ -1,5 +1,6 @@
 #include "unjudged.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 #include "rootward/kube/text.hpp"
@@ -36,9 +37,11 @@ void check_namespaces(const Client& client, const Query& query, const Survey& su
       if (is_refusal(error)) continue;  // few pipelines may read namespaces
       throw;
     }
-    throw Error(ErrorCode::NotFound,
-                concat("the cluster at ", client.server(), " has no namespace \"", ns,
-                       "\". Check -n, and the kubeconfig's context"));
+    throw Error(
+        ErrorCode::NotFound,
+        fmt::format(
+            "the cluster at {} has no namespace \"{}\". Check -n, and the kubeconfig's context",
+            client.server(), ns));
   }
 }
 
@@ -54,10 +57,10 @@ void warn_of_kinds(const std::set<std::string>& kinds, Lines& warnings) {
   for (auto kind = kinds.begin(); kind != kinds.end() && names.size() < kMostKindsNamed; ++kind) {
     names.push_back(truncated(*kind, 63));
   }
-  warnings.push_back(concat(
-      "not judged: ", joined(names, ", "),
-      kinds.size() > names.size() ? concat(" and ", kinds.size() - names.size(), " more") : "",
-      ". Only Deployments, StatefulSets, DaemonSets and ReplicaSets are"));
+  warnings.push_back(fmt::format(
+      "not judged: {}{}. Only Deployments, StatefulSets, DaemonSets and ReplicaSets are",
+      joined(names, ", "),
+      kinds.size() > names.size() ? fmt::format(" and {} more", kinds.size() - names.size()) : ""));
 }
 
 Lines warnings_of_jobs(const Client& client, const Query& query) {

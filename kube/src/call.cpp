@@ -1,5 +1,6 @@
 #include "call.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 #include "protobuf.hpp"
@@ -22,10 +23,10 @@ std::string between(std::string_view text, std::string_view before, std::string_
 std::string rule_advice(const Access& access) {
   std::vector<std::string> verbs(access.verbs.size());
   std::transform(access.verbs.begin(), access.verbs.end(), verbs.begin(), in_quotes);
-  return concat("Add this rule to ",
-                access.ns.empty() ? "a ClusterRole" : "a Role in namespace " + in_quotes(access.ns),
-                " bound to it: {apiGroups: [", in_quotes(access.group), "], resources: [",
-                in_quotes(access.resource), "], verbs: [", join(verbs, ", "), "]}");
+  return fmt::format(
+      "Add this rule to {} bound to it: {{apiGroups: [{}], resources: [{}], verbs: [{}]}}",
+      access.ns.empty() ? "a ClusterRole" : "a Role in namespace " + in_quotes(access.ns),
+      in_quotes(access.group), in_quotes(access.resource), join(verbs, ", "));
 }
 
 // Empty unless the 403 is RBAC's. The server words it: `User "U" cannot VERB resource "R" in ...`.
@@ -53,8 +54,8 @@ std::string missing_right(Access access, std::string_view message) {
               resource,
               between(message, "in the namespace \"", "\"")};
   }
-  return concat("user ", in_quotes(user), " may not ", printable(verb), ' ', printable(resource),
-                ". ", rule_advice(access));
+  return fmt::format("user {} may not {} {}. {}", in_quotes(user), printable(verb),
+                     printable(resource), rule_advice(access));
 }
 
 ErrorCode code_of(int status, const std::string& reason, const Json& body) {
@@ -100,11 +101,11 @@ ErrorCode code_of(int status, const std::string& reason, const Json& body) {
 std::string unserved_advice(const Call& call) {
   const Access& access = call.access;
   if (access.group.empty() || contains(access.resource, "/")) return {};
-  const std::string version = between(call.target, concat("/apis/", access.group, '/'), "/");
-  return concat(". The cluster no longer serves ", printable(access.resource), " in ",
-                printable(access.group), '/', printable(version),
-                ". Serve that version in its CustomResourceDefinition, or use one that "
-                "`kubectl api-resources` lists");
+  const std::string version = between(call.target, fmt::format("/apis/{}/", access.group), "/");
+  return fmt::format(
+      ". The cluster no longer serves {} in {}/{}. Serve that version in its "
+      "CustomResourceDefinition, or use one that `kubectl api-resources` lists",
+      printable(access.resource), printable(access.group), printable(version));
 }
 
 Json status_in(std::string_view body) {
@@ -119,7 +120,8 @@ Json status_in(std::string_view body) {
 
 void Call::add_query(std::string_view name, std::string_view value) {
   if (value.empty()) return;
-  target += concat(contains(target, "?") ? '&' : '?', name, '=', http::percent_encode(value));
+  target +=
+      fmt::format("{}{}={}", contains(target, "?") ? '&' : '?', name, http::percent_encode(value));
 }
 
 Error refusal(const Call& call, int status, std::string_view body) {
@@ -133,13 +135,13 @@ Error refusal(const Call& call, int status, std::string_view body) {
 
   const std::string right = status == 403 ? missing_right(call.access, message) : "";
   if (!right.empty()) {
-    return {ErrorCode::Forbidden, concat("cannot ", call.action, ": ", right), status, reason};
+    return {ErrorCode::Forbidden, fmt::format("cannot {}: {}", call.action, right), status, reason};
   }
   const ErrorCode code = code_of(status, reason, answer);
-  std::string text = concat("cannot ", call.action, ": ", printable(truncated(message, 2000)));
+  std::string text = fmt::format("cannot {}: {}", call.action, printable(truncated(message, 2000)));
   // A 500 would send the reader to the server, when the fault is in the object.
   if (code != ErrorCode::Invalid || status != 500) {
-    text += concat(message.empty() ? "" : " ", "(HTTP ", status, ")");
+    text += fmt::format("{}(HTTP {})", message.empty() ? "" : " ", status);
   }
   if (code == ErrorCode::NotServed) text += unserved_advice(call);
   return {code, text, status, reason};

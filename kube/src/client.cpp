@@ -1,11 +1,11 @@
 #include "rootward/kube/client.hpp"
 
+#include <fmt/core.h>
 #include <unordered_set>
 
 #include "resource_call.hpp"
 #include "rootward/kube/detail/listing.hpp"
 #include "rootward/kube/detail/managed_fields.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/detail/write_hooks.hpp"
 #include "rootward/kube/text.hpp"
 
@@ -17,9 +17,8 @@ using detail::Subject;
 
 Subject named(std::string_view verb, Subject subject) {
   if (subject.key.name.empty()) {
-    throw Error(
-        ErrorCode::BadInput,
-        detail::concat("cannot ", verb, " a ", printable(subject.kind.name()), " with no name"));
+    throw Error(ErrorCode::BadInput,
+                fmt::format("cannot {} a {} with no name", verb, printable(subject.kind.name())));
   }
   return subject;
 }

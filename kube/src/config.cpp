@@ -1,5 +1,6 @@
 #include "config.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include "rootward/http/failure.hpp"
@@ -25,13 +26,14 @@ Config pod_config(const std::string& host) {
   Config config{.source = "the Pod's service account", .token_file = service_account_file("token")};
   const std::string port = environment("KUBERNETES_SERVICE_PORT");
   try {
-    config.server = http::Url::parse(
-        concat(contains(host, ":") ? "[" + host + "]" : host, ':', port.empty() ? "443" : port));
+    config.server = http::Url::parse(fmt::format(
+        "{}:{}", contains(host, ":") ? "[" + host + "]" : host, port.empty() ? "443" : port));
   } catch (const http::Failure& failure) {
     throw Error(
         ErrorCode::BadInput,
-        concat("KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT do not make an address: ",
-               failure.what()));
+        fmt::format(
+            "KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT do not make an address: {}",
+            failure.what()));
   }
   config.ca_file = service_account_file("ca.crt");
   config.tls.ca_pem = read_credential_file(config.ca_file, "the cluster's CA");
@@ -48,8 +50,9 @@ std::vector<std::string> named_kubeconfigs(const ConnectOptions& options) {
     if (exists(std::string(path))) paths.emplace_back(path);
   }
   if (!list.empty() && paths.empty() && options.overrides.server.empty()) {
-    throw Error(ErrorCode::BadInput, concat("KUBECONFIG names no file that exists: ",
-                                            in_quotes(list), ". Correct it or unset it"));
+    throw Error(ErrorCode::BadInput,
+                fmt::format("KUBECONFIG names no file that exists: {}. Correct it or unset it",
+                            in_quotes(list)));
   }
   return paths;
 }
@@ -78,9 +81,11 @@ Config first_source(const ConnectOptions& options) {
   }
   if (pod_will_do) return with_overrides(pod_config(host), overrides);
   if (!host.empty() && !elsewhere) {
-    throw Error(ErrorCode::BadInput,
-                concat("this Pod has no token at ", in_quotes(service_account_file("token")),
-                       ". Set automountServiceAccountToken: true in its spec"));
+    throw Error(
+        ErrorCode::BadInput,
+        fmt::format(
+            "this Pod has no token at {}. Set automountServiceAccountToken: true in its spec",
+            in_quotes(service_account_file("token"))));
   }
   throw Error(ErrorCode::BadInput,
               "found no kubeconfig. Pass --kubeconfig, set KUBECONFIG, or create ~/.kube/config");
@@ -99,7 +104,8 @@ std::optional<http::Proxy> environment_proxy(const http::Url& server) {
   try {
     return http::Proxy::parse(url);
   } catch (const http::Failure& failure) {
-    throw Error(ErrorCode::BadInput, concat(name, " is not a usable proxy: ", failure.what()));
+    throw Error(ErrorCode::BadInput,
+                fmt::format("{} is not a usable proxy: {}", name, failure.what()));
   }
 }
 
@@ -117,7 +123,7 @@ std::string read_credential_file(const std::string& path, std::string_view what)
   // Editors on Windows put a byte-order mark first.
   if (content.starts_with("\xef\xbb\xbf")) content.erase(0, 3);
   if (trimmed(content).empty()) {
-    throw Error(ErrorCode::BadInput, concat(what, ' ', in_quotes(path), " is empty"));
+    throw Error(ErrorCode::BadInput, fmt::format("{} {} is empty", what, in_quotes(path)));
   }
   return content;
 }

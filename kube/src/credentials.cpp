@@ -1,5 +1,6 @@
 #include "credentials.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <utility>
 
@@ -31,7 +32,7 @@ Credentials::Credentials(const Config& config) : config_(config) {
   try {
     use_tls(config.tls);
   } catch (const http::Failure& failure) {
-    throw Error(ErrorCode::BadInput, concat(config.source, ": ", failure.what()));
+    throw Error(ErrorCode::BadInput, fmt::format("{}: {}", config.source, failure.what()));
   }
   // A token stands in for a tokenFile that cannot be read.
   use_token(config.token.empty() && !config.token_file.empty() ? read_token(config.token_file)
@@ -63,8 +64,9 @@ std::vector<std::string> Credentials::reread_files() {
       unusable_[path] = false;
     } catch (const std::runtime_error& error) {
       if (std::exchange(unusable_[path], true)) return;
-      problems.push_back(concat("keeping the credentials that we have, because ", in_quotes(path),
-                                " cannot be used: ", error.what()));
+      problems.push_back(
+          fmt::format("keeping the credentials that we have, because {} cannot be used: {}",
+                      in_quotes(path), error.what()));
     }
   };
   const auto content = [](const std::string& path, const std::string& otherwise) {
@@ -94,7 +96,8 @@ void Credentials::ask_plugin(Duration timeout, const std::stop_token& stop) {
   } catch (const Error& error) {
     failure = error;
   } catch (const std::exception& error) {
-    failure.emplace(ErrorCode::Unauthorized, concat(config_.exec->title(), ": ", error.what()));
+    failure.emplace(ErrorCode::Unauthorized,
+                    fmt::format("{}: {}", config_.exec->title(), error.what()));
   }
   if (!lock.owns_lock()) lock.lock();
   plugin_error_ = failure;
@@ -113,13 +116,13 @@ void Credentials::await_plugin(std::unique_lock<std::mutex>& lock, const Call& c
     plugin_running_ = true;
   }
   const auto refuse = [&](ErrorCode code, const std::string& why) {
-    throw Error(code, concat("cannot ", call.action, ": ", why));
+    throw Error(code, fmt::format("cannot {}: {}", call.action, why));
   };
   const std::uint64_t before = plugin_runs_;
   if (!plugin_ended_.wait_for(lock, call.stop, patience, [&] { return plugin_runs_ != before; })) {
     if (call.stop.stop_requested()) refuse(ErrorCode::Stopped, "stopped");
-    refuse(ErrorCode::Timeout,
-           concat(config_.exec->title(), " did not answer within ", format_duration(patience)));
+    refuse(ErrorCode::Timeout, fmt::format("{} did not answer within {}", config_.exec->title(),
+                                           format_duration(patience)));
   }
   if (plugin_error_) refuse(plugin_error_->code(), plugin_error_->what());
 }

@@ -1,5 +1,6 @@
 #include "discovery.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 #include "rootward/kube/detail/strings.hpp"
@@ -72,7 +73,7 @@ std::optional<Resource> best_match(const Resources& all, const std::string& name
         std::count(resource.short_names.begin(), resource.short_names.end(), name) != 0;
     if (!spelled_out && !shortened) continue;
     if (qualifier.empty() || qualifier == group ||
-        qualifier == concat(resource.kind.version(), '.', group)) {
+        qualifier == fmt::format("{}.{}", resource.kind.version(), group)) {
       if (spelled_out) return resource;
       if (!by_short_name) by_short_name = resource;
     } else if (!by_group_prefix && group.starts_with(qualifier + ".")) {
@@ -140,7 +141,7 @@ Resources resources_of_index(const Json& index) {
 std::string version_path(const Kind& kind) {
   const std::string version = http::percent_encode(kind.version());
   if (kind.group().empty()) return "/api/" + version;
-  return concat("/apis/", http::percent_encode(kind.group()), '/', version);
+  return fmt::format("/apis/{}/{}", http::percent_encode(kind.group()), version);
 }
 
 std::optional<Resource> Discovery::known(const Kind& kind) {

@@ -1,5 +1,6 @@
 #include "rootward/kube/documents.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <cctype>
 #include <iterator>
@@ -13,8 +14,6 @@
 namespace rootward {
 namespace {
 
-using detail::concat;
-
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 
 // `before` is all the text up to the fault.
@@ -22,7 +21,7 @@ constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   const auto line = 1 + std::count(before.begin(), before.end(), '\n');
   const std::size_t column = before.size() - (before.rfind('\n') + 1) + 1;
   throw Error(ErrorCode::BadInput,
-              concat("invalid text at line ", line, ", column ", column, ": ", cause));
+              fmt::format("invalid text at line {}, column {}: {}", line, column, cause));
 }
 
 void append_utf8(std::string& out, char32_t code) {

@@ -1,5 +1,6 @@
 #include "rootward/kube/detail/environment.hpp"
 
+#include <fmt/core.h>
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -20,7 +21,7 @@ std::string environment(const char* name) {
 std::string read_file(const std::string& path, std::string_view what, std::size_t limit) {
   const auto refusal = [&](const std::string& why) {
     return Error(ErrorCode::BadInput,
-                 concat("cannot read ", what, ' ', in_quotes(path), ": ", why));
+                 fmt::format("cannot read {} {}: {}", what, in_quotes(path), why));
   };
   const auto close = [](std::FILE* open) { std::fclose(open); };
   const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"));
@@ -32,14 +33,16 @@ std::string read_file(const std::string& path, std::string_view what, std::size_
     const std::size_t size = std::fread(piece.data(), 1, piece.size(), file.get());
     if (std::ferror(file.get()) != 0) throw refusal(std::generic_category().message(errno));
     content.append(piece.data(), size);
-    if (content.size() > limit) throw refusal(concat("it is over the limit of ", limit, " bytes"));
+    if (content.size() > limit)
+      throw refusal(fmt::format("it is over the limit of {} bytes", limit));
   }
   return content;
 }
 
 std::string service_account_file(std::string_view name) {
   const std::string moved = environment("ROOTWARD_SERVICE_ACCOUNT_DIR");
-  return concat(moved.empty() ? "/var/run/secrets/kubernetes.io/serviceaccount" : moved, '/', name);
+  return fmt::format("{}/{}",
+                     moved.empty() ? "/var/run/secrets/kubernetes.io/serviceaccount" : moved, name);
 }
 
 }  // namespace rootward::detail

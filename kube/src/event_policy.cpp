@@ -1,5 +1,6 @@
 #include "event_policy.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 #include "rootward/kube/detail/strings.hpp"
@@ -43,10 +44,11 @@ EventSeries::Occurrence* EventSeries::admit(const Event& event, Instant now) {
 
   // Each reason of a Warning has a share of its own, so that neither chatter nor a reconcile that
   // keeps failing can hide it.
-  const std::string subject = concat(event.subject.uid, '/', event.subject.name,
-                                     event.type == EventType::Warning ? '/' + event.reason : "");
+  const std::string subject =
+      fmt::format("{}/{}{}", event.subject.uid, event.subject.name,
+                  event.type == EventType::Warning ? '/' + event.reason : "");
   Occurrence& occurrence =
-      occurrences_[stable_hash(concat(subject, '/', event.reason, '/', event.message))];
+      occurrences_[stable_hash(fmt::format("{}/{}/{}", subject, event.reason, event.message))];
   ++occurrence.count;
 
   Instant& spent_until = spent_until_.try_emplace(stable_hash(subject), now).first->second;

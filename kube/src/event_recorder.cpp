@@ -1,5 +1,6 @@
 #include "rootward/kube/event_recorder.hpp"
 
+#include <fmt/core.h>
 #include <condition_variable>
 #include <mutex>
 #include <set>
@@ -117,7 +118,7 @@ class EventRecorder::Impl {
       try {
         event ? deliver_new(std::move(*event)) : deliver_held();
       } catch (const std::exception& error) {
-        log::error(detail::concat("cannot write an Event: ", error.what()));
+        log::error(fmt::format("cannot write an Event: {}", error.what()));
       }
       lock.lock();
       writing_ = false;
@@ -133,7 +134,7 @@ class EventRecorder::Impl {
       const auto instant =
           static_cast<std::uint64_t>(std::chrono::system_clock::now().time_since_epoch().count());
       occurrence->name =
-          detail::concat(event.subject.name.substr(0, 200), '.', detail::hex(instant));
+          fmt::format("{}.{}", event.subject.name.substr(0, 200), detail::hex(instant));
     }
     if (occurrence->count > 1) {
       const std::lock_guard lock(mutex_);

@@ -1,6 +1,7 @@
 #include "exec_plugin.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -23,9 +24,8 @@ using Words = std::vector<std::string>;
 
 constexpr std::size_t kMaxOutputBytes = std::size_t{1} << 20;
 
-template <class... Parts>
-[[noreturn]] void refuse(const ExecPlugin& plugin, const Parts&... parts) {
-  throw Error(ErrorCode::Unauthorized, concat(plugin.title(), ' ', parts...));
+[[noreturn]] void refuse(const ExecPlugin& plugin, const std::string& why) {
+  throw Error(ErrorCode::Unauthorized, plugin.title() + " " + why);
 }
 
 Words variables_for(const ExecPlugin& plugin) {
@@ -39,7 +39,7 @@ Words variables_for(const ExecPlugin& plugin) {
     const std::string entry = *ours;
     if (!added.contains(entry.substr(0, entry.find('=')))) all.push_back(entry);
   }
-  for (const auto& [name, value] : added) all.push_back(concat(name, '=', value));
+  for (const auto& [name, value] : added) all.push_back(fmt::format("{}={}", name, value));
   return all;
 }
 
@@ -139,10 +139,12 @@ std::string output_of(const ExecPlugin& plugin, Duration timeout, const std::sto
     for (const auto line : split(plugin.install_hint, '\n')) {
       if (!trimmed(line).empty()) hint.push_back(printable(trimmed(line)));
     }
-    refuse(plugin, "was not found. ",
-           hint.empty() ? "Install it, or give its full path as exec.command" : join(hint, " "));
+    refuse(plugin, fmt::format("was not found. {}",
+                               hint.empty() ? "Install it, or give its full path as exec.command"
+                                            : join(hint, " ")));
   }
-  if (error != 0) refuse(plugin, "cannot be run: ", std::generic_category().message(error));
+  if (error != 0)
+    refuse(plugin, fmt::format("cannot be run: {}", std::generic_category().message(error)));
 
   const auto deadline = std::chrono::steady_clock::now() + timeout;
   std::string output;
@@ -150,15 +152,16 @@ std::string output_of(const ExecPlugin& plugin, Duration timeout, const std::sto
     if (stop.stop_requested()) throw Error(ErrorCode::Stopped, plugin.title() + " was stopped");
     if (output.size() > kMaxOutputBytes) refuse(plugin, "printed over 1 MiB");
     if (std::chrono::steady_clock::now() > deadline) {
-      throw Error(ErrorCode::Timeout,
-                  concat(plugin.title(), " did not finish within ", format_duration(timeout)));
+      throw Error(ErrorCode::Timeout, fmt::format("{} did not finish within {}", plugin.title(),
+                                                  format_duration(timeout)));
     }
   }
   const int status = child.status();
-  if (WIFSIGNALED(status)) refuse(plugin, "was ended by signal ", WTERMSIG(status));
+  if (WIFSIGNALED(status)) refuse(plugin, fmt::format("was ended by signal {}", WTERMSIG(status)));
   if (WEXITSTATUS(status) != 0) {
-    refuse(plugin, "failed with exit code ", WEXITSTATUS(status),
-           ". Its own message is on standard error; you may need to log in again");
+    refuse(plugin, fmt::format("failed with exit code {}. Its own message is on standard error; "
+                               "you may need to log in again",
+                               WEXITSTATUS(status)));
   }
   return output;
 }
@@ -178,8 +181,11 @@ ExecCredential credential_in(const ExecPlugin& plugin, std::string_view output) 
     refuse(plugin, "did not print an ExecCredential, and nothing else, on standard output");
   }
   if (answer["apiVersion"] != plugin.api_version) {
-    refuse(plugin, "did not answer in ", plugin.api_version,
-           ". Update it, or set exec.apiVersion to the version that it prints");
+    refuse(
+        plugin,
+        fmt::format(
+            "did not answer in {}. Update it, or set exec.apiVersion to the version that it prints",
+            plugin.api_version));
   }
   const Json& status = answer["status"];
   ExecCredential credential{.token = std::string(trimmed(status["token"].string_or(""))),

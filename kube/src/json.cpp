@@ -1,5 +1,6 @@
 #include "rootward/kube/json.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <cmath>
 
@@ -24,8 +25,8 @@ std::string_view type_name(const Json& json) {
 [[noreturn]] void wrong_type(std::string_view wanted, const Json& found) {
   const std::string path = JsonPath::of(found);
   throw Error(ErrorCode::BadInput,
-              detail::concat("expected ", wanted, path.empty() ? " in JSON" : " at " + path,
-                             ", but found ", type_name(found)));
+              fmt::format("expected {}{}, but found {}", wanted,
+                          path.empty() ? " in JSON" : " at " + path, type_name(found)));
 }
 
 // members.size() if there is none.
@@ -267,7 +268,7 @@ Json& Json::edit(std::string_view key) & {
 
 Json& Json::edit(std::size_t index) & {
   if (index >= items().size()) {
-    wrong_type(detail::concat("an array of at least ", index + 1, " items"), *this);
+    wrong_type(fmt::format("an array of at least {} items", index + 1), *this);
   }
   return *std::get<Box>(std::get<Items>(value_)[index].value_);
 }

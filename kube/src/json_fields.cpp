@@ -1,4 +1,5 @@
 // Fills a record from JSON text by its field table, in one pass and with no tree.
+#include <fmt/core.h>
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -93,14 +94,14 @@ class FieldReader : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Field
     std::string path;
     for (const Level& level : levels_) {
       if (level.shape == Type::List) {
-        path += concat('[', level.items - 1, ']');
+        path += fmt::format("[{}]", level.items - 1);
       } else {
-        path += concat(path.empty() ? "" : ".",
-                       level.shape == Type::TextMap ? printable(map_key_) : level.field->name);
+        path += fmt::format("{}{}", path.empty() ? "" : ".",
+                            level.shape == Type::TextMap ? printable(map_key_) : level.field->name);
       }
     }
-    throw Error(ErrorCode::BadInput,
-                concat(path.empty() ? "the item" : path, " must be ", wanted, ", not ", found));
+    throw Error(ErrorCode::BadInput, fmt::format("{} must be {}, not {}",
+                                                 path.empty() ? "the item" : path, wanted, found));
   }
 
   // The type that the next value must have, or nothing if no one wants it.

@@ -1,5 +1,6 @@
 #include "json_framing.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 #include "rootward/kube/detail/strings.hpp"
@@ -38,7 +39,7 @@ std::size_t skip_value(std::string_view text, std::size_t at) {
 void keep(std::string& partial, std::string_view bytes) {
   if (partial.size() + bytes.size() > kMaxItemBytes) {
     throw Error(ErrorCode::BadResponse,
-                concat("the server sent an object of over ", kMaxItemBytes >> 20U, " MiB"));
+                fmt::format("the server sent an object of over {} MiB", kMaxItemBytes >> 20U));
   }
   partial += bytes;
 }

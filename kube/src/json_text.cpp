@@ -1,6 +1,7 @@
 // Json to and from text.
 #include "json_text.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -83,7 +84,7 @@ class detail::JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<
 
   bool open(Json container) {
     if (open_.size() == detail::kMaxJsonDepth) {
-      problem_ = detail::concat("it is nested over ", detail::kMaxJsonDepth, " levels deep");
+      problem_ = fmt::format("it is nested over {} levels deep", detail::kMaxJsonDepth);
       return false;
     }
     open_.push_back(std::move(container));
@@ -120,7 +121,7 @@ namespace {
   const auto line = 1 + std::count(before.begin(), before.end(), '\n');
   const std::size_t column = before.size() - (before.rfind('\n') + 1) + 1;
   throw Error(ErrorCode::BadInput,
-              detail::concat("invalid JSON at line ", line, ", column ", column, ": ", cause));
+              fmt::format("invalid JSON at line {}, column {}: {}", line, column, cause));
 }
 
 std::string cause_of(const rapidjson::ParseResult& failure, std::string_view text) {
@@ -204,7 +205,7 @@ void write(std::string& out, const Json& json, std::size_t indent, std::size_t d
 }  // namespace
 
 std::string detail::repeated_key_cause(std::string_view key) {
-  return concat("the key ", in_quotes(truncated(key, 64)), " has two values. Remove one");
+  return fmt::format("the key {} has two values. Remove one", in_quotes(truncated(key, 64)));
 }
 
 Json Json::parse(std::string_view text) {

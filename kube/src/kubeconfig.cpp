@@ -1,4 +1,5 @@
 // Reads kubeconfig files. No message here may quote a credential.
+#include <fmt/core.h>
 #include <filesystem>
 #include <map>
 #include <set>
@@ -34,8 +35,8 @@ class Kubeconfig {
                         "contexts. Remove any text above those, such as a // comment");
     }
     if (const std::string kind = file["kind"].string_or("Config"); kind != "Config") {
-      refuse_kubeconfig(path, concat("it is not a kubeconfig: its kind is ", in_quotes(kind),
-                                     ", not \"Config\""));
+      refuse_kubeconfig(path, fmt::format("it is not a kubeconfig: its kind is {}, not \"Config\"",
+                                          in_quotes(kind)));
     }
     if (current_context_.empty()) current_context_ = name_in(file["current-context"]);
     for (const std::string section : {"cluster", "user", "context"}) {
@@ -45,9 +46,9 @@ class Kubeconfig {
       std::set<std::string> names;
       for (const Json& item : list.items()) {
         if (!item.is_object())
-          refuse_kubeconfig(path, concat("each of ", section, "s must be a mapping"));
+          refuse_kubeconfig(path, fmt::format("each of {}s must be a mapping", section));
         const std::string name = name_in(item["name"]);
-        const KubeconfigEntry named{path, concat(section, ' ', in_quotes(name)), item};
+        const KubeconfigEntry named{path, fmt::format("{} {}", section, in_quotes(name)), item};
         if (!names.insert(name).second) named.fail("it is defined twice. Remove or rename one");
         entries_[section].try_emplace(name,
                                       KubeconfigEntry{path, named.title, named.part(section).body});
@@ -65,7 +66,7 @@ class Kubeconfig {
     const auto found = entries_[section].find(name);
     if (found == entries_[section].end()) {
       refuse_kubeconfig(
-          paths(), concat("it has no ", section, ' ', in_quotes(name), "; ", choices(section)));
+          paths(), fmt::format("it has no {} {}; {}", section, in_quotes(name), choices(section)));
     }
     return found->second;
   }
@@ -83,8 +84,8 @@ class Kubeconfig {
       names.push_back(names.size() < kMostChoices ? in_quotes(named.first) : "and more");
       if (names.size() > kMostChoices) break;
     }
-    return names.empty() ? concat("it defines no ", section, "s")
-                         : concat("its ", section, "s are ", join(names, ", "));
+    return names.empty() ? fmt::format("it defines no {}s", section)
+                         : fmt::format("its {}s are {}", section, join(names, ", "));
   }
 
   std::vector<std::string> paths_;
@@ -99,7 +100,7 @@ void read_cluster(const KubeconfigEntry& cluster, Config& config) {
     const std::string server(trimmed(cluster.text("server")));
     config.server = http::Url::parse(contains(server, "://") ? server : "http://" + server);
   } catch (const http::Failure& failure) {
-    cluster.fail(concat("server is not a usable URL: ", failure.what()));
+    cluster.fail(fmt::format("server is not a usable URL: {}", failure.what()));
   }
   config.server_name = cluster.text("tls-server-name");
   config.tls.ca_pem = cluster.pem("certificate-authority");
@@ -112,7 +113,7 @@ void read_cluster(const KubeconfigEntry& cluster, Config& config) {
     const std::string url(trimmed(cluster.text("proxy-url")));
     if (!url.empty()) config.proxy = http::Proxy::parse(url);
   } catch (const http::Failure& failure) {
-    cluster.fail(concat("proxy-url is not a usable proxy: ", failure.what()));
+    cluster.fail(fmt::format("proxy-url is not a usable proxy: {}", failure.what()));
   }
   config.compress = !cluster.flag("disable-compression") && !config.server.address.is_loopback();
 }
@@ -175,8 +176,10 @@ ExecPlugin read_exec(const KubeconfigEntry& exec) {
   if (plugin.command.empty()) exec.fail("it has no command");
   if (contains(plugin.command, "/")) plugin.command = exec.file("command");
   if (plugin.api_version != v1 && plugin.api_version != v1 + "beta1") {
-    exec.fail(concat("apiVersion must be ", v1, " or v1beta1, not ", in_quotes(plugin.api_version),
-                     ". Update the plugin, and write the kubeconfig again"));
+    exec.fail(
+        fmt::format("apiVersion must be {} or v1beta1, not {}. Update the plugin, and write the "
+                    "kubeconfig again",
+                    v1, in_quotes(plugin.api_version)));
   }
   plugin.terminal = terminal_of(exec, plugin.api_version == v1);
   for (const Json& variable : exec.list("env")) {
@@ -190,8 +193,10 @@ ExecPlugin read_exec(const KubeconfigEntry& exec) {
 std::string stored_token(const KubeconfigEntry& provider) {
   const std::string name = provider.text("name");
   if (name != "oidc") {
-    provider.fail(concat(in_quotes(name), " is not supported, nor is it by kubectl. Use an exec ",
-                         "plugin, such as gke-gcloud-auth-plugin or kubelogin"));
+    provider.fail(
+        fmt::format("{} is not supported, nor is it by kubectl. Use an exec plugin, such as "
+                    "gke-gcloud-auth-plugin or kubelogin",
+                    in_quotes(name)));
   }
   std::string token(trimmed(provider.part("config").text("id-token")));
   if (token.empty()) provider.fail("it has no id-token. Run any kubectl command to get one");
@@ -246,7 +251,7 @@ void override_key(KubeconfigEntry& entry, const char* key, const std::string& va
   if (value.empty()) return;
   entry.body.set(key, value);
   entry.body.erase(rival);
-  entry.title += concat(" with --", key);
+  entry.title += fmt::format(" with --{}", key);
 }
 
 // A flag's path starts at the working directory, and not at the kubeconfig's folder.

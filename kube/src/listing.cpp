@@ -1,5 +1,6 @@
 #include "listing.hpp"
 
+#include <fmt/core.h>
 #include <utility>
 
 #include "json_framing.hpp"
@@ -33,7 +34,7 @@ Json read_page(const ResourceCall& call, const Kind& kind,
   const bool named = list.contains("items") || list["kind"].string_or("").ends_with("List");
   if (!named || !(items.is_null() || items == Json::array())) {
     throw Error(ErrorCode::BadResponse,
-                concat("cannot ", call.action, ": the answer is not a list"));
+                fmt::format("cannot {}: the answer is not a list", call.action));
   }
   return list["metadata"];
 }
@@ -51,7 +52,7 @@ ResourceCall list_call(const Client& client, const Kind& kind, const ListOptions
 }  // namespace
 
 std::string field_equals(std::string_view field, std::string_view value) {
-  std::string selector = concat(field, '=');
+  std::string selector = fmt::format("{}=", field);
   for (const char byte : value) {
     if (byte == '\\' || byte == ',' || byte == '=') selector += '\\';
     selector += byte;
@@ -90,7 +91,7 @@ std::string list_items(const Client& client, const Kind& kind,
       if (next.empty()) return metadata["resourceVersion"].string_or("");
       if (next == last) {
         throw Error(ErrorCode::BadResponse,
-                    concat("cannot ", call.action, ": the server sends the same page again"));
+                    fmt::format("cannot {}: the server sends the same page again", call.action));
       }
     } catch (const Error& error) {
       if (error.code() != ErrorCode::Expired || next.empty()) throw;

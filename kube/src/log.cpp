@@ -1,5 +1,6 @@
 #include "rootward/kube/log.hpp"
 
+#include <fmt/core.h>
 #include <array>
 #include <atomic>
 #include <cstdio>
@@ -30,12 +31,12 @@ std::string timestamp(Time time) {
 }
 
 std::string text_line(const Record& record) {
-  std::string line = detail::concat(timestamp(record.time), ' ', name_of(record.level), ' ',
-                                    printable(record.message));
+  std::string line = fmt::format("{} {} {}", timestamp(record.time), name_of(record.level),
+                                 printable(record.message));
   for (const Json::Member& field : record.fields.members()) {
     const std::string text = field.value.string_or("");
     const bool bare = !text.empty() && text.find_first_of(" \"=") == std::string::npos;
-    line += printable(detail::concat(' ', field.key, '=', bare ? text : field.value.dump()));
+    line += printable(fmt::format(" {}={}", field.key, bare ? text : field.value.dump()));
   }
   return line;
 }

@@ -1,10 +1,10 @@
 #include "protobuf.hpp"
 
+#include <fmt/core.h>
 #include <optional>
 #include <protozero/pbf_reader.hpp>
 
 #include "rootward/kube/detail/fields.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/error.hpp"
 
 namespace rootward::detail {
@@ -20,13 +20,13 @@ constexpr std::uint32_t kListItem = 2;
 constexpr std::size_t kMostIdleBytes = std::size_t{64} << 10;
 
 [[noreturn]] void malformed(std::string_view why) {
-  throw Error(ErrorCode::BadResponse, concat("the answer is not valid protobuf: ", why));
+  throw Error(ErrorCode::BadResponse, fmt::format("the answer is not valid protobuf: {}", why));
 }
 
 void check_size(std::uint64_t size) {
   if (size <= kMaxItemBytes) return;
   throw Error(ErrorCode::BadResponse,
-              concat("an object in the answer is over ", kMaxItemBytes >> 20U, " MiB"));
+              fmt::format("an object in the answer is over {} MiB", kMaxItemBytes >> 20U));
 }
 
 // These two take from the front of `bytes`, and give nothing if that ends too soon.

@@ -1,5 +1,6 @@
 #include "resource_call.hpp"
 
+#include <fmt/core.h>
 #include "protobuf.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/text.hpp"
@@ -10,8 +11,9 @@ namespace {
 // Escaping is not enough: the server unescapes the path before it routes.
 std::string segment(std::string_view text, std::string_view what) {
   if (text == "." || text == ".." || text.find_first_of("/%") != std::string_view::npos) {
-    throw Error(ErrorCode::BadInput, concat(in_quotes(text), " cannot be a ", what,
-                                            R"(: it must not be "." or "..", or hold "/" or "%")"));
+    throw Error(ErrorCode::BadInput,
+                fmt::format(R"({} cannot be a {}: it must not be "." or "..", or hold "/" or "%")",
+                            in_quotes(text), what));
   }
   return "/" + http::percent_encode(text);
 }
@@ -26,18 +28,19 @@ ResourceCall::ResourceCall(const Client& client, std::string_view verb,
       protobuf_(ClientAccess::asks_for_protobuf(client)) {
   if (kind_.name().empty() || kind_.version().empty()) {
     throw Error(ErrorCode::BadInput,
-                concat("cannot ", verb, " an object with no apiVersion or kind"));
+                fmt::format("cannot {} an object with no apiVersion or kind", verb));
   }
   const std::optional<Resource> resource = session_.discovery().exact(client, kind_);
   if (!resource) {
     const std::optional<Kind> meant = session_.discovery().similar(client, kind_);
-    const std::string advice = meant ? concat("Did you mean ", printable(meant->name()), " in ",
-                                              printable(meant->api_version()), "? If not,")
-                                     : "Check the spelling, or";
+    const std::string advice =
+        meant ? fmt::format("Did you mean {} in {}? If not,", printable(meant->name()),
+                            printable(meant->api_version()))
+              : "Check the spelling, or";
     throw Error(ErrorCode::NotServed,
-                concat("cannot ", verb, ' ', printable(kind_.name()),
-                       ": the cluster serves no such kind in ", printable(kind_.api_version()),
-                       ". ", advice, " install its CustomResourceDefinition"));
+                fmt::format("cannot {} {}: the cluster serves no such kind in {}. {} install its "
+                            "CustomResourceDefinition",
+                            verb, printable(kind_.name()), printable(kind_.api_version()), advice));
   }
   std::string ns = resource->namespaced ? subject.key.ns : "";
   if (resource->namespaced && ns.empty() && !subject.all_namespaces)
@@ -46,14 +49,14 @@ ResourceCall::ResourceCall(const Client& client, std::string_view verb,
   const std::string part =
       subject.subresource.empty() ? "" : segment(subject.subresource, "subresource");
 
-  target = concat(version_path(kind_), ns.empty() ? "" : "/namespaces" + segment(ns, "namespace"),
-                  segment(resource->plural, "resource"), name.empty() ? "" : segment(name, "name"),
-                  part);
-  action = concat(verb, ' ', printable(resource->qualified_name()), part,
-                  name.empty() ? "" : " " + in_quotes(name),
-                  !ns.empty()            ? " in namespace " + in_quotes(ns)
-                  : resource->namespaced ? " in all namespaces"
-                                         : "");
+  target = fmt::format(
+      "{}{}{}{}{}", version_path(kind_), ns.empty() ? "" : "/namespaces" + segment(ns, "namespace"),
+      segment(resource->plural, "resource"), name.empty() ? "" : segment(name, "name"), part);
+  action = fmt::format("{} {}{}{}{}", verb, printable(resource->qualified_name()), part,
+                       name.empty() ? "" : " " + in_quotes(name),
+                       !ns.empty()            ? " in namespace " + in_quotes(ns)
+                       : resource->namespaced ? " in all namespaces"
+                                              : "");
   access = {std::move(rights), std::string(kind_.group()), resource->plural + part, ns};
 }
 
@@ -82,12 +85,12 @@ void ResourceCall::accept_items(std::string_view as) {
   if (!as.empty()) {
     accept_metadata(as);
   } else if (protobuf_) {
-    accept = concat(kProtobufType, ",application/json");
+    accept = fmt::format("{},application/json", kProtobufType);
   }
 }
 
 void ResourceCall::accept_metadata(std::string_view as) {
-  accept = concat("application/json;as=", as, ";g=meta.k8s.io;v=v1,application/json");
+  accept = fmt::format("application/json;as={};g=meta.k8s.io;v=v1,application/json", as);
 }
 
 }  // namespace rootward::detail

@@ -1,5 +1,6 @@
 #include "rootward/kube/selector.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -10,8 +11,6 @@
 
 namespace rootward {
 namespace {
-
-using detail::concat;
 
 bool alphanumeric(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0;
@@ -60,8 +59,8 @@ class LabelSelector::Parser {
 
  private:
   [[noreturn]] void refuse(std::string_view cause) const {
-    throw Error(ErrorCode::BadInput, concat("invalid label selector ", detail::in_quotes(text_),
-                                            " at character ", token_ + 1, ": ", cause));
+    throw Error(ErrorCode::BadInput, fmt::format("invalid label selector {} at character {}: {}",
+                                                 detail::in_quotes(text_), token_ + 1, cause));
   }
 
   bool at_end() {
@@ -152,13 +151,13 @@ std::string LabelSelector::text() const {
   for (const auto& [key, test, values] : requirements_) {
     const std::string listed = detail::join(values, ",");
     if (test == Test::Exists || test == Test::Absent) {
-      parts.push_back(concat(test == Test::Absent ? "!" : "", key));
+      parts.push_back(fmt::format("{}{}", test == Test::Absent ? "!" : "", key));
     } else if (test == Test::Above || test == Test::Below) {
-      parts.push_back(concat(key, test == Test::Above ? ">" : "<", listed));
+      parts.push_back(fmt::format("{}{}{}", key, test == Test::Above ? ">" : "<", listed));
     } else if (values.size() == 1) {
-      parts.push_back(concat(key, test == Test::In ? "=" : "!=", listed));
+      parts.push_back(fmt::format("{}{}{}", key, test == Test::In ? "=" : "!=", listed));
     } else {
-      parts.push_back(concat(key, test == Test::In ? " in (" : " notin (", listed, ")"));
+      parts.push_back(fmt::format("{}{}{})", key, test == Test::In ? " in (" : " notin (", listed));
     }
   }
   return detail::join(parts, ",");

@@ -1,5 +1,6 @@
 #include "session.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <utility>
 
@@ -56,7 +57,7 @@ std::string without_secrets(std::string text, const Config& config, const Login&
 
 // How long to wait before sending a refused request again; empty if it is not to be sent again.
 std::optional<Duration> retry_wait(const http::ClientResponse& response, const Error& error) {
-  auto asked = parse_duration(concat(http::header(response.headers(), "Retry-After"), 's'));
+  auto asked = parse_duration(fmt::format("{}s", http::header(response.headers(), "Retry-After")));
   if (response.status() == 429) {
     asked = asked.value_or(std::chrono::seconds(1));
   } else if (response.status() < 500 || error.code() == ErrorCode::Expired) {
@@ -87,7 +88,7 @@ http::ClientRequest Session::request_for(const Call& call, const std::string& be
                               .silence_timeout = call.silence_time,
                               .gather = call.gather,
                               .stop = call.stop};
-  request.headers.emplace_back("User-Agent", concat("rootward/", version()));
+  request.headers.emplace_back("User-Agent", fmt::format("rootward/{}", version()));
   request.headers.emplace_back("Accept", call.accept);
   if (!bearer.empty()) request.headers.emplace_back("Authorization", "Bearer " + bearer);
   if (!call.content_type.empty()) request.headers.emplace_back("Content-Type", call.content_type);
@@ -179,15 +180,15 @@ http::ClientResponse Session::open(const Call& call) {
       }
       throw Error(
           error.code(),
-          concat("cannot ", call.action, ": ", server_, " does not accept the credentials of ",
-                 config_.source, " (HTTP 401). Renew them"),
+          fmt::format("cannot {}: {} does not accept the credentials of {} (HTTP 401). Renew them",
+                      call.action, server_, config_.source),
           error.status(), error.reason());
     }
     if (!config_.server.tls && response.status() == 400 && contains(error.what(), "HTTPS")) {
       throw Error(
           ErrorCode::BadInput,
-          concat("cannot ", call.action, ": ", server_,
-                 " expects TLS. Start the server's address with https:// in ", config_.source));
+          fmt::format("cannot {}: {} expects TLS. Start the server's address with https:// in {}",
+                      call.action, server_, config_.source));
     }
     if (!waited_to_retry(retry_wait(response, error))) throw Error(error);
   }
@@ -200,20 +201,20 @@ void Session::stream(const Call& call, const BodyReader& reader) try {
   }
   for (auto piece = response.read(); !piece.empty(); piece = response.read()) reader.piece(piece);
 } catch (const http::Failure& failure) {
-  throw Error(code_of(failure.type()),
-              concat("cannot ", call.action, " at ", server_, ": ", printable(failure.what()),
-                     failure.type() == Cause::Tls
-                         ? concat(". Check the server and the certificates of ", config_.source)
-                         : ""));
+  throw Error(
+      code_of(failure.type()),
+      fmt::format("cannot {} at {}: {}{}", call.action, server_, printable(failure.what()),
+                  failure.type() == Cause::Tls
+                      ? fmt::format(". Check the server and the certificates of {}", config_.source)
+                      : ""));
 }
 
 Json Session::fetch(const Call& call) {
   std::string body;
   stream(call, {.piece = [&](std::string_view piece) {
            if (body.size() + piece.size() > kMaxItemBytes) {
-             throw Error(ErrorCode::BadResponse,
-                         concat("cannot ", call.action, ": the answer is over ",
-                                kMaxItemBytes >> 20U, " MiB"));
+             throw Error(ErrorCode::BadResponse, fmt::format("cannot {}: the answer is over {} MiB",
+                                                             call.action, kMaxItemBytes >> 20U));
            }
            body += piece;
          }});
@@ -250,7 +251,7 @@ Json parse_answer(const Call& call, std::string_view body) try {
 } catch (const Error& error) {
   throw Error(
       ErrorCode::BadResponse,
-      concat("cannot ", call.action, ": the answer is not the API server's: ", error.what()));
+      fmt::format("cannot {}: the answer is not the API server's: {}", call.action, error.what()));
 }
 
 }  // namespace rootward::detail

@@ -1,5 +1,6 @@
 #include "rootward/kube/detail/strings.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <numeric>
 
@@ -52,14 +53,14 @@ std::string truncated(std::string_view text, std::size_t max_bytes) {
   const std::string_view mark = std::string_view("...").substr(0, max_bytes);
   std::size_t kept = max_bytes - mark.size();
   while (kept > 0 && (static_cast<unsigned char>(text[kept]) & 0xc0U) == 0x80) --kept;
-  return detail::concat(text.substr(0, kept), mark);
+  return fmt::format("{}{}", text.substr(0, kept), mark);
 }
 
 namespace detail {
 
 std::string in_quotes(std::string_view text) {
   constexpr std::size_t kLongestName = 400;  // room for any namespace and name, and most paths
-  return concat('"', printable(truncated(text, kLongestName)), '"');
+  return fmt::format("\"{}\"", printable(truncated(text, kLongestName)));
 }
 
 std::string lowercase(std::string_view text) {

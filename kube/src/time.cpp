@@ -1,11 +1,10 @@
 #include "rootward/kube/time.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstdio>
-
-#include "rootward/kube/detail/strings.hpp"
 
 namespace rootward {
 namespace {
@@ -125,17 +124,17 @@ std::optional<Duration> parse_duration(std::string_view text) {
 std::string format_duration(Duration duration) {
   if (duration < Duration(0)) return "-" + format_duration(-duration);
   if (duration == Duration(0)) return "0s";
-  if (duration < chrono::seconds(1)) return detail::concat(duration.count(), "ms");
+  if (duration < chrono::seconds(1)) return fmt::format("{}ms", duration.count());
   const chrono::hh_mm_ss parts(duration);
   std::string out;
-  if (parts.hours().count() != 0) out += detail::concat(parts.hours().count(), "h");
-  if (parts.minutes().count() != 0) out += detail::concat(parts.minutes().count(), "m");
+  if (parts.hours().count() != 0) out += fmt::format("{}h", parts.hours().count());
+  if (parts.minutes().count() != 0) out += fmt::format("{}m", parts.minutes().count());
   if (parts.subseconds().count() != 0) {
     std::string fraction = std::to_string(1000 + parts.subseconds().count()).substr(1);
     fraction.erase(fraction.find_last_not_of('0') + 1);
-    out += detail::concat(parts.seconds().count(), ".", fraction, "s");
+    out += fmt::format("{}.{}s", parts.seconds().count(), fraction);
   } else if (parts.seconds().count() != 0) {
-    out += detail::concat(parts.seconds().count(), "s");
+    out += fmt::format("{}s", parts.seconds().count());
   }
   return out;
 }

@@ -1,5 +1,6 @@
 #include "rootward/kube/watch.hpp"
 
+#include <fmt/core.h>
 #include <random>
 #include <set>
 #include <thread>
@@ -258,7 +259,7 @@ class Watch::Impl {
     try {
       if (handler) handler(arguments...);
     } catch (const std::exception& error) {
-      complain(detail::concat("a watch handler failed: ", error.what()));
+      complain(fmt::format("a watch handler failed: {}", error.what()));
     } catch (...) {
       complain("a watch handler failed");
     }

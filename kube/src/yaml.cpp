@@ -1,5 +1,6 @@
 #include "yaml.hpp"
 
+#include <fmt/core.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
@@ -25,8 +26,8 @@ constexpr std::size_t kMaxDepth = 100;
 constexpr std::size_t kAliasAllowance = std::size_t{4} << 20;
 
 [[noreturn]] void refuse(const YAML::Mark& mark, std::string_view cause) {
-  throw Error(ErrorCode::BadInput, concat("invalid YAML at line ", mark.line + 1, ", column ",
-                                          mark.column + 1, ": ", cause));
+  throw Error(ErrorCode::BadInput, fmt::format("invalid YAML at line {}, column {}: {}",
+                                               mark.line + 1, mark.column + 1, cause));
 }
 
 bool one_of(std::string_view text, std::initializer_list<std::string_view> words) {
@@ -68,7 +69,7 @@ Json typed_scalar(const std::string& text) {
 }
 
 [[noreturn]] void refuse_depth(const YAML::Mark& mark) {
-  refuse(mark, concat("it is nested over ", kMaxDepth, " levels deep"));
+  refuse(mark, fmt::format("it is nested over {} levels deep", kMaxDepth));
 }
 
 // yaml-cpp holds all that stands in brackets, at some 250 bytes a token, before it reports any of
@@ -205,7 +206,7 @@ class JsonWriter : public YAML::EventHandler {
 
   void charge(const YAML::Mark& mark, const Node& node) {
     if (node.json.size() > alias_budget_) {
-      refuse(mark, concat("its aliases expand to over ", kAliasAllowance >> 20U, " MiB"));
+      refuse(mark, fmt::format("its aliases expand to over {} MiB", kAliasAllowance >> 20U));
     }
     alias_budget_ -= node.json.size();
   }
@@ -216,7 +217,8 @@ class JsonWriter : public YAML::EventHandler {
   }
 
   static std::string text_of(const Container& container) {
-    std::string json = concat(container.map ? '{' : '[', container.merged, container.body);
+    std::string json =
+        fmt::format("{}{}{}", container.map ? '{' : '[', container.merged, container.body);
     if (json.back() == ',') json.pop_back();
     json += container.map ? '}' : ']';
     return json;
@@ -233,10 +235,9 @@ class JsonWriter : public YAML::EventHandler {
   void add_appended(const Container& part, const YAML::Mark& joint) {
     Json document = Json::parse(text_of(part));
     if (!is_whole_object(document)) {
-      refuse(joint,
-             concat("the key ", in_quotes(truncated(part.first_key, 64)),
-                    " is repeated, as if two outputs were appended, but one of them is not a whole "
-                    "object. It may be cut off: save them again"));
+      refuse(joint, fmt::format("the key {} is repeated, as if two outputs were appended, but one "
+                                "of them is not a whole object. It may be cut off: save them again",
+                                in_quotes(truncated(part.first_key, 64))));
     }
     documents_.push_back(std::move(document));
   }
@@ -254,14 +255,14 @@ class JsonWriter : public YAML::EventHandler {
   }
 
   void add_member(Container& map, const std::string& key, const std::string& value) {
-    map.body += concat(Json(key).dump(), ':');
+    map.body += fmt::format("{}:", Json(key).dump());
     if (repeated_ == RepeatedKeys::Refuse) {
       const auto [earlier, first] = map.values.try_emplace(key, map.body.size(), value.size());
       const auto [start, length] = earlier->second;
       if (!first && std::string_view(map.body).substr(start, length) != value) {
         refuse(map.key_mark,
-               concat(repeated_key_cause(key),
-                      open_.size() == 1 ? ", or put a line of --- between documents" : ""));
+               fmt::format("{}{}", repeated_key_cause(key),
+                           open_.size() == 1 ? ", or put a line of --- between documents" : ""));
       }
     }
     map.body.append(value).append(",");

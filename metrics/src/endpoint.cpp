@@ -1,5 +1,6 @@
 #include "rootward/metrics/endpoint.hpp"
 
+#include <fmt/core.h>
 #include <prometheus/text_serializer.h>
 
 #include <algorithm>
@@ -139,7 +140,7 @@ class Endpoint::Impl {
         }
       } catch (const std::exception& error) {
         if (!warned_.exchange(true))
-          log::error(detail::concat("leaving metrics out of scrapes: ", error.what()));
+          log::error(fmt::format("leaving metrics out of scrapes: {}", error.what()));
       }
     }
     std::string text = prometheus::TextSerializer().Serialize(without_repeats(std::move(families)));
@@ -161,8 +162,8 @@ class Endpoint::Impl {
 Endpoint::Endpoint(const EndpointOptions& options) try : impl_(std::make_unique<Impl>(options)) {
 } catch (const http::Failure& failure) {
   throw Error(ErrorCode::BadInput,
-              detail::concat("cannot serve metrics on ", detail::in_quotes(options.bind_address),
-                             ": ", failure.what(), ". Choose another --metrics-bind-address"));
+              fmt::format("cannot serve metrics on {}: {}. Choose another --metrics-bind-address",
+                          detail::in_quotes(options.bind_address), failure.what()));
 }
 Endpoint::Endpoint(Endpoint&&) noexcept = default;
 Endpoint& Endpoint::operator=(Endpoint&&) noexcept = default;

@@ -1,5 +1,6 @@
 #include "gate.hpp"
 
+#include <fmt/core.h>
 #include <openssl/sha.h>
 
 #include <algorithm>
@@ -11,8 +12,6 @@
 
 namespace rootward::metrics {
 namespace {
-
-using rootward::detail::concat;
 
 constexpr std::size_t kMostAnswers = 256;  // of each sort
 
@@ -33,7 +32,7 @@ std::string explained(const std::exception& failure) {
       error->code() == ErrorCode::Unauthorized) {
     return failure.what();
   }
-  return concat("the API server answered HTTP ", error->status());
+  return fmt::format("the API server answered HTTP {}", error->status());
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "service_objects.hpp"
 
+#include <fmt/core.h>
 #include <set>
 #include <utility>
 
@@ -10,7 +11,6 @@
 
 namespace rootward::metrics {
 
-using rootward::detail::concat;
 using rootward::detail::in_quotes;
 
 namespace {
@@ -18,9 +18,8 @@ namespace {
 constexpr std::string_view kPurpose = "metrics";
 constexpr int kHighestPort = 65535;
 
-template <class... Parts>
-[[noreturn]] void refuse(const Parts&... parts) {
-  throw Error(ErrorCode::BadInput, concat(parts...));
+[[noreturn]] void refuse(const std::string& why) {
+  throw Error(ErrorCode::BadInput, why);
 }
 
 // The third tells this Service from the program's others, which are not to be scraped.
@@ -38,17 +37,17 @@ std::vector<ServicePort> all_ports(const ServiceOptions& options) {
 
 void check_labels(const Labels& labels, std::string_view kind) {
   for (const auto& [key, value] : labels) {
-    const std::string subject = concat("the ", kind, "'s label ", in_quotes(key));
+    const std::string subject = fmt::format("the {}'s label {}", kind, in_quotes(key));
     constexpr std::string_view kWord =
         "at most 63 letters, digits, '-', '_' and '.', starting and ending with a letter or digit";
     if (!ownerref::detail::is_label_key(key)) {
-      refuse(subject, " has a bad key: after an optional DOMAIN/, use ", kWord);
+      refuse(fmt::format("{} has a bad key: after an optional DOMAIN/, use {}", subject, kWord));
     }
     if (!ownerref::detail::is_label_value(value)) {
-      refuse(subject, " has the bad value ", in_quotes(value), ": use ", kWord);
+      refuse(fmt::format("{} has the bad value {}: use {}", subject, in_quotes(value), kWord));
     }
     if (own_labels("any").contains(key)) {
-      refuse(subject, " is one that marks the object as ours: leave it out");
+      refuse(fmt::format("{} is one that marks the object as ours: leave it out", subject));
     }
   }
 }
@@ -66,7 +65,7 @@ Object finished(const Kind& kind, const Key& key, const Labels& labels, const La
   identify();
   if (!edit) return object;
 
-  const std::string failure = concat("the callback that edits the ", kind.name(), " failed: ");
+  const std::string failure = fmt::format("the callback that edits the {} failed: ", kind.name());
   try {
     edit(object);
     identify();
@@ -79,9 +78,9 @@ Object finished(const Kind& kind, const Key& key, const Labels& labels, const La
     object.set("metadata", std::move(metadata));
     object.erase("status");
   } catch (const std::exception& error) {
-    refuse(failure, printable(error.what()));
+    refuse(fmt::format("{}{}", failure, printable(error.what())));
   } catch (...) {
-    refuse(failure, "it threw something other than a std::exception");
+    refuse(fmt::format("{}it threw something other than a std::exception", failure));
   }
   return object;
 }
@@ -101,17 +100,21 @@ void check_options(const ServiceOptions& options) {
   std::set<std::string> names;
   std::set<int> numbers;
   for (const ServicePort& port : all_ports(options)) {
-    const std::string subject = concat("the Service's port ", in_quotes(port.name));
+    const std::string subject = fmt::format("the Service's port {}", in_quotes(port.name));
     if (!ownerref::detail::is_dns_label(port.name)) {
-      refuse(subject, " has a bad name: use at most 63 lower-case letters, digits and '-', ",
-             "starting and ending with a letter or digit");
+      refuse(
+          fmt::format("{} has a bad name: use at most 63 lower-case letters, digits and '-', "
+                      "starting and ending with a letter or digit",
+                      subject));
     }
     if (port.port < 1 || port.port > kHighestPort) {
-      refuse(subject, " has the number ", port.port, ": use one from 1 to ", kHighestPort);
+      refuse(fmt::format("{} has the number {}: use one from 1 to {}", subject, port.port,
+                         kHighestPort));
     }
-    if (!names.insert(port.name).second) refuse(subject, " is there twice: rename one");
+    if (!names.insert(port.name).second)
+      refuse(fmt::format("{} is there twice: rename one", subject));
     if (!numbers.insert(port.port).second) {
-      refuse(subject, " repeats the number ", port.port, ": list each number once");
+      refuse(fmt::format("{} repeats the number {}: list each number once", subject, port.port));
     }
   }
   check_labels(options.labels, kServiceKind.name());
@@ -123,7 +126,7 @@ Key service_key(std::string_view ns, std::string_view name) {
 }
 
 std::string server_name(std::string_view ns, std::string_view name) {
-  return concat(service_key(ns, name).name, '.', ns, ".svc");
+  return fmt::format("{}.{}.svc", service_key(ns, name).name, ns);
 }
 
 Object wanted_service(std::string_view ns, std::string_view name, const Labels& selector,

@@ -1,8 +1,8 @@
 #include "service_pass.hpp"
 
+#include <fmt/core.h>
 #include <utility>
 
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/ownerref/detail/names.hpp"
 #include "rootward/ownerref/detail/ownership.hpp"
@@ -12,7 +12,6 @@
 namespace rootward::metrics {
 
 using ownerref::detail::OwnedObject;
-using rootward::detail::concat;
 
 namespace {
 
@@ -97,8 +96,8 @@ void ServicePass::keep_secret() {
 }
 
 SyncState ServicePass::foreign(const Object& live) {
-  upkeep_.note(concat(ownerref::detail::clash(live, ownerref::detail::marks(name()->text())),
-                      ". Choose another --name, or take it over with --adopt-service"));
+  upkeep_.note(fmt::format("{}. Choose another --name, or take it over with --adopt-service",
+                           ownerref::detail::clash(live, ownerref::detail::marks(name()->text()))));
   return SyncState::Foreign;
 }
 
@@ -167,12 +166,15 @@ ServiceResult ensure_service(const Client& client, const ownerref::Chain& chain,
                              const ServiceOptions& options) {
   const ownerref::Link& pod = chain.start();
   if (!pod.kind().same_as({"v1", "Pod"})) {
-    throw Error(ErrorCode::BadInput, concat("ensure_service needs the chain of our own Pod, but ",
-                                            "this one starts at ", pod.text()));
+    throw Error(
+        ErrorCode::BadInput,
+        fmt::format("ensure_service needs the chain of our own Pod, but this one starts at {}",
+                    pod.text()));
   }
   ServiceOptions own = options;
   if (own.stop_at_kind.empty() && chain.ending() == ownerref::Ending::StopKind) {
-    own.stop_at_kind = concat(chain.root().kind().name(), '.', chain.root().kind().group());
+    own.stop_at_kind =
+        fmt::format("{}.{}", chain.root().kind().name(), chain.root().kind().group());
   }
   const auto walk = [&](const ownerref::WalkOptions& how) {
     auto fresh = ownerref::walk_from(client, pod.reference(), pod.ns(), how);

@@ -1,12 +1,12 @@
 #include "workload_series.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstring>
 #include <utility>
 
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/rollout/detail/access.hpp"
 
 namespace rootward::metrics {
@@ -219,8 +219,8 @@ class SeriesWriter {
 
   char* describe(char* at, const Series& series) {
     described_ = true;
-    return put(at, detail::concat("# HELP ", series.name, ' ', series.help, "\n# TYPE ",
-                                  series.name, " gauge\n"));
+    return put(
+        at, fmt::format("# HELP {} {}\n# TYPE {} gauge\n", series.name, series.help, series.name));
   }
 
   std::vector<Rollout> rollouts_;

@@ -1,5 +1,6 @@
 #include "rootward/ownerref/chain.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <utility>
 
@@ -10,7 +11,6 @@
 
 namespace rootward::ownerref {
 
-using rootward::detail::concat;
 using rootward::detail::lowercase;
 
 namespace {
@@ -30,11 +30,11 @@ std::optional<std::string> maker_name(const OwnerReference& revision, const Labe
   const std::string& name = revision.name;
   for (const auto& [key, value] : pod_labels) {
     if (is(revision.kind, "apps", "ReplicaSet") && key.ends_with("pod-template-hash") &&
-        name.size() > value.size() + 1 && name.ends_with(concat('-', value))) {
+        name.size() > value.size() + 1 && name.ends_with(fmt::format("-{}", value))) {
       return name.substr(0, name.size() - value.size() - 1);
     }
     if (is(revision.kind, "", "ReplicationController") && key == "deploymentconfig" &&
-        name.starts_with(concat(value, '-'))) {
+        name.starts_with(fmt::format("{}-", value))) {
       return value;
     }
   }
@@ -55,7 +55,7 @@ Link::Link(OwnerReference reference, std::string ns)
     : reference_(std::move(reference)), ns_(std::move(ns)) {}
 
 std::string Link::text() const {
-  return printable(concat(kind().name(), '/', name()));
+  return printable(fmt::format("{}/{}", kind().name(), name()));
 }
 
 Chain::Chain(std::vector<Link> links, Ending ending, std::string message)
@@ -97,8 +97,8 @@ WorkloadName workload_name(const Chain& chain) {
 bool kind_matches(std::string_view spelling, const Kind& kind) {
   const std::string wanted = lowercase(spelling);
   const std::string name = lowercase(kind.name());
-  return !wanted.empty() && (wanted == name || wanted == concat(name, '.', kind.group()) ||
-                             wanted == concat(name, '.', kind.version(), '.', kind.group()));
+  return !wanted.empty() && (wanted == name || wanted == fmt::format("{}.{}", name, kind.group()) ||
+                             wanted == fmt::format("{}.{}.{}", name, kind.version(), kind.group()));
 }
 
 }  // namespace rootward::ownerref

@@ -1,12 +1,11 @@
 #include "rootward/ownerref/detail/names.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 #include "rootward/kube/detail/strings.hpp"
 
 namespace rootward::ownerref::detail {
-
-using rootward::detail::concat;
 
 namespace {
 
@@ -38,20 +37,20 @@ bool is_word(std::string_view text, bool (*is_plain)(char), std::string_view pun
 std::string mended(std::string_view name, std::size_t room) {
   std::string stem = rootward::detail::lowercase(name);
   std::replace_if(stem.begin(), stem.end(), [](char c) { return !is_lower_or_digit(c); }, '-');
-  if (stem.empty() || !is_lower(stem.front())) stem = concat('x', stem);
+  if (stem.empty() || !is_lower(stem.front())) stem = fmt::format("x{}", stem);
   stem.resize(std::min(stem.size(), room - kHashDigits - 1));
   stem.resize(stem.find_last_not_of('-') + 1);
   // FNV's high bits hardly depend on the last characters, so take the low ones.
   const std::string hash = rootward::detail::hex(rootward::detail::stable_hash(name));
-  return concat(stem, '-', hash.substr(hash.size() - kHashDigits));
+  return fmt::format("{}-{}", stem, hash.substr(hash.size() - kHashDigits));
 }
 
 }  // namespace
 
 std::string service_name(std::string_view name, std::string_view purpose) {
-  std::string plain = concat(name, '-', purpose);
+  std::string plain = fmt::format("{}-{}", name, purpose);
   if (is_dns_label(plain) && is_lower(plain.front())) return plain;
-  return concat(mended(name, kLongestLabel - purpose.size() - 1), '-', purpose);
+  return fmt::format("{}-{}", mended(name, kLongestLabel - purpose.size() - 1), purpose);
 }
 
 Labels marks(std::string_view name) {
@@ -73,7 +72,8 @@ bool has_labels(const Labels& labels, const Labels& wanted) {
 
 std::string labels_text(const Labels& labels) {
   std::string text;
-  for (const auto& [key, value] : labels) text += concat(text.empty() ? "" : ",", key, '=', value);
+  for (const auto& [key, value] : labels)
+    text += fmt::format("{}{}={}", text.empty() ? "" : ",", key, value);
   return text;
 }
 

@@ -1,5 +1,6 @@
 #include "rootward/ownerref/own_pod.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <array>
@@ -10,7 +11,6 @@
 
 namespace rootward::ownerref {
 
-using rootward::detail::concat;
 using rootward::detail::environment;
 using rootward::detail::in_quotes;
 
@@ -52,16 +52,16 @@ std::string mismatch(const PodIdentity& identity, const Object& pod) {
   // A static Pod is told the kubelet's own uid, which its mirror holds in an annotation.
   if (!identity.uid().empty() && identity.uid() != pod.uid() &&
       identity.uid() != pod.annotation("kubernetes.io/config.mirror")) {
-    return concat("has the uid ", pod.uid(), ", but ",
-                  identity.source() == PodSource::Token ? "the token" : "POD_UID", " says ",
-                  in_quotes(identity.uid()));
+    return fmt::format("has the uid {}, but {} says {}", pod.uid(),
+                       identity.source() == PodSource::Token ? "the token" : "POD_UID",
+                       in_quotes(identity.uid()));
   }
   if (identity.source() == PodSource::Hostname) {
     const Json& spec = pod["spec"];
     const std::string its_own =
         spec[spec["hostNetwork"].bool_or(false) ? "nodeName" : "hostname"].string_or(pod.name());
     if (its_own != identity.name()) {
-      return concat("has the hostname ", in_quotes(its_own), ", so it is another Pod");
+      return fmt::format("has the hostname {}, so it is another Pod", in_quotes(its_own));
     }
   }
   return {};
@@ -89,7 +89,7 @@ std::optional<PodIdentity> pod_identity() {
   }
   // With setHostnameAsFQDN the domain follows, but such a Pod's own part is its spec.hostname.
   std::string name = hostname();
-  if (const auto domain = name.find(concat('.', ns, ".svc.")); domain != std::string::npos) {
+  if (const auto domain = name.find(fmt::format(".{}.svc.", ns)); domain != std::string::npos) {
     name.resize(name.find('.'));
   }
   if (name.empty()) return std::nullopt;
@@ -101,16 +101,17 @@ Object own_pod(const Client& client) {
   if (!identity) {
     throw Error(
         ErrorCode::NotInPod,
-        concat("nothing shows that this process runs in a Pod. If it does: ", kManifestFix));
+        fmt::format("nothing shows that this process runs in a Pod. If it does: {}", kManifestFix));
   }
   const Key key{identity->ns().empty() ? client.default_namespace() : identity->ns(),
                 identity->name()};
   auto pod = client.get({"v1", "Pod"}, key);
   const std::string fault = pod ? mismatch(*identity, *pod) : "does not exist";
   if (!fault.empty()) {
-    throw Error(ErrorCode::NotInPod,
-                concat("cannot find our own Pod: ", source_text(identity->source()), " names ",
-                       in_quotes(key.text()), ", which ", fault, ". ", kManifestFix));
+    throw Error(
+        ErrorCode::NotInPod,
+        fmt::format("cannot find our own Pod: {} names {}, which {}. {}",
+                    source_text(identity->source()), in_quotes(key.text()), fault, kManifestFix));
   }
   return std::move(*pod);
 }

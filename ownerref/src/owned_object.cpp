@@ -1,5 +1,6 @@
 #include "rootward/ownerref/detail/owned_object.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <utility>
 
@@ -9,8 +10,6 @@
 #include "webhook_entries.hpp"
 
 namespace rootward::ownerref::detail {
-
-using rootward::detail::concat;
 
 namespace {
 
@@ -26,11 +25,11 @@ constexpr std::string_view kNoSuchVersion = "1";
 
 std::string digest(const Intent& intent) {
   return rootward::detail::hex(rootward::detail::stable_hash(
-      concat(intent.object.dump(), intent.owner ? intent.owner->uid : "")));
+      fmt::format("{}{}", intent.object.dump(), intent.owner ? intent.owner->uid : "")));
 }
 
 std::string describe(const Object& object) {
-  return concat(object.kind().name(), ' ', printable(object.key().text()));
+  return fmt::format("{} {}", object.kind().name(), printable(object.key().text()));
 }
 
 // The server leaves out a field that holds its type's zero.
@@ -72,8 +71,8 @@ Json mended_ports(const Json& ports, const Object& before, const Json& wanted) {
     const auto namesake = std::find_if(
         ours.begin(), ours.end(), [&](const Json& own) { return own["name"] == port["name"]; });
     const bool was_ours =
-        record ? rootward::detail::contains(concat(',', *record, ','),
-                                            concat(',', port["name"].string_or("?"), ','))
+        record ? rootward::detail::contains(fmt::format(",{},", *record),
+                                            fmt::format(",{},", port["name"].string_or("?")))
                : namesake != ours.end();
     if (!was_ours) {
       result.push_back(port);
@@ -178,11 +177,12 @@ std::string contest_warning(const std::optional<Object>& live, const Intent& int
     const std::string manager = entry["manager"].string_or("");
     if (manager == kFieldManager || entry["time"].string_or("") < latest) continue;
     latest = entry["time"].string_or("");
-    rival = concat(", probably ", rootward::detail::in_quotes(manager), ',');
+    rival = fmt::format(", probably {},", rootward::detail::in_quotes(manager));
   }
-  return concat("another writer", rival, " keeps ", live ? "changing " : "deleting ",
-                describe(intent.object),
-                ", so we repair it less and less often. Have that writer leave it alone");
+  return fmt::format(
+      "another writer{} keeps {}{}, so we repair it less and less often. Have that writer leave it "
+      "alone",
+      rival, live ? "changing " : "deleting ", describe(intent.object));
 }
 
 // How the client words OwnerReferencesPermissionEnforcement's refusal.
@@ -244,8 +244,8 @@ OwnedObject::Outcome OwnedObject::sync(const Client& client, const std::optional
   // All but the owner can still be kept.
   Outcome outcome = sync_once(client, live, {intent.object, live->controller()}, pod, owners_stand);
   outcome.state = State::Failed;
-  outcome.problem = concat("cannot make ", Link(*intent.owner, {}).text(), " the owner of ",
-                           describe(*live), ": ", refusal);
+  outcome.problem = fmt::format("cannot make {} the owner of {}: {}",
+                                Link(*intent.owner, {}).text(), describe(*live), refusal);
   return outcome;
 }
 
@@ -257,11 +257,11 @@ std::optional<OwnedObject::Outcome> OwnedObject::settled(const Object& live, con
     return Outcome{.object = live};
   }
   if (achieved_ != digest(intent) || view != altered_) return std::nullopt;
-  return Outcome{
-      State::Failed,
-      concat(describe(live), " is not stored as we write it, and is left so: a mutating ",
-             "webhook or policy changes it, or its schema drops one of our fields"),
-      live};
+  return Outcome{State::Failed,
+                 fmt::format("{} is not stored as we write it, and is left so: a mutating webhook "
+                             "or policy changes it, or its schema drops one of our fields",
+                             describe(live)),
+                 live};
 }
 
 void OwnedObject::reject(const Error& error, std::string attempt) {
@@ -278,8 +278,9 @@ OwnedObject::Outcome OwnedObject::sync_once(const Client& client, const std::opt
   if (live) {
     if (live->deleting()) {
       return {State::Failed,
-              concat(describe(*live), " is being deleted, and will be made again once its ",
-                     "finalizers have let it go"),
+              fmt::format(
+                  "{} is being deleted, and will be made again once its finalizers have let it go",
+                  describe(*live)),
               live};
     }
     if (auto outcome = settled(*live, intent)) return std::move(*outcome);
@@ -297,14 +298,14 @@ OwnedObject::Outcome OwnedObject::sync_once(const Client& client, const std::opt
       return {State::Failed, contest_warning(live, intent), live};
     }
   }
-  std::string attempt = concat(digest(intent), live ? live->resource_version() : "");
+  std::string attempt = fmt::format("{}{}", digest(intent), live ? live->resource_version() : "");
   if (attempt != rejection_.attempt || Clock::now() >= rejection_.until) {
     if (!owners_stand()) return {.state = State::OwnerGoing, .object = live};
     try {
       const Object stored = write(client, live, intent, pod);
       Json fields;
       if (intent.owner) fields.set("owner", Link(*intent.owner, {}).text());
-      log::info(concat(live ? "updated " : "created ", describe(stored)), fields);
+      log::info(fmt::format("{}{}", live ? "updated " : "created ", describe(stored)), fields);
       backoff_.reset();
       contest_.wrote(Clock::now());
       rejection_ = {};

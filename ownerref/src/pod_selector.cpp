@@ -1,5 +1,6 @@
 #include "rootward/ownerref/detail/pod_selector.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <array>
 
@@ -9,8 +10,6 @@
 #include "rootward/ownerref/detail/workload.hpp"
 
 namespace rootward::ownerref::detail {
-
-using rootward::detail::concat;
 
 namespace {
 
@@ -60,17 +59,19 @@ PodSelector from_selector(const Json& selector, const Link& pod, const std::stri
     const auto own = pod.labels().find(expression["key"].string_or(""));
     if (own != pod.labels().end()) result.labels.insert(*own);
     if (expression["operator"].string_or("") != "In" || expression["values"].size() != 1) {
-      result.warning = concat("a Service cannot express the matchExpressions of ", whose,
-                              ", so ours uses this Pod's values for their keys, and may miss some "
-                              "of its Pods or select others; prefer matchLabels");
+      result.warning = fmt::format(
+          "a Service cannot express the matchExpressions of {}, so ours uses this Pod's values for "
+          "their keys, and may miss some of its Pods or select others; prefer matchLabels",
+          whose);
     }
   }
   return result;
 }
 
 std::string approximate(const Labels& labels, std::string_view because) {
-  return concat("the Service selects this Pod's labels (", printable(labels_text(labels)),
-                "), which other Pods may share, because ", because);
+  return fmt::format(
+      "the Service selects this Pod's labels ({}), which other Pods may share, because {}",
+      printable(labels_text(labels)), because);
 }
 
 Json read_whole(const Client& client, const Chain& chain, std::size_t index) {
@@ -94,12 +95,13 @@ PodSelector label_own_pod(const Client& client, const Link& pod, const WorkloadP
     return {.labels = label};
   } catch (const Error& error) {
     if (error.code() != ErrorCode::Forbidden && error.code() != ErrorCode::Denied) throw;
-    const std::string because = concat("it may not label itself: ", error.what());
+    const std::string because = fmt::format("it may not label itself: {}", error.what());
     if (workload.index == 0 && !pod.labels().empty()) {
       return {.labels = pod.labels(), .warning = approximate(pod.labels(), because)};
     }
-    return {.warning = concat("there can be no Service, because ", pod.text(),
-                              " has no lasting label to select, and ", because)};
+    return {.warning = fmt::format(
+                "there can be no Service, because {} has no lasting label to select, and {}",
+                pod.text(), because)};
   }
 }
 
@@ -135,8 +137,9 @@ PodSelector choose_selector(const Chain& chain, const Json& workload, const Json
   result = {.labels = lasting(std::move(labels), pod), .guessed = workload.is_null()};
   if (!result.labels.empty()) {
     result.warning = approximate(
-        result.labels, concat(whose, result.guessed ? " was not read"
-                                                    : " has no selector that a Service can use"));
+        result.labels,
+        fmt::format("{}{}", whose,
+                    result.guessed ? " was not read" : " has no selector that a Service can use"));
   }
   return result;
 }

@@ -1,8 +1,8 @@
 #include "rootward/ownerref/detail/upkeep.hpp"
 
+#include <fmt/core.h>
 #include <utility>
 
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/ownerref/detail/names.hpp"
@@ -11,8 +11,6 @@
 #include "rootward/ownerref/detail/workload.hpp"
 
 namespace rootward::ownerref::detail {
-
-using rootward::detail::concat;
 
 namespace {
 
@@ -93,8 +91,8 @@ Upkeep::Outcome Upkeep::sync(OwnedObject& object, const std::optional<Object>& l
     const Chain fresh = walk_(walk_options_);
     if (is_going(fresh)) return false;
     if (fresh.root().uid() != chain_->root().uid()) {
-      throw Error(ErrorCode::Conflict, concat("our root owner changed while we wrote the ",
-                                              intent.object.kind().name()));
+      throw Error(ErrorCode::Conflict, fmt::format("our root owner changed while we wrote the {}",
+                                                   intent.object.kind().name()));
     }
     return true;
   };
@@ -135,21 +133,24 @@ std::optional<Upkeep::Outcome> Upkeep::sync_service(
   if (outcome.state == OwnedObject::State::InSync && outcome.object) {
     const std::string& others = selector_check_.other_workloads(client_, *chain_, selector.labels);
     if (!others.empty()) {
-      note(concat("the selector of Service ", printable(outcome.object->key().text()), " (",
-                  printable(labels_text(selector.labels)), ") also picks the Pods of ", others,
-                  ", which get requests that are meant for us. Take one of those labels off them, "
-                  "or give our workload a selector of its own"));
+      note(
+          fmt::format("the selector of Service {} ({}) also picks the Pods of {}, which get "
+                      "requests that are meant for us. Take one of those labels off them, or give "
+                      "our workload a selector of its own",
+                      printable(outcome.object->key().text()),
+                      printable(labels_text(selector.labels)), others));
     }
   }
   return outcome;
 }
 
 std::string clash(const Object& live, const Labels& marks) {
-  const std::string why = has_labels(live.labels(), marks)
-                              ? concat("it is controlled by ", Link(*live.controller(), {}).text())
-                              : concat("it lacks the labels ", labels_text(marks));
-  return concat(live.kind().name(), ' ', printable(live.key().text()),
-                " is not ours, and is left alone: ", why);
+  const std::string why =
+      has_labels(live.labels(), marks)
+          ? fmt::format("it is controlled by {}", Link(*live.controller(), {}).text())
+          : fmt::format("it lacks the labels {}", labels_text(marks));
+  return fmt::format("{} {} is not ours, and is left alone: {}", live.kind().name(),
+                     printable(live.key().text()), why);
 }
 
 }  // namespace rootward::ownerref::detail

@@ -1,13 +1,10 @@
 #include "rootward/ownerref/walk.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <utility>
 
-#include "rootward/kube/detail/strings.hpp"
-
 namespace rootward::ownerref {
-
-using rootward::detail::concat;
 
 namespace {
 
@@ -50,8 +47,9 @@ Hop read_owner(const Client& client, OwnerReference owner, std::string ns) {
     switch (error.code()) {
       case ErrorCode::Forbidden:
       case ErrorCode::Denied:
-        return dead_end(Ending::Refused,
-                        concat("is unverified, and any owner above it unknown: ", error.what()));
+        return dead_end(
+            Ending::Refused,
+            fmt::format("is unverified, and any owner above it unknown: {}", error.what()));
       case ErrorCode::NotServed:
         return dead_end(Ending::NotServed, kNotServed);
       default:
@@ -74,13 +72,14 @@ Chain climb(const Client& client, Link start, const WalkOptions& options) {
     if (owner.kind.same_as({"v1", "Node"})) return end(Ending::Node);
 
     const std::string subject =
-        concat(Link(owner, {}).text(), ", the controller of ", top.text(), ", ");
+        fmt::format("{}, the controller of {}, ", Link(owner, {}).text(), top.text());
     if (std::any_of(links.begin(), links.end(),
                     [&](const Link& link) { return link.uid() == owner.uid; })) {
       return end(Ending::Cycle, subject + "closes a cycle of owner references");
     }
     if (links.size() == kMostLinks) {
-      return end(Ending::TooDeep, concat(subject, "is over the limit of ", kMostLinks, " links"));
+      return end(Ending::TooDeep,
+                 fmt::format("{}is over the limit of {} links", subject, kMostLinks));
     }
     Hop hop = read_owner(client, owner, top.ns());
     if (!hop.ending || hop.ending == Ending::Refused) links.push_back(std::move(hop.link));
@@ -98,7 +97,7 @@ Chain walk_from(const Client& client, const OwnerReference& owner, std::string_v
                 const WalkOptions& options) {
   Hop hop = read_owner(client, owner, std::string(ns));
   if (!hop.ending) return climb(client, std::move(hop.link), options);
-  return Chain({hop.link}, *hop.ending, concat(hop.link.text(), ' ', hop.why));
+  return Chain({hop.link}, *hop.ending, fmt::format("{} {}", hop.link.text(), hop.why));
 }
 
 std::string resolve_kind(const Client& client, std::string_view spelling) {
@@ -106,7 +105,7 @@ std::string resolve_kind(const Client& client, std::string_view spelling) {
   const auto resource = client.find_resource_named(spelling);
   // A bare kind stays bare, since several groups may have one of that name.
   if (!resource || kind_matches(spelling, resource->kind)) return std::string(spelling);
-  return concat(resource->kind.name(), '.', resource->kind.group());
+  return fmt::format("{}.{}", resource->kind.name(), resource->kind.group());
 }
 
 }  // namespace rootward::ownerref

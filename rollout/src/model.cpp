@@ -1,6 +1,7 @@
 // The value types: verdicts, kinds and the compact fields.
 #include "rootward/rollout/detail/model.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <charconv>
 #include <limits>
@@ -52,8 +53,6 @@ std::optional<Time> Verdict::valid_until() const {
 
 namespace detail {
 namespace {
-
-using rootward::detail::concat;
 
 constexpr std::array<std::size_t, 4> kUuidDashes{8, 13, 18, 23};
 
@@ -134,7 +133,7 @@ Name::Name(std::string_view text) : text_(std::make_unique<char[]>(text.size() +
 PackedLabels::PackedLabels(const Labels& labels) {
   std::string bytes;
   for (const auto& [key, value] : labels) {
-    bytes += concat(key.size(), ':', key, value.size(), ':', value);
+    bytes += fmt::format("{}:{}{}:{}", key.size(), key, value.size(), value);
   }
   if (!bytes.empty()) bytes_ = Boxed(std::move(bytes));
 }

@@ -1,5 +1,6 @@
 #include "rootward/rollout/snapshot.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <charconv>
 #include <map>
@@ -17,19 +18,18 @@ namespace rootward::rollout {
 namespace {
 
 using detail::Source;
-using rootward::detail::concat;
 
 [[noreturn]] void refuse(std::string_view place, std::string_view cause) {
-  throw Error(ErrorCode::BadInput, concat(place, place.empty() ? "" : ": ", cause));
+  throw Error(ErrorCode::BadInput, fmt::format("{}{}{}", place, place.empty() ? "" : ": ", cause));
 }
 
 Source workload_source(const Kind& kind) {
   const std::optional<Source> source = detail::source_of(kind);
   if (source && detail::is_workload(*source)) return *source;
-  refuse({},
-         concat("cannot judge the kind ", rootward::detail::in_quotes(kind.name()), " of ",
-                rootward::detail::in_quotes(kind.api_version()),
-                ": a workload is a Deployment, StatefulSet, DaemonSet or ReplicaSet of apps/v1"));
+  refuse({}, fmt::format("cannot judge the kind {} of {}: a workload is a Deployment, StatefulSet, "
+                         "DaemonSet or ReplicaSet of apps/v1",
+                         rootward::detail::in_quotes(kind.name()),
+                         rootward::detail::in_quotes(kind.api_version())));
 }
 
 bool is_revision(const detail::Workload& workload) {
@@ -61,7 +61,7 @@ Kind kind_in(const Json& json, const Kind& implied, std::string_view place) {
   if (!json.is_object()) refuse(place, "this is not a Kubernetes object");
   for (const char* field : {"apiVersion", "kind"}) {
     if (!json[field].is_null() && !json[field].is_string()) {
-      refuse(place, concat(field, " must be a string"));
+      refuse(place, fmt::format("{} must be a string", field));
     }
   }
   Kind kind(json["apiVersion"].string_or(implied.api_version()),
@@ -151,7 +151,7 @@ class Snapshot::Impl {
         refuse(place, "items must be a list");
       }
       const Kind of_items(kind.api_version(), name.substr(0, name.size() - 4));
-      add_all(json["items"], of_items, concat(place, place.empty() ? "" : ".", "items"));
+      add_all(json["items"], of_items, fmt::format("{}{}items", place, place.empty() ? "" : "."));
       last_page_of_[name] = json["metadata"]["continue"].string_or("").empty();
       return;
     }
@@ -161,13 +161,13 @@ class Snapshot::Impl {
       add_object(json, kind, key.ns);
     } catch (const Error& error) {
       const std::string object = printable(rootward::detail::trimmed(name + " " + key.text()));
-      refuse(place.empty() ? object : concat(place, " (", object, ")"), error.what());
+      refuse(place.empty() ? object : fmt::format("{} ({})", place, object), error.what());
     }
   }
 
   void add_all(const Json& items, const Kind& implied, std::string_view place) {
     for (std::size_t i = 0; i < items.size(); ++i)
-      add(items[i], implied, concat(place, '[', i, ']'));
+      add(items[i], implied, fmt::format("{}[{}]", place, i));
   }
 
   std::vector<Workload> workloads() const {
@@ -200,7 +200,7 @@ class Snapshot::Impl {
   std::set<std::string> other_kinds() const {
     std::set<std::string> kinds = other_kinds_;
     for (const auto& [controller, kind] : children_) {
-      if (!versions_.contains(controller)) kinds.insert(concat(kind, " without its owner"));
+      if (!versions_.contains(controller)) kinds.insert(fmt::format("{} without its owner", kind));
     }
     return kinds;
   }
@@ -259,7 +259,7 @@ class Snapshot::Impl {
       return detail::traits_of(entry.second.source).refusals_in_events;
     };
     if (std::ranges::any_of(workloads_, needs_them)) {
-      warnings_.push_back(concat("rollouts are judged without Events: ", error.what()));
+      warnings_.push_back(fmt::format("rollouts are judged without Events: {}", error.what()));
     }
   }
 
@@ -290,18 +290,18 @@ class Snapshot::Impl {
     const Json& metadata = object["metadata"];
     const std::string uid = metadata["uid"].string_or("");
     const std::optional<Source> source = detail::source_of(kind);
-    if (!uid.empty() && !note_version(concat(ns, '/', uid), metadata)) return;
+    if (!uid.empty() && !note_version(fmt::format("{}/{}", ns, uid), metadata)) return;
     const std::optional<OwnerReference> controller = controller_in(metadata);
     if (controller && source != Source::Pod) controllers_[uid] = *controller;
     if (controller && (source == Source::Pod ||
                        (source == Source::ReplicaSet && detail::source_of(controller->kind)))) {
-      children_.emplace(detail::Uid::of(concat(ns, '/', controller->uid)), kind.name());
+      children_.emplace(detail::Uid::of(fmt::format("{}/{}", ns, controller->uid)), kind.name());
     }
     const bool bare_pod = source == Source::Pod && !controller;
     if (bare_pod || (!source && !kind.same_as({"v1", "Node"}))) {
       // Other projects have a StatefulSet too.
       const bool namesake = !bare_pod && detail::source_of({"apps/v1", kind.name()});
-      other_kinds_.insert(namesake ? concat(kind.name(), '.', kind.group()) : kind.name());
+      other_kinds_.insert(namesake ? fmt::format("{}.{}", kind.name(), kind.group()) : kind.name());
     }
     if (!source) return check_spelling(kind);
     put(Item(kind, object.dump()), true);

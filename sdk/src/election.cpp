@@ -1,5 +1,6 @@
 #include "rootward/sdk/election.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -41,7 +42,7 @@ std::string unique_identity() {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
   const std::optional<ownerref::PodIdentity> pod = ownerref::pod_identity();
-  return detail::concat(pod ? pod->name() : host.data(), '_', detail::hex(random_number()));
+  return fmt::format("{}_{}", pod ? pod->name() : host.data(), detail::hex(random_number()));
 }
 
 Key checked(Key lease, const Client& client, const LeaseTiming& timing) {

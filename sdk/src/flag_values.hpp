@@ -1,6 +1,7 @@
 // Reading the values of flags and options. Pure; each throws Error (BadInput) with the cause.
 #pragma once
 
+#include <fmt/core.h>
 #include <charconv>
 #include <cmath>
 #include <string>
@@ -41,7 +42,7 @@ inline std::size_t checked_bytes(const std::string& text) {
 inline int port_in(const std::string& address) try {
   return http::Address::parse(address).port;
 } catch (const http::Failure& failure) {
-  refuse_setting(concat(in_quotes(address), " is not an address: ", failure.what()));
+  refuse_setting(fmt::format("{} is not an address: {}", in_quotes(address), failure.what()));
 }
 
 }  // namespace rootward::detail

@@ -1,5 +1,6 @@
 #include "rootward/sdk/flags.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <charconv>
 #include <memory>
@@ -12,7 +13,6 @@
 namespace rootward {
 namespace {
 
-using detail::concat;
 using detail::in_quotes;
 using detail::refuse_setting;
 
@@ -88,8 +88,8 @@ void Flags::insert(Flag flag) {
     if (other.yields && other.options.letter == flag.options.letter) other.options.letter = 0;
     if (other.name == flag.name ||
         (flag.options.letter != 0 && other.options.letter == flag.options.letter)) {
-      refuse_setting(concat("the flag --", flag.name, " clashes with --", other.name,
-                            ". Give it another name or letter"));
+      refuse_setting(fmt::format("the flag --{} clashes with --{}. Give it another name or letter",
+                                 flag.name, other.name));
     }
   }
   flags_.push_back(std::move(flag));
@@ -108,15 +108,15 @@ const Flags::Flag& Flags::named(std::string_view name) const {
     }
   }
   refuse_setting(
-      concat("unknown flag ", in_quotes(concat("--", name)),
-             closest != nullptr ? ". Did you mean --" + closest->name + "?" : ". See --help"));
+      fmt::format("unknown flag {}{}", in_quotes(fmt::format("--{}", name)),
+                  closest != nullptr ? ". Did you mean --" + closest->name + "?" : ". See --help"));
 }
 
 const Flags::Flag& Flags::lettered(char letter) const {
   for (const Flag& flag : flags_) {
     if (flag.options.letter == letter) return flag;
   }
-  refuse_setting(concat("unknown flag ", in_quotes(concat('-', letter)), ". See --help"));
+  refuse_setting(fmt::format("unknown flag {}. See --help", in_quotes(fmt::format("-{}", letter))));
 }
 
 std::optional<std::vector<std::string>> Flags::parse(
@@ -127,12 +127,12 @@ std::optional<std::vector<std::string>> Flags::parse(
     // `attached` is what follows the flag in the same argument, if it is a value.
     const auto read = [&](const Flag& flag, std::optional<std::string_view> attached) {
       if (!attached && flag.takes_value && next == arguments.end()) {
-        refuse_setting(concat("--", flag.name, " needs a value: ", flag.options.value_name));
+        refuse_setting(fmt::format("--{} needs a value: {}", flag.name, flag.options.value_name));
       }
       try {
         flag.read(attached ? std::string(*attached) : flag.takes_value ? *next++ : "true");
       } catch (const Error& error) {
-        refuse_setting(concat("--", flag.name, ": ", error.what()));
+        refuse_setting(fmt::format("--{}: {}", flag.name, error.what()));
       }
     };
 
@@ -169,19 +169,19 @@ std::string Flags::help() const {
   std::string out;
   for (const Flag& flag : flags_) {
     const FlagOptions& options = flag.options;
-    std::string line =
-        concat(options.letter != 0 ? concat("  -", options.letter, ", --") : "      --", flag.name,
-               flag.takes_value ? " " + options.value_name : "");
+    std::string line = fmt::format(
+        "{}{}{}", options.letter != 0 ? fmt::format("  -{}, --", options.letter) : "      --",
+        flag.name, flag.takes_value ? " " + options.value_name : "");
     if (line.size() + 2 > kIndent) out += std::exchange(line, "") + "\n";
     line.resize(kIndent - 1, ' ');
     const std::string text = options.default_text.empty()
                                  ? flag.help
-                                 : concat(flag.help, " (default: ", options.default_text, ")");
+                                 : fmt::format("{} (default: {})", flag.help, options.default_text);
     for (const std::string_view word : detail::split(text, ' ')) {
       if (line.size() + 1 + word.size() > kWidth) {
         out += std::exchange(line, std::string(kIndent - 1, ' ')) + "\n";
       }
-      line += concat(' ', word);
+      line += fmt::format(" {}", word);
     }
     out += line + "\n";
   }

@@ -1,5 +1,6 @@
 // The half of Runtime that only a leader runs: the election, the controllers, and their ordered
 // end.
+#include <fmt/core.h>
 #include <algorithm>
 #include <thread>
 
@@ -36,11 +37,11 @@ std::string lease_name(const std::string& name) {
 void Runtime::start_shutdown_timer() {
   if (shutdown_timer_) return;
   const Duration timeout = settings_.general.graceful_shutdown_timeout;
-  shutdown_timer_.emplace(timeout,
-                          concat("exiting, since a reconciler or another callback still runs ",
-                                 format_duration(timeout),
-                                 " after the stop. Have it heed its stop token, or raise "
-                                 "--graceful-shutdown-timeout"));
+  shutdown_timer_.emplace(
+      timeout,
+      fmt::format("exiting, since a reconciler or another callback still runs {} after the stop. "
+                  "Have it heed its stop token, or raise --graceful-shutdown-timeout",
+                  format_duration(timeout)));
 }
 
 void Runtime::run(const std::stop_token& stop) {

@@ -1,8 +1,7 @@
 #include "lease_plan.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
-
-#include "rootward/kube/detail/strings.hpp"
 
 namespace rootward::detail {
 namespace {
@@ -25,10 +24,10 @@ void check(const LeaseTiming& timing) {
   }
   throw Error(
       ErrorCode::BadInput,
-      concat("leader election needs 0 < retry period < renew deadline < lease duration <= "
-             "24h, not ",
-             format_duration(timing.retry_period), ", ", format_duration(timing.renew_deadline),
-             " and ", format_duration(timing.lease_duration)));
+      fmt::format("leader election needs 0 < retry period < renew deadline < lease duration <= "
+                  "24h, not {}, {} and {}",
+                  format_duration(timing.retry_period), format_duration(timing.renew_deadline),
+                  format_duration(timing.lease_duration)));
 }
 
 LeasePlan::LeasePlan(Key key, std::string identity, LeaseTiming timing, std::uint64_t seed)

@@ -1,5 +1,6 @@
 #include "rootward/sdk/operator.hpp"
 
+#include <fmt/core.h>
 #include <prometheus/registry.h>
 
 #include <cstdio>
@@ -55,7 +56,7 @@ class Operator::Impl {
   }
 
   detail::Settings& to_change(std::string_view call) {
-    if (ran) throw Error(ErrorCode::BadInput, detail::concat("call ", call, " before run()"));
+    if (ran) throw Error(ErrorCode::BadInput, fmt::format("call {} before run()", call));
     return settings;
   }
 
@@ -153,19 +154,19 @@ bool Operator::parse_flags(int argc, const char* const* argv, std::string_view a
     throw Error(ErrorCode::BadInput, "call parse_flags() before client() and run()");
   const auto others = impl_->flags.parse({argv + std::min(argc, 1), argv + argc});
   if (!others) {
-    const std::string usage = detail::concat("Usage: ", argc > 0 ? argv[0] : "", " [FLAGS]");
-    const std::string help = detail::concat(about.empty() ? usage : detail::trimmed(about),
-                                            "\n\nFlags:\n", impl_->flags.help());
+    const std::string usage = fmt::format("Usage: {} [FLAGS]", argc > 0 ? argv[0] : "");
+    const std::string help = fmt::format(
+        "{}\n\nFlags:\n{}", about.empty() ? usage : detail::trimmed(about), impl_->flags.help());
     std::fputs(help.c_str(), stdout);
     return false;
   }
   if (!others->empty()) {
     const std::string& stray = others->front();
     throw Error(ErrorCode::BadInput,
-                detail::concat("unexpected argument ", detail::in_quotes(stray),
-                               stray == "true" || stray == "false"
-                                   ? ". Join it to its flag, as in --service=" + stray
-                                   : ". See --help"));
+                fmt::format("unexpected argument {}{}", detail::in_quotes(stray),
+                            stray == "true" || stray == "false"
+                                ? ". Join it to its flag, as in --service=" + stray
+                                : ". See --help"));
   }
   return true;
 }

@@ -1,5 +1,6 @@
 #include "probes.hpp"
 
+#include <fmt/core.h>
 #include "rootward/http/failure.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/error.hpp"
@@ -17,9 +18,10 @@ Probes::Probes(const std::string& bind_address, std::vector<Check> health,
                .handler_threads = 1,
                .max_connections = 64}) {
 } catch (const http::Failure& failure) {
-  throw Error(ErrorCode::BadInput,
-              concat("cannot serve probes on ", in_quotes(bind_address), ": ", failure.what(),
-                     ". Choose another --health-probe-bind-address"));
+  throw Error(
+      ErrorCode::BadInput,
+      fmt::format("cannot serve probes on {}: {}. Choose another --health-probe-bind-address",
+                  in_quotes(bind_address), failure.what()));
 }
 
 http::ServerResponse Probes::answer(const http::ServerRequest& request) const {
@@ -36,7 +38,7 @@ http::ServerResponse Probes::answer(const http::ServerRequest& request) const {
     }
   }
   if (failing.empty()) return {.body = "ok\n"};
-  return {.status = 503, .body = concat("failing: ", join(failing, ", "), '\n')};
+  return {.status = 503, .body = fmt::format("failing: {}\n", join(failing, ", "))};
 }
 
 }  // namespace rootward::detail

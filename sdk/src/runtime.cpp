@@ -1,5 +1,6 @@
 #include "runtime.hpp"
 
+#include <fmt/core.h>
 #include "flag_values.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
 #include "rootward/kube/detail/strings.hpp"
@@ -14,7 +15,7 @@ constexpr int kProbePort = 8384;
 
 // With the port that was picked, if 0 was asked for.
 std::string bound(const std::string& address, int port) {
-  return concat(address.substr(0, address.rfind(':') + 1), port);
+  return fmt::format("{}{}", address.substr(0, address.rfind(':') + 1), port);
 }
 
 }  // namespace
@@ -90,7 +91,7 @@ Runtime::~Runtime() {
 }
 
 std::string Runtime::address_or(const std::string& given, int port) const {
-  return given.empty() ? concat(pod_ ? ":" : "127.0.0.1:", port) : given;
+  return given.empty() ? fmt::format("{}{}", pod_ ? ":" : "127.0.0.1:", port) : given;
 }
 
 std::string Runtime::own_namespace() const {

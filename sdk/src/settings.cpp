@@ -1,5 +1,6 @@
 #include "settings.hpp"
 
+#include <fmt/core.h>
 #include <charconv>
 #include <utility>
 
@@ -253,7 +254,8 @@ Settings effective(Settings settings, const Overrides& overrides) {
     refuse_setting("--graceful-shutdown-timeout must be over zero, and at most 24h");
   }
   if (settings.metrics.port < 0 || settings.metrics.port > 65535) {
-    refuse_setting(concat("the metrics port must be from 0 to 65535, not ", settings.metrics.port));
+    refuse_setting(
+        fmt::format("the metrics port must be from 0 to 65535, not {}", settings.metrics.port));
   }
   const MetricsOptions& wanted = settings.metrics;
   if (!wanted.service_monitor_ca_secret.empty() && wanted.serve && wanted.cert_path.empty()) {

@@ -1,6 +1,7 @@
 // What the admission tests share: certificates, calls as the API server makes them, and rights.
 #pragma once
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "rootward/admission/server.hpp"
@@ -14,7 +15,6 @@ namespace rootward::testing {
 using admission::Decision;
 using admission::Request;
 using admission::Webhook;
-using detail::concat;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Not;
@@ -58,14 +58,14 @@ struct Issued {
 // On a new connection, so that the certificate is checked. Throws http::Failure.
 inline HttpResponse post(int port, const std::string& ca, const std::string& target,
                          const std::string& body, const std::string& method = "POST") {
-  const http::Client client({.url = http::Url::parse(concat("https://127.0.0.1:", port)),
+  const http::Client client({.url = http::Url::parse(fmt::format("https://127.0.0.1:{}", port)),
                              .tls = http::TlsContext::client({.ca_pem = ca})});
   auto response = client.send({.method = method, .target = target, .body = body});
   return {response.status(), response.read_all(std::size_t{1} << 20)};
 }
 
 inline admission::ServingOptions by_url() {
-  const std::string address = concat("127.0.0.1:", free_port());
+  const std::string address = fmt::format("127.0.0.1:{}", free_port());
   return {.bind_address = address, .url = "https://" + address};
 }
 
@@ -76,7 +76,7 @@ inline Rights webhook_rights(const std::string& name, const std::string& ns) {
           .cluster_rules = {{{"admissionregistration.k8s.io"},
                              {"validatingwebhookconfigurations", "mutatingwebhookconfigurations"},
                              verbs,
-                             {concat(name, "-webhook.", ns)}}}};
+                             {fmt::format("{}-webhook.{}", name, ns)}}}};
 }
 
 inline std::vector<Rule> tracking_rules() {

@@ -1,6 +1,7 @@
 // The guard's decision table, with the real API server asking and real controllers rolling.
 #include "rootward/admission/guard.hpp"
 
+#include <fmt/core.h>
 #include <future>
 #include <latch>
 #include <mutex>
@@ -53,7 +54,7 @@ class Guard : public WebhookFixture {
     tracker.emplace(tracking, tracked);
     const auto record = [this](std::string_view rule, std::string_view decision) {
       const std::lock_guard lock(mutex_);
-      last_ = concat(rule, '/', decision);
+      last_ = fmt::format("{}/{}", rule, decision);
     };
     server_.reset();
     server_.emplace(
@@ -113,7 +114,7 @@ class Guard : public WebhookFixture {
 
   void annotate(const std::string& name, const std::string& why) const {
     ASSERT_EQ(kubectl({"annotate", "--overwrite", kinds_.at(name).name(), name,
-                       concat(admission::kGuardOverride, '=', why)})
+                       fmt::format("{}={}", admission::kGuardOverride, why)})
                   .err,
               "");
   }
@@ -295,7 +296,7 @@ TEST_F(Guard, AnOverrideSetByItselfLetsOneChangeThroughOnAnyReplica) {
   annotate("a", "hotfix");
   EXPECT_EQ(ruling("a", with_spec({{"minReadySeconds", 1}})), "harmless/allow");
   EXPECT_EQ(ruling("a", with_image(kNew)), "override/allow");  // a dry run uses nothing up
-  EXPECT_THAT(change("a", with_image(concat(kStuck, ":v2"))), IsEmpty());
+  EXPECT_THAT(change("a", with_image(fmt::format("{}:v2", kStuck))), IsEmpty());
   EXPECT_THAT(change("a", with_image(kNew)), HasSubstr("is used or expired"));
 
   // What the objects say is in whole seconds.
@@ -376,7 +377,7 @@ TEST_F(Guard, OfChangesSentInOneInstantOnePasses) {
     std::latch together(std::ssize(names));
     std::vector<std::future<std::string>> refusals;
     for (const std::string& name : names) {
-      const Json patch = with_image(concat(kStuck, ":v", round, '.', refusals.size()));
+      const Json patch = with_image(fmt::format("{}:v{}.{}", kStuck, round, refusals.size()));
       refusals.push_back(std::async(std::launch::async, [&, name, patch] {
         together.arrive_and_wait();
         return change(name, patch);

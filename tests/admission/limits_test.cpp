@@ -1,5 +1,6 @@
 // The sidecar's guard under load, within a memory budget and a limit on descriptors. What the
 // loads cost in memory is measured by `scripts/bench bursts`.
+#include <fmt/core.h>
 #include <future>
 #include <list>
 
@@ -60,7 +61,7 @@ TEST_F(Limits, BurstsWaitTheirTurnAndWhatCannotFitIsShed) {
   EXPECT_EQ(metric("rootward_webhook_shed_total", {{"reason", "too_large"}}), 1);
   {
     const http::Endpoint endpoint{
-        .url = http::Url::parse(concat("https://127.0.0.1:", webhook_port)),
+        .url = http::Url::parse(fmt::format("https://127.0.0.1:{}", webhook_port)),
         .tls = http::TlsContext::client({.ca_pem = ca})};
     std::list<http::Client> idle;
     while (idle.size() < 300) idle.emplace_back(endpoint).send({.target = "/"}).read_all(99);
@@ -106,7 +107,7 @@ TEST_F(Limits, TheSoftLimitOnDescriptorsIsRaised) {
 TEST_F(Limits, IdleConnectionsLeaveDescriptorsForProbesAndWatches) {
   cluster.grant(account, {.cluster_rules = tracking_rules()});
   Arguments flags{"--namespace=" + ns};
-  while (flags.size() < 80) flags.push_back(concat("--namespace=tenant-", flags.size()));
+  while (flags.size() < 80) flags.push_back(fmt::format("--namespace=tenant-{}", flags.size()));
   start_under("-n 1024", flags);
   std::vector<Wire> idle;
   while (idle.size() < 1010) idle.push_back(Wire::to(static_cast<std::uint16_t>(webhook_port)));

@@ -1,6 +1,7 @@
 // Runs an operator or the sidecar as a process, by URL or in Pods behind the Service.
 #pragma once
 
+#include <fmt/core.h>
 #include "rootward/testing/prometheus.hpp"
 #include "tests/admission/fixture.hpp"
 
@@ -23,7 +24,8 @@ class Programs : public WebhookFixture {
 
   void start(Arguments command, bool in_pod, int replicas = 1) {
     const auto address = [&](int port) {
-      return in_pod ? concat("$(ROOTWARD_POD_ADDRESS):", port) : concat("127.0.0.1:", free_port());
+      return in_pod ? fmt::format("$(ROOTWARD_POD_ADDRESS):{}", port)
+                    : fmt::format("127.0.0.1:{}", free_port());
     };
     const std::string webhooks = address(9443);
     metrics_ = address(8383);

@@ -1,4 +1,5 @@
 // An operator and the sidecar as processes, called by URL and through the Service, under kubectl.
+#include <fmt/core.h>
 #include <algorithm>
 #include <csignal>
 
@@ -73,8 +74,10 @@ TEST_F(Programs, AStoppedOperatorBlocksNeitherItsOwnPodNorOtherWorkloads) {
                     !exists(kinds::kService, "op-webhook"));
   const RunResult result = run({built_program("rootward"), "uninstall", "op", "-n", ns,
                                 "--kubeconfig", cluster.kubeconfig()});
-  EXPECT_EQ(result.out, concat("MutatingWebhookConfiguration/op-webhook.", ns, " deleted\n",
-                               "ValidatingWebhookConfiguration/op-webhook.", ns, " deleted\n"));
+  EXPECT_EQ(result.out,
+            fmt::format("MutatingWebhookConfiguration/op-webhook.{} "
+                        "deleted\nValidatingWebhookConfiguration/op-webhook.{} deleted\n",
+                        ns, ns));
   EXPECT_EVENTUALLY(greet(std::string(81, 'x')).exit_code == 0);
 }
 
@@ -89,9 +92,10 @@ TEST_F(Programs, TheSidecarGuardsWhatItsGaugesLeaveOutAndBlocksNothingWhenDead) 
   series();
   const auto before = series();
   for (int i = 0; i < 100; ++i) {
-    ASSERT_EQ(
-        post(webhook_port, ca, concat("/guard/", detail::stable_hash(concat(i))), "{}").status,
-        404);
+    ASSERT_EQ(post(webhook_port, ca,
+                   fmt::format("/guard/{}", detail::stable_hash(fmt::format("{}", i))), "{}")
+                  .status,
+              404);
   }
   EXPECT_THAT(scrape(), Not(HasSubstr("/guard/")));
   EXPECT_LT(series(), before + 10);  // the client's own counters may meet a new status meanwhile
@@ -131,7 +135,7 @@ TEST_F(Programs, TheSampleDefaultsAndValidatesAppsAndRollsTheirProcessesInTurn) 
   const Kind app_kind("samples.rootward.io/v1", "App");
   for (const char* file : {"crd.yaml", "rbac.yaml", "webhook-rbac.yaml"}) {
     std::string text =
-        detail::read_file(source_path(concat("samples/operator/deploy/", file)), file);
+        detail::read_file(source_path(fmt::format("samples/operator/deploy/{}", file)), file);
     for (std::size_t at = 0; (at = text.find("NAMESPACE")) != std::string::npos;) {
       text.replace(at, std::string_view("NAMESPACE").size(), ns);
     }

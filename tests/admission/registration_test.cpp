@@ -1,4 +1,5 @@
 // The registration through upgrades, changes to a kind's versions, and other writers.
+#include <fmt/core.h>
 #include <atomic>
 #include <csignal>
 #include <mutex>
@@ -24,7 +25,7 @@ class Registration : public Programs {
   void deploy(int port, const Arguments& flags, const Json& spec = {}) const {
     Arguments command{built_program("admission_test_operator"), "--metrics-bind-address=0",
                       "--health-probe-bind-address=$(ROOTWARD_POD_ADDRESS):8384",
-                      concat("--webhook-bind-address=$(ROOTWARD_POD_ADDRESS):", port)};
+                      fmt::format("--webhook-bind-address=$(ROOTWARD_POD_ADDRESS):{}", port)};
     command.insert(command.end(), flags.begin(), flags.end());
     const Json ready{{"httpGet", {{"path", "/readyz"}, {"port", 8384}}}, {"periodSeconds", 1}};
     const Json ports = Json::array({{{"name", "webhook"}, {"containerPort", port}}});
@@ -93,7 +94,7 @@ TEST_F(Registration, ARollingUpgradeThatAddsAFailClosedWebhookFailsNoRequest) {
   const Key old = second[0].key();
   const int pid = cluster.pod_pid(old).value();
   ASSERT_EQ(::kill(pid, SIGKILL), 0);
-  const std::string readiness = concat("http://", cluster.pod_address(old), ":8384/readyz");
+  const std::string readiness = fmt::format("http://{}:8384/readyz", cluster.pod_address(old));
   ASSERT_EVENTUALLY(cluster.pod_pid(old).value_or(pid) != pid && http_get(readiness).status == 200);
   EXPECT_EQ(configuration().generation(), generation);
 }

@@ -1,4 +1,5 @@
 // Reviews sent straight to the server, as no API server would send them; and the JSON Patch.
+#include <fmt/core.h>
 #include <sys/resource.h>
 
 #include <atomic>
@@ -40,9 +41,10 @@ class Reviews : public ::testing::Test {
 
   // Its cluster is a closed port: a server that registers nothing makes no request.
   Client client() const {
-    const std::string config =
-        concat("{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: ",
-               "[{name: c, cluster: {server: 'http://127.0.0.1:", free_port(), "'}}]}");
+    const std::string config = fmt::format(
+        "{{current-context: c, contexts: [{{name: c, context: {{cluster: c}}}}], clusters: "
+        "[{{name: c, cluster: {{server: 'http://127.0.0.1:{}'}}}}]}}",
+        free_port());
     return Client::connect({.kubeconfig = folder.write("kubeconfig", config)});
   }
 
@@ -112,7 +114,7 @@ TEST_F(Reviews, DenialsHaveACodeAndWarningsAreShortSingleLines) {
         .with_warning(std::string(9000, 'w'))
         .with_audit_annotation("why", "size");
   })});
-  const Json answer = ask(concat(kValidate, "?timeout=10s"));
+  const Json answer = ask(fmt::format("{}?timeout=10s", kValidate));
   EXPECT_EQ(answer["allowed"], false);
   EXPECT_EQ(answer["status"], (Json{{"code", 403}, {"message", "too big"}}));
   EXPECT_EQ(answer["warnings"][0], "two\\nlines");
@@ -151,7 +153,7 @@ TEST_F(Reviews, AHandlerThatThrowsIsAnsweredFor) {
   EXPECT_EQ(ask(kValidate)["status"]["code"], 500);
   EXPECT_THAT(ask(kValidate)["status"]["message"].as_string(), HasSubstr("out of ideas"));
   EXPECT_EQ(ask(kValidate, review({{"dryRun", true}}))["allowed"], false);
-  const Json open = ask(concat(kValidate, "-2"));
+  const Json open = ask(fmt::format("{}-2", kValidate));
   EXPECT_EQ(open["allowed"], true);
   EXPECT_THAT(open["warnings"][0].as_string(), HasSubstr("out of ideas"));
 }
@@ -167,11 +169,11 @@ TEST_F(Reviews, AHandlerThatOverrunsIsAnsweredForAndHoldsUpNoOther) {
   };
   serve({Webhook::validating(kWidget, hangs, {.workers = 1}),
          Webhook::validating(kWidget, allow_all)});
-  EXPECT_EQ(ask(concat(kValidate, "?timeout=1s"))["status"]["code"], 504);
+  EXPECT_EQ(ask(fmt::format("{}?timeout=1s", kValidate))["status"]["code"], 504);
   EXPECT_EVENTUALLY_EQ(told.load(), 1);
   EXPECT_EQ(ask(kValidate, review({{"dryRun", true}}))["status"]["code"],
             504);  // no worker is left
-  EXPECT_EQ(ask(concat(kValidate, "-2"))["allowed"], true);
+  EXPECT_EQ(ask(fmt::format("{}-2", kValidate))["allowed"], true);
   release.set_value();
   EXPECT_EVENTUALLY(ask(kValidate, review({{"dryRun", true}}))["allowed"] == true);
 }
@@ -192,7 +194,7 @@ TEST_F(Reviews, AFloodOfSlowCallsLeavesThreadsForOtherWebhooks) {
       caller = std::jthread([&] { ++(ask(kValidate)["allowed"] == true ? served : shed); });
     }
     EXPECT_EVENTUALLY(shed >= 10);
-    EXPECT_EQ(ask(concat(kValidate, "-2"))["allowed"], true);
+    EXPECT_EQ(ask(fmt::format("{}-2", kValidate))["allowed"], true);
     release.set_value();
   }
   EXPECT_GE(served, 1) << "the other webhook was answered while a slow call still ran";
@@ -277,7 +279,7 @@ TEST_F(Reviews, BadSettingsNameTheirFix) {
     EXPECT_THAT(refusal({.name = "a", .serving = {.url = url}}), HasSubstr("https://HOST:PORT"));
   }
   serve({});
-  options.serving.bind_address = concat("127.0.0.1:", server->port());
+  options.serving.bind_address = fmt::format("127.0.0.1:{}", server->port());
   EXPECT_THAT(refusal(options), HasSubstr("--webhook-bind-address"));
   options.serving.certificates.path = folder.path("missing");
   EXPECT_THAT(refusal(options), HasSubstr("missing/tls.crt"));
@@ -337,8 +339,8 @@ TEST(JsonPatch, AnIndependentImplementationAlwaysArrivesAtTheEditedObject) {
     Json after = before;
     for (int i = 0; i < 1000; ++i) {
       const Json original = editor.value(4);
-      before.set({"spec", concat("case-", i)}, original);
-      after.set({"spec", concat("case-", i)}, editor.edited(original));
+      before.set({"spec", fmt::format("case-{}", i)}, original);
+      after.set({"spec", fmt::format("case-{}", i)}, editor.edited(original));
     }
     const Json patch = json_patch(before, after);
     ASSERT_GT(patch.size(), 500U);

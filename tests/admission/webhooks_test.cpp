@@ -1,4 +1,5 @@
 // Registration and certificates, with the real API server calling by URL.
+#include <fmt/core.h>
 #include <atomic>
 #include <mutex>
 #include <thread>
@@ -87,10 +88,10 @@ TEST_F(Webhooks, HandlersSeeEachOperationAndTheUserSeesTheirAnswer) {
     if (request.object()["spec"]["size"] == 8) throw std::runtime_error("out of ideas");
     if (request.object()["spec"]["size"] == 9) return Decision::deny("nine", {.status = 422});
     const std::lock_guard lock(mutex);
-    seen.push_back(concat(to_string(request.operation()), ' ', request.user().name(), ' ',
-                          request.old_object()["spec"]["size"].dump(), '>',
-                          request.object()["spec"]["size"].dump(),
-                          request.dry_run() ? " dry" : ""));
+    seen.push_back(fmt::format("{} {} {}>{}{}", to_string(request.operation()),
+                               request.user().name(), request.old_object()["spec"]["size"].dump(),
+                               request.object()["spec"]["size"].dump(),
+                               request.dry_run() ? " dry" : ""));
     return Decision::allow();
   };
   const Server server = start({Webhook::validating(

@@ -1,6 +1,7 @@
 // The text of `rootward status`, with no process and no cluster.
 #include "cli/src/board.hpp"
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "rootward/rollout/detail/access.hpp"
@@ -106,7 +107,7 @@ TEST(Report, ShowsEachDetailOfAFindingAsText) {
                                     .latest_event = "BackOff: \x1b[2J",
                                     .log = {"one", "two\x1b]0;title\a"},
                                     .missing = {"no luck"}};
-  for (int i = 0; i < 500; ++i) data.pods.push_back(concat('p', i));
+  for (int i = 0; i < 500; ++i) data.pods.push_back(fmt::format("p{}", i));
   EXPECT_THAT(as_text({verdict}, {{identity(verdict), {rollout::detail::Access::finding(data)}}},
                       Output::Shown),
               ::testing::EndsWith(R"(

@@ -1,10 +1,10 @@
 // What Events and failed Pods tell `rootward status`, and what it must not make of them.
+#include <fmt/core.h>
 #include "tests/cli/watch_fixture.hpp"
 
 namespace rootward::testing {
 namespace {
 
-using detail::concat;
 using ::testing::AllOf;
 using ::testing::HasSubstr;
 using ::testing::Not;
@@ -118,7 +118,9 @@ TEST_F(Evidence, EachWayThatAPullFailsIsNamedOnOldKubeletsToo) {
       {images::kRegistryUnavailable, "registry is up"},
       {images::kShortName, "short name"},
       {images::kUnpullable, "Push the image"}};
-  const auto name = [](std::size_t i, const char* kubelet) { return concat(kubelet + 2, '-', i); };
+  const auto name = [](std::size_t i, const char* kubelet) {
+    return fmt::format("{}-{}", kubelet + 2, i);
+  };
   for (const char* kubelet : {"1.31", "1.34"}) {
     for (std::size_t i = 0; i < cases.size(); ++i) {
       apply(replica_set(name(i, kubelet), {.image = cases[i].first,
@@ -161,8 +163,8 @@ TEST_F(Evidence, TheUndoAdviceSkipsRevisionsThatFailed) {
   apply(deployment("web"));
   ASSERT_EQ(finish({"deploy/web"}).exit_code, 0);
   for (const char* tag : {":2", ":3"}) {
-    apply(deployment("web", {.image = concat(images::kInvalid, tag)}));
-    ASSERT_TRUE(comes_to_show({"deploy/web"}, concat(images::kInvalid, tag)));
+    apply(deployment("web", {.image = fmt::format("{}{}", images::kInvalid, tag)}));
+    ASSERT_TRUE(comes_to_show({"deploy/web"}, fmt::format("{}{}", images::kInvalid, tag)));
   }
   EXPECT_TRUE(comes_to_show({"deploy/web"}, "rollout undo deployment/web --to-revision=1`"));
 }
@@ -178,7 +180,7 @@ TEST_F(Evidence, AProgramsOutputStaysOutOfPipesUnlessItIsAskedFor) {
   for (const char* secret : {"| log hunter2", "message hunter2", "probe hunter2"}) {
     EXPECT_TRUE(comes_to_show({"--log-lines=5"}, secret));
   }
-  EXPECT_TRUE(ends(watch, 1, concat("`kubectl -n ", ns, " logs crash-")));
+  EXPECT_TRUE(ends(watch, 1, fmt::format("`kubectl -n {} logs crash-", ns)));
   for (const std::string& text :
        {watch.out() + watch.err(), look({}).out, look({"-o", "json"}).out,
         finish({"deploy/probe", "--timeout=6s"}).out, from_file("deploy").out}) {

@@ -1,4 +1,5 @@
 // `rootward status -f`, through the binary.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <filesystem>
@@ -13,7 +14,6 @@ namespace {
 using rollout::scenes::crashing;
 using rollout::scenes::running;
 using rollout::scenes::Scene;
-using rootward::detail::concat;
 using ::testing::AllOf;
 using ::testing::HasSubstr;
 
@@ -40,8 +40,8 @@ std::string picked(const std::string& input, Arguments arguments) {
   const Json report = Json::parse(status_of(input, arguments).out);
   std::string text;
   for (const Json& item : report["items"].items()) {
-    text += concat(text.empty() ? "" : " ", item["namespace"].as_string(), '/',
-                   item["name"].as_string(), item["reason"] == "NotFound" ? "?" : "");
+    text += fmt::format("{}{}/{}{}", text.empty() ? "" : " ", item["namespace"].as_string(),
+                        item["name"].as_string(), item["reason"] == "NotFound" ? "?" : "");
   }
   return text;
 }
@@ -78,15 +78,14 @@ TEST(StatusFiles, PrintsTextAndJson) {
       "1 of 1 updated Pod cannot run; Pod web-1: container app has exited 4 times, last with code "
       "1";
   const rollout::Finding finding = rollout::findings(kBroken.verdict(86400)).at(0);
-  EXPECT_EQ(status_of(saved(kBroken) + saved(kDone, "bank")).out,
-            concat("Deployment bank/web: complete (RolledOut): 1 Pod updated and available\n"
-                   "Deployment shop/web: failed (CrashLooping)\n  ",
-                   message,
-                   "\n\n  Pod:       web-1\n  Container: app\n  State:     CrashLoopBackOff, exit "
-                   "code 1\n  Advice:    ",
-                   finding.advice(),
-                   "\n  Log:       see `kubectl -n shop logs web-1 -c app --previous`"
-                   "\n\n2 workloads: 1 complete, 1 failed\n"));
+  EXPECT_EQ(
+      status_of(saved(kBroken) + saved(kDone, "bank")).out,
+      fmt::format(
+          "Deployment bank/web: complete (RolledOut): 1 Pod updated and available\nDeployment "
+          "shop/web: failed (CrashLooping)\n  {}\n\n  Pod:       web-1\n  Container: app\n  State: "
+          "    CrashLoopBackOff, exit code 1\n  Advice:    {}\n  Log:       see `kubectl -n shop "
+          "logs web-1 -c app --previous`\n\n2 workloads: 1 complete, 1 failed\n",
+          message, finding.advice()));
   Json wanted = Json::parse(R"({"kind": "Deployment", "namespace": "shop", "name": "web",
       "apiVersion": "apps/v1", "revision": 2, "event": "",
       "phase": "failed", "reason": "CrashLooping", "cause": "CrashLooping", "culprits": ["web-1"],
@@ -125,7 +124,7 @@ TEST(StatusFiles, TakesTargetsAsKubectlDoes) {
                             saved(kDone, "b") + saved(Scene("StatefulSet", 0), "c");
   for (const char* kind : {"deploy", "Deployment", "deployments", "deployments.apps",
                            "deployment.v1.apps", "DEPLOY.apps"}) {
-    EXPECT_EQ(picked(input, {concat(kind, "/web")}), "a/web b/web") << kind;
+    EXPECT_EQ(picked(input, {fmt::format("{}/web", kind)}), "a/web b/web") << kind;
   }
   EXPECT_EQ(picked(input, {}), "a/web b/web c/web");
   EXPECT_EQ(picked(input, {"sts", "web", "db", "-n", "c"}), "c/db? c/web");
@@ -159,7 +158,8 @@ TEST(StatusFiles, EveryFormGivesTheCleanFilesVerdict) {
   const std::string clean = saved(kBroken);
   std::string items = saved(kBroken, "shop", ",");
   std::string utf16 = "\xff\xfe";
-  for (const char c : clean) utf16 += concat(c == '\n' ? std::string("\r\0", 2) : "", c, '\0');
+  for (const char c : clean)
+    utf16 += fmt::format("{}{}\0", c == '\n' ? std::string("\r\0", 2) : "", c);
   std::string raw_lists = kBroken.workload.dump();
   for (Object one : kBroken.owned) {
     const Kind kind = one.kind();
@@ -177,12 +177,13 @@ TEST(StatusFiles, EveryFormGivesTheCleanFilesVerdict) {
   const std::string wanted = status_of(clean).out;
   ASSERT_THAT(wanted, HasSubstr("CrashLooping"));
   for (const std::string& form :
-       {concat(R"({"apiVersion":"v1","items":[)", items, R"(],"kind":"List"})"),
-        concat('[', items, ']'), raw_lists, "\xef\xbb\xbf" + clean, utf16, clean + clean,
+       {fmt::format(R"({{"apiVersion":"v1","items":[{}],"kind":"List"}})", items),
+        fmt::format("[{}]", items), raw_lists, "\xef\xbb\xbf" + clean, utf16, clean + clean,
         "# saved\r\n---\r\n" + saved(kBroken, "shop", "\r\n---\r\n"),
         "kind: List\nitems:\n- " + saved(kBroken, "shop", " # one\n- "), saved(newer) + older,
-        concat("kind: List\nkept: &all [", items, "]\nitems: *all\n"),
-        concat("shape: &shape {apiVersion: v1, kind: List}\n<<: *shape\nitems: [", items, "]\n")}) {
+        fmt::format("kind: List\nkept: &all [{}]\nitems: *all\n", items),
+        fmt::format("shape: &shape {{apiVersion: v1, kind: List}}\n<<: *shape\nitems: [{}]\n",
+                    items)}) {
     const RunResult result = status_of(form);
     EXPECT_EQ(result.out + result.err, wanted) << form;
   }

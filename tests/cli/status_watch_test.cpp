@@ -1,5 +1,6 @@
 // `rootward status --watch` on the real control plane, through pipes and a pseudo-terminal.
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <sys/ioctl.h>
 #include <termios.h>
@@ -16,7 +17,6 @@
 namespace rootward::testing {
 namespace {
 
-using detail::concat;
 using detail::contains;
 using ::testing::AllOf;
 using ::testing::HasSubstr;
@@ -45,7 +45,7 @@ TEST_F(StatusWatch, WaitsForEachOfSeveralToAppearAndFinish) {
   EXPECT_EQ(watch.err(), "");
   EXPECT_EQ(
       finish({"deploy/web"}).out,
-      concat("Deployment ", ns, "/web: complete (RolledOut): 2 Pods updated and available\n"));
+      fmt::format("Deployment {}/web: complete (RolledOut): 2 Pods updated and available\n", ns));
 }
 
 TEST_F(StatusWatch, EndsAtTheFirstFailureWithItsDiagnosis) {
@@ -210,7 +210,7 @@ std::string end_of_patience(const std::vector<std::string>& answers,
     cli::follow(api.client(), {cli::parse_targets({"deploy/web"}), {"a"}}, fileno(shown.get()),
                 patience);
   } catch (const Error& error) {
-    return concat(error.status(), " at check ", checks.load());
+    return fmt::format("{} at check {}", error.status(), checks.load());
   }
   return "nothing";
 }
@@ -325,7 +325,7 @@ TEST_F(StatusWatch, DrawsInPlaceOnATerminalAndLeavesOnlyTheReport) {
   EXPECT_EQ(watch.wait(), 0);
   EXPECT_EQ(
       terminal.screen(),
-      concat("Deployment ", ns, "/web: complete (RolledOut): 2 Pods updated and available\n"));
+      fmt::format("Deployment {}/web: complete (RolledOut): 2 Pods updated and available\n", ns));
   EXPECT_TRUE(terminal.echoes() && terminal.cursor_shown());
 }
 
@@ -341,8 +341,8 @@ TEST_F(StatusWatch, AWarningOrASignalLeavesTheTerminalWhole) {
     EXPECT_EQ(watch.wait(), 128 + number);
     // Someone who presses Ctrl-C wants no report.
     EXPECT_THAT(terminal.screen(),
-                ::testing::MatchesRegex(concat("rootward: warning: [^\n]*pods[^\n]*\n",
-                                               number == SIGTERM ? "Deployment .*" : "")));
+                ::testing::MatchesRegex(fmt::format("rootward: warning: [^\n]*pods[^\n]*\n{}",
+                                                    number == SIGTERM ? "Deployment .*" : "")));
     EXPECT_THAT(terminal.bytes(), Not(HasSubstr("\x1b[0m")));
     EXPECT_TRUE(terminal.echoes() && terminal.cursor_shown());
   }

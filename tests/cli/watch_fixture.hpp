@@ -1,6 +1,7 @@
 // `rootward status --watch` as a process, on the real control plane.
 #pragma once
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "rootward/kube/detail/strings.hpp"
@@ -52,7 +53,7 @@ class StatusWatch : public ClusterTest {
   }
 
   void release(std::string_view app) const {
-    for (const Object& each : list(kinds::kPod, detail::concat("app=", app))) {
+    for (const Object& each : list(kinds::kPod, fmt::format("app={}", app))) {
       cluster.release(each.key());
     }
   }

@@ -1,4 +1,5 @@
 // The alerts, the dashboard and their docs, against promtool and a real Prometheus.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <set>
@@ -12,7 +13,6 @@
 namespace rootward::testing {
 namespace {
 
-using detail::concat;
 using ::testing::HasSubstr;
 using Lines = std::vector<std::string>;
 
@@ -78,8 +78,8 @@ TEST(Alerts, EachHasAHoldARunbookAndATest) {
       EXPECT_EQ(rule["annotations"]["runbook_url"], "{{ $externalURL }}/alerts?search=" + name);
       EXPECT_TRUE(rule["annotations"].contains("runbook")) << name;
       EXPECT_THAT(text_of("docs/alerts.md"),
-                  HasSubstr(concat("(#", anchor, ") | ", rule["for"].as_string(), " | ",
-                                   rule["labels"]["severity"].as_string(), " |")));
+                  HasSubstr(fmt::format("(#{}) | {} | {} |", anchor, rule["for"].as_string(),
+                                        rule["labels"]["severity"].as_string())));
       EXPECT_THAT(tests, HasSubstr("- alertname: " + name + "\n")) << "it never fires";
       EXPECT_THAT(tests, HasSubstr("- {alertname: " + name + ",")) << "it is never quiet";
     }
@@ -136,7 +136,7 @@ class TwoReplicas : public ClusterTest {
     for (Sample& sample : prometheus.query(query)) {
       Lines values;
       for (const std::string& label : labels) values.push_back(sample.labels[label]);
-      lines.push_back(concat(detail::join(values, ","), '=', Json(sample.value).dump()));
+      lines.push_back(fmt::format("{}={}", detail::join(values, ","), Json(sample.value).dump()));
       if (lines.back().ends_with(".0")) lines.back().resize(lines.back().size() - 2);
     }
     std::sort(lines.begin(), lines.end());
@@ -148,7 +148,7 @@ class TwoReplicas : public ClusterTest {
       if (each["title"] != title) continue;
       return replaced(each["targets"][target]["expr"].as_string(), "$namespace", ns);
     }
-    throw Error(ErrorCode::NotFound, concat("there is no panel ", title));
+    throw Error(ErrorCode::NotFound, fmt::format("there is no panel {}", title));
   }
 
   void expect_dashboard_figures() const {
@@ -236,9 +236,9 @@ TEST_F(TwoReplicas, GiveOneAlertAndOneFigureForEachWorkload) {
 
   EXPECT_EVENTUALLY_EQ(
       answer("ALERTS", {"alertname", "workload", "namespace", "workload_namespace"}),
-      Lines{concat("RootwardRolloutFailed,db,", ns, ',', ns, "=1"),
-            concat("RootwardRolloutNeedsAction,paused,", ns, ',', ns, "=1"),
-            concat("RootwardRolloutTimedOut,late,", ns, ',', ns, "=1")});
+      Lines{fmt::format("RootwardRolloutFailed,db,{},{}=1", ns, ns),
+            fmt::format("RootwardRolloutNeedsAction,paused,{},{}=1", ns, ns),
+            fmt::format("RootwardRolloutTimedOut,late,{},{}=1", ns, ns)});
   const std::string alerts = http_get(prometheus.url() + "/api/v1/alerts").body;
   EXPECT_THAT(between(alerts, R"("cause":")", "\""),
               ::testing::UnorderedElementsAre("CrashLooping", "Unschedulable"));

@@ -2,6 +2,7 @@
 // Standard, and what is expected of every installation. One thread.
 #pragma once
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -14,7 +15,6 @@
 
 namespace rootward::testing {
 
-using detail::concat;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 using ::testing::Not;
@@ -50,14 +50,14 @@ class Install : public ::testing::Test {
     Stage() {
       const std::string entry_point = folder.write(
           "sidecar",
-          concat("#!/bin/bash\nrootward='", built_program("rootward"), "'", kEntryPoint));
+          fmt::format("#!/bin/bash\nrootward='{}'{}", built_program("rootward"), kEntryPoint));
       std::filesystem::permissions(entry_point, std::filesystem::perms::owner_all);
-      setenv("PATH", concat(folder.path(), ':', detail::environment("PATH")).c_str(), 1);
+      setenv("PATH", fmt::format("{}:{}", folder.path(), detail::environment("PATH")).c_str(), 1);
       cluster.emplace(ClusterOptions{
           .api_server_flags = {"--audit-policy-file=" + folder.write("policy.yaml", kAuditPolicy),
                                "--audit-log-path=" + folder.path("audit.log")}});
-      cluster->apply(concat(crd(kMonitorKind).dump(), "\n", crd(kStackKind).dump(), "\n",
-                            crd(kTenantKind, Scope::Cluster).dump()));
+      cluster->apply(fmt::format("{}\n{}\n{}", crd(kMonitorKind).dump(), crd(kStackKind).dump(),
+                                 crd(kTenantKind, Scope::Cluster).dump()));
       cluster->apply(
           detail::read_file(source_path("tests/deploy/prometheus_rule_crd.yaml"), "a CRD"));
       scraper = cluster->service_account({"default", "scraper"});
@@ -141,7 +141,7 @@ class Install : public ::testing::Test {
       for (const Object& object : list(kind, "")) {
         if (object.name().starts_with("web") || object.name() == "kube-root-ca.crt") continue;
         if (object.name() == "default") continue;  // the controller manager may be late with it
-        names.insert(concat(kind.name(), ' ', object.key().text()));
+        names.insert(fmt::format("{} {}", kind.name(), object.key().text()));
       }
     }
     return names;
@@ -224,7 +224,8 @@ class Install : public ::testing::Test {
 
   void expect_guarding(const std::string& where) const {
     const auto change = [&](const char* tag) {
-      return restricted_deployment("web-guarded", {.image = concat(images::kNeverReady, tag)})
+      return restricted_deployment("web-guarded",
+                                   {.image = fmt::format("{}{}", images::kNeverReady, tag)})
           .set({"metadata", "labels", "rootward.io/guard"}, "deny");
     };
     cluster.apply_object(change(":v1"), where);
@@ -261,7 +262,7 @@ class Install : public ::testing::Test {
     std::vector<Right> requests;
     std::ifstream log(stage->folder.path("audit.log"));
     for (std::string line; std::getline(log, line) && !log.eof();) {
-      if (!detail::contains(line, concat("system:serviceaccount:", ns, ':'))) continue;
+      if (!detail::contains(line, fmt::format("system:serviceaccount:{}:", ns))) continue;
       const Json entry = Json::parse(line);
       const auto code = entry["responseStatus"]["code"].int_or(0);
       if ((code == 403) != refused) continue;
@@ -316,8 +317,9 @@ class Install : public ::testing::Test {
 
   std::string overlay(const std::string& base, const Words& components,
                       const std::string& where) const {
-    return write_overlay(folder, base, components, where,
-                         concat("images: [{name: rootward, newName: ", images::kProcess, "}]"));
+    return write_overlay(
+        folder, base, components, where,
+        fmt::format("images: [{{name: rootward, newName: {}}}]", images::kProcess));
   }
 
   static inline std::unique_ptr<Stage> stage;

@@ -1,5 +1,6 @@
 // The chart, the kustomizations and the sidecar's patch, installed on a real cluster: each right
 // must be used, no request refused, and nothing left after uninstalling.
+#include <fmt/core.h>
 #include <csignal>
 
 #include "rootward/http/server.hpp"
@@ -9,24 +10,25 @@ namespace rootward::testing {
 namespace {
 
 TEST_F(Install, TheChartWithEveryFeature) {
-  const std::string values =
-      concat("image: {repository: ", images::kProcess, "}\nnamespaces: [", shop, R"(]
+  const std::string values = fmt::format(R"(image: {{repository: {}}}
+namespaces: [{}]
 replicaCount: 2
-serviceMonitor: {labels: {release: prometheus}}
-leaderElection: {enabled: true}
-prometheusRule: {enabled: true}
-dashboard: {enabled: true}
-networkPolicy: {enabled: true}
-podDisruptionBudget: {enabled: true}
-commonLabels: {team: platform}
-securityContext: {runAsUser: 1000}
-extraEnv: [{name: TZ, value: UTC}]
-guard: {enabled: true}
+serviceMonitor: {{labels: {{release: prometheus}}}}
+leaderElection: {{enabled: true}}
+prometheusRule: {{enabled: true}}
+dashboard: {{enabled: true}}
+networkPolicy: {{enabled: true}}
+podDisruptionBudget: {{enabled: true}}
+commonLabels: {{team: platform}}
+securityContext: {{runAsUser: 1000}}
+extraEnv: [{{name: TZ, value: UTC}}]
+guard: {{enabled: true}}
 rbac:
   owners:
-    - {apiGroup: example.com, resource: stacks}
-    - {apiGroup: example.com, resource: tenants, clusterScoped: true}
-)");
+    - {{apiGroup: example.com, resource: stacks}}
+    - {{apiGroup: example.com, resource: tenants, clusterScoped: true}}
+)",
+                                         images::kProcess, shop);
   release("install", values);
   ASSERT_NO_FATAL_FAILURE(await_pods("rootward", 2));
   await_leader();
@@ -94,7 +96,7 @@ TEST_F(Install, TheSidecarOutlastsATakenPortAndACrash) {
   const std::string rules = sidecar_file("rbac.yaml", "op", "account");
   kubectl({"apply", "-f-"}, rules);
   std::string patch = sidecar_file("patch.yaml", "op", "account");
-  patch.replace(patch.find("image: rootward"), 15, concat("image: ", images::kProcess));
+  patch.replace(patch.find("image: rootward"), 15, fmt::format("image: {}", images::kProcess));
   kubectl(
       {"patch", "deployment/op", "--type=json", "--patch-file", folder.write("patch.yaml", patch)});
 
@@ -112,7 +114,7 @@ TEST_F(Install, TheSidecarOutlastsATakenPortAndACrash) {
   const int parent = cluster.pod_pid(pods[0].key(), "rootward").value();
   ASSERT_EVENTUALLY(!scrape(pods[0], "op").empty());
   int child = 0;
-  std::ifstream(concat("/proc/", parent, "/task/", parent, "/children")) >> child;
+  std::ifstream(fmt::format("/proc/{}/task/{}/children", parent, parent)) >> child;
   ASSERT_GT(child, 0);
   kill(child, SIGKILL);
   EXPECT_EVENTUALLY(detail::contains(logs(), "ended by signal 9, and starts again"));

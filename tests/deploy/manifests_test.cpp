@@ -1,4 +1,5 @@
 // What the chart, the kustomizations and the sidecar's files say, with no cluster.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <algorithm>
@@ -9,7 +10,6 @@
 namespace rootward::testing {
 namespace {
 
-using detail::concat;
 using ::testing::Contains;
 using ::testing::Field;
 using ::testing::HasSubstr;
@@ -30,7 +30,7 @@ Json object_in(const std::string& documents, const char* kind) {
   for (const Json& object : parse_documents(documents)) {
     if (object["kind"] == kind) return object;
   }
-  throw Error(ErrorCode::NotFound, concat("there is no ", kind));
+  throw Error(ErrorCode::NotFound, fmt::format("there is no {}", kind));
 }
 
 // With its arguments sorted, and without those that a later one repeats or undoes.
@@ -48,7 +48,7 @@ Json pod_spec_in(const std::string& documents) {
 std::set<std::string> names_in(const std::string& documents) {
   std::set<std::string> names;
   for (const Json& object : parse_documents(documents)) {
-    names.insert(concat(object["kind"].as_string(), ' ', Object(object).key().text()));
+    names.insert(fmt::format("{} {}", object["kind"].as_string(), Object(object).key().text()));
   }
   return names;
 }
@@ -93,7 +93,7 @@ TEST(Manifests, TheSidecarHasTheRightsOfTheDefaultsAndNothingThatCouldFailItsPod
   const Json monitor = pod_spec_in(chart)["containers"][0];
   const Json sidecar = parse_documents("patch:\n" + sidecar_file("patch.yaml", "op", "account"))
                            .at(0)["patch"][0]["value"];
-  EXPECT_EQ(monitor["image"], concat("rootward:", version()));
+  EXPECT_EQ(monitor["image"], fmt::format("rootward:{}", version()));
   EXPECT_EQ(sidecar["image"], monitor["image"]);
   EXPECT_EQ(sidecar["env"], monitor["env"]);
   EXPECT_EQ(sidecar["resources"], (Json{{"requests", monitor["resources"]["requests"]}}));
@@ -159,11 +159,11 @@ TEST(Chart, ServesSecureMetricsIfItTracksBeyondItsNamespace) {
 
 TEST(Chart, SizesMemoryByItsNamespacesAndTheGuard) {
   Words many;
-  for (int i = 0; i < 80; ++i) many.push_back(concat("team-", i));
+  for (int i = 0; i < 80; ++i) many.push_back(fmt::format("team-{}", i));
   const std::map<std::string, std::string> cases{
       {"{}", "24Mi 48Mi"},
       {"guard: {enabled: true}", "26Mi 52Mi"},
-      {concat("namespaces: [", detail::join(many, ","), ']'), "103Mi 206Mi"},
+      {fmt::format("namespaces: [{}]", detail::join(many, ",")), "103Mi 206Mi"},
       {"resources: {limits: {memory: 20M}}", "20M 20M"},
       {"resources: {limits: {memory: 1Gi}}", "24Mi 1Gi"},
       {"resources: {requests: {memory: 0.5Gi}}", "0.5Gi 1024Mi"},
@@ -171,8 +171,8 @@ TEST(Chart, SizesMemoryByItsNamespacesAndTheGuard) {
   for (const auto& [values, expected] : cases) {
     const Json spec = pod_spec_in(output_of(render_chart(values)));
     const Json& resources = spec["containers"][0]["resources"];
-    EXPECT_EQ(concat(resources["requests"]["memory"].as_string(), ' ',
-                     resources["limits"]["memory"].string_or("")),
+    EXPECT_EQ(fmt::format("{} {}", resources["requests"]["memory"].as_string(),
+                          resources["limits"]["memory"].string_or("")),
               expected)
         << values;
   }

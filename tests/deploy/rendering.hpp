@@ -2,6 +2,7 @@
 // rights that they grant. Thread-safe.
 #pragma once
 
+#include <fmt/core.h>
 #include <filesystem>
 #include <set>
 
@@ -43,7 +44,7 @@ inline std::string write_overlay(const TempDir& folder, const std::string& base,
   Json overlay{{"resources", Json::array({root + base})}};
   if (!ns.empty()) overlay.set("namespace", ns).set("transformers", Json::array({root + "names"}));
   for (const std::string& name : components) {
-    overlay.edit("components").push_back(detail::concat(root, "components/", name));
+    overlay.edit("components").push_back(fmt::format("{}components/{}", root, name));
   }
   if (!more.empty()) {
     const Json extra = parse_documents(more).at(0);
@@ -56,9 +57,8 @@ inline std::string write_overlay(const TempDir& folder, const std::string& base,
 // A file of deploy/sidecar, filled in as the manual says.
 inline std::string sidecar_file(const std::string& file, const std::string& name,
                                 const std::string& account) {
-  return output_of(
-      run({"sed", detail::concat("s/my-operator/", name, "/; s/my-account/", account, '/'),
-           source_path("deploy/sidecar/" + file)}));
+  return output_of(run({"sed", fmt::format("s/my-operator/{}/; s/my-account/{}/", name, account),
+                        source_path("deploy/sidecar/" + file)}));
 }
 
 // One verb on one resource. An empty namespace or name stands for any.

@@ -1,4 +1,5 @@
 // `helm upgrade` from the 0.1.0 chart, with a real Prometheus that does as the ServiceMonitor says.
+#include <fmt/core.h>
 #include "tests/deploy/install_fixture.hpp"
 
 namespace rootward::testing {
@@ -28,14 +29,15 @@ class Upgrade : public Install {
   }
 
   bool sees_the_tenant(const Prometheus& prometheus) const {
-    return prometheus.value(concat("rootward_rollout_status{workload='web', workload_namespace='",
-                                   shop, "', pod='", pods.at(0).name(), "'}")) == 1;
+    return prometheus.value(fmt::format(
+               "rootward_rollout_status{{workload='web', workload_namespace='{}', pod='{}'}}", shop,
+               pods.at(0).name())) == 1;
   }
 };
 
 TEST_F(Upgrade, ClosesAWideInstallAndKeepsItsServiceScraped) {
   const std::string values =
-      concat("{image: {repository: ", images::kProcess, "}, namespaces: [", shop, "]}");
+      fmt::format("{{image: {{repository: {}}}, namespaces: [{}]}}", images::kProcess, shop);
   cluster.apply_object(restricted_deployment("web"), shop);
   release("install", values, kOldChart);
   ASSERT_NO_FATAL_FAILURE(await_pods("rootward"));
@@ -71,7 +73,7 @@ TEST_F(Upgrade, ClosesAWideInstallAndKeepsItsServiceScraped) {
 
 TEST_F(Upgrade, MovesTheGuardToAPortThatAPrivateControlPlaneCanReach) {
   const std::string values =
-      concat("{image: {repository: ", images::kProcess, "}, guard: {enabled: true}}");
+      fmt::format("{{image: {{repository: {}}}, guard: {{enabled: true}}}}", images::kProcess);
   const auto target_port = [&] {
     return get(kinds::kService, "rootward-webhook")["spec"]["ports"][0]["targetPort"].dump();
   };

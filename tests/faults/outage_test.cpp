@@ -1,4 +1,5 @@
 // The real sidecar and library against a real control plane that breaks. Each test mends it again.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <csignal>
@@ -23,7 +24,6 @@ namespace rootward::testing {
 namespace {
 
 using namespace std::chrono_literals;
-using detail::concat;
 using Phases = std::set<std::string>;
 using ::testing::HasSubstr;
 
@@ -127,7 +127,7 @@ TEST_F(Outage, EtcdIsRestoredToBeforeOurVersion) {
   // Far enough ahead that the restored cluster will not soon get there.
   for (int i = 0; i < 400; ++i) {
     client.patch(kinds::kConfigMap, key("kube-root-ca.crt"),
-                 {{"metadata", {{"labels", {{"n", concat(i)}}}}}});
+                 {{"metadata", {{"labels", {{"n", fmt::format("{}", i)}}}}}});
   }
   apply(deployment("undone"));
   ASSERT_EVENTUALLY(sidecar->phases().contains("undone complete"));

@@ -1,4 +1,5 @@
 // The state machines that ride out faults, and properties that must hold for every seed.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <bit>
@@ -246,7 +247,7 @@ class World {
     auto next = all.upper_bound(token.substr(token.find(' ') + 1));
     while (next != all.end() && some.size() < most) some.insert(*next++);
     return ScriptedApi::whole(scripted_list(
-        some, at, next == all.end() ? "" : detail::concat(at, ' ', some.rbegin()->first)));
+        some, at, next == all.end() ? "" : fmt::format("{} {}", at, some.rbegin()->first)));
   }
 
   mutable std::mutex mutex_;

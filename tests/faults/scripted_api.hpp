@@ -1,6 +1,7 @@
 // An API server whose discovery works and whose every other answer is a script's.
 #pragma once
 
+#include <fmt/core.h>
 #include <map>
 
 #include "rootward/kube/store.hpp"
@@ -30,7 +31,7 @@ class ScriptedApi {
       : server_([script = std::move(script)](Wire& wire) { serve(script, wire); }) {}
 
   static std::string whole(std::string_view body, int status = 200, std::string_view headers = {}) {
-    return answer(status, body, detail::concat("Connection: close\r\n", headers));
+    return answer(status, body, fmt::format("Connection: close\r\n{}", headers));
   }
   static std::string streaming() {
     return "HTTP/1.1 200 OK\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n";

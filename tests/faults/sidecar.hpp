@@ -1,6 +1,7 @@
 // The real `rootward sidecar` as a child process, seen through its ports. Thread-safe.
 #pragma once
 
+#include <fmt/core.h>
 #include <set>
 #include <string>
 
@@ -30,11 +31,11 @@ class Sidecar {
   int probe_port() const { return probe_port_; }
 
   int probe(std::string_view path) const {
-    return http_get(detail::concat("http://127.0.0.1:", probe_port_, path)).status;
+    return http_get(fmt::format("http://127.0.0.1:{}{}", probe_port_, path)).status;
   }
   bool ready() const { return probe("/readyz") == 200; }
   HttpResponse fetch(std::string_view path, const HttpOptions& options = {}) const {
-    return http_get(detail::concat("http://127.0.0.1:", metrics_port_, path), options);
+    return http_get(fmt::format("http://127.0.0.1:{}{}", metrics_port_, path), options);
   }
   std::string scrape() const { return fetch("/metrics").body; }
   std::optional<double> value(std::string_view name, const Labels& labels = {}) const {
@@ -54,8 +55,8 @@ class Sidecar {
   Arguments command(const std::string& program, Arguments flags) const {
     flags.insert(
         flags.begin(),
-        {program, "sidecar", detail::concat("--metrics-bind-address=127.0.0.1:", metrics_port_),
-         detail::concat("--health-probe-bind-address=127.0.0.1:", probe_port_)});
+        {program, "sidecar", fmt::format("--metrics-bind-address=127.0.0.1:{}", metrics_port_),
+         fmt::format("--health-probe-bind-address=127.0.0.1:{}", probe_port_)});
     return flags;
   }
 

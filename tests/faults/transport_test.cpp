@@ -1,4 +1,5 @@
 // Lists and watches over connections that break, stall and overflow.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <mutex>
@@ -12,7 +13,6 @@ namespace rootward::testing {
 namespace {
 
 using namespace std::chrono_literals;
-using detail::concat;
 using Steady = std::chrono::steady_clock;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
@@ -380,7 +380,8 @@ TEST(Events, OutlastAnyAnswerThatMayChangeAndOneThatNeverDoesHoldsUpNoOther) {
     const std::string body = wire.read_through("\"count\"");
     const std::string name = Json::parse(body + ":1}")["metadata"]["name"].as_string();
     if (name == "denied") return void(wire.send(denial));
-    if (name == "invalid") return void(wire.send(ScriptedApi::whole(concat(++invalid_tries), 422)));
+    if (name == "invalid")
+      return void(wire.send(ScriptedApi::whole(fmt::format("{}", ++invalid_tries), 422)));
     if (const auto turn = tries++; turn < faults.size()) return void(wire.send(faults.at(turn)));
     written.add(name);
     wire.send(ScriptedApi::whole("{}", 201));
@@ -441,8 +442,8 @@ TEST(UnderAMemoryCap, AFilePastALimitIsRefused) {
   std::string merges = "a0: &a0 {a: x}\n";
   std::string dashes;
   for (int i = 1; i < 60; ++i) {
-    aliases += concat('a', i, ": &a", i, " [*a", i - 1, ", *a", i - 1, "]\n");
-    merges += concat('a', i, ": &a", i, " {<<: *a", i - 1, ", k", i, ": *a", i - 1, "}\n");
+    aliases += fmt::format("a{}: &a{} [*a{}, *a{}]\n", i, i, i - 1, i - 1);
+    merges += fmt::format("a{}: &a{} {{<<: *a{}, k{}: *a{}}}\n", i, i, i - 1, i, i - 1);
   }
   while (dashes.size() < 4 * kMiB) dashes += "- ";
   const std::string brackets(4 * kMiB, '[');

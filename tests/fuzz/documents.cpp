@@ -1,5 +1,6 @@
 #include "rootward/kube/documents.hpp"
 
+#include <fmt/core.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -32,7 +33,7 @@ std::string saved(std::string_view input) {
   require(
       ftruncate(file, 0) == 0 && pwrite(file, input.data(), input.size(), 0) == std::ssize(input),
       "the input can be saved");
-  return detail::concat("/proc/self/fd/", file);
+  return fmt::format("/proc/self/fd/{}", file);
 }
 
 void read_plugin_output(std::string_view output) {

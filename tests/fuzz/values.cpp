@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include "cli/src/targets.hpp"
 #include "kube/src/call.hpp"
 #include "metrics/src/gate.hpp"
@@ -79,7 +80,7 @@ void read_identity(std::string_view input) {
 void read_proc_file(std::string_view input) {
   require(metrics::boot_time(input) >= 0 && metrics::process_field(input, 24) >= 0,
           "a count is not negative");
-  require(metrics::process_field(detail::concat("1 (", input, ") S 7"), 4) == 7,
+  require(metrics::process_field(fmt::format("1 ({}) S 7", input), 4) == 7,
           "a program's name shifts no field");
 }
 

@@ -1,5 +1,6 @@
 #include "rootward/http/client.hpp"
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "rootward/http/failure.hpp"
@@ -22,7 +23,6 @@ namespace rootward::testing {
 namespace {
 
 using namespace std::chrono_literals;
-using detail::concat;
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
@@ -31,7 +31,7 @@ std::string outcome(const std::function<std::string()>& call) try {
   return call();
 } catch (const http::Failure& failure) {
   constexpr std::array kNames{"BadSetting", "Network", "Tls", "Timeout", "Stopped", "Protocol"};
-  return concat(kNames.at(static_cast<std::size_t>(failure.type())), ": ", failure.what());
+  return fmt::format("{}: {}", kNames.at(static_cast<std::size_t>(failure.type())), failure.what());
 }
 
 std::string fetch(const http::Client& client, const http::ClientRequest& request = {}) {
@@ -101,7 +101,7 @@ TEST(HttpClient, VerifiesTheServersAuthorityAndName) {
   const auto identity = http::TlsContext::server(ours.issue("common-name"));
   const http::Server server([](const auto&) { return http::ServerResponse{.body = "hello"}; },
                             {.tls = [&] { return http::TlsContext(identity); }});
-  const http::Url url = http::Url::parse(concat("https://127.0.0.1:", server.port()));
+  const http::Url url = http::Url::parse(fmt::format("https://127.0.0.1:{}", server.port()));
   const auto visit = [&](const http::ClientTlsOptions& tls, const std::string& name = {}) {
     return fetch(
         http::Client({.url = url, .tls = http::TlsContext::client(tls), .server_name = name}));
@@ -177,7 +177,8 @@ TEST(HttpClient, DoesNotWriteToAConnectionThatWasClosedWhileIdle) {
 
 TEST(HttpClient, HearsARefusalThatInterruptsItsBody) {
   const http::Server server([](const auto&) { return http::ServerResponse(); }, {});
-  const http::Client client({.url = http::Url::parse(concat("http://127.0.0.1:", server.port()))});
+  const http::Client client(
+      {.url = http::Url::parse(fmt::format("http://127.0.0.1:{}", server.port()))});
   EXPECT_EQ(client.send({.method = "POST", .body = std::string(32 * kMiB, 'x')}).status(), 413);
 }
 

@@ -1,5 +1,6 @@
 #include "rootward/http/server.hpp"
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <future>
@@ -17,7 +18,6 @@ namespace rootward::testing {
 namespace {
 
 using namespace std::chrono_literals;
-using detail::concat;
 using ::testing::AllOf;
 using ::testing::EndsWith;
 using ::testing::HasSubstr;
@@ -25,12 +25,12 @@ using ::testing::Not;
 using ::testing::StartsWith;
 
 std::string get(std::string_view target) {
-  return concat("GET ", target, " HTTP/1.1\r\nConnection: close\r\n\r\n");
+  return fmt::format("GET {} HTTP/1.1\r\nConnection: close\r\n\r\n", target);
 }
 
 std::string post_head(std::size_t length, std::string_view headers = {}) {
-  return concat("POST / HTTP/1.1\r\nConnection: close\r\n", headers, "Content-Length: ", length,
-                "\r\n\r\n");
+  return fmt::format("POST / HTTP/1.1\r\nConnection: close\r\n{}Content-Length: {}\r\n\r\n",
+                     headers, length);
 }
 
 class HttpServer : public ::testing::Test {
@@ -78,7 +78,7 @@ class HttpServer : public ::testing::Test {
       ++blocked;
       unblock.wait();
     }
-    return {.body = concat('<', request.path, '|', request.query, '|', request.body.size(), '>')};
+    return {.body = fmt::format("<{}|{}|{}>", request.path, request.query, request.body.size())};
   }
 };
 
@@ -103,7 +103,8 @@ TEST_F(HttpServer, StreamsInChunksOrUntilItCloses) {
               EndsWith("\r\n\r\n" + chunk("1") + chunk("2") + chunk("3") + "0\r\n\r\n"));
   EXPECT_THAT(ask("GET /count HTTP/1.0\r\n\r\n"), EndsWith("Connection: close\r\n\r\n123"));
   EXPECT_THAT(ask(get("/count?break")), EndsWith(chunk("1")));
-  const http::Client client({.url = http::Url::parse(concat("http://127.0.0.1:", server->port()))});
+  const http::Client client(
+      {.url = http::Url::parse(fmt::format("http://127.0.0.1:{}", server->port()))});
   EXPECT_EQ(client.send({.target = "/gzip"}).read_all(10), "123");
 }
 
@@ -141,8 +142,8 @@ TEST_F(HttpServer, RefusesAtEachLimitWithoutWaitingForTheRest) {
       {post_head(1, "Content-Length: 2\r\n"), 400},
       {post_head(1, "Transfer-Encoding: chunked\r\n"), 400}};
   for (const auto& [request, status] : cases) {
-    EXPECT_THAT(ask(request),
-                AllOf(StartsWith(concat("HTTP/1.1 ", status)), Not(EndsWith("(still open)"))))
+    EXPECT_THAT(ask(request), AllOf(StartsWith(fmt::format("HTTP/1.1 {}", status)),
+                                    Not(EndsWith("(still open)"))))
         << request.substr(0, 90);
   }
 }
@@ -226,8 +227,8 @@ TEST_F(HttpServer, UnfinishedBodiesAreBoundedInSum) {
 
 TEST_F(HttpServer, RequestsPastItsMemoryWaitTheirTurnAndNoneIsLost) {
   start({.handler_threads = 4, .max_body_bytes = kMiB, .max_active = 3, .patience = 1h});
-  const std::string large =
-      concat("POST /block HTTP/1.0\r\nContent-Length: ", kMiB, "\r\n\r\n", std::string(kMiB, 'x'));
+  const std::string large = fmt::format("POST /block HTTP/1.0\r\nContent-Length: {}\r\n\r\n{}",
+                                        kMiB, std::string(kMiB, 'x'));
   std::vector<std::future<std::string>> answers(8);
   for (auto& each : answers) each = std::async(std::launch::async, [&] { return ask(large); });
   EXPECT_EVENTUALLY(blocked == 1);
@@ -248,8 +249,9 @@ TEST_F(HttpServer, StalledHandshakesMakeRoomAndAreCounted) {
   std::vector<Wire> stalled;
   while (stalled.size() < 6) stalled.push_back(open("\x16\x03"));
   EXPECT_EVENTUALLY_EQ(shed.load(), 4);
-  const http::Client client({.url = http::Url::parse(concat("https://127.0.0.1:", server->port())),
-                             .tls = http::TlsContext::client({.verify = false})});
+  const http::Client client(
+      {.url = http::Url::parse(fmt::format("https://127.0.0.1:{}", server->port())),
+       .tls = http::TlsContext::client({.verify = false})});
   EXPECT_EQ(client.send({.target = "/a"}).read_all(99), "</a||0>");
   server.reset();
 }

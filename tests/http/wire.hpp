@@ -2,6 +2,7 @@
 #pragma once
 
 #include <arpa/inet.h>
+#include <fmt/core.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -116,7 +117,7 @@ class ScriptedServer {
   explicit ScriptedServer(std::function<void(Wire&)> script) : script_(std::move(script)) {}
   ~ScriptedServer() { listener_.hang_up(); }
 
-  std::string url() const { return detail::concat("http://127.0.0.1:", port_); }
+  std::string url() const { return fmt::format("http://127.0.0.1:{}", port_); }
 
  private:
   struct Call {
@@ -149,15 +150,15 @@ class ScriptedServer {
 
 // `headers` is whole lines.
 inline std::string answer(int status, std::string_view body, std::string_view headers = {}) {
-  return detail::concat("HTTP/1.1 ", status, " \r\n", headers, "Content-Length: ", body.size(),
-                        "\r\n\r\n", body);
+  return fmt::format("HTTP/1.1 {} \r\n{}Content-Length: {}\r\n\r\n{}", status, headers, body.size(),
+                     body);
 }
 
 inline const std::string kChunkedHead = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n";
 
 // An empty one ends the body.
 inline std::string chunk(std::string_view bytes) {
-  return detail::concat(detail::hex(bytes.size()).substr(8), "\r\n", bytes, "\r\n");
+  return fmt::format("{}\r\n{}\r\n", detail::hex(bytes.size()).substr(8), bytes);
 }
 
 // `start`, and then `filler` so many times.

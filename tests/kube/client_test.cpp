@@ -1,4 +1,5 @@
 // The client, stores and the Event recorder, on the real API server.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <atomic>
@@ -31,7 +32,7 @@ class ClientTest : public ClusterTest {
   std::vector<Object> events(std::string_view reason) const {
     std::vector<Object> found;
     client.list(kinds::kEvent, [&](const Object& event) { found.push_back(event); },
-                {.field_selector = detail::concat("reason=", reason)});
+                {.field_selector = fmt::format("reason={}", reason)});
     return found;
   }
 };

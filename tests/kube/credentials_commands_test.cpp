@@ -1,4 +1,5 @@
 // The commands reach the cluster that kubectl does, as the user that it does.
+#include <fmt/core.h>
 #include "tests/kube/credentials_fixture.hpp"
 
 namespace rootward::testing {
@@ -89,11 +90,11 @@ TEST_F(Commands, TakeKubectlsConnectionFlags) {
 
   const Gateway gateway(world().serving);
   const Json broken = cluster_with({{"tls-server-name", "wrong.test"}});
-  write_home(concat(
-      "current-context: here\ncontexts: [{name: here, context: {cluster: broken, user: admin}}]\n",
-      "clusters: [{name: broken, cluster: ", broken.dump(), "}, {name: good, cluster: ",
-      cluster_with().dump(), "}]\nusers: [{name: admin, user: {token: ", world().cluster.token(),
-      "}}, {name: ada, user: ", as_ada.dump(), "}]\n"));
+  write_home(fmt::format(
+      "current-context: here\ncontexts: [{{name: here, context: {{cluster: broken, user: "
+      "admin}}}}]\nclusters: [{{name: broken, cluster: {}}}, {{name: good, cluster: {}}}]\nusers: "
+      "[{{name: admin, user: {{token: {}}}}}, {{name: ada, user: {}}}]\n",
+      broken.dump(), cluster_with().dump(), world().cluster.token(), as_ada.dump()));
   expect_as_kubectl(ada.user(), {"--cluster=good", "--user=ada"});
   expect_as_kubectl(bob.user(), {"--server", server, "--token", bob.token()});
   expect_as_kubectl(ada.user(),
@@ -132,7 +133,7 @@ TEST_F(Commands, TakeAHostWithATrailingDot) {
   const Gateway gateway(world().serving);
   expect_user(ada.user(),
               kubeconfig(as_ada, behind(gateway).set("tls-server-name", "gateway.test.")));
-  const Json dotted = cluster_with({{"server", concat("https://localhost.:", api_port())}});
+  const Json dotted = cluster_with({{"server", fmt::format("https://localhost.:{}", api_port())}});
   EXPECT_EQ(who_am_i(connect(as_ada, dotted)), ada.user());
 }
 

@@ -2,6 +2,7 @@
 // front of it, and ways to ask whom that server takes us for.
 #pragma once
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <mutex>
@@ -15,7 +16,6 @@
 namespace rootward::testing {
 
 using detail::base64_encode;
-using detail::concat;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
@@ -163,10 +163,11 @@ class CredentialsTest : public ::testing::Test {
   }
 
   static std::string kubeconfig(const Json& user, const Json& cluster = cluster_with()) {
-    return concat("apiVersion: v1\nkind: Config\ncurrent-context: here\n",
-                  "contexts:\n- name: here\n  context: {cluster: there, user: me}\n",
-                  "clusters:\n- name: there\n  cluster: ", cluster.dump(),
-                  "\nusers:\n- name: me\n  user: ", user.dump(), '\n');
+    return fmt::format(
+        "apiVersion: v1\nkind: Config\ncurrent-context: here\ncontexts:\n- name: here\n  context: "
+        "{{cluster: there, user: me}}\nclusters:\n- name: there\n  cluster: {}\nusers:\n- name: "
+        "me\n  user: {}\n",
+        cluster.dump(), user.dump());
   }
 
   Client connect(const Json& user, const Json& cluster = cluster_with()) const {

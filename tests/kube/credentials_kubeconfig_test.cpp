@@ -1,4 +1,5 @@
 // Reading kubeconfigs, with kubectl as the oracle, and following their files as they rotate.
+#include <fmt/core.h>
 #include <sys/stat.h>
 
 #include "rootward/kube/documents.hpp"
@@ -30,11 +31,12 @@ TEST_F(Kubeconfig, AsEachToolWritesIt) {
   const auto ec = certificates.make("ec-user", "middle");
   ASSERT_THAT(rsa.key_pem, HasSubstr("BEGIN RSA PRIVATE KEY"));
   ASSERT_THAT(ec.key_pem, HasSubstr("BEGIN EC PRIVATE KEY"));
-  const std::string answer = concat(
-      R"(echo '{"kind": "ExecCredential", "apiVersion": "client.authentication.k8s.io/v1beta1",)",
-      R"( "spec": {}, "status": {"token": ")", ada.token(), "\"}}'\n");
+  const std::string answer = fmt::format(
+      R"(echo '{{"kind": "ExecCredential", "apiVersion": "client.authentication.k8s.io/v1beta1", "spec": {{}}, "status": {{"token": "{}"}}}}'
+)",
+      ada.token());
   for (const char* name : {"aws", "gke-gcloud-auth-plugin", "kubelogin"}) {
-    ::chmod(folder.write(concat("bin/", name), "#!/bin/sh\n" + answer).c_str(), 0700);
+    ::chmod(folder.write(fmt::format("bin/{}", name), "#!/bin/sh\n" + answer).c_str(), 0700);
   }
   const Labels values{{"$SERVER", world().cluster.server()},
                       {"$CA_FILE", world().cluster.ca_file()},
@@ -111,10 +113,10 @@ users: [{name: me, user: {tokenFile: token}}])");
                                              {{"current-context: here", "current-context: gone"}}));
   const auto third = folder.write("third", "current-context: here");
   expect_user(ada.user(), "",
-              {{"KUBECONFIG", concat(folder.path("missing"), "::", folder.path("config"), ':',
-                                     first, ':', second)}});
+              {{"KUBECONFIG", fmt::format("{}::{}:{}:{}", folder.path("missing"),
+                                          folder.path("config"), first, second)}});
   expect_user(bob.user(), "",
-              {{"KUBECONFIG", concat(third, ':', second, ':', first, ':', second)}});
+              {{"KUBECONFIG", fmt::format("{}:{}:{}:{}", third, second, first, second)}});
 }
 
 TEST_F(Kubeconfig, SourcesComeInOrder) {
@@ -126,9 +128,10 @@ TEST_F(Kubeconfig, SourcesComeInOrder) {
   folder.write("account/ca.crt", world().root);
   folder.write("account/namespace", "shop\n");
   const Gateway gateway(world().serving);
-  Environment pod{{"KUBERNETES_SERVICE_HOST", "127.0.0.1"},
-                  {"KUBERNETES_SERVICE_PORT", concat(http::Url::parse(gateway.url).address.port)},
-                  {"ROOTWARD_SERVICE_ACCOUNT_DIR", folder.path("account")}};
+  Environment pod{
+      {"KUBERNETES_SERVICE_HOST", "127.0.0.1"},
+      {"KUBERNETES_SERVICE_PORT", fmt::format("{}", http::Url::parse(gateway.url).address.port)},
+      {"ROOTWARD_SERVICE_ACCOUNT_DIR", folder.path("account")}};
   EXPECT_THAT(status(kubeconfig(as_ada), pod).err, HasSubstr(ada.user()));
   EXPECT_THAT(run_with({built_program("rootward"), "status", "--kubeconfig", bob.kubeconfig()},
                        kubeconfig(as_ada), pod)
@@ -211,7 +214,7 @@ TEST_F(Kubeconfig, ReachesIpv6) {
   folder.write("account/ca.crt", world().root);
   Environment pod{{"KUBECONFIG", ""},
                   {"KUBERNETES_SERVICE_HOST", "::1"},
-                  {"KUBERNETES_SERVICE_PORT", concat(free_port())},
+                  {"KUBERNETES_SERVICE_PORT", fmt::format("{}", free_port())},
                   {"ROOTWARD_SERVICE_ACCOUNT_DIR", folder.path("account")}};
   std::optional<Gateway> gateway;
   try {
@@ -222,7 +225,7 @@ TEST_F(Kubeconfig, ReachesIpv6) {
     return;
   }
   expect_user(ada.user(), kubeconfig(as_ada, behind(*gateway)));
-  pod["KUBERNETES_SERVICE_PORT"] = concat(http::Url::parse(gateway->url).address.port);
+  pod["KUBERNETES_SERVICE_PORT"] = fmt::format("{}", http::Url::parse(gateway->url).address.port);
   EXPECT_THAT(status("", pod).err, HasSubstr(bob.user()));
 }
 

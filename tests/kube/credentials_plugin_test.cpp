@@ -1,5 +1,6 @@
 // Credential plugins. Each is a shell script that notes its runs in a file.
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -27,7 +28,7 @@ class Plugin : public CredentialsTest {
   Json exec(const std::string& script = "/bin/cat answer") const {
     folder.write("runs", "");
     const auto path = folder.write(
-        "plugin", concat("cd '", folder.path(), "'\nprintf x >> runs\n", script, '\n'));
+        "plugin", fmt::format("cd '{}'\nprintf x >> runs\n{}\n", folder.path(), script));
     return {{"apiVersion", kV1},
             {"interactiveMode", "Never"},
             {"command", "/bin/sh"},
@@ -38,7 +39,7 @@ class Plugin : public CredentialsTest {
 
   // Of the process whose id the script wrote to "pid". An orphan may stay unreaped.
   bool ended() const {
-    const std::string path = concat("/proc/", detail::trimmed(folder.read("pid")), "/stat");
+    const std::string path = fmt::format("/proc/{}/stat", detail::trimmed(folder.read("pid")));
     return ::access(path.c_str(), F_OK) != 0 ||
            detail::contains(detail::read_file(path, "its state"), ") Z ");
   }
@@ -193,7 +194,7 @@ TEST_F(Plugin, EachFailureIsExplainedWithoutItsOutput) {
       {"did not print an ExecCredential", secret},
       {"did not print an ExecCredential", R"({"status": {"token": ")" + secret},
       {"did not answer in client.authentication.k8s.io/v1.",
-       credential({{"token", secret}}, concat(kV1, "beta1"))},
+       credential({{"token", secret}}, fmt::format("{}beta1", kV1))},
       {"gave neither a token nor a client certificate", credential({})},
       {"gave only one of", credential({{"clientKeyData", secret}})},
       {"holds no PEM certificate",

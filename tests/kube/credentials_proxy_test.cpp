@@ -1,5 +1,6 @@
 // Proxies. Ours resolves nothing: whatever it is asked for, it connects to one port on loopback.
 #include <arpa/inet.h>
+#include <fmt/core.h>
 #include <openssl/ssl.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -79,7 +80,7 @@ class LoopbackProxy {
   }
 
   std::string url(const std::string& login = kLogin) const {
-    return concat(scheme_, "://", login, "127.0.0.1:", port_);
+    return fmt::format("{}://{}127.0.0.1:{}", scheme_, login, port_);
   }
 
   // What it was last asked for, and forgets.
@@ -105,8 +106,8 @@ class LoopbackProxy {
   bool greet_http(Stream& client, Stream& server) {
     std::string head;
     while (!head.ends_with("\r\n\r\n")) head += client.read(1);
-    if (!detail::contains(head, concat("Proxy-Authorization: Basic ",
-                                       base64_encode(concat("me:", kPassword)), '\r'))) {
+    if (!detail::contains(head, fmt::format("Proxy-Authorization: Basic {}\r",
+                                            base64_encode(fmt::format("me:{}", kPassword))))) {
       client.write("HTTP/1.1 407 Proxy Authentication Required\r\nContent-Length: 0\r\n\r\n");
       return false;
     }
@@ -122,14 +123,15 @@ class LoopbackProxy {
   bool greet_socks(Stream& client) {
     const bool offered = detail::contains(client.read(16).substr(2), "\2");
     client.write(offered ? "\5\2" : "\5\xff");
-    const bool known = client.read(600).ends_with(concat("\2me\x10", kPassword));
+    const bool known = client.read(600).ends_with(fmt::format("\2me\x10{}", kPassword));
     client.write(std::string{'\1', known ? '\0' : '\1'});
     const std::string request = client.read(600);
     const auto byte = [&](std::size_t back) {
       return static_cast<unsigned char>(request.at(request.size() - back));
     };
-    note(concat(request.at(3) == '\3' ? request.substr(5, request.at(4)) : "an address", ':',
-                byte(2) * 256 + byte(1)));
+    note(fmt::format("{}:{}",
+                     request.at(3) == '\3' ? request.substr(5, request.at(4)) : "an address",
+                     byte(2) * 256 + byte(1)));
     client.write(std::string_view("\5\0\0\1\0\0\0\0\0\0", 10));
     return known;
   }
@@ -198,9 +200,9 @@ TEST_F(Proxy, ThatFailsIsNamedWithoutItsPassword) {
               through(proxy.url(login)));
     }
   }
-  const std::string closed = concat("127.0.0.1:", free_port());
+  const std::string closed = fmt::format("127.0.0.1:{}", free_port());
   refuses("the proxy http://" + closed + ": cannot connect",
-          through(concat("http://", kLogin, closed)));
+          through(fmt::format("http://{}{}", kLogin, closed)));
   const Gateway no_proxy({});
   refuses("it answered HTTP 400", through(no_proxy.url));
   const LoopbackProxy distrusted("https");
@@ -280,7 +282,7 @@ TEST_F(Proxy, NoProxyIsReadAsGoReadsIt) {
   for (const auto& [server, no_proxy, direct] : cases) {
     const Variables variables({{"HTTPS_PROXY", "127.0.0.1:1"}, {"no_proxy", no_proxy}});
     const auto path =
-        folder.write("config", kubeconfig({}, {{"server", concat("https://", server)}}));
+        folder.write("config", kubeconfig({}, {{"server", fmt::format("https://{}", server)}}));
     EXPECT_EQ(!detail::find_config({.kubeconfig = path}).proxy, direct)
         << server << " with " << no_proxy;
   }
@@ -302,8 +304,8 @@ TEST_F(Proxy, NoSecretReachesTheSidecarsDebugLog) {
   ASSERT_EVENTUALLY(detail::contains(sidecar.out(), "keeping the credentials")) << sidecar.out();
   EXPECT_EQ(sidecar.terminate(), 0);
   for (const std::string& secret :
-       {std::string("s3cr3t"), base64_encode(concat("me:", kPassword)), ada.token().substr(60, 20),
-        world().serving.key_pem.substr(40, 20)}) {
+       {std::string("s3cr3t"), base64_encode(fmt::format("me:{}", kPassword)),
+        ada.token().substr(60, 20), world().serving.key_pem.substr(40, 20)}) {
     EXPECT_THAT(sidecar.out(), Not(HasSubstr(secret)));
   }
 }

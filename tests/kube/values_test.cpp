@@ -1,4 +1,5 @@
 // The pure parts of kube: Json, times, text, field tables and the Event recorder's decisions.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -185,8 +186,10 @@ TEST(Fields, FillARecordAndPassOverTheRest) {
 
 TEST(Fields, TemplatesAreEqualAsTheDeploymentControllerSeesThem) {
   const auto digest = [](std::string_view labels, std::string_view container) {
-    return decoded(detail::concat(R"({"spec": {"template": {"metadata": {"labels": {)", labels,
-                                  R"(}}, "spec": {"containers": [{)", container, "}]}}}}"))
+    return decoded(
+               fmt::format(
+                   R"({{"spec": {{"template": {{"metadata": {{"labels": {{{}}}}}, "spec": {{"containers": [{{{}}}]}}}}}}}})",
+                   labels, container))
         .digest;
   };
   const auto plain =

@@ -1,4 +1,5 @@
 // /metrics behind TLS, TokenReview and SubjectAccessReview.
+#include <fmt/core.h>
 #include <atomic>
 #include <future>
 
@@ -14,7 +15,6 @@ namespace rootward::testing {
 namespace {
 
 using namespace std::chrono_literals;
-using detail::concat;
 using metrics::Entry;
 using metrics::Gate;
 using ::testing::HasSubstr;
@@ -28,17 +28,18 @@ const Kind kBinding("rbac.authorization.k8s.io/v1", "ClusterRoleBinding");
 
 // Through its namespace's group, which shows that groups are passed on. Returns once it holds.
 void let_scrape(const Cluster& cluster, const Account& account) {
-  cluster.apply(concat(R"(
+  cluster.apply(fmt::format(R"(
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
-metadata: {name: scraper}
-rules: [{nonResourceURLs: [/metrics], verbs: [get]}]
+metadata: {{name: scraper}}
+rules: [{{nonResourceURLs: [/metrics], verbs: [get]}}]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: scraper}
-subjects: [{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:serviceaccounts:)",
-                       account.ns(), "\"}]\nmetadata: {name: ", account.ns(), '}'));
+roleRef: {{apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: scraper}}
+subjects: [{{apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:serviceaccounts:{}"}}]
+metadata: {{name: {}}})",
+                            account.ns(), account.ns()));
   ASSERT_EVENTUALLY(
       cluster.kubectl({"--kubeconfig", account.kubeconfig(), "auth", "can-i", "get", "/metrics"})
           .exit_code == 0);
@@ -57,12 +58,12 @@ std::string bearer(const Account& account) {
 // "STATUS BODY", or why there was none. Without a CA, any certificate will do.
 std::string scrape(int port, const std::string& authorization, const std::string& ca = "") try {
   const http::Client client(
-      {.url = http::Url::parse(concat("127.0.0.1:", port)),
+      {.url = http::Url::parse(fmt::format("127.0.0.1:{}", port)),
        .tls = http::TlsContext::client({.ca_pem = ca, .verify = !ca.empty()})});
   http::ClientRequest request{.target = "/metrics"};
   if (!authorization.empty()) request.headers.emplace_back("Authorization", authorization);
   auto response = client.send(request);
-  return concat(response.status(), ' ', response.read_all(std::size_t{1} << 24));
+  return fmt::format("{} {}", response.status(), response.read_all(std::size_t{1} << 24));
 } catch (const http::Failure& failure) {
   return failure.what();
 }
@@ -92,10 +93,10 @@ struct Issued {
 class SecureMetrics : public ServiceFixture {
  protected:
   Arguments sidecar(const Account& account, Arguments flags = {}) const {
-    flags.insert(
-        flags.begin(),
-        {built_program("rootward"), "sidecar", "--health-probe-bind-address=0", "--log-level=debug",
-         concat("--metrics-bind-address=127.0.0.1:", port), "--kubeconfig", account.kubeconfig()});
+    flags.insert(flags.begin(),
+                 {built_program("rootward"), "sidecar", "--health-probe-bind-address=0",
+                  "--log-level=debug", fmt::format("--metrics-bind-address=127.0.0.1:{}", port),
+                  "--kubeconfig", account.kubeconfig()});
     return flags;
   }
 
@@ -117,7 +118,7 @@ TEST_F(SecureMetrics, OnlyThoseWhomRbacAllowsGetThemAndNoTokenIsShown) {
   }
   EXPECT_THAT(scrape(port, bearer(op)),
               ::testing::StartsWith("403 Bind your account to a ClusterRole"));
-  EXPECT_EQ(http_get(concat("http://127.0.0.1:", port, "/metrics"),
+  EXPECT_EQ(http_get(fmt::format("http://127.0.0.1:{}/metrics", port),
                      {.headers = {{"Authorization", bearer(scraper)}}})
                 .status,
             0);
@@ -158,7 +159,7 @@ TEST_F(SecureMetrics, AnswersAreReusedWhileFreshAndRevocationThenHolds) {
 
   // Denials are bounded, and push out only each other.
   for (int i = 0; i < 256; ++i)
-    ASSERT_EQ(lasting.admit(concat("Bearer bad-", i)), Entry::Unauthenticated);
+    ASSERT_EQ(lasting.admit(fmt::format("Bearer bad-{}", i)), Entry::Unauthenticated);
   EXPECT_EQ(lasting.admit(bearer(scraper)), Entry::Allowed);
   EXPECT_EQ(lasting.admit(bearer(op)), Entry::Allowed);
 }
@@ -220,7 +221,7 @@ TEST_F(SecureMetrics, TheServiceMonitorWaitsForOurOwnCaAndThenNamesIt) {
   grant({{{""}, {"secrets"}, kKeepService.verbs, {"op-webhook"}}});
   patch_service(R"({"metadata": {"annotations": {"look": "again"}}})");
   ASSERT_EVENTUALLY(exists(kMonitor, "op-metrics"));
-  const std::string host = concat("op-metrics.", ns, ".svc");
+  const std::string host = fmt::format("op-metrics.{}.svc", ns);
   EXPECT_EQ(get(kMonitor, "op-metrics")["spec"]["endpoints"][0]["tlsConfig"],
             (Json{{"serverName", host},
                   {"ca", {{"secret", {{"name", "op-webhook"}, {"key", "ca-bundle.crt"}}}}}}));
@@ -258,7 +259,7 @@ TEST_F(SecureMetrics, SettingsThatCannotWorkAreRefusedAtTheStart) {
 TEST_F(SecureMetrics, PrometheusScrapesAsTheServiceMonitorSays) {
   cluster.apply_object(crd(kMonitor));
   grant({kReadPods, kReadRevisions, kReadDeployments, kKeepService, kKeepMonitor});
-  const Issued issued(concat("op-metrics.", ns, ".svc"));
+  const Issued issued(fmt::format("op-metrics.{}.svc", ns));
   issued.write_to(folder);
   apply(deployment(
       "op",
@@ -311,7 +312,7 @@ TEST(SecureMetricsInAnOutage, AKnownScraperIsServedAndStrangersCannotStarveIt) {
   strangers.reserve(std::size_t{3} * Gate::kMostStrangers);
   for (int i = 0; i < 3 * Gate::kMostStrangers; ++i) {
     strangers.push_back(std::async(std::launch::async, [&, i] {
-      std::string result = status(port, concat("Bearer stranger-", i));
+      std::string result = status(port, fmt::format("Bearer stranger-{}", i));
       ++(result == "429" ? turned_away : answered);
       return result;
     }));

@@ -1,6 +1,7 @@
 // What the tests of the metrics Service share: least-privilege rights, and ways to look at it.
 #pragma once
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <set>
@@ -55,7 +56,7 @@ class ServiceFixture : public ClusterTest {
     const Object live = service();
     std::set<std::string> all;
     for (const Json& port : live["spec"]["ports"].items()) {
-      all.insert(detail::concat(port["name"].string_or(""), ':', port["port"].as_int()));
+      all.insert(fmt::format("{}:{}", port["name"].string_or(""), port["port"].as_int()));
     }
     return detail::join({all.begin(), all.end()}, " ");
   }

@@ -1,6 +1,7 @@
 // The ServiceKeeper over time, on the real cluster, in this process.
 #include "rootward/metrics/service_keeper.hpp"
 
+#include <fmt/core.h>
 #include <atomic>
 #include <mutex>
 
@@ -86,7 +87,7 @@ TEST_F(Keeper, PacesItselfAgainstARival) {
   int repairs = 0;
   const auto start = std::chrono::steady_clock::now();
   for (; repairs < 7; ++repairs) {
-    patch_service(detail::concat(R"({"spec": {"selector": {"app": "rival-)", repairs, "\"}}}"));
+    patch_service(fmt::format(R"({{"spec": {{"selector": {{"app": "rival-{}"}}}}}})", repairs));
     ASSERT_EVENTUALLY_EQ(service()["spec"]["selector"]["app"], "op");
   }
   EXPECT_GE(std::chrono::steady_clock::now() - start, 3s) << "only five repairs come at once";

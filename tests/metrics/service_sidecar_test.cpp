@@ -1,4 +1,5 @@
 // `rootward sidecar` in Pods under least-privilege accounts: whose Service it makes, and for whom.
+#include <fmt/core.h>
 #include "tests/metrics/service_fixture.hpp"
 
 namespace rootward::testing {
@@ -41,7 +42,7 @@ class Sidecar : public ServiceFixture {
 
   bool synced(const std::string& pod, const char* value = "1") const {
     return detail::contains(scrape(pod),
-                            detail::concat("\nrootward_metrics_service_synced ", value));
+                            fmt::format("\nrootward_metrics_service_synced {}", value));
   }
 
   std::set<std::string> pod_names(std::string_view selector) const {

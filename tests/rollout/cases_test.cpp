@@ -1,6 +1,7 @@
 // The captured cases, and what must hold of every one of them.
 #include "tests/rollout/cases.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <random>
 
@@ -9,7 +10,6 @@
 namespace rootward::rollout {
 namespace {
 
-using rootward::detail::concat;
 using rootward::detail::join;
 using testing::rollout_cases;
 using testing::RolloutCase;
@@ -36,13 +36,14 @@ class Loaded {
 };
 
 std::string outline(const Verdict& verdict) {
-  return concat(to_string(verdict.phase()), ' ', to_string(verdict.reason()), ' ',
-                join(verdict.culprits(), ","));
+  return fmt::format("{} {} {}", to_string(verdict.phase()), to_string(verdict.reason()),
+                     join(verdict.culprits(), ","));
 }
 
 std::string whole(const Verdict& verdict) {
-  return concat(outline(verdict), ' ', to_string(verdict.cause()), ' ', verdict.replicas().old, ' ',
-                verdict.message(), ' ', format_time(verdict.valid_until().value_or(Time())));
+  return fmt::format("{} {} {} {} {}", outline(verdict), to_string(verdict.cause()),
+                     verdict.replicas().old, verdict.message(),
+                     format_time(verdict.valid_until().value_or(Time())));
 }
 
 // Steps that stop just before, and then at, the instant when the verdict may change.
@@ -58,7 +59,8 @@ TEST(Cases, GiveTheExpectedVerdictsInAnyOrder) {
     std::vector<Json> items = one.list()["items"].items();
     const Loaded loaded(one, items);
     const Verdict verdict = loaded.at(loaded.now);
-    EXPECT_EQ(outline(verdict), concat(one.phase, ' ', one.reason, ' ', one.culprits)) << one.name;
+    EXPECT_EQ(outline(verdict), fmt::format("{} {} {}", one.phase, one.reason, one.culprits))
+        << one.name;
     const bool stuck = verdict.phase() == Phase::Failed || verdict.phase() == Phase::TimedOut;
     EXPECT_EQ(verdict.cause() != Cause::None, stuck) << one.name;
     EXPECT_NE(verdict.cause(), Cause::Unknown) << one.name;
@@ -105,7 +107,8 @@ TEST(Cases, HoldWithoutControllerRevisions) {
     std::vector<Json> items = one.list()["items"].items();
     std::erase_if(items, [](const Json& item) { return item["kind"] == "ControllerRevision"; });
     const Loaded loaded(one, items);
-    EXPECT_EQ(outline(loaded.at(loaded.now)), concat(one.phase, ' ', one.reason, ' ', one.culprits))
+    EXPECT_EQ(outline(loaded.at(loaded.now)),
+              fmt::format("{} {} {}", one.phase, one.reason, one.culprits))
         << one.name;
   }
 }

@@ -1,4 +1,5 @@
 // What Pods' histories and Events show, at the edges.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "rootward/rollout/diagnosis.hpp"
@@ -7,7 +8,6 @@
 namespace rootward::rollout::scenes {
 namespace {
 
-using rootward::detail::concat;
 using std::chrono::seconds;
 using ::testing::AllOf;
 using ::testing::HasSubstr;
@@ -135,7 +135,7 @@ TEST(Crashes, AnOldPodsRestartCountIsNoLoop) {
   EXPECT_EQ(old(after(starting, 7, ended(-3, 0, 255, "Unknown"))).says(1), "PodsNotReady");
   EXPECT_EQ(old(after(running(0), 7, ended(-3, 0))).says(1), "PodsNotReady");
   const auto held = [](const char* pause) {
-    return after(waiting("CrashLoopBackOff", concat("back-off ", pause, " restarting")), 7,
+    return after(waiting("CrashLoopBackOff", fmt::format("back-off {} restarting", pause)), 7,
                  ended(-3, 0));
   };
   EXPECT_EQ(old(held("10s")).says(9), "PodsNotReady");

@@ -1,4 +1,5 @@
 // Both decoders against the real API server: every field number, digests, errors and fallback.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <atomic>
@@ -16,7 +17,6 @@ namespace rootward::testing {
 namespace {
 
 namespace model = rollout::detail;
-using detail::concat;
 using detail::ItemAccess;
 using detail::with_protobuf;
 using model::Source;
@@ -45,7 +45,7 @@ auto read_all(const Client& client, const Kind& kind, const std::string& ns, boo
   std::map<std::string, decltype(read(std::declval<Item>()))> all;
   const auto visit = [&](const Item& item) {
     EXPECT_EQ(ItemAccess::is_protobuf(item), protobuf);
-    all.emplace(concat(item.key().text(), '@', item.resource_version()), read(item));
+    all.emplace(fmt::format("{}@{}", item.key().text(), item.resource_version()), read(item));
   };
   detail::list_items(protobuf ? with_protobuf(client) : client, kind, visit, [] {},
                      {.ns = ns, .page_size = 2});
@@ -86,12 +86,12 @@ class Protobuf : public ::testing::Test {
   std::uint64_t digest_of(const Json& manifest) const {
     const Object made = create(manifest);
     const auto all = read_all(client, made.kind(), ns, true, model::project_workload);
-    return all.at(concat(made.key().text(), '@', made.resource_version())).template_digest;
+    return all.at(fmt::format("{}@{}", made.key().text(), made.resource_version())).template_digest;
   }
 
   static inline int made_namespaces = 0;
   const Client& client = still_cluster().client();
-  const std::string ns = concat("protobuf-", ++made_namespaces);
+  const std::string ns = fmt::format("protobuf-{}", ++made_namespaces);
 };
 
 // Every number differs from its neighbours, so that a wrong field shows.
@@ -177,9 +177,10 @@ TEST_F(Protobuf, ProjectsPodsAsJsonDoes) {
   const Json probe = Json::parse(R"({"tcpSocket": {"port": 1}, "initialDelaySeconds": 2,
     "timeoutSeconds": 7, "periodSeconds": 5, "failureThreshold": 11})");
   for (const bool started : {false, true}) {
-    add(concat("starting-", started ? 'a' : 'b'),
-        concat(R"({"containerStatuses": [{"name": "main", "started": )", started ? "true" : "false",
-               R"(, "state": {"running": {"startedAt": "2025-01-01T00:00:03Z"}}}]})"),
+    add(fmt::format("starting-{}", started ? 'a' : 'b'),
+        fmt::format(
+            R"({{"containerStatuses": [{{"name": "main", "started": {}, "state": {{"running": {{"startedAt": "2025-01-01T00:00:03Z"}}}}}}]}})",
+            started ? "true" : "false"),
         {.container = {{"startupProbe", probe}}});
   }
   add("killed", R"({"containerStatuses": [{"name": "main", "state": {"terminated": {"exitCode": 137,
@@ -215,9 +216,10 @@ TEST_F(Protobuf, ReadsEventsAsJsonDoes) {
     "series": {"count": 2, "lastObservedTime": "2025-01-01T00:00:04.654321Z"}})");
   const auto read = [](const Item& item) {
     const model::SeenEvent seen = model::read_event(item);
-    return concat(seen.id, seen.subject.text(), seen.subject_name, seen.warning ? '!' : '.',
-                  seen.subject_kind, seen.note.text(), seen.note.about, seen.note.count,
-                  format_time(seen.note.first.time()), format_micro_time(seen.time));
+    return fmt::format("{}{}{}{}{}{}{}{}{}{}", seen.id, seen.subject.text(), seen.subject_name,
+                       seen.warning ? '!' : '.', seen.subject_kind, seen.note.text(),
+                       seen.note.about, seen.note.count, format_time(seen.note.first.time()),
+                       format_micro_time(seen.time));
   };
   const auto json = read_all(client, kinds::kEvent, ns, false, read);
   EXPECT_EQ(json.size(), 4U);
@@ -263,7 +265,7 @@ TEST_F(Protobuf, ADigestIgnoresOnlyWhatTheDeploymentControllerDoes) {
   others[4].pod_spec.set("automountServiceAccountToken", false);
   others[5].container.set("securityContext", Json());
   for (std::size_t i = 0; i < others.size(); ++i) {
-    EXPECT_NE(digest_of(replica_set(concat("other-", i), others[i])), digest) << i;
+    EXPECT_NE(digest_of(replica_set(fmt::format("other-{}", i), others[i])), digest) << i;
   }
 }
 
@@ -272,7 +274,7 @@ TEST_F(Protobuf, RefusalsReadAsTheyDoInJson) {
     try {
       return detail::list_items(reader, kinds::kPod, [](const Item&) {}, [] {}, options);
     } catch (const Error& error) {
-      return concat(static_cast<int>(error.code()), error.reason(), error.what());
+      return fmt::format("{}{}{}", static_cast<int>(error.code()), error.reason(), error.what());
     }
   };
   const Client stranger = still_cluster().service_account({ns, "stranger"}).client();
@@ -332,9 +334,9 @@ class BothEncodings : public ClusterTest {
     std::vector<std::string> all;
     index.each_workload([&](const model::Workload& workload) {
       const model::Judgement judged = model::judge(index.evidence(workload), began, {});
-      all.push_back(concat(workload.key.name, ' ', to_string(judged.phase), ' ',
-                           to_string(judged.reason), ' ', judged.message, ' ',
-                           judged.revision ? judged.revision->name : "no revision"));
+      all.push_back(fmt::format("{} {} {} {} {}", workload.key.name, to_string(judged.phase),
+                                to_string(judged.reason), judged.message,
+                                judged.revision ? judged.revision->name : "no revision"));
     });
     std::sort(all.begin(), all.end());
     return all;
@@ -345,7 +347,8 @@ class BothEncodings : public ClusterTest {
 
 // The series that do not depend on when a tracker started.
 std::vector<std::string> gauges(const metrics::Endpoint& endpoint) {
-  const std::string text = http_get(concat("http://127.0.0.1:", endpoint.port(), "/metrics")).body;
+  const std::string text =
+      http_get(fmt::format("http://127.0.0.1:{}/metrics", endpoint.port())).body;
   std::vector<std::string> lines;
   for (const std::string_view line : detail::split(text, '\n')) {
     const bool clocked = line.starts_with("rootward_rollout_completion_") ||
@@ -364,8 +367,8 @@ TEST_F(BothEncodings, GiveTheSameVerdictsAndGaugesForEveryKind) {
       metrics::rollout_gauges(rollout::Tracker(client, {.namespaces = {ns}, .for_guard = true})));
   int made = 0;
   for (const auto make : {deployment, stateful_set, daemon_set, replica_set}) {
-    apply(make(concat("good-", ++made), {}));
-    apply(make(concat("bad-", made), {.image = images::kInvalid}));
+    apply(make(fmt::format("good-{}", ++made), {}));
+    apply(make(fmt::format("bad-{}", made), {.image = images::kInvalid}));
   }
   const auto count = [](const std::vector<std::string>& lines, std::string_view part) {
     return std::count_if(lines.begin(), lines.end(),

@@ -1,4 +1,5 @@
 // What a tracker makes of a revision that does not last, and whom it tells.
+#include <fmt/core.h>
 #include "tests/rollout/tracking_fixture.hpp"
 
 namespace rootward::testing {
@@ -60,7 +61,7 @@ TEST_F(Relapse, NoTextOfAPodLeavesItsNamespace) {
                      .set({"metadata", "annotations", "rootward.io/timeout"}, "2s"),
                  wide));
   apply(
-      owned_by(deployment("image", {.image = detail::concat(images::kInvalid, ":hunter2")}), wide));
+      owned_by(deployment("image", {.image = fmt::format("{}:hunter2", images::kInvalid)}), wide));
   apply(owned_by(
       deployment("fine").set({"metadata", "annotations", "rootward.io/timeout"}, "hunter2"), wide));
   await_state("1 InvalidImage active", "image");

@@ -2,6 +2,7 @@
 // seconds from the new revision's creation, and the status counts the Pods as a controller would.
 #pragma once
 
+#include <fmt/core.h>
 #include <optional>
 #include <string>
 #include <vector>
@@ -115,7 +116,7 @@ class Scene {
 
   // About the workload or one of its Pods.
   Scene& event(const std::string& about, const char* reason, const std::string& message, int when) {
-    Object made = object("v1", "Event", rootward::detail::concat(about, '.', owned.size()), when);
+    Object made = object("v1", "Event", fmt::format("{}.{}", about, owned.size()), when);
     made.set("involvedObject",
              {{"kind", about == "web" ? kind_ : "Pod"}, {"name", about}, {"uid", "uid-" + about}});
     made.set("type", "Warning").set("reason", reason).set("message", message);

@@ -1,4 +1,5 @@
 // What the Events and diagnoses say, on the real cluster.
+#include <fmt/core.h>
 #include <prometheus/collectable.h>
 #include <prometheus/text_serializer.h>
 
@@ -104,7 +105,7 @@ TEST_F(Story, ReadsInOrderInKubectlDescribeOnTheRootOwner) {
       cluster.release(one.key());
       break;
     }
-    await_message(detail::concat(ready, " of 3 new Pods ready"));
+    await_message(fmt::format("{} of 3 new Pods ready", ready));
     if (ready == 1) await_message("3 of 3 new Pods created");
   }
   await_message("3 old Pods still terminating");

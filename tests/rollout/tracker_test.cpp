@@ -1,4 +1,5 @@
 // Each kind through success, failure, each clock, rollback and a restart, on the real cluster.
+#include <fmt/core.h>
 #include <atomic>
 #include <set>
 
@@ -40,7 +41,7 @@ class EachKind : public Tracking, public ::testing::WithParamInterface<std::stri
 
   // A Deployment's controller times it while it moves, unless the annotation is there.
   void expect_timeout(const std::string& revision, const char* reason, const char* clock) {
-    await_state(detail::concat(revision, ' ', reason, "/NotReady active"));
+    await_state(fmt::format("{} {}/NotReady active", revision, reason));
     EXPECT_THAT(only("RolloutTimedOut"),
                 AllOf(HasSubstr(clock), HasSubstr("Pod"), HasSubstr("readiness probe")));
     EXPECT_EQ(events("RolloutTimedOut").at(0)["type"], "Warning");

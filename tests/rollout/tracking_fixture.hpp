@@ -1,6 +1,7 @@
 // A Tracker and a Reporter on the real cluster, and ways to read what they say.
 #pragma once
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <mutex>
@@ -28,7 +29,7 @@ class Tracking : public ClusterTest {
       if (change.type() != rollout::Change::Type::Finished) return;
       const std::lock_guard lock(mutex_);
       outcomes_.push_back(
-          detail::concat(change.rollout().revision(), ' ', to_string(change.outcome())));
+          fmt::format("{} {}", change.rollout().revision(), to_string(change.outcome())));
     });
     reporter_.emplace(as.value_or(client), *tracker, reporting);
     ASSERT_EVENTUALLY(tracker->ready());
@@ -52,9 +53,9 @@ class Tracking : public ClusterTest {
     const rollout::Rollout one = tracked(name);
     const rollout::Verdict& verdict = one.verdict();
     const bool timed_out = verdict.phase() == rollout::Phase::TimedOut;
-    return detail::concat(one.revision(), ' ', to_string(verdict.reason()), timed_out ? "/" : "",
-                          timed_out ? to_string(verdict.cause()) : "",
-                          one.active() ? " active" : "");
+    return fmt::format("{} {}{}{}{}", one.revision(), to_string(verdict.reason()),
+                       timed_out ? "/" : "", timed_out ? to_string(verdict.cause()) : "",
+                       one.active() ? " active" : "");
   }
 
   void await_state(const std::string& wanted, std::string_view name = "web") const {

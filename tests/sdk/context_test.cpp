@@ -1,4 +1,5 @@
 // Owned objects, status, pruning and finalizers, with others writing at the worst moments.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "rootward/kube/detail/strings.hpp"
@@ -376,7 +377,7 @@ TEST_F(Contexts, OurOwnWebhooksLetOurFinalizerComeAndGo) {
   using admission::Decision;
   widget("w");
   OperatorOptions serving = options();
-  serving.webhooks.bind_address = detail::concat("127.0.0.1:", free_port());
+  serving.webhooks.bind_address = fmt::format("127.0.0.1:{}", free_port());
   serving.webhooks.url = "https://" + serving.webhooks.bind_address;
   const auto done = [](const Object&, Context&) { return CleanUp::done(); };
   const Running app(serving, [&](Operator& op) {

@@ -1,4 +1,5 @@
 // The main job from outside: `rootward sidecar` and Operator, their gauges, probes and Events.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <prometheus/counter.h>
 #include <prometheus/exposer.h>
@@ -19,7 +20,6 @@ namespace rootward::testing {
 namespace {
 
 using namespace std::chrono_literals;
-using detail::concat;
 using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
@@ -34,7 +34,7 @@ const Rule kReadPods{{""}, {"pods"}, {"get", "list", "watch"}};
 const Rule kTell{{""}, {"events"}, {"create", "list", "watch"}};
 
 std::string loopback(int port) {
-  return concat("127.0.0.1:", port);
+  return fmt::format("127.0.0.1:{}", port);
 }
 
 class MainJob : public ClusterTest {
@@ -93,9 +93,9 @@ TEST_F(MainJob, EachWorkloadUnderARootHasElevenSeriesThatGoWithIt) {
                           [](auto line) { return detail::contains(line, "workload=\"web\""); }),
             11);
   for (const char* count : {"desired", "updated", "ready", "available"}) {
-    EXPECT_EQ(
-        sample_value(text, concat("rootward_rollout_", count, "_replicas"), {{"workload", "web"}}),
-        2);
+    EXPECT_EQ(sample_value(text, fmt::format("rootward_rollout_{}_replicas", count),
+                           {{"workload", "web"}}),
+              2);
   }
   EXPECT_EQ(sample_value(text, "rootward_rollout_active", {{"workload", "db"}}), 1);
   EXPECT_FALSE(
@@ -175,10 +175,11 @@ TEST_F(MainJob, ItIsReadyOnceEachCacheIsFilledOrRefused) {
   const TempDir folder;
   const Sidecar cut_off(
       program,
-      folder.write("config",
-                   concat("{current-context: c, contexts: [{name: c, context: {cluster: c}}], ",
-                          "clusters: [{name: c, cluster: {server: 'http://", loopback(free_port()),
-                          "'}}]}")));
+      folder.write(
+          "config",
+          fmt::format("{{current-context: c, contexts: [{{name: c, context: {{cluster: c}}}}], "
+                      "clusters: [{{name: c, cluster: {{server: 'http://{}'}}}}]}}",
+                      loopback(free_port()))));
   ASSERT_EVENTUALLY(detail::contains(cut_off.log(), "Connection refused"));
   EXPECT_EQ(cut_off.probe("/healthz"), 200);
   EXPECT_EQ(cut_off.probe("/readyz"), 503);
@@ -281,7 +282,7 @@ TEST_F(MainJob, TwoHundredRolloutsUnderTwoReplicasEachCompleteOnce) {
   await_ready(one);
   await_ready(two);
   for (std::size_t i = 0; i < kRollouts; ++i)
-    apply(deployment(concat("web-", i), {.image = images::kNeverReady}));
+    apply(deployment(fmt::format("web-{}", i), {.image = images::kNeverReady}));
   const auto phase = [](const Sidecar& sidecar, const char* name) {
     return sidecar.value("rootward_rollout_workloads",
                          {{"workload_kind", "Deployment"}, {"phase", name}}) == kRollouts;
@@ -298,7 +299,7 @@ TEST_F(MainJob, TwoHundredRolloutsUnderTwoReplicasEachCompleteOnce) {
                   for (auto count = event["count"].as_int(); count > 0; --count)
                     subjects.insert(event["involvedObject"]["name"].as_string());
                 },
-                {.ns = ns, .field_selector = concat("reason=", reason)});
+                {.ns = ns, .field_selector = fmt::format("reason={}", reason)});
     return subjects;
   };
   ASSERT_TRUE(eventually([&] { return told("RolloutComplete").size() >= kRollouts; }, 5min));
@@ -329,7 +330,7 @@ class InProcess : public MainJob {
   void expect_ours_beside_the_authors() {
     const std::jthread running([this](const std::stop_token& stop) { app.run(stop); });
     const auto scrape = [&] {
-      return http_get(concat("http://", loopback(port), "/metrics")).body;
+      return http_get(fmt::format("http://{}/metrics", loopback(port))).body;
     };
     EXPECT_EVENTUALLY(sample_value(scrape(), "rootward_rollout_status",
                                    {{"workload", "web"}, {"phase", "complete"}}));
@@ -373,7 +374,7 @@ TEST_F(MainJob, ThePiecesWorkWithoutAnOperator) {
   exposer.RegisterCollectable(gauges);
   // The streamed series and the collected ones are the same.
   const auto series = [](int port) {
-    const std::string text = http_get(concat("http://", loopback(port), "/metrics")).body;
+    const std::string text = http_get(fmt::format("http://{}/metrics", loopback(port))).body;
     std::set<std::string> lines;
     for (const auto line : detail::split(text, '\n')) {
       if (detail::contains(line, "workload=\"web\"")) lines.emplace(line);

@@ -1,5 +1,6 @@
 #include "tests/soak/audit.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <map>
 #include <set>
@@ -9,30 +10,31 @@
 
 namespace rootward::testing {
 
-using detail::concat;
-
 Complaints differences(std::string_view scrape, const Json& status) {
   std::set<std::string> served;
   std::set<std::string> fresh;
   const auto title = [](Labels& labels) {
-    return concat(labels["workload_kind"], '/', labels["workload"], ' ');
+    return fmt::format("{}/{} ", labels["workload_kind"], labels["workload"]);
   };
   for (Sample& sample : find_samples(scrape, "rootward_rollout_status")) {
     Labels& labels = sample.labels;
-    served.insert(
-        concat(title(labels), labels["phase"], ' ', labels["reason"], ' ', labels["cause"]));
+    served.insert(fmt::format("{}{} {} {}", title(labels), labels["phase"], labels["reason"],
+                              labels["cause"]));
   }
   for (const char* count : {"desired", "updated", "ready", "available", "old"}) {
-    for (Sample& sample : find_samples(scrape, concat("rootward_rollout_", count, "_replicas"))) {
-      served.insert(concat(title(sample.labels), count, '=', static_cast<int>(sample.value)));
+    for (Sample& sample :
+         find_samples(scrape, fmt::format("rootward_rollout_{}_replicas", count))) {
+      served.insert(
+          fmt::format("{}{}={}", title(sample.labels), count, static_cast<int>(sample.value)));
     }
   }
   for (const Json& item : status["items"].items()) {
-    const std::string name = concat(item["kind"].as_string(), '/', item["name"].as_string(), ' ');
-    fresh.insert(concat(name, item["phase"].as_string(), ' ', item["reason"].as_string(), ' ',
-                        item["cause"].as_string()));
+    const std::string name =
+        fmt::format("{}/{} ", item["kind"].as_string(), item["name"].as_string());
+    fresh.insert(fmt::format("{}{} {} {}", name, item["phase"].as_string(),
+                             item["reason"].as_string(), item["cause"].as_string()));
     for (const Json::Member& count : item["replicas"].members()) {
-      fresh.insert(concat(name, count.key, '=', count.value.as_int()));
+      fresh.insert(fmt::format("{}{}={}", name, count.key, count.value.as_int()));
     }
   }
 
@@ -51,14 +53,15 @@ Complaints doubled_events(const std::vector<Object>& events, int rollouts) {
   std::map<std::string, std::string> names;
   for (const Object& event : events) {
     if (event["count"].int_or(1) > 1 || event.contains("series")) {
-      complaints.push_back(concat("the Event ", event.name(), " was repeated"));
+      complaints.push_back(fmt::format("the Event {} was repeated", event.name()));
     }
     // WORKLOAD.UID.REVISION[-TEMPLATE].STEP: writers could disagree on the template.
     const auto parts = detail::split(event.name(), '.');
     const auto [first, added] = names.try_emplace(
-        concat(parts[0], parts[1], parts.at(2).substr(0, 4), parts.at(3)), event.name());
+        fmt::format("{}{}{}{}", parts[0], parts[1], parts.at(2).substr(0, 4), parts.at(3)),
+        event.name());
     if (!added)
-      complaints.push_back(concat("the Event ", event.name(), " doubles ", first->second));
+      complaints.push_back(fmt::format("the Event {} doubles {}", event.name(), first->second));
     if (parts[3] == "0-started" && --rollouts == -1) {
       complaints.emplace_back("more rollouts were told than made");
     }

@@ -1,4 +1,5 @@
 // rootward-soak: continuous rollouts and random faults, against two sidecars with the guard on.
+#include <fmt/core.h>
 #include <array>
 #include <atomic>
 #include <csignal>
@@ -17,7 +18,6 @@ namespace rootward::testing {
 namespace {
 
 using namespace std::chrono_literals;
-using detail::concat;
 using Steady = std::chrono::steady_clock;
 
 // Short, so that the faults outlast it and watches are opened again while they do.
@@ -100,14 +100,14 @@ class Soak {
 
   Json manifest(int index, const WorkloadOptions& options) const {
     constexpr std::array kMakers{deployment, deployment, stateful_set, daemon_set};
-    return kMakers.at(index % kMakers.size())(concat("w", index), options)
+    return kMakers.at(index % kMakers.size())(fmt::format("w{}", index), options)
         .set({"metadata", "namespace"}, ns_)
         .set({"metadata", "labels", "rootward.io/guard"}, index % 3 == 0 ? "deny" : "warn")
-        .set({"metadata", "labels", "rootward.io/guard-group"}, concat("g", index / 2));
+        .set({"metadata", "labels", "rootward.io/guard-group"}, fmt::format("g{}", index / 2));
   }
 
   void roll(int index, const std::string& image, int replicas) {
-    cluster_.client().apply(manifest(index, {.image = concat(image, ':', ++tags_),
+    cluster_.client().apply(manifest(index, {.image = fmt::format("{}:{}", image, ++tags_),
                                              .replicas = replicas,
                                              .spec = {{"revisionHistoryLimit", 2}}}));
   }
@@ -147,7 +147,8 @@ class Soak {
       const std::string text = sidecars_[0]->scrape();
       ++scrapes_;
       if (!sidecars_[0]->ready() || find_samples(text, "rootward_rollout_status").empty()) {
-        complaints_.push_back(concat("scrape ", scrapes_, " found no verdicts, or no readiness"));
+        complaints_.push_back(
+            fmt::format("scrape {} found no verdicts, or no readiness", scrapes_));
         continue;
       }
       for (std::size_t i = 0; i < kMeasures.size(); ++i) {
@@ -261,7 +262,7 @@ class Soak {
                 << " late, " << *std::max_element(readings_.at(i).begin(), readings_.at(i).end())
                 << " at most\n";
       if (trend.late > trend.early + kMeasures.at(i).allowed_growth) {
-        complaints_.push_back(concat(kMeasures.at(i).title, " grew"));
+        complaints_.push_back(fmt::format("{} grew", kMeasures.at(i).title));
       }
     }
     const std::string log = sidecars_[0]->log();
@@ -273,7 +274,7 @@ class Soak {
   Cluster cluster_;
   const std::string ns_ = cluster_.create_namespace("soak");
   const Account account_ = cluster_.certificate_user("soak", rights());
-  const std::string guard_address_ = concat("127.0.0.1:", free_port());
+  const std::string guard_address_ = fmt::format("127.0.0.1:{}", free_port());
   std::array<std::optional<Sidecar>, 2> sidecars_;
   std::vector<Fault> deck_;
   int faults_ = 0;

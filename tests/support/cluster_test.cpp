@@ -1,10 +1,9 @@
 #include "tests/support/cluster_test.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <iostream>
 #include <mutex>
-
-#include "rootward/kube/detail/strings.hpp"
 
 namespace rootward::testing {
 
@@ -13,8 +12,6 @@ const char* source_folder();
 const char* build_folder();
 
 namespace {
-
-using detail::concat;
 
 class ProgramScope : public ::testing::Environment {
  public:
@@ -50,7 +47,7 @@ std::string current_test_name() {
       thrown.clear();
       return condition();
     } catch (const std::exception& error) {
-      thrown = concat("; the last try threw: ", error.what());
+      thrown = fmt::format("; the last try threw: {}", error.what());
       return false;
     }
   };
@@ -64,11 +61,11 @@ Cluster& shared_cluster() {
 }
 
 std::string built_program(std::string_view name) {
-  return concat(build_folder(), "/bin/", name);
+  return fmt::format("{}/bin/{}", build_folder(), name);
 }
 
 std::string source_path(std::string_view relative) {
-  return concat(source_folder(), '/', relative);
+  return fmt::format("{}/{}", source_folder(), relative);
 }
 
 ClusterTest::ClusterTest()
@@ -126,8 +123,8 @@ std::vector<Object> ClusterTest::ready_pods(std::string_view label_selector,
   });
   if (result) return pods;
   ADD_FAILURE() << result.message();  // now, so that the destructor shows the Pods
-  throw Error(ErrorCode::Timeout, concat("there are not exactly ", count, " Pods with ",
-                                         label_selector, ", all Ready"));
+  throw Error(ErrorCode::Timeout, fmt::format("there are not exactly {} Pods with {}, all Ready",
+                                              count, label_selector));
 }
 
 RunResult ClusterTest::kubectl(Arguments arguments, std::string_view input) const {

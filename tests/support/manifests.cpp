@@ -1,5 +1,6 @@
 #include "tests/support/manifests.hpp"
 
+#include <fmt/core.h>
 #include "rootward/kube/detail/strings.hpp"
 
 namespace rootward::testing {
@@ -108,7 +109,7 @@ Json crd(const Kind& kind, Scope scope) {
                   {"names", {{"kind", kind.name()}, {"plural", plural}}},
                   {"versions", Json::array({version})}};
   return with(named({"apiextensions.k8s.io/v1", "CustomResourceDefinition"},
-                    detail::concat(plural, '.', kind.group())),
+                    fmt::format("{}.{}", plural, kind.group())),
               {{"spec", spec}});
 }
 

@@ -1,11 +1,11 @@
 #include "known_objects.hpp"
 
+#include <fmt/core.h>
 #include <utility>
 
 #include "protobuf.hpp"
 #include "rootward/kube/detail/fields.hpp"
 #include "rootward/kube/detail/raw_json.hpp"
-#include "rootward/kube/detail/strings.hpp"
 
 namespace rootward::detail {
 
@@ -23,8 +23,8 @@ std::optional<std::string> KnownObjects::put(const Item& item) {
     const std::string_view text = protobuf ? std::string_view() : raw_member(metadata, field);
     if (!text.empty()) identity.set(field, Json::parse(text));
   }
-  Known before =
-      std::exchange(known_[key], {uid, concat(R"({"metadata":)", identity.dump(), '}'), listing_});
+  Known before = std::exchange(
+      known_[key], {uid, fmt::format(R"({{"metadata":{}}})", identity.dump()), listing_});
   if (before.text.empty() || before.uid == uid) return {};
   return std::move(before.text);
 }

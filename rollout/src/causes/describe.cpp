@@ -1,36 +1,36 @@
 #include "causes/describe.hpp"
 
+#include <fmt/core.h>
 #include "causes/signs.hpp"
-#include "rootward/kube/detail/strings.hpp"
 
 namespace rootward::rollout::detail {
 namespace {
 
-using rootward::detail::concat;
-
 std::string after(std::string_view separator, std::string_view text) {
-  return text.empty() ? "" : concat(separator, text);
+  return text.empty() ? "" : fmt::format("{}{}", separator, text);
 }
 
 std::string describe_exits(const ContainerTrouble& container, const Run& run, Sign sign) {
   const bool running = container.state == ContainerState::Running;
-  return concat(container.ready ? " is running again and"
-                : running       ? " is not ready and"
-                                : "",
-                " has exited ", count_of(container.ended_runs, "time"), ", last with code ",
-                run.exit_code, run.reason.empty() ? "" : concat(" (", run.reason, ")"),
-                sign == Sign::LivenessKill    ? ", killed by its liveness probe"
-                : sign == Sign::StartupKill   ? ", killed by its startup probe"
-                : sign == Sign::PostStartHook ? ", after its postStart hook failed"
-                                              : "",
-                after(": ", run.start_error));
+  return fmt::format("{} has exited {}, last with code {}{}{}{}",
+                     container.ready ? " is running again and"
+                     : running       ? " is not ready and"
+                                     : "",
+                     count_of(container.ended_runs, "time"), run.exit_code,
+                     run.reason.empty() ? "" : fmt::format(" ({})", run.reason),
+                     sign == Sign::LivenessKill    ? ", killed by its liveness probe"
+                     : sign == Sign::StartupKill   ? ", killed by its startup probe"
+                     : sign == Sign::PostStartHook ? ", after its postStart hook failed"
+                                                   : "",
+                     after(": ", run.start_error));
 }
 
 std::string describe_container(const Symptom& symptom, const ContainerTrouble& container) {
-  const std::string who = concat(container.init ? "init container " : "container ", container.name);
+  const std::string who =
+      fmt::format("{}{}", container.init ? "init container " : "container ", container.name);
   if (symptom.sign == Sign::Starting) {
-    return concat(who, " is starting, and its startup probe allows ",
-                  format_duration(container.startup_budget));
+    return fmt::format("{} is starting, and its startup probe allows {}", who,
+                       format_duration(container.startup_budget));
   }
   if (!cannot_start(symptom.sign) && container.last_run) {
     return who + describe_exits(container, *container.last_run, symptom.sign);
@@ -42,13 +42,14 @@ std::string describe_container(const Symptom& symptom, const ContainerTrouble& c
   if (container.state == ContainerState::Terminated) {
     return who + " stopped with its node, and has yet to start again";
   }
-  return concat(who, " is waiting", after(": ", container.reason), after(": ", symptom.message));
+  return fmt::format("{} is waiting{}{}", who, after(": ", container.reason),
+                     after(": ", symptom.message));
 }
 
 }  // namespace
 
 std::string count_of(std::size_t number, std::string_view noun) {
-  return concat(number, ' ', noun, number == 1 ? "" : "s");
+  return fmt::format("{} {}{}", number, noun, number == 1 ? "" : "s");
 }
 
 std::string describe(const Symptom& symptom) {
@@ -68,18 +69,19 @@ std::string describe(const Symptom& symptom) {
     case Sign::ReadinessGate:
       return "waits for its readiness gate: " + trouble.message;
     case Sign::NodeLost:
-      return concat("is not Ready though its containers were, so its node",
-                    after(" ", trouble.node), " has stopped reporting");
+      return fmt::format(
+          "is not Ready though its containers were, so its node{} has stopped reporting",
+          after(" ", trouble.node));
     case Sign::NodeSilent:
-      return concat("has not been started by its node ", trouble.node);
+      return fmt::format("has not been started by its node {}", trouble.node);
     default:
       return "is not Ready";
   }
 }
 
 std::string describe_pod(const Symptom& symptom) {
-  return concat("Pod ", symptom.pod->name.view(), symptom.container != nullptr ? ": " : " ",
-                describe(symptom));
+  return fmt::format("Pod {}{}{}", symptom.pod->name.view(),
+                     symptom.container != nullptr ? ": " : " ", describe(symptom));
 }
 
 std::string state_of(const Symptom& symptom) {

@@ -1,5 +1,6 @@
 #include "causes/events.hpp"
 
+#include <fmt/core.h>
 #include <array>
 #include <tuple>
 
@@ -73,14 +74,14 @@ std::string probe_without_output(std::string_view message) {
                                  : message.starts_with("Startup")   ? "Startup probe"
                                  : message.starts_with("Readiness") ? "Readiness probe"
                                                                     : "A probe";
-  const std::string text = rootward::detail::concat(which, " failed");
+  const std::string text = fmt::format("{} failed", which);
   const std::string_view status =
       after_last(message, "HTTP probe failed with statuscode: ").substr(0, 3);
   if (status.size() == 3 && status.find_first_not_of("0123456789") == std::string_view::npos) {
-    return rootward::detail::concat(text, " with HTTP status ", status);
+    return fmt::format("{} with HTTP status {}", text, status);
   }
   for (const auto& [phrase, words] : kProbeOutcomes) {
-    if (says(message, phrase)) return rootward::detail::concat(text, ": ", words);
+    if (says(message, phrase)) return fmt::format("{}: {}", text, words);
   }
   return text;
 }

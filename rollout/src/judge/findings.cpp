@@ -1,5 +1,6 @@
 #include "judge/findings.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <map>
 #include <tuple>
@@ -14,12 +15,10 @@
 namespace rootward::rollout::detail {
 namespace {
 
-using rootward::detail::concat;
-
 std::string command(std::string_view verb, const Workload& workload, std::string_view flags = "") {
-  return concat("`kubectl -n ", workload.key.ns, ' ', verb, ' ',
-                rootward::detail::lowercase(kind_of(workload.source).name()), '/',
-                workload.key.name, flags, '`');
+  return fmt::format("`kubectl -n {} {} {}/{}{}`", workload.key.ns, verb,
+                     rootward::detail::lowercase(kind_of(workload.source).name()),
+                     workload.key.name, flags);
 }
 
 struct Health {
@@ -59,7 +58,7 @@ std::string undo_command(const Facts& facts, std::uint64_t last_good) {
     }
   }
   if (const std::int64_t number = std::get<3>(best); number > 0) {
-    return command("rollout undo", facts.workload, concat(" --to-revision=", number));
+    return command("rollout undo", facts.workload, fmt::format(" --to-revision={}", number));
   }
   // After a rollback, one step back is the revision that someone has just left.
   if (previous.second || !facts.revision->newest) {
@@ -73,8 +72,8 @@ std::string way_back(const Facts& facts, std::uint64_t last_good) {
   if (!facts.revision || facts.revision->number <= 1) return "";
   // Whoever controls the workload would undo an undo.
   if (workload.controller) {
-    return concat(". To go back, revert the change to ", workload.controller->kind.name(), '/',
-                  workload.controller->name);
+    return fmt::format(". To go back, revert the change to {}/{}", workload.controller->kind.name(),
+                       workload.controller->name);
   }
   return ". To go back: " + undo_command(facts, last_good);
 }
@@ -90,8 +89,9 @@ void add_container(const Trouble& trouble, const ContainerTrouble& container, co
     found.restarted = container.state != ContainerState::Terminated;
   }
   if (container.last_run || container.state != ContainerState::Waiting) {
-    found.log_command = concat("kubectl -n ", workload.ns, " logs ", trouble.pod->name.view(),
-                               " -c ", container.name, found.restarted ? " --previous" : "");
+    found.log_command =
+        fmt::format("kubectl -n {} logs {} -c {}{}", workload.ns, trouble.pod->name.view(),
+                    container.name, found.restarted ? " --previous" : "");
   }
 }
 
@@ -110,10 +110,10 @@ FindingData finding_for(const Trouble& trouble, const Facts& facts, std::string_
   }
   add_container(trouble, *trouble.container, facts.workload.key, found);
   if (trouble.blocks) {
-    found.advice = concat(
+    found.advice = fmt::format(
         "Delete the old Pod, which the StatefulSet will not replace while it is broken: `kubectl "
-        "-n ",
-        facts.workload.key.ns, " delete pod ", trouble.pod->name.view(), '`');
+        "-n {} delete pod {}`",
+        facts.workload.key.ns, trouble.pod->name.view());
   } else {
     found.advice += back;
   }
@@ -165,7 +165,7 @@ FindingData rejection_finding(const Rejections& rejections, std::string_view bac
   return {.pods = names_of(rejections),
           .state = std::string(last.reason),
           .summary = describe_rejections(rejections),
-          .advice = concat(meaning_of(last.sign).advice, back)};
+          .advice = fmt::format("{}{}", meaning_of(last.sign).advice, back)};
 }
 
 FindingData on_delete_finding(const Facts& facts) {
@@ -202,7 +202,7 @@ std::vector<FindingData> find_causes(const Ruling& ruling, const Facts& facts,
   if (ruling.reason == Reason::PartitionReached) {
     return {
         {.state = "PartitionReached",
-         .summary = concat("partition ", facts.workload.partition, " holds the other Pods back"),
+         .summary = fmt::format("partition {} holds the other Pods back", facts.workload.partition),
          .advice = "Lower spec.updateStrategy.rollingUpdate.partition to go on"}};
   }
   const Phase phase = phase_of(ruling.reason);

@@ -1,5 +1,6 @@
 #include "judge/messages.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <set>
 
@@ -10,20 +11,17 @@
 namespace rootward::rollout::detail {
 namespace {
 
-using rootward::detail::concat;
-
 // A ReplicaSet replaces a rejected Pod at once, so there can be thousands.
 constexpr std::size_t kMostRejectedNames = 20;
 
 std::string tally(const Workload& workload) {
-  return concat(workload.updated, " of ", count_of(workload.wanted, "Pod"), " updated, ",
-                workload.ready, " ready, ", workload.available, " available");
+  return fmt::format("{} of {} updated, {} ready, {} available", workload.updated,
+                     count_of(workload.wanted, "Pod"), workload.ready, workload.available);
 }
 
 std::string blocked(const Trouble& old) {
-  return concat("delete the old Pod ", old.pod->name.view(),
-                old.doomed ? ", which cannot run" : ", which is not Ready",
-                " and so blocks the update; ", describe_pod(old));
+  return fmt::format("delete the old Pod {}{} and so blocks the update; {}", old.pod->name.view(),
+                     old.doomed ? ", which cannot run" : ", which is not Ready", describe_pod(old));
 }
 
 std::string obstacle(const Ruling& ruling, const Facts& facts, const Troubles& troubles) {
@@ -36,7 +34,8 @@ std::string obstacle(const Ruling& ruling, const Facts& facts, const Troubles& t
     case Cause::PodsRejected:
       return describe_rejections(troubles.rejections);
     case Cause::NoPodsCreated:
-      return concat(tally(facts.workload), "; Pods are not being created, and its Events say why");
+      return fmt::format("{}; Pods are not being created, and its Events say why",
+                         tally(facts.workload));
     default:
       return ruling.culprits.empty() ? tally(facts.workload)
                                      : describe_pod(*ruling.culprits.front());
@@ -44,47 +43,51 @@ std::string obstacle(const Ruling& ruling, const Facts& facts, const Troubles& t
 }
 
 std::string hard_timeout(const Ruling& ruling, Source source, bool annotated) {
-  return concat(annotated ? "the rootward.io/timeout annotation's limit"
-                          : concat("the ", kind_of(source).name(), " hard timeout"),
-                " of ", format_duration(ruling.limit), " ran out");
+  return fmt::format("{} of {} ran out",
+                     annotated ? "the rootward.io/timeout annotation's limit"
+                               : fmt::format("the {} hard timeout", kind_of(source).name()),
+                     format_duration(ruling.limit));
 }
 
 std::string unobserved(const Workload& workload) {
-  return workload.applied ? concat("its controller has not seen generation ", workload.generation)
-                          : "it has no status, so it was never applied";
+  return workload.applied
+             ? fmt::format("its controller has not seen generation {}", workload.generation)
+             : "it has no status, so it was never applied";
 }
 
 std::string waiting(const Ruling& ruling, const Facts& facts, const Troubles& troubles) {
   const Workload& workload = facts.workload;
   std::string text = tally(workload);
   if (ruling.reason == Reason::Scaling) {
-    text = concat("scaling from ", workload.replicas, " to ", count_of(workload.wanted, "Pod"));
+    text =
+        fmt::format("scaling from {} to {}", workload.replicas, count_of(workload.wanted, "Pod"));
   } else if (ruling.reason == Reason::OldPodsTerminating) {
-    text += concat("; ", count_of(facts.terminating_old, "old Pod"), " still terminating");
+    text += fmt::format("; {} still terminating", count_of(facts.terminating_old, "old Pod"));
   } else if (facts.old_count() > 0) {
-    text += concat("; ", count_of(facts.old_count(), "old Pod"), " left");
+    text += fmt::format("; {} left", count_of(facts.old_count(), "old Pod"));
   } else if (workload.available < workload.ready && workload.min_ready_seconds > 0) {
-    text += concat("; each must stay Ready for ",
-                   format_duration(std::chrono::seconds(workload.min_ready_seconds)));
+    text += fmt::format("; each must stay Ready for {}",
+                        format_duration(std::chrono::seconds(workload.min_ready_seconds)));
   }
   if (!troubles.rejections.pods.empty()) {
-    return concat(text, "; ", describe_rejections(troubles.rejections));
+    return fmt::format("{}; {}", text, describe_rejections(troubles.rejections));
   }
   if (const Trouble* holdup = holdup_to_show(troubles)) {
-    return concat(text, "; ", describe_pod(*holdup));
+    return fmt::format("{}; {}", text, describe_pod(*holdup));
   }
   if (!troubles.settling || (ruling.reason != Reason::Stabilizing && !workload.on_delete))
     return text;
-  return concat(text, "; each must stay Ready for ", format_duration(troubles.stable_for),
-                troubles.limits.stable_for ? "" : ", since no probe checks it");
+  return fmt::format("{}; each must stay Ready for {}{}", text,
+                     format_duration(troubles.stable_for),
+                     troubles.limits.stable_for ? "" : ", since no probe checks it");
 }
 
 std::string headline(const Ruling& ruling, const Facts& facts, const Troubles& troubles) {
   const Workload& workload = facts.workload;
   if (phase_of(ruling.reason) == Phase::TimedOut) {
     const bool heard = workload.observed || facts.replica_set_refused;
-    return concat(describe_expiry(ruling, workload), "; ",
-                  heard ? obstacle(ruling, facts, troubles) : unobserved(workload));
+    return fmt::format("{}; {}", describe_expiry(ruling, workload),
+                       heard ? obstacle(ruling, facts, troubles) : unobserved(workload));
   }
   switch (ruling.reason) {
     case Reason::Deleting:
@@ -92,10 +95,10 @@ std::string headline(const Ruling& ruling, const Facts& facts, const Troubles& t
     case Reason::NotObserved:
       return unobserved(workload);
     case Reason::RolledOut:
-      return concat(count_of(workload.wanted, "Pod"), " updated and available");
+      return fmt::format("{} updated and available", count_of(workload.wanted, "Pod"));
     case Reason::NoPodsWanted:
-      return concat(workload.source == Source::DaemonSet ? "it fits no node, so " : "",
-                    "no Pods are wanted");
+      return fmt::format("{}no Pods are wanted",
+                         workload.source == Source::DaemonSet ? "it fits no node, so " : "");
     case Reason::CreateRejected:
     case Reason::CreateBlocked:
       return describe_refusal(facts);
@@ -104,19 +107,19 @@ std::string headline(const Ruling& ruling, const Facts& facts, const Troubles& t
     case Reason::BlockedByOldPod:
       return blocked(*ruling.culprits.front());
     case Reason::DeploymentPaused:
-      return concat(tally(workload), "; it is paused until `kubectl rollout resume`");
+      return fmt::format("{}; it is paused until `kubectl rollout resume`", tally(workload));
     case Reason::PartitionReached:
-      return concat(tally(workload), "; partition ", workload.partition,
-                    " holds the rest back: lower it to go on");
+      return fmt::format("{}; partition {} holds the rest back: lower it to go on", tally(workload),
+                         workload.partition);
     case Reason::OnDelete:
-      return concat(
-          tally(workload), "; its strategy is OnDelete: delete the ",
-          count_of(facts.pods_known ? facts.live_old.size() : facts.old_count(), "old Pod"),
-          " to go on");
+      return fmt::format(
+          "{}; its strategy is OnDelete: delete the {} to go on", tally(workload),
+          count_of(facts.pods_known ? facts.live_old.size() : facts.old_count(), "old Pod"));
     default:
       if (phase_of(ruling.reason) != Phase::Failed) return waiting(ruling, facts, troubles);
-      return concat(ruling.culprits.size(), " of ", count_of(facts.live_current, "updated Pod"),
-                    " cannot run; ", describe_pod(*ruling.culprits.front()));
+      return fmt::format("{} of {} cannot run; {}", ruling.culprits.size(),
+                         count_of(facts.live_current, "updated Pod"),
+                         describe_pod(*ruling.culprits.front()));
   }
 }
 
@@ -130,12 +133,12 @@ std::string describe_expiry(const Ruling& ruling, const Workload& workload) {
   const std::string length = format_duration(ruling.limit);
   switch (ruling.reason) {
     case Reason::ProgressDeadlineExceeded:
-      return concat("the Deployment's progress deadline",
-                    ruling.limit == Duration() ? "" : " of " + length, " ran out");
+      return fmt::format("the Deployment's progress deadline{} ran out",
+                         ruling.limit == Duration() ? "" : " of " + length);
     case Reason::HealthCheckTimeout:
-      return concat("the health check timeout of ", length, " ran out");
+      return fmt::format("the health check timeout of {} ran out", length);
     case Reason::RolloutTimeout:
-      return concat("the rollout timeout of ", length, " ran out");
+      return fmt::format("the rollout timeout of {} ran out", length);
     default:
       return hard_timeout(ruling, workload.source,
                           workload.own_limits && workload.own_limits->hard);
@@ -144,15 +147,16 @@ std::string describe_expiry(const Ruling& ruling, const Workload& workload) {
 
 std::string describe_refusal(const Facts& facts) {
   const std::string why = facts.refusal.value_or(Refusal()).message;
-  return concat(facts.replica_set_refused ? "its ReplicaSet" : "its Pods", " cannot be created",
-                why.empty() ? "" : ": ", why);
+  return fmt::format("{} cannot be created{}{}",
+                     facts.replica_set_refused ? "its ReplicaSet" : "its Pods",
+                     why.empty() ? "" : ": ", why);
 }
 
 std::string describe_rejections(const Rejections& rejections) {
   const Rejection& last = rejections.pods.back();
-  return concat("the kubelet ", rejections.failed ? "keeps " : "has been ",
-                last.sign == Sign::Rejected ? "rejecting" : "evicting", " its Pods: ", last.reason,
-                ": ", last.message);
+  return fmt::format(
+      "the kubelet {}{} its Pods: {}: {}", rejections.failed ? "keeps " : "has been ",
+      last.sign == Sign::Rejected ? "rejecting" : "evicting", last.reason, last.message);
 }
 
 std::vector<std::string> names_of(const Rejections& rejections) {
@@ -170,16 +174,16 @@ std::string explain(const Ruling& ruling, const Facts& facts, const Troubles& tr
   if (!facts.revisions_known) missing.push_back(kind_of(*facts.traits.revisions).name() + "s");
   if (!facts.pods_known) missing.emplace_back("Pods");
   if (!missing.empty() && facts.workload.applied) {
-    text += concat(" (judged without its ", rootward::detail::join(missing, " and "), ")");
+    text += fmt::format(" (judged without its {})", rootward::detail::join(missing, " and "));
   }
   if (facts.workload.own_limits) text += facts.workload.own_limits->complaints;
   return text;
 }
 
 std::string explain_absence(const Ruling& ruling, Source source) {
-  std::string absence = concat("there is no such ", kind_of(source).name());
+  std::string absence = fmt::format("there is no such {}", kind_of(source).name());
   if (ruling.reason == Reason::NotFound) return absence;
-  return concat(hard_timeout(ruling, source, false), "; ", absence);
+  return fmt::format("{}; {}", hard_timeout(ruling, source, false), absence);
 }
 
 }  // namespace rootward::rollout::detail

@@ -1,4 +1,5 @@
 // From encoded workloads and revisions to the model.
+#include <fmt/core.h>
 #include <charconv>
 #include <functional>
 
@@ -11,7 +12,6 @@
 namespace rootward::rollout::detail {
 namespace {
 
-using rootward::detail::concat;
 using rootward::detail::json_group;
 using rootward::detail::stable_hash;
 using rootward::detail::template_digest;
@@ -214,9 +214,9 @@ Boxed<OwnLimits> own_limits(const Metadata& meta) {
     if (!text) return {};
     const std::optional<Duration> limit = parse_duration(*text);
     if (limit && (may_be_off || *limit > Duration())) return limit;
-    limits.complaints += rootward::detail::concat(
-        " (ignored rootward.io/", name, ": ", rootward::detail::in_quotes(truncated(*text, 64)),
-        " is not ", may_be_off ? "0 or a" : "a positive", " duration such as 90s or 10m)");
+    limits.complaints += fmt::format(
+        " (ignored rootward.io/{}: {} is not {} duration such as 90s or 10m)", name,
+        rootward::detail::in_quotes(truncated(*text, 64)), may_be_off ? "0 or a" : "a positive");
     return {};
   };
   limits.hard = read(meta.timeout, "timeout", false);
@@ -286,7 +286,8 @@ Projection project_controller_revision(const Item& item) {
 std::pair<Source, Record> decode_workload(const Item& item, bool keeps_labels) {
   const std::optional<Source> source = source_of(item.kind());
   if (!source || !is_workload(*source)) {
-    throw Error(ErrorCode::BadInput, concat(printable(item.kind().name()), " is not a workload"));
+    throw Error(ErrorCode::BadInput,
+                fmt::format("{} is not a workload", printable(item.kind().name())));
   }
   Record record;
   record.meta.keeps_labels = keeps_labels;
@@ -324,7 +325,7 @@ std::optional<OwnerReference> Metadata::controller() const {
 
 Uid Metadata::identity(const Kind& kind) const {
   // No owner reference can name a derived identity, so such an object owns nothing.
-  return uid.empty() ? Uid::of(concat('\n', kind.name(), '/', ns, '/', name)) : Uid::of(uid);
+  return uid.empty() ? Uid::of(fmt::format("\n{}/{}/{}", kind.name(), ns, name)) : Uid::of(uid);
 }
 
 std::pair<Projection, std::optional<Source>> Metadata::placed(Source source) const {

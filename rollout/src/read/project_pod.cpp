@@ -1,11 +1,10 @@
 // From an encoded Pod to the model.
+#include <fmt/core.h>
 #include "causes/signs.hpp"
 #include "read/pod_record.hpp"
 
 namespace rootward::rollout::detail {
 namespace {
-
-using rootward::detail::concat;
 
 // A Pod whose containers ran this long before it last became Ready is not new.
 constexpr auto kLongService = std::chrono::hours(1);
@@ -89,10 +88,11 @@ std::string names_of(const std::vector<Gate>& gates) {
 std::string closed_readiness_gate(const PodRecord& pod) {
   for (const Gate& gate : pod.spec.readiness_gates) {
     const Condition* state = find_condition(pod.conditions, gate.name);
-    if (state == nullptr) return concat(gate.name, ", which nothing has set");
+    if (state == nullptr) return fmt::format("{}, which nothing has set", gate.name);
     if (state->status == "True") continue;
     const std::string& why = state->message.empty() ? state->reason : state->message;
-    return concat(gate.name, ", which is ", state->status, why.empty() ? "" : ": ", why);
+    return fmt::format("{}, which is {}{}{}", gate.name, state->status, why.empty() ? "" : ": ",
+                       why);
   }
   const Condition* ready = find_condition(pod.conditions, "Ready");
   return ready != nullptr && ready->reason == "ReadinessGatesNotReady" ? ready->message : "";

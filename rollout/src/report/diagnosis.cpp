@@ -1,12 +1,12 @@
 #include "rootward/rollout/diagnosis.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 #include "causes/events.hpp"
 #include "read/seen_event.hpp"
 #include "report/log_lines.hpp"
 #include "rootward/kube/detail/listing.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/rollout/detail/access.hpp"
 #include "rootward/rollout/detail/judge.hpp"
 
@@ -15,7 +15,6 @@ namespace {
 
 using detail::FindingData;
 using detail::last_lines;
-using rootward::detail::concat;
 
 constexpr std::size_t kMostDetailed = 10;
 // The server's limit keeps the start of what it is asked for, and we want the end.
@@ -25,9 +24,10 @@ constexpr std::size_t kMostLogBytes = std::size_t{1} << 20;
 void fetch_event(const Client& client, const Verdict& verdict, FindingData& found) {
   using rootward::detail::field_equals;
   const std::string selector =
-      found.pods.empty() ? concat(field_equals("involvedObject.kind", verdict.kind().name()), ',',
-                                  field_equals("involvedObject.name", verdict.key().name))
-                         : field_equals("involvedObject.uid", found.example_uid);
+      found.pods.empty()
+          ? fmt::format("{},{}", field_equals("involvedObject.kind", verdict.kind().name()),
+                        field_equals("involvedObject.name", verdict.key().name))
+          : field_equals("involvedObject.uid", found.example_uid);
   std::optional<detail::Note> best;
   const auto consider = [&](const Item& item) {
     detail::SeenEvent event = detail::read_event(item);
@@ -123,7 +123,7 @@ std::vector<Finding> diagnose(const Client& client, const Verdict& verdict,
         fetch();
       } catch (const Error& error) {
         if (error.code() == ErrorCode::Stopped) throw;
-        found.missing.push_back(concat("no ", detail, ": ", error.what()));
+        found.missing.push_back(fmt::format("no {}: {}", detail, error.what()));
       }
     };
     if (found.latest_event.empty() && (found.pods.empty() || !found.example_uid.empty())) {

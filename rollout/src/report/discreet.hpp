@@ -2,6 +2,7 @@
 // say where to read more. Pure.
 #pragma once
 
+#include <fmt/core.h>
 #include <string>
 
 #include "rootward/kube/detail/strings.hpp"
@@ -11,16 +12,16 @@
 namespace rootward::rollout::detail {
 
 inline std::string discreet_message(const Rollout& rollout) {
-  using rootward::detail::concat;
   const Verdict& verdict = rollout.verdict();
   if (!source_of(rollout.kind())) return verdict.message();  // an author's own words
   const Replicas& replicas = verdict.replicas();
-  return concat(
-      to_string(verdict.phase()), " (", to_string(verdict.reason()),
-      verdict.phase() == Phase::TimedOut ? concat(", cause ", to_string(verdict.cause())) : "",
-      "), with ", replicas.updated, " of ", replicas.desired, " updated and ", replicas.ready,
-      " ready; `rootward status -n ", rollout.key().ns, ' ',
-      rootward::detail::lowercase(rollout.kind().name()), '/', rollout.key().name, "` says more");
+  return fmt::format(
+      "{} ({}{}), with {} of {} updated and {} ready; `rootward status -n {} {}/{}` says more",
+      to_string(verdict.phase()), to_string(verdict.reason()),
+      verdict.phase() == Phase::TimedOut ? fmt::format(", cause {}", to_string(verdict.cause()))
+                                         : "",
+      replicas.updated, replicas.desired, replicas.ready, rollout.key().ns,
+      rootward::detail::lowercase(rollout.kind().name()), rollout.key().name);
 }
 
 }  // namespace rootward::rollout::detail

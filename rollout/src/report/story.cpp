@@ -1,5 +1,6 @@
 #include "report/story.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <utility>
 
@@ -11,7 +12,6 @@ namespace rootward::rollout::detail {
 namespace {
 
 using namespace std::chrono_literals;
-using rootward::detail::concat;
 using rootward::detail::hex;
 using rootward::detail::stable_hash;
 
@@ -32,9 +32,9 @@ std::string prefix_of(const Rollout& rollout) {
   // A template's digest depends on the encoding that it was read in, so it is only a last resort.
   const Story& story = data_of(rollout).story;
   const bool ambiguous = story.revision == 0 || story.refused;
-  return concat(
-      name, '.', hex(stable_hash(rollout.uid())).substr(8), '.', padded(story.revision, 4),
-      ambiguous ? "-" + hex(stable_hash(hex(story.template_digest))).substr(10) : "", '.');
+  return fmt::format(
+      "{}.{}.{}{}.", name, hex(stable_hash(rollout.uid())).substr(8), padded(story.revision, 4),
+      ambiguous ? "-" + hex(stable_hash(hex(story.template_digest))).substr(10) : "");
 }
 
 int step_of(int count, int desired) {
@@ -45,21 +45,22 @@ int step_of(int count, int desired) {
 }
 
 std::string pods(int count, std::string_view adjective = "") {
-  return concat(count, adjective, count == 1 ? " Pod" : " Pods");
+  return fmt::format("{}{}{}", count, adjective, count == 1 ? " Pod" : " Pods");
 }
 
 std::string revision_of(const Rollout& rollout) {
-  return rollout.revision() != 0 ? concat("revision ", rollout.revision()) : "a new revision";
+  return rollout.revision() != 0 ? fmt::format("revision {}", rollout.revision())
+                                 : "a new revision";
 }
 
 std::string name_some(const std::vector<std::string>& names) {
   constexpr std::size_t kMostNamed = 3;
   if (names.size() == 1) return "Pod " + names.front();
   const std::size_t named = std::min(names.size(), kMostNamed);
-  return concat("Pods ",
-                rootward::detail::join(
-                    {names.begin(), names.begin() + static_cast<std::ptrdiff_t>(named)}, ", "),
-                names.size() > named ? concat(" and ", names.size() - named, " more") : "");
+  return fmt::format("Pods {}{}",
+                     rootward::detail::join(
+                         {names.begin(), names.begin() + static_cast<std::ptrdiff_t>(named)}, ", "),
+                     names.size() > named ? fmt::format(" and {} more", names.size() - named) : "");
 }
 
 Event as_warning(Event event) {
@@ -70,8 +71,8 @@ Event as_warning(Event event) {
 
 // For an Event whose message may quote a Pod or its template.
 Event quoting(Event event, const Rollout& rollout) {
-  event.message_elsewhere =
-      concat(rollout.kind().name(), '/', rollout.key().name, ": ", discreet_message(rollout));
+  event.message_elsewhere = fmt::format("{}/{}: {}", rollout.kind().name(), rollout.key().name,
+                                        discreet_message(rollout));
   return event;
 }
 
@@ -85,11 +86,11 @@ Event Storyteller::event(const Rollout& rollout, std::string_view step, std::str
   };
   const auto nearest = std::find_if(rollout.owners().begin(), rollout.owners().end(), wanted);
   const Verdict& verdict = rollout.verdict();
-  const std::string workload = concat(rollout.kind().name(), '/', rollout.key().name);
+  const std::string workload = fmt::format("{}/{}", rollout.kind().name(), rollout.key().name);
   return {.subject = nearest != rollout.owners().end() ? *nearest : rollout.root(),
           .ns = rollout.key().ns,
           .reason = std::string(reason),
-          .message = concat(workload, ": ", text),
+          .message = fmt::format("{}: {}", workload, text),
           .annotations = {{"rootward.io/workload", workload},
                           {"rootward.io/workload-namespace", rollout.key().ns},
                           {"rootward.io/revision", std::to_string(rollout.revision())},
@@ -100,7 +101,7 @@ Event Storyteller::event(const Rollout& rollout, std::string_view step, std::str
                           {"rootward.io/updated", std::to_string(verdict.replicas().updated)},
                           {"rootward.io/ready", std::to_string(verdict.replicas().ready)},
                           {"rootward.io/old", std::to_string(verdict.replicas().old)}},
-          .name = concat(prefix_of(rollout), step)};
+          .name = fmt::format("{}{}", prefix_of(rollout), step)};
 }
 
 Event Storyteller::completion(const Rollout& rollout, std::optional<Duration> duration) const {
@@ -109,10 +110,11 @@ Event Storyteller::completion(const Rollout& rollout, std::optional<Duration> du
                        : Duration(std::chrono::round<std::chrono::seconds>(exact));
   };
   const bool again = data_of(rollout).story.relapsed;
-  Event done = event(rollout, again ? "9-recovered" : "9-complete", "RolloutComplete",
-                     concat(revision_of(rollout), " is complete", again ? " again" : "",
-                            duration ? " after " + format_duration(rounded(*duration)) : "", ": ",
-                            rollout.verdict().message()));
+  Event done =
+      event(rollout, again ? "9-recovered" : "9-complete", "RolloutComplete",
+            fmt::format("{} is complete{}{}: {}", revision_of(rollout), again ? " again" : "",
+                        duration ? " after " + format_duration(rounded(*duration)) : "",
+                        rollout.verdict().message()));
   done.essential = true;
   return judgement_of(rollout.verdict()).ignores_annotation ? quoting(done, rollout) : done;
 }
@@ -126,10 +128,10 @@ void Storyteller::add_progress(const Rollout& rollout, Memory& memory,
   const int desired = verdict.replicas().desired;
   const auto add = [&](int step, std::string_view stage, std::string_view text) {
     events.push_back(
-        event(rollout, concat("1-", padded(step, 2), '-', stage), "RolloutProgress", text));
+        event(rollout, fmt::format("1-{}-{}", padded(step, 2), stage), "RolloutProgress", text));
   };
   const auto share = [&](int count) {
-    return concat(std::min(count, desired), " of ", pods(desired, " new"));
+    return fmt::format("{} of {}", std::min(count, desired), pods(desired, " new"));
   };
 
   // A count that falls and rises again, as in a crash loop, is no news.
@@ -145,7 +147,8 @@ void Storyteller::add_progress(const Rollout& rollout, Memory& memory,
 
   if (verdict.reason() == Reason::OldPodsTerminating && progress.old_terminating > 0) {
     add(created,
-        concat("4-draining-", padded(kMostSteps - step_of(progress.old_terminating, desired), 2)),
+        fmt::format("4-draining-{}",
+                    padded(kMostSteps - step_of(progress.old_terminating, desired), 2)),
         pods(progress.old_terminating, " old") + " still terminating");
   } else if (verdict.reason() == Reason::CreateBlocked) {
     add(0, "5-blocked", verdict.message());
@@ -164,9 +167,9 @@ void Storyteller::add_trouble(const Rollout& rollout, std::vector<Event>& events
   // An Event is short, so advice and Pods come before the quotations that might push them out.
   std::string causes;
   for (const FindingData& found : findings) {
-    causes +=
-        concat(causes.empty() ? "" : ". ", found.pods.empty() ? "" : name_some(found.pods) + ": ",
-               truncated(found.summary, 300), ". ", found.advice);
+    causes += fmt::format("{}{}{}. {}", causes.empty() ? "" : ". ",
+                          found.pods.empty() ? "" : name_some(found.pods) + ": ",
+                          truncated(found.summary, 300), found.advice);
     if (!found.latest_event.empty()) causes += ". Event: " + truncated(found.latest_event, 200);
   }
   if (findings.empty()) causes = verdict.message();
@@ -178,12 +181,13 @@ void Storyteller::add_trouble(const Rollout& rollout, std::vector<Event>& events
     add("3-annotation", "RolloutNeedsAction", verdict.message());
   if (verdict.phase() == Phase::Failed) {
     add("4-failed", "RolloutFailed",
-        concat(revision_of(rollout), " failed (", to_string(verdict.reason()), "). ", causes));
+        fmt::format("{} failed ({}). {}", revision_of(rollout), to_string(verdict.reason()),
+                    causes));
   } else if (verdict.phase() == Phase::TimedOut) {
     const std::string clock = findings.empty() ? "" : judgement_of(verdict).expiry + ". ";
     add("5-timed-out", "RolloutTimedOut",
-        concat(revision_of(rollout), " timed out (", to_string(verdict.cause()), "): ", clock,
-               causes));
+        fmt::format("{} timed out ({}): {}{}", revision_of(rollout), to_string(verdict.cause()),
+                    clock, causes));
   }
   if (verdict.reason() == Reason::BlockedByOldPod || verdict.cause() == Cause::BlockedByOldPod) {
     add("3-blocked", "RolloutNeedsAction", "an old Pod blocks the update. " + causes);
@@ -244,10 +248,11 @@ std::vector<Event> Storyteller::tell(const Change& change, Time now) {
   std::vector<Event> events;
   if (change.type() == Type::Started) {
     const bool interrupts = replaced_workload == uid && replaced != 0;
-    events.push_back(
-        event(rollout, "0-started", "RolloutStarted",
-              concat(revision_of(rollout), " started", rollout.rollback() ? ", as a rollback" : "",
-                     interrupts ? concat(", before revision ", replaced, " had finished") : "")));
+    events.push_back(event(
+        rollout, "0-started", "RolloutStarted",
+        fmt::format("{} started{}{}", revision_of(rollout),
+                    rollout.rollback() ? ", as a rollback" : "",
+                    interrupts ? fmt::format(", before revision {} had finished", replaced) : "")));
     events.back().essential = true;
   }
   if (!completes && rollout.active() && !data_of(rollout).story.relapsed)
@@ -282,7 +287,7 @@ std::optional<Event> Storyteller::forward(const SeenEvent& seen, Time pod_create
   if (seen.time < began || (memory.finished && seen.time > *memory.finished)) return {};
 
   Event copy = event(rollout, "2-pod-" + seen.id, "RolloutPodEvent",
-                     concat("Pod ", seen.subject_name, ": ", seen.text()));
+                     fmt::format("Pod {}: {}", seen.subject_name, seen.text()));
   copy.message_elsewhere = "";
   int& of_this_reason = memory.forwarded[seen.note.reason];
   if (of_this_reason == kMostOfOneReason || !memory.told.insert(copy.name).second) return {};

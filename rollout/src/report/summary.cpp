@@ -1,18 +1,16 @@
 #include "rootward/rollout/summary.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <array>
 #include <tuple>
 
 #include "report/discreet.hpp"
 #include "rootward/kube/detail/condition.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/text.hpp"
 
 namespace rootward::rollout {
 namespace {
-
-using rootward::detail::concat;
 
 constexpr std::size_t kMostNamed = 5;
 
@@ -35,15 +33,15 @@ auto severity(const Part& part) {
 }
 
 std::string title(const Kind& kind, std::string_view name) {
-  return concat(kind.name(), '/', name);
+  return fmt::format("{}/{}", kind.name(), name);
 }
 
 std::string message_of(const std::vector<Part>& parts, std::string Part::* words) {
   std::string message;
   for (std::size_t i = 0; i < std::min(parts.size(), kMostNamed); ++i) {
-    message += concat(i == 0 ? "" : ". ", parts[i].title, ": ", parts[i].*words);
+    message += fmt::format("{}{}: {}", i == 0 ? "" : ". ", parts[i].title, parts[i].*words);
   }
-  if (parts.size() > kMostNamed) message += concat(". And ", parts.size() - kMostNamed, " more");
+  if (parts.size() > kMostNamed) message += fmt::format(". And {} more", parts.size() - kMostNamed);
   return message;
 }
 
@@ -85,7 +83,7 @@ Summary::Summary(std::vector<Rollout> rollouts, const SummaryOptions& options)
   reason_ = parts.front().reason;
   if (complete()) {
     message_ = parts.size() == 1 ? parts.front().title + " is complete"
-                                 : concat("all ", parts.size(), " workloads are complete");
+                                 : fmt::format("all {} workloads are complete", parts.size());
     return;
   }
   std::erase_if(parts, [](const Part& part) { return part.phase == Phase::Complete; });

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <algorithm>
 #include <set>
 #include <utility>
@@ -59,8 +60,7 @@ bool reads_protobuf(const TrackerOptions& options, Source source) {
 void check_kinds(const TrackerOptions& options) {
   const auto refuse = [](const Kind& kind, std::string_view why) {
     throw Error(ErrorCode::BadInput,
-                rootward::detail::concat("cannot track ", rootward::detail::in_quotes(kind.name()),
-                                         ": ", why));
+                fmt::format("cannot track {}: {}", rootward::detail::in_quotes(kind.name()), why));
   };
   for (const Kind& kind : options.kinds) {
     if (!detail::is_workload(detail::source_of(kind).value_or(Source::Pod))) {

@@ -1,5 +1,6 @@
 #include "cache_reader.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 #include "rootward/kube/detail/managed_fields.hpp"
@@ -26,7 +27,7 @@ Object in_form(const Object& object, Form form) {
 }
 
 std::uint64_t seal(const std::string& uid, std::uint64_t state, std::uint64_t digest) {
-  return stable_hash(concat(uid, '/', state, '/', digest));
+  return stable_hash(fmt::format("{}/{}/{}", uid, state, digest));
 }
 
 }  // namespace
@@ -53,7 +54,7 @@ std::uint64_t CacheReader::applied_digest(const std::vector<CacheReader*>& reade
     }
   }
   if (object.generation() == 0 || entries.empty()) return stable_hash(object.resource_version());
-  return stable_hash(concat(object.generation(), entries));
+  return stable_hash(fmt::format("{}{}", object.generation(), entries));
 }
 
 void CacheReader::add_index_values(const Object& object, Entry& entry) const {

@@ -1,5 +1,6 @@
 #include "children.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 #include "finalizers.hpp"
@@ -56,9 +57,10 @@ Key Children::place(const CacheReader& reader, Key key) const {
   } else {
     return key;
   }
-  throw Error(ErrorCode::BadInput,
-              concat(described(pass_.object().kind(), pass_.object().key()), " cannot own ",
-                     described(reader.kind(), key), ": ", why));
+  throw Error(
+      ErrorCode::BadInput,
+      fmt::format("{} cannot own {}: {}", described(pass_.object().kind(), pass_.object().key()),
+                  described(reader.kind(), key), why));
 }
 
 bool Children::controls(const EntryPtr& entry) const {
@@ -72,8 +74,8 @@ void Children::check_takeover(const Object& existing, const OwnedOptions& option
   if (owner && owner->kind.same_as(pass_.object().kind()) && owner->name == pass_.object().name()) {
     why = "it belongs to another owner of this name, and should soon be collected";
   } else if (owner) {
-    why = concat("it belongs to ", described(owner->kind, {"", owner->name}),
-                 ". Choose another name");
+    why = fmt::format("it belongs to {}. Choose another name",
+                      described(owner->kind, {"", owner->name}));
   } else if (!options.adopt &&
              applied_entry(existing, field_manager_of(pass_.client())) == nullptr) {
     why =
@@ -86,7 +88,7 @@ void Children::check_takeover(const Object& existing, const OwnedOptions& option
     return;
   }
   throw Error(ErrorCode::Conflict,
-              concat("cannot apply ", described(existing.kind(), existing.key()), ": ", why));
+              fmt::format("cannot apply {}: {}", described(existing.kind(), existing.key()), why));
 }
 
 Applied Children::apply(Json manifest, const OwnedOptions& options) {

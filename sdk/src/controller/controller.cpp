@@ -1,5 +1,6 @@
 #include "controller.hpp"
 
+#include <fmt/core.h>
 #include <prometheus/gauge.h>
 #include <prometheus/registry.h>
 
@@ -165,9 +166,9 @@ std::optional<Duration> Controller::reconcile(Pass& pass) {
 // the selector tells copies apart.
 std::string Controller::own_claim(const Tools& tools) const {
   const ControllerOptions& options = spec_.options;
-  return selector_annotation(options.finalizer.name, tools.lease.empty()
-                                                         ? options.label_selector
-                                                         : concat(tools.lease, ' ', options.name));
+  return selector_annotation(options.finalizer.name,
+                             tools.lease.empty() ? options.label_selector
+                                                 : fmt::format("{} {}", tools.lease, options.name));
 }
 
 // A copy that is gone looks like one that is down for now. Cleaning up in its place could leak what

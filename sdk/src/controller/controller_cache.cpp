@@ -1,5 +1,6 @@
 #include "controller_cache.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 #include "finalizers.hpp"
@@ -181,9 +182,10 @@ const CacheReader& ControllerCache::owned(const Kind& kind) const {
   for (const CacheReader* reader : owned_) {
     if (reader->kind().same_as(kind)) return *reader;
   }
-  throw Error(ErrorCode::BadInput,
-              concat("the controller of ", kind_.name(), " owns no kind ", in_quotes(kind.name()),
-                     " of ", in_quotes(kind.api_version()), ". Add it to ControllerOptions::owns"));
+  throw Error(
+      ErrorCode::BadInput,
+      fmt::format("the controller of {} owns no kind {} of {}. Add it to ControllerOptions::owns",
+                  kind_.name(), in_quotes(kind.name()), in_quotes(kind.api_version())));
 }
 
 std::vector<const CacheReader*> ControllerCache::filled(const Kind& kind,
@@ -195,10 +197,10 @@ std::vector<const CacheReader*> ControllerCache::filled(const Kind& kind,
     found.push_back(reader);
   }
   if (!found.empty()) return found;
-  throw Error(ErrorCode::BadInput,
-              concat("the controller of ", kind_.name(), " caches no ", in_quotes(kind.name()),
-                     ns.empty() ? "" : " in namespace " + in_quotes(ns),
-                     ". Add it to ControllerOptions::watches, or ask the client"));
+  throw Error(ErrorCode::BadInput, fmt::format("the controller of {} caches no {}{}. Add it to "
+                                               "ControllerOptions::watches, or ask the client",
+                                               kind_.name(), in_quotes(kind.name()),
+                                               ns.empty() ? "" : " in namespace " + in_quotes(ns)));
 }
 
 std::string_view ControllerCache::namespace_for(const Kind& kind, std::string_view ns) const {
@@ -211,8 +213,9 @@ std::optional<Object> ControllerCache::get(const Kind& kind, const Key& key) con
   const Key exact{std::string(namespace_for(kind, key.ns)), key.name};
   if (resource && resource->namespaced && key.ns.empty()) {
     // Any default would answer "absent" for an object that is elsewhere.
-    throw Error(ErrorCode::BadInput, concat("cannot look up the ", kind.name(), ' ',
-                                            in_quotes(key.name), ": its key needs a namespace"));
+    throw Error(ErrorCode::BadInput,
+                fmt::format("cannot look up the {} {}: its key needs a namespace", kind.name(),
+                            in_quotes(key.name)));
   }
   for (const CacheReader* reader : filled(kind, exact.ns)) {
     if (const EntryPtr entry = reader->get(exact)) return reader->object(*entry);
@@ -234,9 +237,10 @@ std::vector<Key> ControllerCache::find(std::string_view index, std::string_view 
                                        std::string_view ns) const {
   const auto named = std::ranges::find(options_.indexes, index, &Index::name);
   if (named == options_.indexes.end()) {
-    throw Error(ErrorCode::BadInput,
-                concat("the controller of ", kind_.name(), " has no index ", in_quotes(index),
-                       ". Add it to ControllerOptions::indexes"));
+    throw Error(
+        ErrorCode::BadInput,
+        fmt::format("the controller of {} has no index {}. Add it to ControllerOptions::indexes",
+                    kind_.name(), in_quotes(index)));
   }
   ns = namespace_for(named->kind, ns);
   std::vector<Key> all;

@@ -1,5 +1,6 @@
 #include "finalizers.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 #include "rootward/kube/detail/strings.hpp"
@@ -8,7 +9,7 @@ namespace rootward::detail {
 namespace {
 
 std::string annotation_prefix(std::string_view finalizer) {
-  return concat("rootward.io/finalizer-selector-", hex(stable_hash(finalizer)).substr(8), '-');
+  return fmt::format("rootward.io/finalizer-selector-{}-", hex(stable_hash(finalizer)).substr(8));
 }
 
 std::vector<std::string> selector_annotations(const Json& object, std::string_view finalizer) {
@@ -61,17 +62,18 @@ std::vector<std::string> other_claims(const Object& object, std::string_view fin
 std::string waiting_message(const Object& object, std::string_view finalizer,
                             const std::vector<std::string>& claims) {
   const Kind kind = object.kind();
-  std::string command = concat("kubectl annotate ", lowercase(kind.name()),
-                               kind.group().empty() ? "" : ".", kind.group(), ' ', object.name());
+  std::string command = fmt::format("kubectl annotate {}{}{} {}", lowercase(kind.name()),
+                                    kind.group().empty() ? "" : ".", kind.group(), object.name());
   if (!object.ns().empty()) command += " -n " + object.ns();
   std::vector<std::string> selectors;
   for (const std::string& claim : claims) {
-    command += concat(' ', claim, '-');
+    command += fmt::format(" {}-", claim);
     selectors.push_back(in_quotes(object.annotation(claim).value_or("")));
   }
-  return concat("the finalizer ", finalizer, " waits for the copy of this operator that selects ",
-                join(selectors, " or "),
-                ". If that copy is gone for good, let this one clean up: ", command);
+  return fmt::format(
+      "the finalizer {} waits for the copy of this operator that selects {}. If that copy is gone "
+      "for good, let this one clean up: {}",
+      finalizer, join(selectors, " or "), command);
 }
 
 bool awaits_clean_up_outside(const LabelSelector& selector, std::string_view finalizer,

@@ -1,5 +1,6 @@
 #include "pass.hpp"
 
+#include <fmt/core.h>
 #include <exception>
 
 #include "finalizers.hpp"
@@ -22,7 +23,7 @@ Json outline(const Kind& kind, const Key& key) {
 }
 
 std::string described(const Kind& kind, const Key& key) {
-  return concat(printable(kind.name()), ' ', in_quotes(key.text()));
+  return fmt::format("{} {}", printable(kind.name()), in_quotes(key.text()));
 }
 
 Pass::Pass(const Tools& tools, const ControllerCache& readers, const CacheReader& own,

@@ -1,10 +1,10 @@
 #include "shared_cache.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <utility>
 
 #include "rootward/kube/detail/client_hooks.hpp"
-#include "rootward/kube/detail/strings.hpp"
 
 namespace rootward::detail {
 namespace {
@@ -62,9 +62,9 @@ void SharedCache::start() {
 
 void SharedCache::make_cache(Source& source) {
   if (source.readers.size() > KindCache::kMostReaders) {
-    throw Error(ErrorCode::BadInput,
-                concat(source.kind.name(), " is reconciled, owned or watched more than ",
-                       KindCache::kMostReaders, " times. Merge some of those controllers"));
+    throw Error(ErrorCode::BadInput, fmt::format("{} is reconciled, owned or watched more than {} "
+                                                 "times. Merge some of those controllers",
+                                                 source.kind.name(), KindCache::kMostReaders));
   }
   const auto project = [&source](const Object& object) {
     return CacheReader::project(source.readers, object);

@@ -1,5 +1,6 @@
 #include "spec.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <set>
 
@@ -18,7 +19,7 @@ ControllerSpec checked(ControllerSpec spec, const std::vector<ControllerSpec>& o
   const auto require = [&spec](bool holds, const std::string& otherwise) {
     if (holds) return;
     throw Error(ErrorCode::BadInput,
-                concat("cannot reconcile ", in_quotes(spec.kind.name()), ": ", otherwise));
+                fmt::format("cannot reconcile {}: {}", in_quotes(spec.kind.name()), otherwise));
   };
   const auto require_kind = [&require](const Kind& kind) {
     require(!kind.name().empty() && !kind.version().empty() && !contains(kind.name(), "/"),
@@ -28,7 +29,7 @@ ControllerSpec checked(ControllerSpec spec, const std::vector<ControllerSpec>& o
   require_kind(spec.kind);
   require(static_cast<bool>(spec.reconciler), "the reconciler is empty");
   require(options.workers >= 1 && options.workers <= kMostWorkers,
-          concat("workers must be from 1 to ", kMostWorkers));
+          fmt::format("workers must be from 1 to {}", kMostWorkers));
   require(options.first_retry > Duration::zero() && options.first_retry <= options.longest_retry,
           "first_retry must be over zero, and at most longest_retry");
   LabelSelector::parse(options.label_selector);
@@ -36,8 +37,8 @@ ControllerSpec checked(ControllerSpec spec, const std::vector<ControllerSpec>& o
   if (options.name.empty()) options.name = lowercase(spec.kind.name());
   for (const ControllerSpec& other : others) {
     require(other.options.name != options.name,
-            concat("there is a controller called ", in_quotes(options.name),
-                   " already. Set ControllerOptions::name"));
+            fmt::format("there is a controller called {} already. Set ControllerOptions::name",
+                        in_quotes(options.name)));
     if (!other.kind.same_as(spec.kind)) continue;
     require(
         options.finalizer.name.empty() || options.finalizer.name != other.options.finalizer.name,
@@ -69,7 +70,7 @@ ControllerSpec checked(ControllerSpec spec, const std::vector<ControllerSpec>& o
     const auto is_it = [&index](const Watched& each) { return each.kind.same_as(index.kind); };
     require(index.kind.same_as(spec.kind) ||
                 std::any_of(options.watches.begin(), options.watches.end(), is_it),
-            concat("the kind of the index ", in_quotes(index.name), " is not in `watches`"));
+            fmt::format("the kind of the index {} is not in `watches`", in_quotes(index.name)));
   }
   return spec;
 }
@@ -87,7 +88,7 @@ void assign_field_managers(std::vector<ControllerSpec>& specs, const std::string
       const bool taken = std::ranges::any_of(specs, [&](const ControllerSpec& other) {
         return other.kind.same_as(spec.kind) && other.options.field_manager == operators;
       });
-      options.field_manager = taken ? concat(operators, '/', options.name) : operators;
+      options.field_manager = taken ? fmt::format("{}/{}", operators, options.name) : operators;
     }
   }
 }

@@ -1,5 +1,6 @@
 #include "status_writer.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 
 #include "rootward/kube/detail/client_hooks.hpp"
@@ -132,9 +133,9 @@ void StatusWriter::write(const Json& status, Omitted omitted) {
       if (error.status() == 404) {
         throw Error(
             ErrorCode::BadInput,
-            concat("cannot write the status of ", described(latest_->kind(), latest_->key()),
-                   ": its kind has no status subresource. Add `subresources: {status: {}}`"
-                   " to its CustomResourceDefinition"));
+            fmt::format("cannot write the status of {}: its kind has no status subresource. Add "
+                        "`subresources: {{status: {{}}}}` to its CustomResourceDefinition",
+                        described(latest_->kind(), latest_->key())));
       }
       if (tries == kMostWriteTries) throw;
     }

@@ -1,4 +1,5 @@
 // Cluster's users and their RBAC rights.
+#include <fmt/core.h>
 #include "cluster_impl.hpp"
 #include "rootward/kube/detail/strings.hpp"
 #include "system.hpp"
@@ -6,14 +7,13 @@
 namespace rootward::testing {
 namespace {
 
-using detail::concat;
-
 constexpr const char* kRbac = "rbac.authorization.k8s.io";
 constexpr const char* kMarkerGroup = "testing.rootward.io";
 
 // A grant without a namespace is cluster-wide.
 Kind rbac_kind(const Key& grant, std::string_view name) {
-  return {concat(kRbac, "/v1"), concat(grant.ns.empty() ? "Cluster" : "", name)};
+  return {fmt::format("{}/v1", kRbac),
+          fmt::format("{}{}", grant.ns.empty() ? "Cluster" : "", name)};
 }
 
 Json rbac_object(const Key& grant, std::string_view name) {
@@ -44,7 +44,7 @@ bool in_force(const Client& client, const std::string& user, const Key& grant) {
 void grant_in(Cluster::Impl& cluster, const std::string& user, const std::string& ns,
               std::vector<Rule> rules) {
   if (rules.empty()) return;
-  const Key grant{ns, concat("grant-", ++cluster.serial)};
+  const Key grant{ns, fmt::format("grant-{}", ++cluster.serial)};
   rules.push_back({.groups = {kMarkerGroup}, .resources = {grant.name}, .verbs = {"hold"}});
   auto role = rbac_object(grant, "Role");
   for (const auto& rule : rules) {
@@ -62,7 +62,8 @@ void grant_in(Cluster::Impl& cluster, const std::string& user, const std::string
     const std::lock_guard lock(cluster.grants_mutex);
     cluster.grants.emplace(user, grant);
   }
-  await(concat("the rights of ", user), [&] { return in_force(cluster.client, user, grant); });
+  await(fmt::format("the rights of {}", user),
+        [&] { return in_force(cluster.client, user, grant); });
 }
 
 }  // namespace
@@ -70,7 +71,7 @@ void grant_in(Cluster::Impl& cluster, const std::string& user, const std::string
 Account Cluster::service_account(const Key& key, const Rights& rights) const {
   Account account;
   account.ns_ = key.ns.empty() ? "default" : key.ns;
-  account.user_ = concat("system:serviceaccount:", account.ns_, ':', key.name);
+  account.user_ = fmt::format("system:serviceaccount:{}:{}", account.ns_, key.name);
   impl_->ensure_service_account({account.ns_, key.name});
   account.token_ = request_token(client(), {account.ns_, key.name});
   account.kubeconfig_ = impl_->plane.write_kubeconfig({{"token", account.token_}}, account.ns_);
@@ -81,7 +82,7 @@ Account Cluster::service_account(const Key& key, const Rights& rights) const {
 Account Cluster::certificate_user(std::string_view name, const Rights& rights) const {
   const auto& plane = impl_->plane;
   const auto identity = plane.authority().issue(name);
-  const auto stem = concat("user-", ++impl_->serial);
+  const auto stem = fmt::format("user-{}", ++impl_->serial);
   Account account;
   account.ns_ = rights.ns.empty() ? "default" : rights.ns;
   account.user_ = name;
@@ -111,7 +112,7 @@ void Cluster::revoke_all(const Account& account) const {
     client().remove(rbac_kind(grant, "Role"), grant);
   }
   for (const auto& grant : grants) {
-    await(concat("the rights of ", account.user(), " to go"),
+    await(fmt::format("the rights of {} to go", account.user()),
           [&] { return !in_force(client(), account.user(), grant); });
   }
 }

@@ -1,5 +1,6 @@
 #include "rootward/testing/cluster.hpp"
 
+#include <fmt/core.h>
 #include <array>
 #include <csignal>
 
@@ -12,20 +13,18 @@
 namespace rootward::testing {
 namespace {
 
-using detail::concat;
-
 bool is_definition(const Object& object) {
   return object.kind().same_as({"apiextensions.k8s.io/v1", "CustomResourceDefinition"});
 }
 
 void await_served(const Client& client, const Object& definition) {
   const auto& spec = definition["spec"];
-  await(concat("the kind of ", definition.name(), " to be served"), [&] {
+  await(fmt::format("the kind of {} to be served", definition.name()), [&] {
     const auto live = client.get(definition.kind(), definition.key());
     if (!live || live->condition("Established")["status"].string_or("") != "True") return false;
     for (const auto& version : spec["versions"].items()) {
       if (!version["served"].bool_or(false)) continue;
-      const Kind kind(concat(spec["group"].as_string(), '/', version["name"].as_string()),
+      const Kind kind(fmt::format("{}/{}", spec["group"].as_string(), version["name"].as_string()),
                       spec["names"]["kind"].as_string());
       if (!client.find_resource(kind)) return false;
     }
@@ -152,7 +151,7 @@ std::string Cluster::create_namespace(std::string_view prefix) const {
     const bool plain = (letter >= 'a' && letter <= 'z') || (letter >= '0' && letter <= '9');
     if (plain || !name.empty()) name += plain ? letter : '-';
   }
-  name = concat(name.empty() ? "test" : name, '-', ++impl_->serial);
+  name = fmt::format("{}-{}", name.empty() ? "test" : name, ++impl_->serial);
   apply_object({{"apiVersion", "v1"}, {"kind", "Namespace"}, {"metadata", {{"name", name}}}});
   return name;
 }
@@ -176,7 +175,7 @@ void Cluster::evict(const Key& pod, Eviction why) const {
   constexpr std::array kNames{"node-pressure", "preemption", "shutdown"};
   annotate_pod(client(), pod, annotations::kEvict, kNames.at(static_cast<std::size_t>(why)));
   // A StatefulSet or DaemonSet replaces a failed Pod at once.
-  await(concat("the eviction of ", pod.text()), [&] {
+  await(fmt::format("the eviction of {}", pod.text()), [&] {
     const auto live = client().get({"v1", "Pod"}, pod);
     return !live || !live->annotation(annotations::kEvict) ||
            (*live)["status"]["phase"] == "Failed";
@@ -184,7 +183,7 @@ void Cluster::evict(const Key& pod, Eviction why) const {
 }
 
 void Cluster::reboot_node(std::string_view node, const RebootOptions& options) {
-  const Json status{{"nodeInfo", {{"bootID", concat("boot-", ++impl_->serial)}}}};
+  const Json status{{"nodeInfo", {{"bootID", fmt::format("boot-{}", ++impl_->serial)}}}};
   client().patch({"v1", "Node"}, {"", std::string(node)}, {{"status", status}},
                  {.subresource = "status"});
   impl_->nodes.reboot(std::string(node), options);

@@ -1,5 +1,6 @@
 #include "container.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <csignal>
 #include <utility>
@@ -9,8 +10,6 @@
 
 namespace rootward::testing {
 namespace {
-
-using detail::concat;
 
 Json ended_state(const Object& pod, const ContainerRun& run) {
   Json ended{{"exitCode", run.exit_code}};
@@ -42,7 +41,7 @@ void Container::start(Time now, std::shared_ptr<const Process> process) {
   failed_probes = 0;
   if (std::exchange(attempts, {}).step != Attempts::Step::Pulled) {
     note(false, "Pulled",
-         concat("Container image ", detail::in_quotes(image), " already present on machine"));
+         fmt::format("Container image {} already present on machine", detail::in_quotes(image)));
   }
   note(false, "Created", "Created container: " + name);
   note(false, "Started", "Started container " + name);
@@ -70,10 +69,11 @@ void Container::end_and_back_off(const Object& pod, Time now, int exit_code, Dur
 }
 
 void Container::back_off(const Object& pod, Duration pause) {
-  const auto where = concat(pod.name(), '_', pod.ns(), '(', pod.uid(), ')');
-  wait("CrashLoopBackOff", concat("back-off ", format_duration(pause),
-                                  " restarting failed container=", name, " pod=", where));
-  note(true, "BackOff", concat("Back-off restarting failed container ", name, " in pod ", where));
+  const auto where = fmt::format("{}_{}({})", pod.name(), pod.ns(), pod.uid());
+  wait("CrashLoopBackOff", fmt::format("back-off {} restarting failed container={} pod={}",
+                                       format_duration(pause), name, where));
+  note(true, "BackOff",
+       fmt::format("Back-off restarting failed container {} in pod {}", name, where));
 }
 
 void Container::wait(std::string_view why, std::string_view details) {
@@ -86,13 +86,14 @@ void Container::set_ready(bool value, std::string_view probe_failure) {
   ready = value;
   failed_probes = value ? 0 : failed_probes + 1;
   if (failed_probes == 1)
-    note(true, "Unhealthy", concat("Readiness probe failed: ", probe_failure));
+    note(true, "Unhealthy", fmt::format("Readiness probe failed: {}", probe_failure));
 }
 
 void Container::note(bool warning, std::string_view why, std::string details) {
   events.push_back(
       {warning, std::string(why), std::move(details),
-       concat(role == Role::App ? "spec.containers{" : "spec.initContainers{", name, '}')});
+       fmt::format("{}{}}}", role == Role::App ? "spec.containers{" : "spec.initContainers{",
+                   name)});
 }
 
 bool Container::restarts(const Object& pod) const {

@@ -1,5 +1,6 @@
 #include "control_plane.hpp"
 
+#include <fmt/core.h>
 #include <csignal>
 #include <filesystem>
 
@@ -11,10 +12,8 @@
 namespace rootward::testing {
 namespace {
 
-using detail::concat;
-
 std::string loopback_url(std::uint16_t port) {
-  return concat("https://127.0.0.1:", port);
+  return fmt::format("https://127.0.0.1:{}", port);
 }
 
 void replace_folder(const std::string& from, const std::string& to) {
@@ -68,7 +67,7 @@ void ControlPlane::start_etcd() {
   const auto port = free_port();
   const auto peer_url = loopback_url(free_port());
   etcd_url_ = loopback_url(port);
-  etcd_data_ = folder_.path(concat("etcd-", port));
+  etcd_data_ = folder_.path(fmt::format("etcd-{}", port));
   Arguments flags{"--data-dir=" + etcd_data_,
                   "--listen-client-urls=" + etcd_url_,
                   "--advertise-client-urls=" + etcd_url_,
@@ -96,8 +95,8 @@ void ControlPlane::launch_api_server() {
   Arguments flags{
       "--etcd-servers=" + etcd_url_, "--etcd-cafile=" + ca_file_,
       "--etcd-certfile=" + certificate_file_, "--etcd-keyfile=" + key_file_,
-      "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", concat("--secure-port=", port_),
-      "--endpoint-reconciler-type=none",
+      "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1",
+      fmt::format("--secure-port={}", port_), "--endpoint-reconciler-type=none",
       // It dials cluster IPs for webhooks, so they must be loopback addresses.
       "--service-cluster-ip-range=127.96.0.0/16", "--kubelet-preferred-address-types=InternalIP",
       "--kubelet-certificate-authority=" + ca_file_, "--tls-cert-file=" + certificate_file_,
@@ -141,7 +140,7 @@ std::string ControlPlane::write_kubeconfig(const Json& user, std::string_view ns
       {"users", only("user", user)},
       {"contexts", only("context", {{"cluster", "local"}, {"user", "local"}, {"namespace", ns}})},
       {"current-context", "local"}};
-  return folder_.write(concat("kubeconfig-", ++kubeconfigs_), config.dump(2) + "\n");
+  return folder_.write(fmt::format("kubeconfig-{}", ++kubeconfigs_), config.dump(2) + "\n");
 }
 
 void ControlPlane::await_controllers(const std::function<bool()>& working) {

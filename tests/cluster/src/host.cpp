@@ -1,5 +1,6 @@
 #include "rootward/testing/host.hpp"
 
+#include <fmt/core.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -23,14 +24,13 @@ namespace rootward::testing {
 namespace {
 
 namespace fs = std::filesystem;
-using detail::concat;
 using namespace std::chrono_literals;
 
 constexpr Duration kPatience = 180s;  // a loaded machine may be starting several clusters
 
 std::optional<std::string> program_in(std::string_view folder, std::string_view name) {
   if (folder.empty()) return std::nullopt;
-  const auto path = fs::absolute(concat(folder, '/', name));
+  const auto path = fs::absolute(fmt::format("{}/{}", folder, name));
   std::error_code ignored;
   if (!fs::is_regular_file(path, ignored) || access(path.c_str(), X_OK) != 0) return std::nullopt;
   return path.string();
@@ -45,7 +45,7 @@ std::string tools_cache() {
   auto version = detail::environment("ROOTWARD_KUBERNETES_VERSION");
   if (version.starts_with('v')) version.erase(0, 1);
   if (base.empty()) return {};
-  return concat(base, "/rootward/tools-", version.empty() ? "1.34" : version);
+  return fmt::format("{}/rootward/tools-{}", base, version.empty() ? "1.34" : version);
 }
 
 std::optional<std::string> search_tool(std::string_view name) {
@@ -73,7 +73,7 @@ bool leads_to_a_cluster(std::string_view name) {
 
 void throw_errno(std::string_view attempt) {
   throw Error(ErrorCode::BadInput,
-              concat("cannot ", attempt, ": ", std::generic_category().message(errno)));
+              fmt::format("cannot {}: {}", attempt, std::generic_category().message(errno)));
 }
 
 std::optional<std::string> find_on_path(std::string_view name) {
@@ -90,7 +90,7 @@ std::optional<Descriptor> reserve(std::string_view name) {
   if (holder.get() < 0) throw_errno("make a socket");
   sockaddr_un address{};
   address.sun_family = AF_UNIX;
-  concat("rootward/", name).copy(address.sun_path + 1, sizeof address.sun_path - 1);
+  fmt::format("rootward/{}", name).copy(address.sun_path + 1, sizeof address.sun_path - 1);
   if (bind(holder.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) return {};
   return holder;
 }
@@ -108,9 +108,10 @@ void await_server(std::string_view name, const Process& server,
   const bool in_time = wait_until([&] { return !server.running() || ready(); }, kPatience);
   const auto code = server.wait(0s);
   if (in_time && !code) return;
-  throw Error(ErrorCode::Unreachable,
-              concat(name, code ? concat(" exited with code ", *code) : " did not become ready",
-                     ". Its log ends:\n", tail(server.out(), 25)));
+  throw Error(ErrorCode::Unreachable, fmt::format("{}{}. Its log ends:\n{}", name,
+                                                  code ? fmt::format(" exited with code {}", *code)
+                                                       : " did not become ready",
+                                                  tail(server.out(), 25)));
 }
 
 void retry_taken_ports(const std::function<void()>& start) {
@@ -125,7 +126,7 @@ void retry_taken_ports(const std::function<void()>& start) {
 
 void await(std::string_view what, const std::function<bool()>& condition) {
   if (!wait_until(condition, kPatience)) {
-    throw Error(ErrorCode::Timeout, concat("gave up waiting for ", what));
+    throw Error(ErrorCode::Timeout, fmt::format("gave up waiting for {}", what));
   }
 }
 
@@ -139,12 +140,12 @@ TempDir::~TempDir() {
 }
 
 std::string TempDir::path(std::string_view name) const {
-  return concat(path_, '/', name);
+  return fmt::format("{}/{}", path_, name);
 }
 
 std::string TempDir::write(std::string_view name, std::string_view content) const {
   auto target = path(name);
-  const auto draft = concat(target, ".draft", gettid());
+  const auto draft = fmt::format("{}.draft{}", target, gettid());
   fs::create_directories(fs::path(target).parent_path());
   if (!(std::ofstream(draft, std::ios::binary) << content << std::flush)) {
     throw_errno("write " + target);
@@ -167,7 +168,7 @@ std::uint16_t free_port() {
   const std::lock_guard lock(mutex);
   for (int tried = 0; tried < kCount; ++tried) {
     const auto port = static_cast<std::uint16_t>(kFirst + next++ % kCount);
-    if (auto holder = reserve(concat("port/", port)); holder && can_listen(port)) {
+    if (auto holder = reserve(fmt::format("port/{}", port)); holder && can_listen(port)) {
       held.push_back(std::move(*holder));
       return port;
     }
@@ -181,10 +182,11 @@ std::string find_tool(std::string_view name) {
     if (auto path = program_in(fs::path(*server).parent_path().string(), name)) return *path;
   }
   if (auto path = search_tool(name)) return *path;
-  throw Error(ErrorCode::BadInput,
-              concat("cannot find ", detail::in_quotes(name),
-                     " in ROOTWARD_TOOLS_DIR, on PATH or in rootward's cache: run "
-                     "./scripts/setup, or set ROOTWARD_TOOLS_DIR to a folder that holds it"));
+  throw Error(
+      ErrorCode::BadInput,
+      fmt::format("cannot find {} in ROOTWARD_TOOLS_DIR, on PATH or in rootward's cache: run "
+                  "./scripts/setup, or set ROOTWARD_TOOLS_DIR to a folder that holds it",
+                  detail::in_quotes(name)));
 }
 
 void scrub_environment() {
@@ -224,8 +226,8 @@ HttpResponse http_get(std::string_view url, const HttpOptions& options) {
     throw Error(ErrorCode::BadInput, failure.what());
   }
   if (!endpoint.url.address.is_ip() || !endpoint.url.address.is_loopback()) {
-    throw Error(ErrorCode::BadInput,
-                concat("will not get ", detail::in_quotes(url), ": give http://127.x.y.z:PORT/"));
+    throw Error(ErrorCode::BadInput, fmt::format("will not get {}: give http://127.x.y.z:PORT/",
+                                                 detail::in_quotes(url)));
   }
   try {
     auto response = http::Client(endpoint).send(

@@ -1,4 +1,5 @@
 // rootward-cluster: runs the local cluster for scripts and for people.
+#include <fmt/core.h>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
@@ -14,7 +15,6 @@ namespace rootward::testing {
 namespace {
 
 namespace fs = std::filesystem;
-using detail::concat;
 
 constexpr const char* kUsage =
     "Usage: rootward-cluster --dir FOLDER [flags]\n\n"
@@ -24,7 +24,7 @@ constexpr const char* kUsage =
     "watch must list again, and then writes the file anew.\n\n";
 
 std::string export_line(std::string_view name, std::string_view value) {
-  auto line = concat("export ", name, "='");
+  auto line = fmt::format("export {}='", name);
   for (const char letter : value) line += letter == '\'' ? "'\\''" : std::string(1, letter);
   return line + "'\n";
 }

@@ -1,5 +1,6 @@
 #include "node_stand_in.hpp"
 
+#include <fmt/core.h>
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
@@ -18,7 +19,6 @@
 namespace rootward::testing {
 namespace {
 
-using detail::concat;
 using namespace std::chrono_literals;
 
 constexpr int kWorkers = 6;
@@ -28,14 +28,15 @@ constexpr const char* kNodeLabel = "testing.rootward.io/stand-in";
 // 127.BLOCK.0.0/16 is this cluster's alone while it holds the descriptor.
 std::pair<int, Descriptor> reserve_address_block() {
   for (int block = 100; block < 255; ++block) {
-    if (auto holder = reserve(concat("addresses/", block))) return {block, std::move(*holder)};
+    if (auto holder = reserve(fmt::format("addresses/{}", block)))
+      return {block, std::move(*holder)};
   }
   throw Error(ErrorCode::Conflict, "cannot start another cluster: too many are running");
 }
 
 // The last two numbers of an address, never ending in 0 or 255.
 std::string host_part(unsigned serial) {
-  return concat(serial / 254 % 256, '.', serial % 254 + 1);
+  return fmt::format("{}.{}", serial / 254 % 256, serial % 254 + 1);
 }
 
 void register_node(const Client& client, const std::string& name, std::uint16_t port) {
@@ -65,12 +66,13 @@ http::ServerResponse log_response(const Container& container, const std::string&
                                   std::string_view query) {
   const bool previous = http::query_value(query, "previous") == "true";
   const auto* run = previous ? container.previous_run() : &container.run;
-  const auto which = concat("container \"", container.name, "\" in pod \"", pod, '"');
+  const auto which = fmt::format("container \"{}\" in pod \"{}\"", container.name, pod);
   if (run == nullptr) {
-    return {.status = 400, .body = concat("previous terminated ", which, " not found")};
+    return {.status = 400, .body = fmt::format("previous terminated {} not found", which)};
   }
   if (container.runs == 0) {
-    return {.status = 400, .body = concat(which, " is waiting to start: ", container.reason)};
+    return {.status = 400,
+            .body = fmt::format("{} is waiting to start: {}", which, container.reason)};
   }
   const auto limit = [&](std::string_view name) -> std::size_t {
     const auto value = http::query_value(query, name);
@@ -121,7 +123,7 @@ class NodeStandIn::Impl {
                       return tls;
                     }}) {
     for (int number = 1; number <= options.nodes; ++number) {
-      register_node(client, concat("node-", number), log_server_.port());
+      register_node(client, fmt::format("node-{}", number), log_server_.port());
     }
     watch_nodes();
     await("the Nodes", [this] { return watches_.back().status().synced; });
@@ -159,7 +161,7 @@ class NodeStandIn::Impl {
     reboots_[node] = std::move(reboot);
     lock.unlock();
     queue_.wake_all();
-    await(concat("the Pods of ", node, " to show its reboot"), [&] {
+    await(fmt::format("the Pods of {} to show its reboot", node), [&] {
       const std::lock_guard guard(mutex_);
       return reboots_[node].pods.empty();
     });
@@ -211,7 +213,7 @@ class NodeStandIn::Impl {
                              (error->code() == ErrorCode::Invalid &&
                               !detail::contains(error->what(), "metadata.uid"));
         if (refused && record && !std::exchange(record->reported_failure, true)) {
-          std::cerr << concat("node stand-in: ", task->key.text(), ": ", failure.what(), '\n');
+          std::cerr << fmt::format("node stand-in: {}: {}\n", task->key.text(), failure.what());
         }
       }
       queue_.done(task->key, again);
@@ -285,7 +287,7 @@ class NodeStandIn::Impl {
     if (!finished || !record.model.stopped()) {
       again = record.model.advance(pod, now, [&](Container& container, const Json& spec) {
         if (!record.processes) {
-          const auto address = concat("127.", block_.first, '.', host_part(next_address_++));
+          const auto address = fmt::format("127.{}.{}", block_.first, host_part(next_address_++));
           record.processes.emplace(client, plane_, pod, address, record.model.ip());
         }
         return record.processes->step(pod, container, spec, now);
@@ -332,9 +334,10 @@ class NodeStandIn::Impl {
                                {"metadata", {{"name", pod.name()}, {"uid", pod.uid()}}},
                                {"target", {{"kind", "Node"}, {"name", node}}}});
     record.bound = true;
-    write_event(client, pod, record,
-                {false, "Scheduled",
-                 concat("Successfully assigned ", pod.key().text(), " to ", node), "", kScheduler});
+    write_event(
+        client, pod, record,
+        {false, "Scheduled", fmt::format("Successfully assigned {} to {}", pod.key().text(), node),
+         "", kScheduler});
   }
 
   // Returns whether there was anything to write.

@@ -1,17 +1,18 @@
 #include "pod_events.hpp"
 
+#include <fmt/core.h>
 #include "rootward/kube/detail/strings.hpp"
 #include "steering.hpp"
 
 namespace rootward::testing {
 
 void PodEventWriter::write(const Client& client, const Object& pod, const PodEvent& event) {
-  using detail::concat;
-  const auto id = detail::stable_hash(concat(pod.uid(), event.field_path, event.message));
+  const auto id =
+      detail::stable_hash(fmt::format("{}{}{}", pod.uid(), event.field_path, event.message));
   auto& [name, count] = written_[id];
   if (name.empty()) {  // as a kubelet names it, by the instant
     const auto instant = static_cast<std::uint64_t>(Time::clock::now().time_since_epoch().count());
-    name = concat(pod.name().substr(0, 200), '.', detail::hex(instant));
+    name = fmt::format("{}.{}", pod.name().substr(0, 200), detail::hex(instant));
   }
   const Key key{pod.ns(), name};
   const auto now = format_time(Time::clock::now());

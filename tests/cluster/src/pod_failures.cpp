@@ -1,5 +1,6 @@
 #include "pod_failures.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <array>
 
@@ -9,8 +10,6 @@
 
 namespace rootward::testing {
 namespace {
-
-using detail::concat;
 
 // What a kubelet allows without --allowed-unsafe-sysctls.
 constexpr std::array<std::string_view, 12> kSafeSysctls{
@@ -29,8 +28,8 @@ std::optional<PodFailure> rejection_of(const Object& pod) {
     auto name = sysctl["name"].string_or("");
     std::replace(name.begin(), name.end(), '/', '.');
     if (std::find(kSafeSysctls.begin(), kSafeSysctls.end(), name) == kSafeSysctls.end()) {
-      return PodFailure{"SysctlForbidden",
-                        concat("forbidden sysctl: ", detail::in_quotes(name), " not allowlisted")};
+      return PodFailure{"SysctlForbidden", fmt::format("forbidden sysctl: {} not allowlisted",
+                                                       detail::in_quotes(name))};
     }
   }
   return std::nullopt;
@@ -52,16 +51,18 @@ std::optional<PodFailure> requested_eviction(const Object& pod) {
     const char* message = "Pod was terminated in response to imminent node shutdown.";
     return PodFailure{"Terminated", message, message};
   }
-  throw Error(ErrorCode::BadInput, concat(annotations::kEvict, " is ", detail::in_quotes(*why),
-                                          ": use node-pressure, preemption or shutdown"));
+  throw Error(ErrorCode::BadInput,
+              fmt::format("{} is {}: use node-pressure, preemption or shutdown",
+                          annotations::kEvict, detail::in_quotes(*why)));
 }
 
 // It is the Pod's own fault, so there is no DisruptionTarget.
 PodFailure storage_eviction(const Object& pod) {
   const auto& limits = pod["spec"]["containers"][0]["resources"]["limits"];
-  return {"Evicted",
-          concat("Pod ephemeral local storage usage exceeds the total limit of containers ",
-                 limits["ephemeral-storage"].string_or("1Gi"), ". ")};
+  return {
+      "Evicted",
+      fmt::format("Pod ephemeral local storage usage exceeds the total limit of containers {}. ",
+                  limits["ephemeral-storage"].string_or("1Gi"))};
 }
 
 }  // namespace rootward::testing

@@ -1,5 +1,6 @@
 #include "pod_model.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <utility>
 
@@ -11,7 +12,6 @@
 namespace rootward::testing {
 namespace {
 
-using detail::concat;
 using Role = Container::Role;
 using State = Container::State;
 using namespace std::chrono_literals;
@@ -35,9 +35,9 @@ std::string unmet_readiness_gates(const Object& pod) {
     const auto status = pod.condition(type)["status"].string_or("");
     const auto which = "pod readiness gate " + detail::in_quotes(type);
     if (status.empty()) {
-      unmet.push_back(concat("corresponding condition of ", which, " does not exist."));
+      unmet.push_back(fmt::format("corresponding condition of {} does not exist.", which));
     } else if (status != "True") {
-      unmet.push_back(concat("the status of ", which, " is not \"True\", but ", status));
+      unmet.push_back(fmt::format("the status of {} is not \"True\", but {}", which, status));
     }
   }
   return detail::join(unmet, ", ");
@@ -238,7 +238,7 @@ Json PodModel::conditions(const Object& pod, Time now) {
   if (containers_.back().runs > 0) incomplete.clear();  // a sidecar's restart undoes nothing
 
   const auto listed = [](const char* adjective, const std::vector<std::string>& names) {
-    return concat("containers with ", adjective, " status: [", detail::join(names, " "), ']');
+    return fmt::format("containers with {} status: [{}]", adjective, detail::join(names, " "));
   };
   const auto containers_ready = [&](const char* type) {
     if (phase(pod) == "Succeeded") return condition(pod, now, type, false, "PodCompleted");

@@ -1,5 +1,6 @@
 #include "pod_processes.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <csignal>
 #include <utility>
@@ -12,7 +13,6 @@
 namespace rootward::testing {
 namespace {
 
-using detail::concat;
 using State = Container::State;
 using namespace std::chrono_literals;
 
@@ -82,7 +82,7 @@ std::optional<std::string> run_probe(const std::string& address, const Json& spe
   try {
     const int status = http::Client(endpoint).send(request).status();
     if (status >= 200 && status < 400) return std::nullopt;
-    return concat("HTTP probe failed with statuscode: ", status);
+    return fmt::format("HTTP probe failed with statuscode: {}", status);
   } catch (const http::Failure& failure) {
     return failure.what();
   }
@@ -156,7 +156,7 @@ void PodProcesses::start(const Object& pod, Container& container, const Json& sp
                                                                         .merge_output = true}));
   } catch (const Error& error) {
     if (container.message != error.what()) {
-      container.note(true, "Failed", concat("Error: ", error.what()));
+      container.note(true, "Failed", fmt::format("Error: {}", error.what()));
     }
     container.wait(reason, error.what());
     container.next_try = now + 1s;
@@ -214,8 +214,9 @@ std::optional<std::string> PodProcesses::value_from(const Object& pod, const Jso
   }
   if (reference["optional"].bool_or(false)) return std::nullopt;
   throw Error(ErrorCode::NotFound,
-              holder ? concat("couldn't find key ", entry, " in ", kind.name(), ' ', key.text())
-                     : concat(detail::lowercase(kind.name()), " \"", key.name, "\" not found"));
+              holder
+                  ? fmt::format("couldn't find key {} in {} {}", entry, kind.name(), key.text())
+                  : fmt::format("{} \"{}\" not found", detail::lowercase(kind.name()), key.name));
 }
 
 }  // namespace rootward::testing

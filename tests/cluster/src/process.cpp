@@ -1,6 +1,7 @@
 #include "rootward/testing/process.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -18,8 +19,6 @@
 
 namespace rootward::testing {
 namespace {
-
-using detail::concat;
 
 // Files rather than pipes: nobody has to drain them, and a child can never block on one.
 Descriptor memory_file(std::string_view content = {}) {
@@ -61,7 +60,7 @@ std::string locate(const Arguments& argv) {
   if (detail::contains(argv[0], "/")) return argv[0];
   if (auto path = find_on_path(argv[0])) return *path;
   throw Error(ErrorCode::BadInput,
-              concat("cannot run ", detail::in_quotes(argv[0]), ": it is not on PATH"));
+              fmt::format("cannot run {}: it is not on PATH", detail::in_quotes(argv[0])));
 }
 
 // All prepared before the fork, since the child of a threaded program may not allocate.
@@ -106,7 +105,8 @@ class Process::Impl {
   Impl(Arguments argv, const ProcessOptions& options) {
     const auto program = locate(argv);
     std::vector<std::string> variables;
-    for (const auto& [name, value] : options.env) variables.push_back(concat(name, '=', value));
+    for (const auto& [name, value] : options.env)
+      variables.push_back(fmt::format("{}={}", name, value));
     const auto argument_pointers = pointers(argv);
     const auto variable_pointers = pointers(variables);
     const auto input = memory_file(options.input);
@@ -134,8 +134,8 @@ class Process::Impl {
     if (cause != 0) {
       keeper_.join();
       errno = cause;
-      throw_errno(concat("run ", detail::in_quotes(program),
-                         options.directory.empty() ? "" : " in ", options.directory));
+      throw_errno(fmt::format("run {}{}{}", detail::in_quotes(program),
+                              options.directory.empty() ? "" : " in ", options.directory));
     }
   }
 
@@ -238,9 +238,10 @@ RunResult run(const Arguments& argv, const RunOptions& options) {
                       {.env = options.env, .input = options.input, .directory = options.directory});
   const auto code = child.wait(options.timeout);
   if (!code) {
-    throw Error(ErrorCode::Timeout, concat(detail::join(argv, " "), " did not end within ",
-                                           format_duration(options.timeout), ". Its output ends:\n",
-                                           tail(child.out(), 30), tail(child.err(), 30)));
+    throw Error(ErrorCode::Timeout,
+                fmt::format("{} did not end within {}. Its output ends:\n{}{}",
+                            detail::join(argv, " "), format_duration(options.timeout),
+                            tail(child.out(), 30), tail(child.err(), 30)));
   }
   return {*code, child.out(), child.err()};
 }

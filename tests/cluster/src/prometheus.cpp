@@ -1,5 +1,6 @@
 #include "rootward/testing/prometheus.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
@@ -11,8 +12,6 @@
 
 namespace rootward::testing {
 namespace {
-
-using detail::concat;
 
 // One target for each endpoint of a Service, at its Pod's loopback address. Debian builds
 // Prometheus without Kubernetes discovery, so it asks us instead; it never learns a Pod's IP.
@@ -31,8 +30,9 @@ Json discover(const Cluster& cluster, const PrometheusOptions& options) {
                             {"job", service},
                             {"pod", pod},
                             {"endpoint", options.port_name}};
-        groups.push_back({{"targets", Json::array({concat(address, ':', port["port"].int_or(0))})},
-                          {"labels", labels}});
+        groups.push_back(
+            {{"targets", Json::array({fmt::format("{}:{}", address, port["port"].int_or(0))})},
+             {"labels", labels}});
       }
     }
   };
@@ -43,7 +43,7 @@ Json discover(const Cluster& cluster, const PrometheusOptions& options) {
 }
 
 Json configuration(const PrometheusOptions& options, std::uint16_t discovery_port) {
-  const auto interval = concat(options.interval.count(), "ms");
+  const auto interval = fmt::format("{}ms", options.interval.count());
   auto rule_files = Json::array();
   for (const auto& path : options.rule_files) {
     // Prometheus takes each as a pattern, and says nothing when it matches no file.
@@ -52,7 +52,7 @@ Json configuration(const PrometheusOptions& options, std::uint16_t discovery_por
     }
     rule_files.push_back(std::filesystem::absolute(path).string());
   }
-  const Json discovery{{"url", concat("http://127.0.0.1:", discovery_port, '/')},
+  const Json discovery{{"url", fmt::format("http://127.0.0.1:{}/", discovery_port)},
                        {"refresh_interval", "1s"}};
   const Json only_loopback{{"action", "keep"},
                            {"source_labels", Json::array({"__address__"})},
@@ -114,7 +114,7 @@ class Prometheus::Impl {
     const auto file =
         folder_.write("prometheus.yml", configuration(options, discovery_.port()).dump(2));
     retry_taken_ports([&] {
-      const auto address = concat("127.0.0.1:", free_port());
+      const auto address = fmt::format("127.0.0.1:{}", free_port());
       url = "http://" + address;
       server_.emplace(Arguments{find_tool("prometheus"), "--config.file=" + file,
                                 "--storage.tsdb.path=" + folder_.path("data"),
@@ -145,13 +145,13 @@ std::vector<Sample> Prometheus::query(std::string_view promql) const {
   const auto response = http_get(url() + "/api/v1/query?query=" + http::percent_encode(promql));
   if (response.status != 200) {
     throw Error(response.status == 0 ? ErrorCode::Unreachable : ErrorCode::Invalid,
-                concat("cannot query Prometheus for ", promql, ": ", response.body));
+                fmt::format("cannot query Prometheus for {}: {}", promql, response.body));
   }
   const auto data = Json::parse(response.body)["data"];
   const auto& result = data["result"];
   if (data["resultType"] == "scalar") return {Sample{.value = to_number(result[1].as_string())}};
   if (data["resultType"] != "vector") {
-    throw Error(ErrorCode::Invalid, concat(promql, " is not an instant vector or a scalar"));
+    throw Error(ErrorCode::Invalid, fmt::format("{} is not an instant vector or a scalar", promql));
   }
   std::vector<Sample> samples;
   for (const auto& series : result.items()) {

@@ -1,5 +1,6 @@
 #include "scheduling.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <cstdlib>
 
@@ -9,8 +10,6 @@
 
 namespace rootward::testing {
 namespace {
-
-using detail::concat;
 
 bool meets(const Json& requirement, const std::optional<std::string>& value) {
   const auto test = requirement["operator"].string_or("");
@@ -91,11 +90,12 @@ Placement place(const Object& pod, const std::map<std::string, Object>& nodes) {
 
   std::vector<std::string> counts;
   counts.reserve(objections.size());
-  for (const auto& [why, count] : objections) counts.push_back(concat(count, ' ', why));
+  for (const auto& [why, count] : objections) counts.push_back(fmt::format("{} {}", count, why));
   std::sort(counts.begin(), counts.end());
-  const auto none = concat("0/", nodes.size(), " nodes are available: ");
-  placement.message = concat(none, detail::join(counts, ", "), ". preemption: ", none, nodes.size(),
-                             " Preemption is not helpful for scheduling.");
+  const auto none = fmt::format("0/{} nodes are available: ", nodes.size());
+  placement.message =
+      fmt::format("{}{}. preemption: {}{} Preemption is not helpful for scheduling.", none,
+                  detail::join(counts, ", "), none, nodes.size());
   return placement;
 }
 

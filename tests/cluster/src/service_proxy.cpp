@@ -1,6 +1,7 @@
 #include "service_proxy.hpp"
 
 #include <arpa/inet.h>
+#include <fmt/core.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -100,7 +101,7 @@ class ServiceProxy::Impl {
     if (!exists) return;
     for (const Json& port : service["spec"]["ports"].items()) {
       const std::string name = port["name"].string_or("");
-      const std::string id = detail::concat(ip, ':', port["port"].int_or(0), ' ', name);
+      const std::string id = fmt::format("{}:{} {}", ip, port["port"].int_or(0), name);
       if (before.contains(id)) {
         doors_[service.key()][id] = before[id];
       } else if (auto socket = open_socket(ip, port["port"].int_or(0), true)) {

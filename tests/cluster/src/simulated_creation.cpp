@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <algorithm>
 #include <cstdlib>
 
@@ -9,7 +10,6 @@
 namespace rootward::testing {
 namespace {
 
-using detail::concat;
 using detail::in_quotes;
 using Step = Attempts::Step;
 using namespace std::chrono_literals;
@@ -24,17 +24,17 @@ struct PullError {
 
 std::optional<PullError> pull_error(const std::string& image) {
   const auto unpacking = [&](std::string_view code, std::string_view cause) {
-    return PullError{.from_runtime = concat("rpc error: code = ", code,
-                                            " desc = failed to pull and unpack image ",
-                                            in_quotes(image), ": ", cause)};
+    return PullError{.from_runtime = fmt::format(
+                         "rpc error: code = {} desc = failed to pull and unpack image {}: {}", code,
+                         in_quotes(image), cause)};
   };
   const auto named = [&](const char* reason, std::string_view because, std::string_view cause) {
-    return PullError{reason, concat(reason, ": ", cause),
-                     concat("image pull failed for ", image, " because ", because, ": ", cause)};
+    return PullError{reason, fmt::format("{}: {}", reason, cause),
+                     fmt::format("image pull failed for {} because {}: {}", image, because, cause)};
   };
-  const auto resolving = concat("failed to resolve reference ", in_quotes(image), ": ");
+  const auto resolving = fmt::format("failed to resolve reference {}: ", in_quotes(image));
   if (is_image(image, images::kUnpullable)) {
-    return unpacking("NotFound", concat(resolving, image, ": not found"));
+    return unpacking("NotFound", fmt::format("{}{}: not found", resolving, image));
   }
   if (is_image(image, images::kRegistryDown)) {
     return unpacking("Unknown", resolving + "failed to do request: i/o timeout");
@@ -81,19 +81,22 @@ std::optional<Time> pull(Container& container, const Object& pod, Time now,
     container.wait("ImagePullBackOff",
                    has_bare_back_off(pod)
                        ? backing_off
-                       : concat(backing_off, ": ", error.reason, ": ", error.message));
+                       : fmt::format("{}: {}: {}", backing_off, error.reason, error.message));
     step = Step::BackingOff;
     return next_step = now + pause() - error_shown_for();
   }
   if (failed_pulls > 0 && is_image(container.image, images::kPulledOnRetry)) {
     const auto took = format_duration(delay_of(pod));
-    container.note(false, "Pulled",
-                   concat("Successfully pulled image ", image, " in ", took, " (", took,
-                          " including waiting). Image size: 1048576 bytes."));
+    container.note(
+        false, "Pulled",
+        fmt::format(
+            "Successfully pulled image {} in {} ({} including waiting). Image size: 1048576 bytes.",
+            image, took, took));
     step = Step::Pulled;
     return std::nullopt;
   }
-  container.note(true, "Failed", concat("Failed to pull image ", image, ": ", error.from_runtime));
+  container.note(true, "Failed",
+                 fmt::format("Failed to pull image {}: {}", image, error.from_runtime));
   container.note(true, "Failed", "Error: " + error.reason);
   container.wait(error.reason, error.message);
   ++failed_pulls;
@@ -107,7 +110,8 @@ Time fail_at_each_sync(Container& container, const Object& pod, Time now, std::s
   if (now < container.attempts.next_step) return container.attempts.next_step;
   const bool of_image = reason != "CreateContainerConfigError";
   if (of_image) container.note(true, "InspectFailed", message);
-  container.note(true, "Failed", concat("Error: ", of_image ? reason : std::string_view(message)));
+  container.note(true, "Failed",
+                 fmt::format("Error: {}", of_image ? reason : std::string_view(message)));
   container.wait(reason, message);
   return container.attempts.next_step = now + pause_of(pod, kSyncPeriod);
 }
@@ -120,16 +124,17 @@ std::optional<Time> simulate_creation(Container& container, const Object& pod, T
   if (is_image(image, images::kPulledOnRetry) && container.runs > 0) return std::nullopt;
   if (const auto error = pull_error(image)) return pull(container, pod, now, *error);
   if (is_image(image, images::kInvalid)) {
-    return fail_at_each_sync(
-        container, pod, now, "InvalidImageName",
-        concat("Failed to apply default image tag ", in_quotes(image),
-               ": invalid reference format: repository name must be lowercase"));
+    return fail_at_each_sync(container, pod, now, "InvalidImageName",
+                             fmt::format("Failed to apply default image tag {}: invalid reference "
+                                         "format: repository name must be lowercase",
+                                         in_quotes(image)));
   }
   if (is_image(image, images::kShortName)) {
-    return fail_at_each_sync(container, pod, now, "ImageInspectError",
-                             concat("Failed to inspect image \"\": rpc error: code = Unknown desc "
-                                    "= short name mode is enforcing, but image name ",
-                                    image, " returns ambiguous list"));
+    return fail_at_each_sync(
+        container, pod, now, "ImageInspectError",
+        fmt::format("Failed to inspect image \"\": rpc error: code = Unknown desc = short name "
+                    "mode is enforcing, but image name {} returns ambiguous list",
+                    image));
   }
   if (is_image(image, images::kMissingConfig)) {
     return fail_at_each_sync(container, pod, now, "CreateContainerConfigError",

@@ -1,5 +1,6 @@
 #include "simulation.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <cstdlib>
 
@@ -10,7 +11,6 @@
 namespace rootward::testing {
 namespace {
 
-using detail::concat;
 using Role = Container::Role;
 using State = Container::State;
 using namespace std::chrono_literals;
@@ -83,9 +83,9 @@ Time fail_probe(Container& container, const Object& pod, Time now, const char* t
   container.next_try = std::max(container.next_try, first);
   if (now < container.next_try) return container.next_try;
   container.note(true, "Unhealthy",
-                 concat(type, " probe failed: ",
-                        pod.annotation(annotations::kProbeOutput)
-                            .value_or("HTTP probe failed with statuscode: 503")));
+                 fmt::format("{} probe failed: {}", type,
+                             pod.annotation(annotations::kProbeOutput)
+                                 .value_or("HTTP probe failed with statuscode: 503")));
   return container.next_try = now + std::max<Duration>(seconds_in(probe, "periodSeconds"), 1s);
 }
 
@@ -118,8 +118,8 @@ Time finish_run(Container& container, const Object& pod, const Json& spec, Time 
                               : program.exit_code);
   auto& run = container.run;
   if (!killed && !pod.annotation(annotations::kLog)) {
-    run.simulated_log = concat("starting ", container.name, ", run ", container.runs, '\n',
-                               faulty ? "fatal: simulated crash\n" : "done\n");
+    run.simulated_log = fmt::format("starting {}, run {}\n{}", container.name, container.runs,
+                                    faulty ? "fatal: simulated crash\n" : "done\n");
   }
   const bool from_log =
       spec["terminationMessagePolicy"] == "FallbackToLogsOnError" && run.exit_code != 0;
@@ -144,8 +144,8 @@ Time keep_running(Container& container, const Object& pod, const Json& spec, Tim
     const Time killed = began + budget_of(probe);
     if (now < killed) return std::min({next_probe, killed, passes, exits});
     container.note(false, "Killing",
-                   concat("Container ", container.name, " failed ", detail::lowercase(type),
-                          " probe, will be restarted"));
+                   fmt::format("Container {} failed {} probe, will be restarted", container.name,
+                               detail::lowercase(type)));
     return finish_run(container, pod, spec, now, program, true);
   };
 
@@ -177,9 +177,9 @@ Time simulate(Container& container, const Object& pod, const Json& spec, Time no
     }
     container.start(now);
     container.next_try = now;
-    container.run.simulated_log =
-        pod.annotation(annotations::kLog)
-            .value_or(concat("starting ", container.name, ", run ", container.runs, "\nworking\n"));
+    container.run.simulated_log = pod.annotation(annotations::kLog)
+                                      .value_or(fmt::format("starting {}, run {}\nworking\n",
+                                                            container.name, container.runs));
   }
   return keep_running(container, pod, spec, now, program);
 }

@@ -1,4 +1,5 @@
 // The node stand-in does what a kubelet does when Pods and nodes go wrong.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "rootward/kube/detail/strings.hpp"
@@ -65,7 +66,7 @@ TEST_F(Kubelet, APullErrorAlternatesWithItsBackOffAndOutlastsARetry) {
     const auto name = name_of(each.first);
     EXPECT_EVENTUALLY(detail::contains(
         waiting(name, "message"),
-        detail::concat("Back-off pulling image \"", each.first, "\": ", each.second, ": ")));
+        fmt::format("Back-off pulling image \"{}\": {}: ", each.first, each.second)));
     EXPECT_EVENTUALLY_EQ(waiting(name), each.second);
   }
   EXPECT_THAT(waiting("wrong-platform", "message"), HasSubstr("no match for platform"));

@@ -1,7 +1,6 @@
 // Small string helpers that the libraries share. Pure functions.
 #pragma once
 
-#include <concepts>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -10,27 +9,6 @@
 namespace rootward::detail {
 
 inline constexpr std::string_view kSpace = " \t\r\n";
-
-inline void append(std::string& out, std::string_view text) {
-  out += text;
-}
-
-template <std::integral Integer>
-void append(std::string& out, Integer number) {
-  if constexpr (std::same_as<Integer, char>) {
-    out += number;
-  } else {
-    out += std::to_string(number);
-  }
-}
-
-// concat(ready, " of ", wanted, " Pods")
-template <class... Parts>
-std::string concat(const Parts&... parts) {
-  std::string out;
-  (append(out, parts), ...);
-  return out;
-}
 
 inline bool contains(std::string_view text, std::string_view part) {
   return text.find(part) != std::string_view::npos;
