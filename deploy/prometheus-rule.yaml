@@ -32,13 +32,13 @@ spec:
               Its Pods cannot run, or cannot be created. For the diagnosis, run
               rootward status -n {{ $labels.workload_namespace }} {{ $labels.workload_kind }}/{{ $labels.workload }}
             runbook: |-
-              Pods of the current revision cannot run. If `rootward_rollout_active` is 0, the revision had worked, so look for what changed around it.
+              Pods of the current revision cannot run. If `rootward_rollout_active` is 0, the revision worked earlier, so look for what changed around it.
               - InvalidImage: Correct the image's name, or the `imagePullPolicy: Never` of an image that is not on the node
               - ImagePullFailed: Check that the tag exists for the node's platform, then `imagePullSecrets`, then the registry
               - BadContainerConfig: Create the Secret, ConfigMap or key that the message names, or correct the container's settings
               - CrashLooping: Read the previous run's log. For OOMKilled, raise the memory limit
               - CreateRejected: Create the missing service account, or satisfy the admission policy that the message quotes
-              - PodsRejected: Take out of the Pod template what the kubelet forbids, or raise the storage limit that its Pods pass
+              - PodsRejected: Remove what the kubelet rejects from the Pod template, or raise the storage limit that the Pods exceed
             runbook_url: "{{ $externalURL }}/alerts?search=RootwardRolloutFailed"
 
         - alert: RootwardRolloutTimedOut
@@ -60,15 +60,15 @@ spec:
               It ran out of time before it finished. For the diagnosis, run
               rootward status -n {{ $labels.workload_namespace }} {{ $labels.workload_kind }}/{{ $labels.workload }}
             runbook: |-
-              One of the clocks ran out. The rollout can still finish. If the workload is only slow, raise its `progressDeadlineSeconds` or annotate it with `rootward.io/timeout: 30m`.
+              A timeout ran out, but the rollout can still finish. If the workload is only slow, raise its `progressDeadlineSeconds` or annotate it with `rootward.io/timeout: 30m`.
               - QuotaExceeded: Raise the ResourceQuota, or lower the requests or `maxSurge`
-              - CreateRefused: Mend what the message quotes, such as a webhook that is down
+              - CreateRefused: Fix what the message quotes, such as a webhook that is down
               - BlockedByOldPod: Delete the old Pod that the diagnosis names
-              - InvalidImage, ImagePullFailed, BadContainerConfig, CrashLooping, PodsRejected: Some Pods have that fault: do as for RootwardRolloutFailed, and see what sets their nodes apart
+              - InvalidImage, ImagePullFailed, BadContainerConfig, CrashLooping, PodsRejected: Only some Pods have that fault. Follow the runbook for RootwardRolloutFailed, and check how their nodes differ from the others
               - Unschedulable: Add capacity, or correct requests, affinity, tolerations or volume claims
-              - SchedulingGated, ReadinessGate: Check the controller that should open the gate which the diagnosis names
+              - SchedulingGated, ReadinessGate: Check the controller that should open the gate that the diagnosis names
               - NodeLost: Bring the node back, or delete it so that its Pods are replaced
-              - StuckTerminating: Check the Pod's finalizers and its node. Force deletion only once the node is surely off
+              - StuckTerminating: Check the Pod's finalizers and its node. Force deletion only when you are sure that the node is off
               - NotStarted: Read the Pod's Events for a volume that will not mount or a slow pull
               - NotReady: Read the log, and check the readiness probe
               - NoPodsCreated, Unknown: Read the workload's Events, and check the controller manager
@@ -93,7 +93,7 @@ spec:
               It will not go on by itself. For the next step, run
               rootward status -n {{ $labels.workload_namespace }} {{ $labels.workload_kind }}/{{ $labels.workload }}
             runbook: |-
-              Nothing will move until someone acts. Silence it for a canary that is meant to last.
+              The rollout will not move until someone acts. Silence the alert for a canary that is meant to last.
               - DeploymentPaused: `kubectl rollout resume`
               - PartitionReached: Lower `spec.updateStrategy.rollingUpdate.partition`
               - OnDelete: Delete the old Pods, at your own pace
@@ -112,7 +112,7 @@ spec:
             summary: "rootward {{ $labels.namespace }}/{{ $labels.job }} cannot keep its metrics Service"
             description: Scrapes may stop, or the Service may outlive its owner. The Pod's log says why.
             runbook: |-
-              The Pod's log says why, once. Usually a right is missing, or another Service has the name: remove that one, or pass `--name` or `--adopt-service`. No restart is needed after a right is granted.
+              The Pod's log says why. Usually a permission is missing, and granting it needs no restart. If another Service has the same name, delete that one, or pass `--name` or `--adopt-service`.
             runbook_url: "{{ $externalURL }}/alerts?search=RootwardServiceOutOfSync"
 
         # An idle watch is heard at least every ten minutes. One that was never heard has the time 0.
@@ -130,9 +130,9 @@ spec:
               Its verdicts may be stale or missing. The watch was
               {{ if eq $value 0.0 }}never heard{{ else }}last heard at {{ humanizeTimestamp $value }}{{ end }}.
             runbook: |-
-              Verdicts stand still or do without that resource. This query finds the replica, whose log has the error:
+              Verdicts are out of date, or made without that resource. This query finds the replica, whose log has the error:
               time() - rootward_watch_last_contact_timestamp_seconds > 900
-              A watch that was never heard usually lacks `list` and `watch`, and the log names the rule. If you withhold that right on purpose, silence the alert by its `resource` label. Otherwise check the API server, and the network policies between it and the Pod.
+              If the watch has never worked, `list` and `watch` are usually missing, and the log names the rule. If you withhold that permission on purpose, silence the alert by its `resource` label. Otherwise check the API server, and the network policies between it and the Pod.
             runbook_url: "{{ $externalURL }}/alerts?search=RootwardWatchStale"
 
         - alert: RootwardControllerBlocked
@@ -146,7 +146,7 @@ spec:
             summary: "rootward {{ $labels.namespace }}/{{ $labels.job }} cannot watch the kind {{ $labels.kind }}"
             description: "The controller {{ $labels.controller }} is idle, or misses changes: {{ $labels.reason }}."
             runbook: |-
-              The operator's Pod is Ready, but the controller does nothing, or misses the changes of one kind. No restart is needed once the kind or the right is there.
+              The operator's Pod is Ready, but the controller does nothing, or misses the changes of one kind. No restart is needed once you fix the cause.
               - NotServed: Install the kind's CustomResourceDefinition. If the log names a near match, correct the kind's spelling in the operator
               - Forbidden: Grant `list` and `watch` on the kind. The log has the rule
             runbook_url: "{{ $externalURL }}/alerts?search=RootwardControllerBlocked"
@@ -160,10 +160,10 @@ spec:
             summary: "The API server cannot call the webhooks of rootward {{ $labels.namespace }}/{{ $labels.job }}"
             description: The guard lets every change pass, and webhooks that fail closed deny every change.
             runbook: |-
-              rootward checks by a dry run that the API server can call it. If it cannot register, the Pod's log says why. Otherwise the cause is in the API server's log, after `Failed calling webhook`.
+              If rootward cannot register its webhooks, the Pod's log says why. Otherwise the cause is in the API server's log, after `Failed calling webhook`.
               - A timeout: Open the webhook port to the control plane, in the firewall and in network policies. A private GKE cluster allows only 443 and 10250: set `guard.port` or `--webhook-bind-address`
               - No endpoints, or connection refused: Check that the Pods are Ready, and that the Service `NAME-webhook` selects no other Pods
-              - That a request is forbidden: Grant the rights that the log names, without which nothing is registered
+              - That a request is forbidden: Grant the permissions that the log names
               - A certificate error: Check that `caBundle` holds the CA of the mounted certificate, and that nothing else overwrites it
             runbook_url: "{{ $externalURL }}/alerts?search=RootwardWebhookUnreachable"
 
@@ -180,8 +180,8 @@ spec:
             description: The last one stays in use until it expires. The Pod's log says why.
             runbook: |-
               The label `server` says whose certificate it is, and the Pod's log says what is wrong. No restart is needed once it is fixed.
-              - Mounted: Check that `tls.crt` and `tls.key` belong together and are in date, and look at whatever issues them
-              - rootward's own: Grant the rights on the Secret `NAME-webhook`. If a Secret of that name is not ours, rename it, or pass another `--name`
+              - Mounted: Check that `tls.crt` and `tls.key` match and have not expired, and check whatever issues them
+              - rootward's own: Grant the permissions on the Secret `NAME-webhook`. If another Secret already has that name, rename it, or pass another `--name`
             runbook_url: "{{ $externalURL }}/alerts?search=RootwardCertificateReloadFailing"
 
         # Targets that are gone may have been uninstalled, so they are forgotten after two hours. One
@@ -203,8 +203,8 @@ spec:
             description: No replica answers, so the rollouts that it tracks can raise no alert.
             runbook: |-
               No rollout alert can fire for what this installation tracks. Look for its job on Prometheus' targets page.
-              - Failing: The scrape error, the Pod's log and restarts, and network policies. With secure metrics, 403 means that Prometheus lacks `get` on `/metrics`. The alert lasts until one answers or they go
-              - Gone: The Pods, the Service and the ServiceMonitor. After an uninstall, there is nothing to do: the alert ends two hours after the last scrape
+              - Failing: Check the scrape error, the Pod's log and restarts, and network policies. With secure metrics, 403 means that Prometheus lacks `get` on `/metrics`. The alert lasts until a target answers or all are gone
+              - Gone: Check the Pods, the Service and the ServiceMonitor. After an uninstall, there is nothing to do: the alert ends two hours after the last scrape
             runbook_url: "{{ $externalURL }}/alerts?search=RootwardDown"
 
         # It feeds on itself, so that uninstalling the last rootward does not bring the next alert back.
@@ -220,5 +220,5 @@ spec:
             summary: This Prometheus has rootward's rules, but has never scraped rootward
             description: No rollout can raise an alert. Check that the ServiceMonitor is selected.
             runbook: |-
-              A Prometheus usually selects ServiceMonitors by a label and a namespace. Pass `--service-monitor-label` to match its `serviceMonitorSelector`, and check its `serviceMonitorNamespaceSelector` and its right to list endpoints there. The alert ends for good with the first scrape, which the rule `rootward:scraped:ever` remembers.
+              A Prometheus usually selects ServiceMonitors by a label and a namespace. Pass `--service-monitor-label` to match its `serviceMonitorSelector`, and check its `serviceMonitorNamespaceSelector` and its permission to list endpoints there. The alert ends for good with the first scrape, which the rule `rootward:scraped:ever` remembers.
             runbook_url: "{{ $externalURL }}/alerts?search=RootwardNeverScraped"

@@ -1,5 +1,5 @@
 # A JSON patch that adds rootward to a Deployment, after its own containers. Replace my-operator
-# with that Deployment's name. docs/on-call/deploy.md says how to apply it.
+# with that Deployment's name. docs/on-call/sidecar.md says how to apply it.
 #
 # What is missing is left out on purpose, since each could make the Pod unready:
 # - Probes. Without one, a container is ready while it runs, and --supervise keeps it running.

@@ -15,19 +15,17 @@ from surface import families, flags_by_command  # noqa: E402
 
 FENCE = re.compile(r"(?ms)^ *```([^\n]*)\n(.*?)^ *```$")
 FLAG = re.compile(r"(?<![\w-])(--[a-z][a-z0-9-]*|-[a-zA-Z](?![\w-]))")
-PAGE_OF = {"rootward status": "docs/pipelines/status.md",
-           "rootward sidecar": "docs/on-call/sidecar.md",
-           "rootward owners": "docs/on-call/metrics-service.md",
-           "rootward uninstall": "docs/on-call/guard.md",
-           "rootward-cluster": "docs/operators/testing.md",
-           "rootward version": "docs/on-call/install.md"}
+FLAGS_PAGE = "docs/reference/flags.md"
+# The sections of that page that list a command's flags, besides the one named after the command.
+SHARED_SECTIONS = {"rootward status": ("Verdict flags", "Connection flags"),
+                   "rootward sidecar": ("Verdict flags", "Connection flags"),
+                   "rootward owners": ("Connection flags",),
+                   "rootward uninstall": ("Connection flags",)}
 OTHER_PROGRAM = re.compile(r"(?<![\w-])(kubectl|KUBECTL|helm|kustomize|cmake|ctest|cpack|docker"
                            r"|apt|tar|git|get-token|scripts/[\w-]+)[\",]? ")
 # Other programs' flags that a page names with no command before them.
 OTHER_FLAGS = {"docs/reference/other-tools.md": {"--revision", "--global-timeout", "--namespaces"},
-               "docs/on-call/install.md": {"--component", "-D"}, "docs/performance.md": {"--peer"},
-               "docs/alerts.md": {"--web"}, "docs/operators/controllers.md": {"--cascade"},
-               "docs/operators/testing.md": {"--dry-run"}}
+               "docs/on-call/install.md": {"--component", "-D"}, "docs/alerts.md": {"--web"}}
 
 
 def files():
@@ -78,6 +76,11 @@ class Pages(unittest.TestCase):
                 if anchor:
                     self.assertIn(anchor, anchors(target.read_text()))
 
+    def test_the_index_links_to_every_page(self):
+        linked = {f"docs/{link}" for link in re.findall(r"\]\(([^)#]+)", PAGES["docs/README.md"])}
+        pages = {name for name in PAGES if name.startswith("docs/")}
+        self.assertEqual(pages - linked, {"docs/README.md"})
+
     def test_every_cpp_example_is_compiled(self):
         def body(code):
             return re.sub(r"#include.*\n", "", code)
@@ -94,17 +97,15 @@ class Pages(unittest.TestCase):
 class Flags(unittest.TestCase):
     flags = flags_by_command(BUILD)
 
-    def test_every_flag_is_on_its_commands_page(self):
-        self.assertEqual(self.flags.keys(), PAGE_OF.keys())
+    def test_the_reference_lists_each_flag_of_a_command_once(self):
         self.assertIn("--watch", self.flags["rootward status"])
-        credentials = PAGES["docs/reference/credentials.md"]
-        connection = credentials.partition("## Flags")[2].partition("\n## ")[0]
+        sections = dict(re.findall(r"(?ms)^## (.*?)\n(.*?)(?=^## |\Z)", PAGES[FLAGS_PAGE]))
         for command, flags in self.flags.items():
-            page = PAGES[PAGE_OF[command]]
-            if "credentials.md#flags)" in page:
-                page += connection
-            with self.subTest(command=command, page=PAGE_OF[command]):
-                self.assertEqual(flags - set(FLAG.findall(page)), set())
+            text = "".join(sections.get(title, "")
+                           for title in (command, *SHARED_SECTIONS.get(command, ())))
+            first_column = " ".join(re.findall(r"(?m)^\|([^|]*)", text))
+            with self.subTest(command=command):
+                self.assertCountEqual(FLAG.findall(first_column), flags - {"-h", "--help"})
 
     def test_every_flag_that_is_said_to_be_ours_exists(self):
         ours = set().union(*(flags for command, flags in self.flags.items() if " " in command))
@@ -119,8 +120,9 @@ class Flags(unittest.TestCase):
                 else:
                     if not line.startswith("-"):
                         said = {flag for flag in said if flag.startswith("--")}
-                    known = ours.union(OTHER_FLAGS.get(name, ()), *(
-                        self.flags[each] for each, page in PAGE_OF.items() if page == name))
+                    known = ours.union(OTHER_FLAGS.get(name, ()))
+                    if name == FLAGS_PAGE:
+                        known |= self.flags["rootward-cluster"]
                 with self.subTest(file=name, line=line):
                     self.assertEqual(said - known, set())
 
