@@ -27,6 +27,7 @@ if(ROOTWARD_BUILD_TESTS)
 endif()
 
 # A folder uses only the folders above it.
+add_subdirectory(base)
 add_subdirectory(http)
 add_subdirectory(kube)
 add_subdirectory(ownerref)

@@ -1,7 +1,7 @@
 # Runs while installing, so that it reads the headers as they are now.
 cmake_policy(VERSION 3.25)
 
-# Installs the public headers under `folders`, and those of detail/ that they need.
+# Installs the public headers under `folders`, and those of base/ and detail/ that they need.
 function(rootward_install_headers destination folders)
   cmake_path(ABSOLUTE_PATH destination BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}/")
   set(pending "")
@@ -10,7 +10,7 @@ function(rootward_install_headers destination folders)
     foreach(header IN LISTS headers)
       set("source_of_${header}" "${folder}/${header}")
     endforeach()
-    list(FILTER headers EXCLUDE REGEX "/detail/")
+    list(FILTER headers EXCLUDE REGEX "^rootward/base/|/detail/")
     list(APPEND pending ${headers})
   endforeach()
 
@@ -24,7 +24,7 @@ function(rootward_install_headers destination folders)
     cmake_path(GET header PARENT_PATH parent)
     file(INSTALL "${source_of_${header}}" DESTINATION "${destination}/${parent}")
     file(READ "${source_of_${header}}" text)
-    string(REGEX MATCHALL "#include [<\"]rootward/[a-z]+/detail/[^>\"]+" needed "${text}")
+    string(REGEX MATCHALL "#include [<\"]rootward/(base|[a-z]+/detail)/[^>\"]+" needed "${text}")
     list(TRANSFORM needed REPLACE "#include ." "")
     list(APPEND pending ${needed})
   endwhile()

@@ -1,26 +1,27 @@
 rootward_library(http
-  src/allowance.cpp
-  src/channel.cpp
-  src/client.cpp
-  src/exchange.cpp
+  src/client/client.cpp
+  src/client/proxy.cpp
+  src/client/proxy_tunnel.cpp
+  src/client/socket.cpp
+  src/client/wait.cpp
   src/gzip.cpp
   src/headers.cpp
   src/parser.cpp
-  src/process_limits.cpp
-  src/proxy.cpp
-  src/pki.cpp
-  src/server.cpp
-  src/socket.cpp
-  src/tls.cpp
-  src/tunnel.cpp
+  src/server/channel.cpp
+  src/server/exchange.cpp
+  src/server/limiter.cpp
+  src/server/server.cpp
+  src/tls/pki.cpp
+  src/tls/tls.cpp
   src/url.cpp
-  src/wait.cpp
 )
+target_include_directories(rootward_http PRIVATE src)
 target_link_libraries(rootward_http
+  PUBLIC rootward::base
   PRIVATE $<BUILD_INTERFACE:Boost::headers> OpenSSL::SSL ZLIB::ZLIB Threads::Threads)
 
 # Beast and Asio are slow enough to be worth a core each.
-set_source_files_properties(src/parser.cpp src/server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(src/parser.cpp src/server/server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # g++ warns that ThreadSanitizer cannot model Asio's fences.
 target_compile_options(rootward_http PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)

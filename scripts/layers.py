@@ -7,8 +7,9 @@ import re
 import sys
 from pathlib import Path
 
-# What each folder may use besides itself. tests and bench may use anything.
+# What each folder may use besides itself and base. tests and bench may use anything.
 USES: dict[str, set[str]] = {
+    "base": set(),
     "http": set(),
     "kube": {"http"},
     "ownerref": {"kube"},
@@ -47,11 +48,12 @@ def objection(path: Path, header: str) -> str | None:
         return "name a header by its path under include/, not through .."
     if layer is None or layer == folder or (layer == "testing" and "tests" in path.parts):
         return None
-    if layer not in USES[folder]:
+    if layer != "base" and layer not in USES[folder]:
         return f"{folder} may not use {layer}"
     if not header.startswith("rootward/"):
         return f"that header is private to {layer}"
-    if folder in ("cli", "samples") and "/detail/" in header:
+    internal = "/detail/" in header or (layer == "base" and folder == "samples")
+    if internal and folder in ("cli", "samples"):
         return f"{folder} may use only what authors may"
     return None
 

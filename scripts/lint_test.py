@@ -18,6 +18,7 @@ class Layers(unittest.TestCase):
             ("kube/src/a.cpp", "openssl/ssl.h"),
             ("http/include/rootward/http/a.hpp", "rootward/http/url.hpp"),
             ("cli/src/a.cpp", "rootward/rootward.hpp"),
+            ("cli/src/a.cpp", "rootward/base/strings.hpp"),
             ("tests/kube/a.cpp", "kube/src/watch_plan.hpp"),
         ]:
             self.assertIsNone(layers.objection(Path(path), header), (path, header))
@@ -31,7 +32,9 @@ class Layers(unittest.TestCase):
             ("sdk/src/a.cpp", "rootward/testing/cluster.hpp"),
             ("kube/include/rootward/kube/a.hpp", "boost/asio.hpp"),
             ("kube/include/rootward/kube/a.hpp", "rootward/http/url.hpp"),
-            ("cli/src/a.cpp", "rootward/kube/detail/strings.hpp"),
+            ("cli/src/a.cpp", "rootward/kube/detail/listing.hpp"),
+            ("samples/a.cpp", "rootward/base/strings.hpp"),
+            ("base/src/a.cpp", "rootward/http/url.hpp"),
             ("elsewhere/a.cpp", "string"),
         ]:
             self.assertIsNotNone(layers.objection(Path(path), header), (path, header))

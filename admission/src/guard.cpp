@@ -9,8 +9,8 @@
 #include "hook.hpp"
 #include "overrides.hpp"
 #include "reservations.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/raw_json.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/text.hpp"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "rootward/admission/guard.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/raw_json.hpp"
-#include "rootward/kube/detail/strings.hpp"
 
 namespace rootward::admission::detail {
 namespace {

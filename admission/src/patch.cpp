@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 
 namespace rootward::admission::detail {
 namespace {

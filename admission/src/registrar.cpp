@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "rootward/base/strings.hpp"
 #include "rootward/http/url.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/ownerref/detail/names.hpp"
@@ -51,7 +51,7 @@ Registrar::Registrar(const Client& client, const std::vector<Hook>& hooks,
                      const ServerOptions& options)
     : hooks_(hooks),
       options_(options),
-      stop_(client),
+      stop_(client.stop_token()),
       client_(client.with_stop(stop_.get_token())),
       in_pod_(ownerref::pod_identity().has_value()),
       installation_{options.name, own_namespace(client)},

@@ -5,7 +5,7 @@
 #include <array>
 #include <set>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/ownerref/detail/names.hpp"
 
 namespace rootward::admission::detail {

@@ -7,8 +7,8 @@
 #include <optional>
 
 #include "hook.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/raw_json.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/error.hpp"
 #include "rootward/kube/text.hpp"
 

@@ -7,9 +7,9 @@
 #include "budget.hpp"
 #include "dispatcher.hpp"
 #include "registrar.hpp"
+#include "rootward/base/process_limits.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/http/failure.hpp"
-#include "rootward/http/process_limits.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/ownerref/own_pod.hpp"
 
@@ -60,7 +60,7 @@ ServerOptions checked(ServerOptions options, const std::vector<Hook>& hooks) {
   require(serving.drain >= 0s && serving.drain <= 10min,
           "the webhooks' drain must be from zero to ten minutes");
   if (serving.memory_budget == 0) {
-    serving.memory_budget = detail::default_budget(hooks, http::memory_limit(), in_pod);
+    serving.memory_budget = detail::default_budget(hooks, rootward::detail::memory_limit(), in_pod);
   }
   require(serving.memory_budget >= detail::kLeastBudget,
           fmt::format("serving webhooks needs a --memory-budget of at least {}Mi",
@@ -126,7 +126,8 @@ class Server::Impl {
   }
 
   http::Server listen() try {
-    http::ServerOptions how = detail::server_limits(hooks, options, http::descriptor_limit());
+    http::ServerOptions how =
+        detail::server_limits(hooks, options, rootward::detail::descriptor_limit());
     how.address = http::Address::parse(options.serving.bind_address);
     how.tls = [this] { return registrar.certificate().tls().value(); };
     how.request_timeout = std::chrono::seconds(30);

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "hook.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/http/url.hpp"
-#include "rootward/kube/detail/strings.hpp"
 
 namespace rootward::admission {
 

@@ -5,10 +5,10 @@
 
 #include <utility>
 
+#include "rootward/base/environment.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/http/pki.hpp"
-#include "rootward/kube/detail/environment.hpp"
-#include "rootward/kube/detail/strings.hpp"
 
 namespace rootward::certificates {
 

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <utility>
 
+#include "rootward/base/strings.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/http/pki.hpp"
-#include "rootward/kube/detail/strings.hpp"
 
 namespace rootward::certificates {
 namespace {

@@ -3,8 +3,7 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include <algorithm>
-
+#include "rootward/base/strings.hpp"
 #include "rootward/http/failure.hpp"
 
 namespace rootward::http {
@@ -39,9 +38,8 @@ int step(int (*run)(z_streamp, int), z_stream& stream, int flush, std::string& o
 }  // namespace
 
 bool accepts_gzip(std::string_view accept_encoding) {
-  while (!accept_encoding.empty()) {
-    std::string choice(accept_encoding.substr(0, accept_encoding.find(',')));
-    accept_encoding.remove_prefix(std::min(choice.size() + 1, accept_encoding.size()));
+  for (const std::string_view part : detail::split(accept_encoding, ',')) {
+    std::string choice(part);
     std::erase(choice, ' ');
     if (choice == "gzip") return true;
     if (choice.starts_with("gzip;q="))

@@ -7,7 +7,7 @@
 #include <memory>
 #include <mutex>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/text.hpp"
 
 namespace rootward::log {

@@ -10,9 +10,9 @@
 #include "endpoint_tls.hpp"
 #include "families.hpp"
 #include "gate.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/http/gzip.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 
 namespace rootward::metrics {

@@ -7,7 +7,7 @@
 #include <array>
 #include <utility>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/log.hpp"
 
 namespace rootward::metrics {

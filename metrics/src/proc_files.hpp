@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 
 namespace rootward::metrics {
 

@@ -7,8 +7,8 @@
 
 #include "families.hpp"
 #include "proc_files.hpp"
-#include "rootward/kube/detail/environment.hpp"
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/environment.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/version.hpp"
 #include "rootward/metrics/gauges.hpp"
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "endpoint_tls.hpp"
-#include "rootward/kube/detail/stop_scope.hpp"
+#include "rootward/base/stop_scope.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/ownerref/detail/lookout.hpp"
 #include "rootward/ownerref/own_pod.hpp"
@@ -23,7 +23,7 @@ class ServiceKeeper::Impl {
   };
 
   Impl(const Client& client, KeeperOptions options)
-      : stop_(client),
+      : stop_(client.stop_token()),
         client_(client.with_stop(stop_.get_token())),
         lookout_(client_, options.recheck),
         keeps_service_(!options.owners_only && ownerref::pod_identity()),

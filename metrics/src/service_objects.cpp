@@ -4,8 +4,8 @@
 #include <set>
 #include <utility>
 
+#include "rootward/base/strings.hpp"
 #include "rootward/certificates/source.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/ownerref/detail/names.hpp"
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/error.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/ownerref/detail/workload.hpp"

@@ -5,8 +5,8 @@
 
 #include <array>
 
-#include "rootward/kube/detail/environment.hpp"
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/environment.hpp"
+#include "rootward/base/strings.hpp"
 #include "token_claims.hpp"
 
 namespace rootward::ownerref {

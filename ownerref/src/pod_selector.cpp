@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/ownerref/detail/names.hpp"
 #include "rootward/ownerref/detail/workload.hpp"

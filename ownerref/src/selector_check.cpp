@@ -4,7 +4,7 @@
 #include <set>
 #include <vector>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/watch.hpp"
 #include "rootward/ownerref/detail/names.hpp"
 #include "rootward/ownerref/detail/workload.hpp"

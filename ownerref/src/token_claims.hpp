@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/error.hpp"
 #include "rootward/kube/json.hpp"
 

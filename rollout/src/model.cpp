@@ -6,7 +6,7 @@
 #include <charconv>
 #include <limits>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/rollout/detail/access.hpp"
 
 namespace rootward::rollout {

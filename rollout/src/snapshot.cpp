@@ -8,8 +8,8 @@
 #include <tuple>
 
 #include "judge/traits.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/listing.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/rollout/detail/access.hpp"
 #include "rootward/rollout/detail/index.hpp"

@@ -12,9 +12,9 @@
 #include <utility>
 
 #include "lease_plan.hpp"
+#include "rootward/base/stop_scope.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
-#include "rootward/kube/detail/stop_scope.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/ownerref/own_pod.hpp"
 
@@ -64,7 +64,7 @@ class Election::Impl {
         margin_(options.timing.lease_duration - options.timing.renew_deadline),
         lease_duration_(options.timing.lease_duration),
         // Short enough that one dead connection does not cost the term.
-        stop_(client),
+        stop_(client.stop_token()),
         client_(detail::with_own_connections(client)
                     .with_timeout(options.timing.renew_deadline / 2)
                     .with_stop(stop_.get_token())),

@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "rootward/kube/detail/backoff.hpp"
+#include "rootward/base/backoff.hpp"
 #include "rootward/kube/log.hpp"
 
 namespace rootward::detail {

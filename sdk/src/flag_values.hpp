@@ -6,9 +6,9 @@
 #include <cmath>
 #include <string>
 
+#include "rootward/base/strings.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/http/url.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/error.hpp"
 #include "rootward/kube/time.hpp"
 

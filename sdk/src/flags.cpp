@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "flag_values.hpp"
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/error.hpp"
 
 namespace rootward {

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <thread>
 
-#include "rootward/kube/detail/backoff.hpp"
+#include "rootward/base/backoff.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/ownerref/detail/names.hpp"
 #include "runtime.hpp"

@@ -8,7 +8,7 @@
 #include <tuple>
 
 #include "controller/finalizers.hpp"
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "runtime.hpp"
 

@@ -1,8 +1,8 @@
 #include "probes.hpp"
 
 #include <fmt/core.h>
+#include "rootward/base/strings.hpp"
 #include "rootward/http/failure.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/error.hpp"
 #include "rootward/kube/log.hpp"
 #include "thrown.hpp"

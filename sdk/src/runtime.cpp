@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 #include "flag_values.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/version.hpp"
 #include "rootward/ownerref/own_pod.hpp"

@@ -6,7 +6,7 @@
 
 #include "flag_values.hpp"
 #include "lease_plan.hpp"
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/selector.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "rootward/kube/detail/backoff.hpp"
+#include "rootward/base/backoff.hpp"
 #include "rootward/kube/log.hpp"
 
 namespace rootward::detail {

@@ -5,9 +5,9 @@
 #include <gmock/gmock.h>
 
 #include "rootward/admission/server.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/http/client.hpp"
 #include "rootward/http/pki.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "tests/support/cluster_test.hpp"
 
 namespace rootward::testing {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "rootward/kube/detail/environment.hpp"
+#include "rootward/base/environment.hpp"
 #include "tests/admission/programs_fixture.hpp"
 
 namespace rootward::testing {

@@ -8,8 +8,8 @@
 #include <thread>
 
 #include "admission/src/patch.hpp"
+#include "rootward/base/backoff.hpp"
 #include "rootward/http/failure.hpp"
-#include "rootward/kube/detail/backoff.hpp"
 #include "tests/admission/fixture.hpp"
 #include "tests/http/wire.hpp"
 

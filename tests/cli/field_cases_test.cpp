@@ -2,7 +2,7 @@
 #include <fstream>
 #include <regex>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "tests/support/cluster_test.hpp"
 
 namespace rootward::testing {

@@ -10,7 +10,7 @@
 #include <csignal>
 
 #include "cli/src/follow.hpp"
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "tests/cli/watch_fixture.hpp"
 #include "tests/faults/scripted_api.hpp"
 

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "tests/support/cluster_test.hpp"
 
 namespace rootward::testing {

@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "rootward/kube/detail/environment.hpp"
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/environment.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/documents.hpp"
 #include "rootward/testing/prometheus.hpp"
 #include "tests/support/cluster_test.hpp"

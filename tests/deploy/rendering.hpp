@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <set>
 
-#include "rootward/kube/detail/environment.hpp"
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/environment.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/documents.hpp"
 #include "tests/support/cluster_test.hpp"
 

@@ -8,7 +8,7 @@
 #include <mutex>
 #include <random>
 
-#include "kube/src/watch_plan.hpp"
+#include "kube/src/cache/watch_plan.hpp"
 #include "rootward/kube/documents.hpp"
 #include "rootward/rollout/detail/feeds.hpp"
 #include "tests/faults/scripted_api.hpp"
@@ -104,7 +104,7 @@ TEST(WatchPlan, RelistsIfTheServerIsBehindIt) {
                                                {"x", Action::Watch}};
   for (const auto& [newest, action] : cases) {
     WatchPlan plan = watching();
-    plan.fell_silent(kStart + 90s);
+    plan.timed_out(kStart + 90s);
     EXPECT_EQ(plan.next(kStart + 90s).action, Action::Check);
     plan.checked(newest);
     EXPECT_EQ(plan.next(kStart + 90s).action, action) << newest;

@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/testing/host.hpp"
 #include "rootward/testing/prometheus.hpp"
 

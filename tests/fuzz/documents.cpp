@@ -7,9 +7,9 @@
 #include <algorithm>
 
 #include "cli/src/saved_objects.hpp"
-#include "kube/src/config.hpp"
-#include "kube/src/exec_plugin.hpp"
-#include "rootward/kube/detail/strings.hpp"
+#include "kube/src/config/config.hpp"
+#include "kube/src/config/exec_plugin.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/rollout/snapshot.hpp"
 #include "tests/fuzz/targets.hpp"
 

@@ -1,8 +1,8 @@
 #include <cstdlib>
 #include <utility>
 
-#include "http/src/exchange.hpp"
-#include "http/src/tunnel.hpp"
+#include "http/src/client/proxy_tunnel.hpp"
+#include "http/src/server/exchange.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/http/gzip.hpp"
 #include "tests/fuzz/targets.hpp"

@@ -1,4 +1,4 @@
-#include "kube/src/protobuf.hpp"
+#include "kube/src/wire/protobuf.hpp"
 
 #include "rollout/src/read/seen_event.hpp"
 #include "rootward/kube/detail/fields.hpp"

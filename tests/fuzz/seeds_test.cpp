@@ -3,7 +3,7 @@
 #include <map>
 #include <random>
 
-#include "rootward/kube/detail/environment.hpp"
+#include "rootward/base/environment.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/support/cluster_test.hpp"
 

@@ -6,9 +6,9 @@
 #include <future>
 #include <latch>
 
+#include "rootward/base/process_limits.hpp"
 #include "rootward/http/client.hpp"
 #include "rootward/http/failure.hpp"
-#include "rootward/http/process_limits.hpp"
 #include "rootward/testing/host.hpp"
 #include "tests/cluster/src/pki.hpp"
 #include "tests/http/wire.hpp"
@@ -273,18 +273,18 @@ TEST_F(HttpServer, DrainingAnswersWhatIsUnderWayAndClosesTheRest) {
 
 TEST(MemoryLimit, IsTheLowestOfOurCgroupAndThoseAboveIt) {
   const TempDir root;
-  EXPECT_EQ(http::memory_limit(root.path()), std::nullopt);
+  EXPECT_EQ(rootward::detail::memory_limit(root.path()), std::nullopt);
   root.write("proc/self/cgroup", "0::/pod/app\n");
   root.write("sys/fs/cgroup/pod/app/memory.max", "max\n");
-  EXPECT_EQ(http::memory_limit(root.path()), std::nullopt);
+  EXPECT_EQ(rootward::detail::memory_limit(root.path()), std::nullopt);
   root.write("sys/fs/cgroup/pod/memory.max", "50331648\n");
-  EXPECT_EQ(http::memory_limit(root.path()), 48 * kMiB);
+  EXPECT_EQ(rootward::detail::memory_limit(root.path()), 48 * kMiB);
 
   root.write("proc/self/cgroup", "5:cpu:/\n4:memory:/kubepods/unseen\n");
   root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n");
-  EXPECT_EQ(http::memory_limit(root.path()), std::nullopt);
+  EXPECT_EQ(rootward::detail::memory_limit(root.path()), std::nullopt);
   root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "67108864\n");
-  EXPECT_EQ(http::memory_limit(root.path()), 64 * kMiB);
+  EXPECT_EQ(rootward::detail::memory_limit(root.path()), 64 * kMiB);
 }
 
 TEST_F(HttpServer, ClosesItsConnectionsWhenItEndsAndRefusesATakenPort) {

@@ -15,8 +15,8 @@
 #include <thread>
 #include <utility>
 
+#include "rootward/base/strings.hpp"
 #include "rootward/http/gzip.hpp"
-#include "rootward/kube/detail/strings.hpp"
 
 namespace rootward::testing {
 

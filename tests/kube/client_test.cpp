@@ -5,7 +5,7 @@
 #include <atomic>
 #include <thread>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/event_recorder.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/store.hpp"

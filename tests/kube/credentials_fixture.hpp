@@ -7,10 +7,10 @@
 
 #include <mutex>
 
+#include "rootward/base/environment.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/http/client.hpp"
 #include "rootward/http/server.hpp"
-#include "rootward/kube/detail/environment.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "tests/support/cluster_test.hpp"
 
 namespace rootward::testing {

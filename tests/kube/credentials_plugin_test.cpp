@@ -6,7 +6,7 @@
 #include <csignal>
 #include <future>
 
-#include "kube/src/exec_plugin.hpp"
+#include "kube/src/config/exec_plugin.hpp"
 #include "tests/kube/credentials_fixture.hpp"
 
 namespace rootward::testing {

@@ -10,7 +10,7 @@
 #include <csignal>
 #include <thread>
 
-#include "kube/src/config.hpp"
+#include "kube/src/config/config.hpp"
 #include "tests/kube/credentials_fixture.hpp"
 #include "tests/ownerref/variables.hpp"
 

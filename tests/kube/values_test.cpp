@@ -4,9 +4,9 @@
 
 #include <cmath>
 
-#include "kube/src/held_events.hpp"
+#include "kube/src/events/held_events.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/fields.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/text.hpp"
 #include "tests/support/errors.hpp"

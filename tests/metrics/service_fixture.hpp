@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "tests/support/cluster_test.hpp"
 
 namespace rootward::testing {

@@ -13,7 +13,7 @@ none "these name the old place or our own folders" \
 none "these are internal" find "$prefix/include" -path '*/rootward/http*' -o -path '*/rootward/certificates*'
 while IFS= read -r header; do
   grep -rqF "$header" "$prefix/include" || fail 1 "nothing includes the installed $header"
-done < <(find "$prefix/include" -path '*/detail/*' -printf '%P\n')
+done < <(find "$prefix/include" '(' -path '*/detail/*' -o -path '*/rootward/base/*' ')' -printf '%P\n')
 says "rootward $version" "$prefix/bin/kubectl-rootward" --version
 says 'Usage: rootward-cluster' "$prefix/bin/rootward-cluster" --help
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/json.hpp"
 #include "tests/support/cluster_test.hpp"
 

@@ -6,9 +6,9 @@
 #include <map>
 
 #include "rollout/src/read/seen_event.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/fields.hpp"
 #include "rootward/kube/detail/listing.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/metrics/endpoint.hpp"
 #include "rootward/rollout/detail/index.hpp"
 #include "tests/support/cluster_test.hpp"

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/rollout/assess.hpp"
 
 namespace rootward::rollout::scenes {

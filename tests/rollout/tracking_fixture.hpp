@@ -6,7 +6,7 @@
 
 #include <mutex>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/rollout/reporter.hpp"
 #include "tests/support/cluster_test.hpp"
 

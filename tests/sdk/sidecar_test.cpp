@@ -10,7 +10,7 @@
 #include <set>
 #include <thread>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/rootward.hpp"
 #include "tests/faults/sidecar.hpp"
 #include "tests/http/wire.hpp"

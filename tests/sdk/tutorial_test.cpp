@@ -1,7 +1,7 @@
 // The tutorial's operator, as the page has it, in a Pod.
 #include <gmock/gmock.h>
 
-#include "rootward/kube/detail/environment.hpp"
+#include "rootward/base/environment.hpp"
 #include "rootward/testing/prometheus.hpp"
 #include "tests/support/cluster_test.hpp"
 

@@ -5,7 +5,7 @@
 #include <map>
 #include <set>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/testing/prometheus.hpp"
 
 namespace rootward::testing {

@@ -8,7 +8,7 @@
 #include <random>
 #include <thread>
 
-#include "rootward/kube/detail/backoff.hpp"
+#include "rootward/base/backoff.hpp"
 #include "rootward/sdk/flags.hpp"
 #include "tests/faults/sidecar.hpp"
 #include "tests/soak/audit.hpp"

@@ -1,7 +1,7 @@
 #include "tests/support/manifests.hpp"
 
 #include <fmt/core.h>
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 
 namespace rootward::testing {
 namespace {

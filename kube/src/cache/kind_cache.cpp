@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/watch.hpp"
 #include "watch_plan.hpp"
 
@@ -43,7 +43,7 @@ KindCache::KindCache(const std::vector<std::string>& namespaces, Project project
       changed_(std::move(changed)),
       feeds_(namespaces_.size()) {}
 
-// Every feed of a cluster-scoped kind brings every object, and only the first is heeded.
+// Every feed of a cluster-scoped kind delivers every object, so only the first is used.
 std::optional<std::size_t> KindCache::feed_of(std::string_view ns) const {
   if (ns.empty() || namespaces_.front().empty()) return 0;
   const auto found = std::lower_bound(namespaces_.begin(), namespaces_.end(), ns);
@@ -60,46 +60,46 @@ void KindCache::list_started(std::size_t feed) {
     slot.ahead->version.clear();
     slot.ahead->deleted_uid.clear();
   }
-  ++feeds_[feed].listing;
+  feeds_[feed].relist.start();
   feeds_[feed].listed_version.clear();
 }
 
-// Readers are at work by then, and are told only at its end: until that, they would find the gap.
-bool KindCache::is_first_list_after_refusal(const Feed& feed) {
-  return feed.gap && feed.refusal;
+// The first list that succeeds after a 403 or a missing CRD. Readers are already running, so they
+// are told of its objects only at its end: before that, their reads would still fail.
+bool KindCache::is_late_first_list(const Feed& feed) {
+  return feed.gap && feed.denial;
 }
 
 void KindCache::list_finished(std::size_t feed, const std::string& version) {
   std::vector<Change> changes;
   {
     const std::lock_guard lock(mutex_);
-    std::vector<Key> gone;
-    for (const auto& [key, slot] : slots_) {
-      if (feed_of(key.ns) == feed && slot.listing != feeds_[feed].listing) gone.push_back(key);
+    const auto in_feed = [&](const Key& key) { return feed_of(key.ns) == feed; };
+    for (const Key& key : feeds_[feed].relist.missing(slots_, in_feed)) {
+      changes.push_back(apply_watch_event(key, version, nullptr, {}));
     }
-    for (const Key& key : gone) changes.push_back(accept(key, version, nullptr, {}));
-    if (is_first_list_after_refusal(feeds_[feed])) {
+    if (is_late_first_list(feeds_[feed])) {
       for (const auto& [key, slot] : slots_) {
-        if (feed_of(key.ns) != feed || !slot.entry) continue;
+        if (!in_feed(key) || !slot.entry) continue;
         changes.push_back({key, slot.entry->version, nullptr, slot.entry, slot.entry->readers});
       }
     }
     feeds_[feed].listed_version = version;
     feeds_[feed].gap.reset();
   }
-  for (const Change& change : changes) announce(change);
+  for (const Change& change : changes) notify_readers(change);
 }
 
 void KindCache::watching(std::size_t feed) {
   const std::lock_guard lock(mutex_);
-  feeds_[feed].refusal.reset();
+  feeds_[feed].denial.reset();
 }
 
 void KindCache::failed(std::size_t feed, const Error& error) {
   const std::lock_guard lock(mutex_);
   if (feeds_[feed].gap) feeds_[feed].gap = unshared(error);
   if (!is_refusal(error)) return;
-  feeds_[feed].refusal = error.code() == ErrorCode::NotServed ? error.code() : ErrorCode::Forbidden;
+  feeds_[feed].denial = error.code() == ErrorCode::NotServed ? error.code() : ErrorCode::Forbidden;
 }
 
 void KindCache::put(std::size_t feed, const Object& object) {
@@ -114,10 +114,10 @@ void KindCache::deliver(std::size_t feed, const Key& key, const std::string& ver
                         const EntryPtr& entry, std::string_view uid) {
   if (feed_of(key.ns) != feed) return;
   std::unique_lock lock(mutex_);
-  const Change change = accept(key, version, entry, uid);
-  if (is_first_list_after_refusal(feeds_[feed])) return;
+  const Change change = apply_watch_event(key, version, entry, uid);
+  if (is_late_first_list(feeds_[feed])) return;
   lock.unlock();
-  announce(change);
+  notify_readers(change);
 }
 
 bool KindCache::made_by(const Writer& writer, const std::string& version, const Change& change) {
@@ -131,12 +131,12 @@ bool KindCache::is_ours(const Key& key, const std::string& version, const Ahead*
          std::ranges::find(pending_, key, &Pending::key) != pending_.end();
 }
 
-// Takes in what a watch says. `uid` is empty for a deletion.
-KindCache::Change KindCache::accept(const Key& key, const std::string& version, EntryPtr entry,
-                                    std::string_view uid) {
+// `uid` is empty for a deletion.
+KindCache::Change KindCache::apply_watch_event(const Key& key, const std::string& version,
+                                               EntryPtr entry, std::string_view uid) {
   const auto found = slots_.try_emplace(key).first;
   Slot& slot = found->second;
-  slot.listing = feeds_[*feed_of(key.ns)].listing;
+  slot.mark = feeds_[*feed_of(key.ns)].relist.mark();
   Ahead* const ahead = slot.ahead.get();
   const bool behind = ahead != nullptr && (is_earlier(version, ahead->version) ||
                                            (!uid.empty() && uid == ahead->deleted_uid));
@@ -163,7 +163,7 @@ KindCache::Change KindCache::accept(const Key& key, const std::string& version, 
   for (Pending& pending : pending_) {
     if (pending.key.ns != key.ns || (!pending.key.name.empty() && pending.key != key)) continue;
     const std::uint64_t held = pending.writer ? change.readers & bit(pending.writer->reader) : 0;
-    pending.meanwhile.emplace_back(change).readers = held;
+    pending.concurrent.emplace_back(change).readers = held;
     change.readers &= ~held;
   }
   if (!behind) {
@@ -173,7 +173,7 @@ KindCache::Change KindCache::accept(const Key& key, const std::string& version, 
   return change;
 }
 
-KindCache::Ahead& KindCache::run_ahead(Slot& slot) {
+KindCache::Ahead& KindCache::mark_ahead(Slot& slot) {
   if (!slot.ahead) slot.ahead = std::make_unique<Ahead>(Ahead{.watched = slot.entry});
   return *slot.ahead;
 }
@@ -186,7 +186,7 @@ void KindCache::store_answer(Pending& pending, const Key& key, const std::string
     return known == version || is_earlier(version, known);
   };
   bool known = passed(feeds_[*feed].listed_version);
-  for (Change& change : pending.meanwhile) {
+  for (Change& change : pending.concurrent) {
     if (change.key != key) continue;
     known = known || passed(change.version);
     if (pending.writer && made_by(*pending.writer, version, change)) change.readers = 0;
@@ -202,19 +202,20 @@ void KindCache::store_answer(Pending& pending, const Key& key, const std::string
       (passed(slot.ahead->version) || (entry && entry->uid == slot.ahead->deleted_uid))) {
     return;
   }
-  Ahead& ahead = run_ahead(slot);
+  Ahead& ahead = mark_ahead(slot);
   ahead.version = version;
   if (pending.writer) ahead.writes.emplace_back(*pending.writer, version);
   store(found, std::move(entry));
 }
 
-// The answer has no version, so it speaks only of the object that was cached when it was asked for.
+// The answer has no version, so it applies only to the object that was cached when it was asked
+// for.
 void KindCache::store_absence(const Pending& pending) {
   const auto found = slots_.find(pending.key);
   if (found == slots_.end() || !found->second.entry || found->second.entry->uid != pending.uid) {
     return;
   }
-  run_ahead(found->second).deleted_uid = pending.uid;
+  mark_ahead(found->second).deleted_uid = pending.uid;
   store(found, nullptr);
 }
 
@@ -234,7 +235,7 @@ void KindCache::store(Slots::iterator slot, EntryPtr entry) {
   }
 }
 
-void KindCache::announce(const Change& change) const {
+void KindCache::notify_readers(const Change& change) const {
   for (Reader reader = 0; reader < kMostReaders && bit(reader) <= change.readers; ++reader) {
     if ((change.readers & bit(reader)) == 0) continue;
     changed_(reader, change.key, as_seen_by(reader, change.before),
@@ -253,10 +254,10 @@ KindCache::Request::Request(KindCache& cache, const Key& key, std::optional<Writ
 
 KindCache::Request::~Request() {
   std::unique_lock lock(cache_.mutex_);
-  const std::vector<Change> held = std::move(pending_->meanwhile);
+  const std::vector<Change> held = std::move(pending_->concurrent);
   cache_.pending_.erase(pending_);
   lock.unlock();
-  for (const Change& change : held) cache_.announce(change);
+  for (const Change& change : held) cache_.notify_readers(change);
 }
 
 void KindCache::Request::found(const Object& object) {
@@ -282,7 +283,7 @@ std::optional<Error> KindCache::gap(std::string_view ns) const {
 bool KindCache::refused(std::string_view ns, ErrorCode code) const {
   const std::lock_guard lock(mutex_);
   for (std::size_t feed = 0; feed < feeds_.size(); ++feed) {
-    if (feeds_[feed].refusal == code && (ns.empty() || feed_of(ns) == feed)) return true;
+    if (feeds_[feed].denial == code && (ns.empty() || feed_of(ns) == feed)) return true;
   }
   return false;
 }

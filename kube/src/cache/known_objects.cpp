@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <utility>
 
-#include "protobuf.hpp"
 #include "rootward/kube/detail/fields.hpp"
 #include "rootward/kube/detail/raw_json.hpp"
+#include "wire/protobuf.hpp"
 
 namespace rootward::detail {
 
@@ -24,17 +24,14 @@ std::optional<std::string> KnownObjects::put(const Item& item) {
     if (!text.empty()) identity.set(field, Json::parse(text));
   }
   Known before = std::exchange(
-      known_[key], {uid, fmt::format(R"({{"metadata":{}}})", identity.dump()), listing_});
+      known_[key], {uid, fmt::format(R"({{"metadata":{}}})", identity.dump()), relist_.mark()});
   if (before.text.empty() || before.uid == uid) return {};
   return std::move(before.text);
 }
 
 std::vector<std::string> KnownObjects::finish_list() {
   std::vector<std::string> gone;
-  for (auto next = known_.begin(); next != known_.end();) {
-    const auto each = next++;
-    if (each->second.listing != listing_) gone.push_back(known_.extract(each).mapped().text);
-  }
+  for (const Key& key : relist_.missing(known_)) gone.push_back(known_.extract(key).mapped().text);
   return gone;
 }
 

@@ -7,13 +7,14 @@
 #include <string>
 #include <vector>
 
+#include "rootward/kube/detail/relist.hpp"
 #include "rootward/kube/item.hpp"
 
 namespace rootward::detail {
 
 class KnownObjects {
  public:
-  void start_list() { ++listing_; }
+  void start_list() { relist_.start(); }
   // Returns the object of the same name that this one has replaced, if there was one.
   std::optional<std::string> put(const Item& item);
   void erase(const Key& key) { known_.erase(key); }
@@ -24,11 +25,11 @@ class KnownObjects {
   struct Known {
     std::string uid{};
     std::string text{};
-    unsigned listing = 0;
+    Relist::Mark mark = 0;
   };
 
   std::map<Key, Known> known_;
-  unsigned listing_ = 0;
+  Relist relist_;
 };
 
 }  // namespace rootward::detail

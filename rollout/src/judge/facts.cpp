@@ -7,7 +7,7 @@
 
 #include "causes/events.hpp"
 #include "causes/signs.hpp"
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 
 namespace rootward::rollout::detail {
 namespace {

@@ -10,7 +10,7 @@
 #include "causes/reasons.hpp"
 #include "causes/signs.hpp"
 #include "judge/messages.hpp"
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 
 namespace rootward::rollout::detail {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "causes/describe.hpp"
 #include "causes/reasons.hpp"
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 
 namespace rootward::rollout::detail {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/fields.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/rollout/detail/model.hpp"
 

@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 #include <string>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/rollout/detail/model.hpp"
 #include "rootward/rollout/rollout.hpp"
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 
 namespace rootward::rollout::detail {
 

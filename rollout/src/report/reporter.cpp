@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "report/story.hpp"
+#include "rootward/base/stop_scope.hpp"
 #include "rootward/kube/detail/listing.hpp"
-#include "rootward/kube/detail/stop_scope.hpp"
 #include "rootward/kube/log.hpp"
 #include "tracker/tracker_impl.hpp"
 
@@ -37,7 +37,7 @@ class Reporter::Impl {
   Impl(const Client& client, const Tracker& tracker, ReporterOptions options)
       : options_(std::move(options)),
         tracker_(tracker),
-        stop_(client),
+        stop_(client.stop_token()),
         client_(client.with_stop(stop_.get_token())),
         recorder_(client, {.component = options_.component, .enabled = options_.enabled}),
         storyteller_(options_.subject_kinds),

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "report/discreet.hpp"
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/text.hpp"
 
 namespace rootward::rollout::detail {

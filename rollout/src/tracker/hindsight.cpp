@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 
 namespace rootward::rollout::detail {
 namespace {

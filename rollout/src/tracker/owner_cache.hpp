@@ -9,8 +9,8 @@
 #include <set>
 #include <thread>
 
+#include "rootward/base/backoff.hpp"
 #include "rootward/kube/client.hpp"
-#include "rootward/kube/detail/backoff.hpp"
 #include "rootward/rollout/detail/history.hpp"
 
 namespace rootward::rollout::detail {

@@ -5,8 +5,8 @@
 
 #include "judge/custom_workload.hpp"
 #include "judge/traits.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/listing.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/ownerref/chain.hpp"
 #include "tracker/tracker_impl.hpp"
@@ -89,7 +89,7 @@ std::set<std::string> scopes_of(const TrackerOptions& options) {
 Tracker::Impl::Impl(const Client& client, TrackerOptions options)
     : options_(std::move(options)),
       selector_(LabelSelector::parse(options_.label_selector)),
-      stop_(client),
+      stop_(client.stop_token()),
       client_(client.with_stop(stop_.get_token())) {
   check_kinds(options_);
   if (!options_.find_owners && !options_.root_kind.empty()) {

@@ -8,7 +8,7 @@
 #include <thread>
 
 #include "read/seen_event.hpp"
-#include "rootward/kube/detail/stop_scope.hpp"
+#include "rootward/base/stop_scope.hpp"
 #include "rootward/kube/selector.hpp"
 #include "rootward/rollout/detail/feeds.hpp"
 #include "rootward/rollout/detail/neighbourhood.hpp"

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/managed_fields.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "thrown.hpp"
 

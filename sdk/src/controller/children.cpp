@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "finalizers.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
 #include "rootward/kube/detail/managed_fields.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 
 namespace rootward::detail {

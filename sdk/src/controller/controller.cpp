@@ -8,7 +8,7 @@
 
 #include "finalizers.hpp"
 #include "rootward/admission/guard.hpp"
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/time.hpp"
 #include "thrown.hpp"

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "finalizers.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "thrown.hpp"
 

@@ -4,7 +4,7 @@
 #include <exception>
 
 #include "finalizers.hpp"
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/text.hpp"
 

@@ -7,7 +7,7 @@
 #include <optional>
 #include <set>
 
-#include "rootward/kube/detail/backoff.hpp"
+#include "rootward/base/backoff.hpp"
 #include "rootward/kube/kind.hpp"
 
 namespace rootward::detail {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <set>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/selector.hpp"
 #include "rootward/ownerref/detail/names.hpp"
 

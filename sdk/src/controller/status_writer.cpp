@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "status_merge.hpp"
 
 namespace rootward::detail {

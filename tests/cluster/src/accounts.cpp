@@ -1,7 +1,7 @@
 // Cluster's users and their RBAC rights.
 #include <fmt/core.h>
 #include "cluster_impl.hpp"
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "system.hpp"
 
 namespace rootward::testing {

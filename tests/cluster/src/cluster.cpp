@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include "cluster_impl.hpp"
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/documents.hpp"
 #include "rootward/testing/images.hpp"
 #include "system.hpp"

@@ -5,7 +5,7 @@
 #include <csignal>
 #include <utility>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "steering.hpp"
 
 namespace rootward::testing {

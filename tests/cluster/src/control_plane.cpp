@@ -4,9 +4,9 @@
 #include <csignal>
 #include <filesystem>
 
+#include "rootward/base/strings.hpp"
 #include "rootward/http/client.hpp"
 #include "rootward/http/failure.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "system.hpp"
 
 namespace rootward::testing {

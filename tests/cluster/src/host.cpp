@@ -13,10 +13,10 @@
 #include <mutex>
 #include <thread>
 
+#include "rootward/base/environment.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/http/client.hpp"
 #include "rootward/http/failure.hpp"
-#include "rootward/kube/detail/environment.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/error.hpp"
 #include "system.hpp"
 

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <iostream>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/sdk/flags.hpp"
 #include "rootward/testing/host.hpp"
 #include "rootward/testing/prometheus.hpp"

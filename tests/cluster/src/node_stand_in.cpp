@@ -10,8 +10,8 @@
 
 #include "pod_events.hpp"
 #include "pod_queue.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/http/server.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/kube/watch.hpp"
 #include "scheduling.hpp"
 #include "system.hpp"

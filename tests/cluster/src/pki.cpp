@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 
 namespace rootward::testing {
 namespace {

@@ -1,7 +1,7 @@
 #include "pod_events.hpp"
 
 #include <fmt/core.h>
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "steering.hpp"
 
 namespace rootward::testing {

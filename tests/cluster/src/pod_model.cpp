@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/testing/images.hpp"
 #include "simulation.hpp"
 #include "steering.hpp"

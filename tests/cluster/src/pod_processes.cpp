@@ -5,9 +5,9 @@
 #include <csignal>
 #include <utility>
 
+#include "rootward/base/strings.hpp"
 #include "rootward/http/client.hpp"
 #include "rootward/http/failure.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/testing/images.hpp"
 
 namespace rootward::testing {

@@ -13,7 +13,7 @@
 #include <mutex>
 #include <thread>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/error.hpp"
 #include "system.hpp"
 

@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "rootward/base/strings.hpp"
 #include "rootward/http/server.hpp"
-#include "rootward/kube/detail/strings.hpp"
 #include "rootward/testing/host.hpp"
 #include "system.hpp"
 

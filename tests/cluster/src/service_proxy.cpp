@@ -13,7 +13,7 @@
 #include <mutex>
 #include <thread>
 
-#include "rootward/kube/detail/strings.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/watch.hpp"
 #include "system.hpp"

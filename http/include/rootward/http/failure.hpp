@@ -24,7 +24,7 @@ class Failure : public std::runtime_error {
   Type type_;
 };
 
-// The peer took the connection, and then reset it, or closed it without a word.
+// The peer accepted the connection, and then reset or closed it without sending anything.
 class Hangup : public Failure {
  public:
   explicit Hangup(const std::string& message) : Failure(Type::Network, message) {}

@@ -32,7 +32,7 @@ struct ServerResponse {
   BodyStream stream{};  // replaces `body`
 };
 
-// What a server gave up in order to stay within its limits.
+// What a server dropped to stay within its limits: a request that is too large, or a connection.
 enum class Shed { TooLarge, Connection };
 
 // About the memory of an idle TLS session, and the most that a handshake or a small request adds.
@@ -69,7 +69,7 @@ class Server {
   std::uint16_t port() const;
 
   // Ends without failing a request. Each answer closes its connection from now on. It listens for
-  // `delay` more, or up to three times that while newcomers keep arriving, and then waits up to
+  // `delay` more, or up to three times that while new connections arrive, and then waits up to
   // `longest` for the requests under way. Later calls do nothing.
   void drain(std::chrono::milliseconds delay, std::chrono::milliseconds longest);
 

@@ -8,13 +8,16 @@
 
 namespace rootward::http {
 
+// The 4 or 16 bytes of an IP address; empty if `host` is a name.
+std::string ip_bytes(std::string_view host);
+
 struct Address {
   std::string host{};  // IPv6 without brackets; empty means every interface
   std::uint16_t port = 0;
 
   static Address parse(std::string_view text);  // ":80", "host:80" or "[::1]:80"
   std::string text() const;
-  bool is_ip() const;
+  bool is_ip() const { return !ip_bytes(host).empty(); }
   bool is_loopback() const;
 };
 

@@ -44,7 +44,8 @@ struct KubeconfigOverrides {
 struct ConnectOptions {
   std::string kubeconfig{};  // else KUBECONFIG, else the Pod's account, else ~/.kube/config
   std::string context{};
-  std::string field_manager = "rootward";       // replicas of one program should share it
+  // Our name in managedFields, by which server-side apply knows our fields. Replicas share it.
+  std::string field_manager = "rootward";
   Duration timeout = std::chrono::seconds(30);  // for each request
   // For a command that people run: in a Pod, choose the cluster and namespace as kubectl does.
   bool prefer_kubeconfig = false;
@@ -86,7 +87,7 @@ enum class Propagation { Background, Foreground, Orphan };
 
 struct RemoveOptions {
   Propagation propagation = Propagation::Background;
-  std::string uid{};  // if set, a namesake with another uid is a Conflict
+  std::string uid{};  // if set, an object of that name with another uid is a Conflict
   std::optional<std::chrono::seconds> grace_period{};
 };
 
@@ -103,11 +104,11 @@ class Client {
   static Client connect(const ConnectOptions& options = {});
 
   // Copies that differ in one setting.
-  Client with_stop(std::stop_token stop) const;
+  Client with_stop(std::stop_token stop) const;  // once it fires, calls throw Error (Stopped)
   Client with_timeout(Duration timeout) const;
   Client with_field_manager(std::string field_manager) const;
 
-  // The Pod's or the context's namespace. It stands in where a Key or an object names none.
+  // The Pod's or the context's namespace. It is used where a Key or an object names none.
   const std::string& default_namespace() const;
   const std::string& server() const;  // its URL
   std::stop_token stop_token() const { return stop_; }

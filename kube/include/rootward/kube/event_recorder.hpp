@@ -1,6 +1,6 @@
 // Writes Events (core/v1) from a bounded queue, on a thread of its own, so that recording never
-// waits for the cluster. They wait out an outage, and a refusal of up to 45 min. It needs `create`
-// and `patch` on events. Thread-safe.
+// waits for the cluster. An Event is retried all through an outage, and for up to 45 min if the
+// server rejects it. It needs `create` and `patch` on events. Thread-safe.
 #pragma once
 
 #include <functional>
@@ -15,21 +15,21 @@ namespace rootward {
 enum class EventType { Normal, Warning };
 
 struct Event {
-  OwnerReference subject{};  // `kubectl describe` finds its Events by uid
+  OwnerReference subject{};  // the involvedObject; `kubectl describe` finds its Events by uid
   std::string ns{};          // the subject's; ignored if its kind is cluster-scoped
   EventType type = EventType::Normal;
   std::string reason{};   // UpperCamelCase
   std::string message{};  // cut to 1024 bytes
   Labels annotations{};
   // With a name, an Event is written once, however many writers record it. Without, repeats are
-  // counted on one Event, and a subject is held to about 25 and then one in 5 min, for its Normal
-  // Events and for each reason of its Warnings.
+  // counted on one Event, and a subject is limited to about 25 and then one in 5 min, for its
+  // Normal Events and for each reason of its Warnings.
   std::string name{};
   bool essential = false;           // when the queue is full, others make room for it
   std::optional<Time> time{};       // empty: now
   std::optional<Time> sort_time{};  // its lastTimestamp, by which kubectl sorts; empty: `time`
   // Events about a cluster-scoped subject are kept in "default". If `message` quotes what belongs
-  // in `ns`, this is said there instead; an empty text leaves the Event out.
+  // in `ns`, this message is used there instead; an empty text leaves the Event out.
   std::optional<std::string> message_elsewhere{};
 };
 
@@ -49,7 +49,7 @@ class EventRecorder {
   ~EventRecorder();  // stops at once; flush() first to keep what is queued
 
   void record(Event event) const;
-  // Waits until each Event is written, or has been refused once more. False if that took too long.
+  // Waits until each Event is written, or has been rejected once more. False if that took too long.
   bool flush(Duration timeout) const;
 
  private:

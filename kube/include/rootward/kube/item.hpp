@@ -23,7 +23,7 @@ class Item {
   Key key() const;
   std::string resource_version() const;
 
-  // The whole tree, with apiVersion and kind filled in. Project it; do not keep it.
+  // The whole tree, with apiVersion and kind filled in. It is large: keep only what you need.
   Object object() const;
 
  private:

@@ -1,4 +1,4 @@
-// What discovery says about a kind.
+// The API resource that serves a kind, as `kubectl api-resources` lists it.
 #pragma once
 
 #include <string>

@@ -1,5 +1,5 @@
-// A cache of one kind, kept current by a Watch. It holds what your projection returns for each
-// object, never the object's tree. Thread-safe.
+// A cache of one kind, kept current by a Watch. You give it a projection: a function that takes
+// from an object what you want to keep. It holds those values, never the objects. Thread-safe.
 #pragma once
 
 #include <functional>
@@ -8,8 +8,8 @@
 #include <mutex>
 #include <optional>
 #include <utility>
-#include <vector>
 
+#include "rootward/kube/detail/relist.hpp"
 #include "rootward/kube/watch.hpp"
 
 namespace rootward {
@@ -22,9 +22,9 @@ class Store {
         WatchOptions options = {})
       : project_(std::move(project)),
         watch_(client, std::move(kind),
-               {.list_started = [this] { ++listing_; },
+               {.list_started = [this] { relist_.start(); },
                 .put = [this](const Item& item) { put(item); },
-                .erase = [this](const Item& item) { erase(item); },
+                .erase = [this](const Item& item) { erase(item.key()); },
                 .list_finished = [this] { sweep(); }},
                sweeping(std::move(options))) {}
 
@@ -60,7 +60,7 @@ class Store {
  private:
   struct Entry {
     std::shared_ptr<const T> value;
-    unsigned listing = 0;
+    detail::Relist::Mark mark = 0;
   };
   using Entries = std::map<Key, Entry>;
 
@@ -75,30 +75,25 @@ class Store {
     const std::lock_guard lock(mutex_);
     Entry& entry = entries_[object.key()];
     entry.value.swap(value);
-    entry.listing = listing_;
+    entry.mark = relist_.mark();
   }
 
-  void erase(const Item& item) {
-    const Key key = item.key();
+  void erase(const Key& key) {
     typename Entries::node_type gone;  // so that ~T runs under no lock
     const std::lock_guard lock(mutex_);
     gone = entries_.extract(key);
   }
 
+  // It reads without the lock, since only this thread writes.
   void sweep() {
-    Entries gone;  // likewise
-    const std::lock_guard lock(mutex_);
-    for (auto next = entries_.begin(); next != entries_.end();) {
-      const auto entry = next++;
-      if (entry->second.listing != listing_) gone.insert(entries_.extract(entry));
-    }
+    for (const Key& key : relist_.missing(entries_)) erase(key);
   }
 
   const std::function<T(const Object&)> project_;
   mutable std::mutex mutex_;
   Entries entries_;
-  unsigned listing_ = 0;  // the watch's thread's alone
-  Watch watch_;           // last, so that it stops before the rest goes
+  detail::Relist relist_;  // used only on the watch's thread
+  Watch watch_;            // last, so that it stops before the rest goes
 };
 
 }  // namespace rootward

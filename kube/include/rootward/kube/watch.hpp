@@ -1,5 +1,6 @@
-// Follows one kind on a thread of its own: lists, watches, resumes, relists and backs off, for as
-// long as it lives. It logs each new failure once, and never gives up. Thread-safe.
+// Follows the objects of one kind on a thread of its own, as client-go's reflector does. It lists
+// them, watches for changes, resumes after a disconnection, and lists again (a relist) when it
+// cannot resume. It logs each new failure once, backs off, and never gives up. Thread-safe.
 #pragma once
 
 #include <functional>
@@ -13,8 +14,8 @@ namespace rootward {
 
 // All run on the watch's thread, in order, and each is optional.
 struct WatchHandlers {
-  std::function<void()> list_started{};  // may come again before a list finishes
-  std::function<void(const Item&)> put{};
+  std::function<void()> list_started{};    // may come again before a list finishes
+  std::function<void(const Item&)> put{};  // listed, added or modified
   // Deleted, or no longer matching the selectors. An object that went while we were not watching
   // is reported by the next list, with only its name, namespace, uid, labels and owners.
   std::function<void(const Item&)> erase{};
@@ -40,13 +41,14 @@ struct WatchOptions {
 
 struct WatchStatus {
   bool synced = false;   // a list has finished, now or earlier
-  bool refused = false;  // the last try met a missing right, or a kind that is not served
+  bool refused = false;  // the last request got a 403, or the kind is not served
   bool current = false;  // synced, and nothing has failed since the server last answered
   std::optional<Time> last_contact{};
   std::string resource{};  // the plural; until discovery has answered, the kind in lower case
 };
 
-// A missing right or a kind that is not served: waiting will not mend it, but a person can.
+// True for a 403, or a kind that is not served. Retrying cannot fix these: someone must grant an
+// RBAC rule or install a CRD.
 bool is_refusal(const Error& error);
 
 class Watch {

@@ -1,4 +1,4 @@
-// What the runtime needs of a Client, and authors do not. Thread-safe.
+// What our own libraries need of a Client, and operator authors do not. Thread-safe.
 #pragma once
 
 #include <functional>

@@ -1,5 +1,6 @@
-// Projections. A table names the fields that a reader needs, and decoding fills a plain record from
-// it without building a tree. Each field has its JSON name and its protobuf number.
+// Decoding only some fields of an object. A table names the fields that a reader needs, and
+// decoding fills a plain record from it without building a tree. Each field has its JSON name and
+// its protobuf number.
 //
 //   constexpr std::array kStatus{text<&Record::phase>("phase", 1),
 //                                each<&Record::conditions>("conditions", 2, kCondition)};

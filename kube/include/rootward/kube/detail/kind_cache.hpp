@@ -1,7 +1,10 @@
 // The cache of one kind, for several readers. It does no I/O. Thread-safe.
 //
 // Watches fill it, and each change is stored before any reader is told. The answers to our own
-// requests are stored too, so it never lags our writes; readers hear of those from the watch.
+// requests are stored too, so it never lags our writes; readers are told of those by the watch.
+//
+// A reader is a controller's view of the cache. A feed is one Watch that fills it. An entry is
+// ahead while the answer to a request of ours is newer than what the watch has delivered.
 #pragma once
 
 #include <functional>
@@ -14,6 +17,7 @@
 #include <tuple>
 #include <vector>
 
+#include "rootward/kube/detail/relist.hpp"
 #include "rootward/kube/error.hpp"
 #include "rootward/kube/object.hpp"
 
@@ -78,7 +82,6 @@ class KindCache {
   std::uint64_t note(Reader reader, const Key& key) const;
 
  private:
-  // For an object of which our requests have told us more than the watch has.
   struct Ahead {
     EntryPtr watched{};  // what the watch last delivered
     std::string version{};
@@ -87,16 +90,16 @@ class KindCache {
   };
   struct Slot {
     EntryPtr entry{};  // null only while ahead
-    unsigned listing = 0;
+    Relist::Mark mark = 0;
     std::unique_ptr<Ahead> ahead{};
     std::vector<std::uint64_t> notes{};
   };
   using Slots = std::map<Key, Slot>;
   struct Feed {
-    unsigned listing = 0;
+    Relist relist{};
     std::string listed_version{};
     std::optional<Error> gap = Error(ErrorCode::Timeout, "the cache is not filled yet");
-    std::optional<ErrorCode> refusal{};
+    std::optional<ErrorCode> denial{};
   };
   struct Change {
     Key key{};
@@ -105,26 +108,27 @@ class KindCache {
     EntryPtr after{};
     std::uint64_t readers = 0;  // whom to tell
   };
-  // A request that is out. Its writer is told of changes only once the answer shows whose they are.
+  // A request in flight. Its writer is told of changes only once the answer shows whose they are.
   struct Pending {
     Key key{};
     std::optional<Writer> writer{};
     std::string uid{};  // as cached when it was sent
-    std::vector<Change> meanwhile{};
+    std::vector<Change> concurrent{};
   };
 
-  static bool is_first_list_after_refusal(const Feed& feed);
+  static bool is_late_first_list(const Feed& feed);
   static bool made_by(const Writer& writer, const std::string& version, const Change& change);
   std::optional<std::size_t> feed_of(std::string_view ns) const;
   void deliver(std::size_t feed, const Key& key, const std::string& version, const EntryPtr& entry,
                std::string_view uid);
-  Change accept(const Key& key, const std::string& version, EntryPtr entry, std::string_view uid);
+  Change apply_watch_event(const Key& key, const std::string& version, EntryPtr entry,
+                           std::string_view uid);
   bool is_ours(const Key& key, const std::string& version, const Ahead* ahead) const;
   void store_answer(Pending& pending, const Key& key, const std::string& version, EntryPtr entry);
   void store_absence(const Pending& pending);
-  static Ahead& run_ahead(Slot& slot);
+  static Ahead& mark_ahead(Slot& slot);
   void store(Slots::iterator slot, EntryPtr entry);
-  void announce(const Change& change) const;
+  void notify_readers(const Change& change) const;
 
   const std::vector<std::string> namespaces_;
   const Project project_;

@@ -1,4 +1,4 @@
-// Client::list without the trees, for readers that decode projections.
+// Client::list that builds no Json trees, for readers that decode items by a field table.
 #pragma once
 
 #include <functional>

@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <memory>
-#include <mutex>
 #include <string>
 
 #include "rootward/kube/client.hpp"
@@ -18,23 +17,6 @@ struct WriteHooks {
   std::function<Object(const Kind&, const Key&, bool removal, const Send& send)> write{};
   // Whether a controller applies this kind's status under this field manager.
   std::function<bool(const Kind&, const std::string& manager)> applies_status{};
-};
-
-// What a Client shares with its copies.
-class WriteHookSlot {
- public:
-  void set(std::weak_ptr<const WriteHooks> hooks) {
-    const std::lock_guard lock(mutex_);
-    hooks_ = std::move(hooks);
-  }
-  std::shared_ptr<const WriteHooks> get() const {
-    const std::lock_guard lock(mutex_);
-    return hooks_.lock();
-  }
-
- private:
-  mutable std::mutex mutex_;
-  std::weak_ptr<const WriteHooks> hooks_;
 };
 
 // For `client` and all its copies, for as long as the hooks live.

@@ -9,7 +9,7 @@
 #include <optional>
 #include <string>
 
-#include "rootward/kube/detail/backoff.hpp"
+#include "rootward/base/backoff.hpp"
 #include "rootward/kube/watch.hpp"
 
 namespace rootward::ownerref::detail {

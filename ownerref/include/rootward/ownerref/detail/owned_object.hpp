@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
+#include "rootward/base/backoff.hpp"
 #include "rootward/kube/client.hpp"
-#include "rootward/kube/detail/backoff.hpp"
 #include "rootward/ownerref/chain.hpp"
 #include "rootward/ownerref/detail/contest.hpp"
 

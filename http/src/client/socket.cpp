@@ -1,0 +1,215 @@
+#include "socket.hpp"
+
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <fmt/core.h>
+#include <atomic>
+#include <thread>
+
+#include "rootward/http/failure.hpp"
+#include "tls/openssl.hpp"
+
+namespace rootward::http {
+namespace {
+
+struct Lookup {
+  Signal done;
+  addrinfo* found = nullptr;
+  std::atomic<int> result = 0;
+
+  ~Lookup() {
+    if (found != nullptr) freeaddrinfo(found);
+  }
+
+  void run(const Address& address) {
+    addrinfo hints{};
+    hints.ai_socktype = SOCK_STREAM;
+    result =
+        getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found);
+    done.raise();
+  }
+};
+
+std::shared_ptr<Lookup> look_up(const Address& address, Wait& wait) {
+  auto lookup = std::make_shared<Lookup>();
+  if (address.is_ip()) {
+    lookup->run(address);
+  } else {
+    // getaddrinfo has no deadline and cannot be interrupted, so this is the one thread that we may
+    // leave behind. It touches only what it owns.
+    std::thread resolver([lookup, address] { lookup->run(address); });
+    try {
+      wait.until_ready(lookup->done.descriptor(), POLLIN);
+    } catch (const Failure&) {
+      resolver.detach();
+      throw;
+    }
+    resolver.join();
+  }
+  if (lookup->result != 0) {
+    throw Failure(Failure::Type::Network,
+                  fmt::format("cannot look up {}: {}", address.host, gai_strerror(lookup->result)));
+  }
+  return lookup;
+}
+
+void set_option(int socket, int level, int name, int value) {
+  setsockopt(socket, level, name, &value, sizeof value);
+}
+
+Descriptor connect_to(const addrinfo& peer, Wait& wait) {
+  Descriptor socket(::socket(peer.ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  if (socket.get() < 0) fail_with_errno("cannot open a socket", errno);
+  set_option(socket.get(), IPPROTO_TCP, TCP_NODELAY, 1);
+  // Keeps a quiet watch alive through NAT, and finds a vanished peer in a minute.
+  set_option(socket.get(), SOL_SOCKET, SO_KEEPALIVE, 1);
+  set_option(socket.get(), IPPROTO_TCP, TCP_KEEPIDLE, 30);
+  set_option(socket.get(), IPPROTO_TCP, TCP_KEEPINTVL, 10);
+  set_option(socket.get(), IPPROTO_TCP, TCP_KEEPCNT, 3);
+
+  int error = ::connect(socket.get(), peer.ai_addr, peer.ai_addrlen) == 0 ? 0 : errno;
+  if (error == EINPROGRESS) {
+    wait.until_ready(socket.get(), POLLOUT);
+    socklen_t size = sizeof error;
+    getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);
+  }
+  if (error != 0) fail_with_errno("cannot connect", error);
+  return socket;
+}
+
+}  // namespace
+
+Socket::Socket(const Address& address, Wait& wait) {
+  const auto lookup = look_up(address, wait);
+  for (const addrinfo* peer = lookup->found; descriptor_.get() < 0; peer = peer->ai_next) {
+    const bool last = peer->ai_next == nullptr;
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(wait.left());
+    try {
+      // An address that swallows packets must leave time for the others.
+      if (!last) wait.allow(left / 2, "connection");
+      descriptor_ = connect_to(*peer, wait);
+    } catch (const Failure& failure) {
+      if (last || failure.type() == Failure::Type::Stopped) throw;
+    }
+    if (!last) {
+      wait.allow(left / 2 + std::chrono::ceil<std::chrono::milliseconds>(wait.left()),
+                 "connection");
+    }
+  }
+}
+
+Socket::~Socket() {
+  SSL_free(tls_);
+}
+
+void Socket::start_tls(const TlsContext& context, const std::string& host, Wait& wait) {
+  // A final dot tells DNS that the name is whole. Certificates and SNI spell it without.
+  const std::string server_name =
+      host.size() > 1 && host.ends_with('.') ? host.substr(0, host.size() - 1) : host;
+  std::unique_ptr<SSL, decltype(&SSL_free)> session(SSL_new(context.native()), SSL_free);
+  if (!session) throw Failure(Failure::Type::Tls, take_tls_error());
+  if (tls_ != nullptr) {
+    BIO* below = BIO_new(BIO_f_ssl());
+    if (below == nullptr) throw Failure(Failure::Type::Tls, take_tls_error());
+    BIO_ctrl(below, BIO_C_SET_SSL, BIO_CLOSE, tls_);  // the new session now owns the old
+    SSL_set_bio(session.get(), below, below);
+  } else {
+    attach_socket(session.get(), &descriptor_.get());
+  }
+  tls_ = session.release();
+
+  X509_VERIFY_PARAM* checks = SSL_get0_param(tls_);
+  X509_VERIFY_PARAM_set_hostflags(
+      checks, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT | X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+  const bool named =
+      Address{server_name}.is_ip()
+          ? X509_VERIFY_PARAM_set1_ip_asc(checks, server_name.c_str()) == 1
+          : X509_VERIFY_PARAM_set1_host(checks, server_name.data(), server_name.size()) == 1 &&
+                SSL_ctrl(tls_, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name,
+                         const_cast<char*>(server_name.c_str())) == 1;
+  if (!named) throw Failure(Failure::Type::BadSetting, "the TLS server name cannot be used");
+
+  ERR_clear_error();
+  for (int result = SSL_connect(tls_); result != 1; result = SSL_connect(tls_)) {
+    if (!retry_tls(result, wait)) {
+      throw Hangup("the connection closed during the TLS handshake");
+    }
+  }
+}
+
+bool Socket::retry_tls(int result, Wait& wait) {
+  const int system_error = errno;
+  switch (SSL_get_error(tls_, result)) {
+    case SSL_ERROR_WANT_READ:
+      wait.until_ready(descriptor_.get(), POLLIN);
+      return true;
+    case SSL_ERROR_WANT_WRITE:
+      wait.until_ready(descriptor_.get(), POLLOUT);
+      return true;
+    case SSL_ERROR_ZERO_RETURN:
+      return false;
+    case SSL_ERROR_SYSCALL:
+      ERR_clear_error();
+      if (system_error == 0) return false;
+      fail_with_errno("the connection broke", system_error);
+    default:
+      std::string message = "TLS failed: " + take_tls_error();
+      const long verified = SSL_get_verify_result(tls_);
+      if (verified != X509_V_OK && SSL_get_verify_mode(tls_) != SSL_VERIFY_NONE) {
+        message = fmt::format("its certificate is not trusted: {}",
+                              X509_verify_cert_error_string(verified));
+      }
+      throw Failure(Failure::Type::Tls, message);
+  }
+}
+
+std::size_t Socket::read(std::span<char> into, Wait& wait) {
+  wait.check_stop();  // a peer that never pauses would otherwise keep us from stopping
+  while (tls_ != nullptr) {
+    std::size_t size = 0;
+    ERR_clear_error();
+    const int result = SSL_read_ex(tls_, into.data(), into.size(), &size);
+    if (result == 1 || !retry_tls(result, wait)) return size;
+  }
+  while (true) {
+    const auto size = ::recv(descriptor_.get(), into.data(), into.size(), 0);
+    if (size >= 0) return static_cast<std::size_t>(size);
+    if (!would_block()) fail_with_errno("the connection broke", errno);
+    wait.until_ready(descriptor_.get(), POLLIN);
+  }
+}
+
+void Socket::write(std::string_view bytes, Wait& wait) {
+  wait.check_stop();
+  while (!bytes.empty()) {
+    std::size_t size = 0;
+    if (tls_ != nullptr) {
+      ERR_clear_error();
+      const int result = SSL_write_ex(tls_, bytes.data(), bytes.size(), &size);
+      if (result != 1 && !retry_tls(result, wait)) fail_with_errno("the connection broke", EPIPE);
+    } else if (const auto sent =
+                   ::send(descriptor_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+               sent >= 0) {
+      size = static_cast<std::size_t>(sent);
+    } else if (would_block()) {
+      wait.until_ready(descriptor_.get(), POLLOUT);
+    } else {
+      fail_with_errno("the connection broke", errno);
+    }
+    bytes.remove_prefix(size);
+  }
+}
+
+bool Socket::is_reusable() const {
+  pollfd watched{descriptor_.get(), POLLIN, 0};
+  return ::poll(&watched, 1, 0) == 0 && (tls_ == nullptr || SSL_has_pending(tls_) == 0);
+}
+
+}  // namespace rootward::http

@@ -1,0 +1,105 @@
+#include "listing.hpp"
+
+#include <fmt/core.h>
+#include <utility>
+
+#include "resource_call.hpp"
+#include "rootward/base/strings.hpp"
+#include "rootward/kube/detail/fields.hpp"
+#include "wire/json_framing.hpp"
+#include "wire/protobuf.hpp"
+
+namespace rootward::detail {
+namespace {
+
+constexpr int kMostRestarts = 2;
+
+// Returns the page's metadata.
+Json read_page(const ResourceCall& call, const Kind& kind,
+               const std::function<void(const Item&)>& visit) {
+  bool protobuf = false;
+  ListSplitter json_items;
+  ProtobufListSplitter protobuf_items;
+  const Visit each = [&](std::string_view bytes) {
+    visit(protobuf ? ItemAccess::protobuf(kind, bytes) : Item(kind, bytes));
+  };
+  call.stream({.opened = [&](bool in_protobuf) { protobuf = in_protobuf; },
+               .piece =
+                   [&](std::string_view piece) {
+                     protobuf ? protobuf_items.feed(piece, each) : json_items.feed(piece, each);
+                   }});
+  const Json list = protobuf ? protobuf_items.finish() : parse_answer(call, json_items.finish());
+  // Taking some other document for an empty list would empty a cache.
+  const Json& items = list["items"];
+  const bool named = list.contains("items") || list["kind"].string_or("").ends_with("List");
+  if (!named || !(items.is_null() || items == Json::array())) {
+    throw Error(ErrorCode::BadResponse,
+                fmt::format("cannot {}: the answer is not a list", call.action));
+  }
+  return list["metadata"];
+}
+
+ResourceCall list_call(const Client& client, const Kind& kind, const ListOptions& options) {
+  // Suggesting `list` alone would get a watcher a second 403.
+  ResourceCall call(client, "list", {"list", "watch"},
+                    {.kind = kind, .key = {.ns = options.ns}, .all_namespaces = true});
+  call.select(options.label_selector, options.field_selector);
+  call.accept_items(options.metadata_only ? "PartialObjectMetadataList" : "");
+  call.gather = Duration(2);  // the server writes item by item
+  return call;
+}
+
+}  // namespace
+
+std::string field_equals(std::string_view field, std::string_view value) {
+  std::string selector = fmt::format("{}=", field);
+  for (const char byte : value) {
+    if (byte == '\\' || byte == ',' || byte == '=') selector += '\\';
+    selector += byte;
+  }
+  return selector;
+}
+
+std::string newest_version(const Client& client, const Kind& kind, const ListOptions& options) {
+  // A label selector would make the server search. The field selector stays: RBAC may require it.
+  ResourceCall call = list_call(
+      client, kind,
+      {.ns = options.ns, .field_selector = options.field_selector, .metadata_only = true});
+  call.add_query("limit", "1");
+  return read_page(call, kind, [](const Item&) {})["resourceVersion"].string_or("");
+}
+
+Client with_protobuf(Client client) {
+  ClientAccess::ask_for_protobuf(client);
+  return client;
+}
+
+std::string list_items(const Client& client, const Kind& kind,
+                       const std::function<void(const Item&)>& visit,
+                       const std::function<void()>& restart, const ListOptions& options) {
+  std::string next;
+  for (int restarts = 0;;) {
+    ResourceCall call = list_call(client, kind, options);
+    // Pages that keep expiring will never end, and one long answer costs us no more memory.
+    if (options.page_size > 0 && restarts < kMostRestarts) {
+      call.add_query("limit", std::to_string(options.page_size));
+    }
+    call.add_query("continue", next);
+    try {
+      const Json metadata = read_page(call, kind, visit);
+      const std::string last = std::exchange(next, metadata["continue"].string_or(""));
+      if (next.empty()) return metadata["resourceVersion"].string_or("");
+      if (next == last) {
+        throw Error(ErrorCode::BadResponse,
+                    fmt::format("cannot {}: the server sends the same page again", call.action));
+      }
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::Expired || next.empty()) throw;
+      ++restarts;
+      next.clear();
+      restart();
+    }
+  }
+}
+
+}  // namespace rootward::detail

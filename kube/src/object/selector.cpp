@@ -1,0 +1,157 @@
+#include "rootward/kube/selector.hpp"
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <cctype>
+
+#include "rootward/base/strings.hpp"
+#include "rootward/kube/error.hpp"
+
+namespace rootward {
+namespace {
+
+bool alphanumeric(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0;
+}
+
+// Letters and digits, with `inner` characters between them.
+bool well_formed(std::string_view text, std::size_t max_size, std::string_view inner) {
+  const auto allowed = [&](char c) { return alphanumeric(c) || inner.find(c) != inner.npos; };
+  return !text.empty() && text.size() <= max_size && alphanumeric(text.front()) &&
+         alphanumeric(text.back()) && std::all_of(text.begin(), text.end(), allowed);
+}
+
+bool valid_key(std::string_view key) {
+  const std::size_t slash = key.find('/');
+  if (!well_formed(key.substr(slash + 1), 63, "-_.")) return false;
+  if (slash == std::string_view::npos) return true;
+  const std::string_view prefix = key.substr(0, slash);
+  const auto parts = detail::split(prefix, '.');
+  return prefix.size() <= 253 && prefix == detail::lowercase(prefix) &&
+         std::all_of(parts.begin(), parts.end(),
+                     [](std::string_view part) { return well_formed(part, 253, "-"); });
+}
+
+}  // namespace
+
+class LabelSelector::Parser {
+ public:
+  explicit Parser(std::string_view text) : text_(text) {}
+
+  std::vector<Requirement> all() {
+    std::vector<Requirement> requirements;
+    if (at_end()) return requirements;
+    do {
+      requirements.push_back(requirement());
+    } while (take(","));
+    if (!at_end()) reject("expected a comma");
+    return requirements;
+  }
+
+ private:
+  [[noreturn]] void reject(std::string_view cause) const {
+    throw Error(ErrorCode::BadInput, fmt::format("invalid label selector {} at character {}: {}",
+                                                 detail::in_quotes(text_), token_ + 1, cause));
+  }
+
+  bool at_end() {
+    token_ = at_ = std::min(text_.find_first_not_of(" \t\r\n", at_), text_.size());
+    return at_ == text_.size();
+  }
+
+  bool take(std::string_view symbol) {
+    if (at_end() || !text_.substr(at_).starts_with(symbol)) return false;
+    at_ += symbol.size();
+    return true;
+  }
+
+  std::string word() {
+    if (at_end()) return {};
+    at_ = std::min(text_.find_first_of(" \t\r\n=!(),<>", at_), text_.size());
+    return std::string(text_.substr(token_, at_ - token_));
+  }
+
+  std::string value() {
+    std::string text = word();
+    if (!text.empty() && !well_formed(text, 63, "-_.")) {
+      reject("a value is up to 63 letters and digits, with -, _ or . between them");
+    }
+    return text;
+  }
+
+  std::string bound() {
+    std::string text = value();
+    if (!detail::parse_number<std::int64_t>(text)) reject("< and > take a whole number");
+    return text;
+  }
+
+  std::vector<std::string> value_list() {
+    if (!take("(")) reject("expected a list of values, such as (a,b)");
+    std::vector<std::string> values;
+    do {
+      values.push_back(value());
+    } while (take(","));
+    if (!take(")")) reject("expected a comma or a closing bracket");
+    return values;
+  }
+
+  Requirement requirement() {
+    const bool negated = take("!");
+    const std::string key = word();
+    if (!valid_key(key)) reject("expected a label's key, such as app or example.com/tier");
+    if (negated) return {key, Test::Absent, {}};
+    if (at_end() || text_[at_] == ',') return {key, Test::Exists, {}};
+    if (take("==") || take("=")) return {key, Test::In, {value()}};
+    if (take("!=")) return {key, Test::NotIn, {value()}};
+    if (take(">")) return {key, Test::Above, {bound()}};
+    if (take("<")) return {key, Test::Below, {bound()}};
+    const std::string test = word();
+    if (test != "in" && test != "notin") reject("expected =, !=, <, >, in or notin");
+    return {key, test == "in" ? Test::In : Test::NotIn, value_list()};
+  }
+
+  std::string_view text_;
+  std::size_t at_ = 0;
+  std::size_t token_ = 0;  // where the latest one starts
+};
+
+LabelSelector LabelSelector::parse(std::string_view text) {
+  LabelSelector selector;
+  selector.requirements_ = Parser(text).all();
+  return selector;
+}
+
+bool LabelSelector::matches(const Labels& labels) const {
+  return std::all_of(requirements_.begin(), requirements_.end(), [&](const Requirement& wanted) {
+    const auto& [key, test, values] = wanted;
+    const auto label = labels.find(key);
+    if (label == labels.end()) return test == Test::Absent || test == Test::NotIn;
+    if (test == Test::Exists || test == Test::Absent) return test == Test::Exists;
+    if (test == Test::In || test == Test::NotIn) {
+      const bool listed = std::find(values.begin(), values.end(), label->second) != values.end();
+      return listed == (test == Test::In);
+    }
+    const auto number = detail::parse_number<std::int64_t>(label->second);
+    const auto bound = detail::parse_number<std::int64_t>(values.front());
+    return number && (test == Test::Above ? number > bound : number < bound);
+  });
+}
+
+std::string LabelSelector::text() const {
+  std::vector<std::string> parts;
+  for (const auto& [key, test, values] : requirements_) {
+    const std::string listed = detail::join(values, ",");
+    if (test == Test::Exists || test == Test::Absent) {
+      parts.push_back(fmt::format("{}{}", test == Test::Absent ? "!" : "", key));
+    } else if (test == Test::Above || test == Test::Below) {
+      parts.push_back(fmt::format("{}{}{}", key, test == Test::Above ? ">" : "<", listed));
+    } else if (values.size() == 1) {
+      parts.push_back(fmt::format("{}{}{}", key, test == Test::In ? "=" : "!=", listed));
+    } else {
+      parts.push_back(fmt::format("{}{}{})", key, test == Test::In ? " in (" : " notin (", listed));
+    }
+  }
+  return detail::join(parts, ",");
+}
+
+}  // namespace rootward
