@@ -1,19 +1,20 @@
 rootward_library(admission
-  src/budget.cpp
-  src/dispatcher.cpp
   src/guard.cpp
   src/guard_rules.cpp
   src/overrides.cpp
-  src/patch.cpp
-  src/reachability.cpp
-  src/registrar.cpp
-  src/registration.cpp
+  src/registration/configurations.cpp
+  src/registration/reachability.cpp
+  src/registration/registrar.cpp
+  src/registration/uninstall.cpp
+  src/registration/upgrade.cpp
   src/review.cpp
-  src/server.cpp
-  src/uninstall.cpp
-  src/upgrade.cpp
+  src/server/dispatcher.cpp
+  src/server/json_patch.cpp
+  src/server/memory_budget.cpp
+  src/server/server.cpp
   src/webhook.cpp
 )
+target_include_directories(rootward_admission PRIVATE src)
 target_link_libraries(rootward_admission
   PUBLIC rootward::rollout
-  PRIVATE rootward::certificates rootward::http rootward::ownerref)
+  PRIVATE rootward::certificates rootward::http rootward::managed)

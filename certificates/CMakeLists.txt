@@ -3,4 +3,4 @@ rootward_library(certificates
   src/rotation.cpp
   src/source.cpp
 )
-target_link_libraries(rootward_certificates PUBLIC rootward::http rootward::ownerref)
+target_link_libraries(rootward_certificates PUBLIC rootward::http rootward::managed)

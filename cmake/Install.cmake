@@ -11,7 +11,7 @@ install(PROGRAMS scripts/image-tree TYPE BIN RENAME rootward-image-tree COMPONEN
 
 # An export for each library, so that find_package can load one without the rest.
 set(include_dirs "")
-foreach(name IN ITEMS base http certificates ${public_libraries})
+foreach(name IN ITEMS base http managed certificates ${public_libraries})
   set_target_properties(rootward_${name} PROPERTIES EXPORT_NAME ${name})
   set(includes "")
   if(name IN_LIST public_libraries OR name STREQUAL "base")

@@ -13,13 +13,15 @@ USES: dict[str, set[str]] = {
     "http": set(),
     "kube": {"http"},
     "ownerref": {"kube"},
-    "certificates": {"http", "kube", "ownerref"},
+    "managed": {"kube", "ownerref"},
+    "certificates": {"http", "kube", "ownerref", "managed"},
     "rollout": {"kube", "ownerref"},
-    "admission": {"http", "kube", "ownerref", "certificates", "rollout"},
-    "metrics": {"http", "kube", "ownerref", "certificates", "rollout"},
-    "sdk": {"http", "kube", "ownerref", "certificates", "rollout", "admission", "metrics"},
+    "admission": {"http", "kube", "ownerref", "managed", "certificates", "rollout"},
+    "metrics": {"http", "kube", "ownerref", "managed", "certificates", "rollout"},
+    "sdk": {"http", "kube", "ownerref", "managed", "certificates", "rollout", "admission",
+            "metrics"},
 }
-INTERNAL = {"http", "certificates"}  # their headers are not installed
+INTERNAL = {"http", "managed", "certificates"}  # their headers are not installed
 USES["cli"] = USES["samples"] = USES["sdk"] - INTERNAL | {"sdk"}
 FREE = {"tests", "bench"}
 PRIVATE = ("boost/", "fmt/", "openssl/", "rapidjson/", "yaml-cpp/", "protozero/", "prometheus/",

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include "rootward/http/pki.hpp"
 #include "rootward/kube/log.hpp"
-#include "rootward/ownerref/detail/names.hpp"
-#include "rootward/ownerref/detail/ownership.hpp"
+#include "rootward/managed/names.hpp"
+#include "rootward/managed/ownership.hpp"
 
 namespace rootward::certificates {
 namespace {
@@ -25,7 +25,7 @@ std::string_view news(const Keyring& before, const Keyring& after) {
 }
 
 void follow(const Source::Keeper& keeper, const Key& key, const std::optional<Object>& secret) {
-  keeper.lookout.follow(kSecretKind, key, secret ? secret->resource_version() : "");
+  keeper.waiter.follow(kSecretKind, key, secret ? secret->resource_version() : "");
 }
 
 std::optional<Object> fetch(const Source::Keeper& keeper, const Key& key) try {
@@ -33,7 +33,7 @@ std::optional<Object> fetch(const Source::Keeper& keeper, const Key& key) try {
   follow(keeper, key, live);
   return live;
 } catch (const Error& error) {
-  if (is_refusal(error)) keeper.lookout.forget(kSecretKind);  // or its watch would report the same
+  if (is_refusal(error)) keeper.waiter.forget(kSecretKind);  // or its watch would report the same
   throw;
 }
 
@@ -43,7 +43,7 @@ const char* const kErrorsMetric = "rootward_certificate_reload_errors_total";
 const char* const kErrorsHelp = "Attempts to reload a server's certificate that failed.";
 
 Key secret_key(std::string_view ns, std::string_view name) {
-  return {std::string(ns), ownerref::detail::service_name(name, "webhook")};
+  return {std::string(ns), managed::service_name(name, "webhook")};
 }
 
 Source::Source(const Options& options) : server_(options.server), rotation_(options) {
@@ -73,7 +73,7 @@ std::string Source::reload_files(const std::string& host) {
 bool Source::keep_secret(const Keeper& keeper, const std::string& host) {
   if (mounted_) return true;
   bool filled = false;
-  keeper.upkeep.attempt([&] { filled = fill_secret(keeper, host); });
+  keeper.syncer.attempt([&] { filled = fill_secret(keeper, host); });
   if (!filled) ++reload_errors_;
   return filled;
 }
@@ -89,27 +89,25 @@ void Source::published(const std::string& bundle) {
 // The Secret is made empty, and filled under its resourceVersion. So replicas that start together
 // agree on one CA, and RBAC can name it, as it could not for a plain `create`.
 std::optional<Object> Source::secret_to_fill(const Keeper& keeper) {
-  const std::string name = keeper.upkeep.name().value().text();
+  const std::string name = keeper.syncer.name().value().text();
   const Key key = secret_key(keeper.ns, name);
   auto live = fetch(keeper, key);
-  const auto& chain = keeper.upkeep.chain();
-  const Labels ours = ownerref::detail::marks(name);
+  const auto& chain = keeper.syncer.chain();
+  const Labels ours = managed::marks(name);
   std::optional<OwnerReference> owner;
   if (chain) {
-    owner =
-        ownerref::detail::claim(keeper.client, *chain, live, {.marks = ours, .serves_us = true});
+    owner = managed::claim(keeper.client, *chain, live, {.marks = ours, .serves_us = true});
   }
-  if (live && (chain ? !owner : !ownerref::detail::has_labels(live->labels(), ours))) {
-    keeper.upkeep.note(fmt::format("{}. Choose another --name, or delete it",
-                                   ownerref::detail::clash(*live, ours)));
+  if (live && (chain ? !owner : !managed::has_labels(live->labels(), ours))) {
+    keeper.syncer.note(
+        fmt::format("{}. Choose another --name, or delete it", managed::clash(*live, ours)));
     return {};
   }
   if (live && !chain) return live;
-  const Json metadata{{"name", key.name},
-                      {"labels", ownerref::detail::webhook_labels(name, key.ns)},
-                      {"namespace", key.ns}};
+  const Json metadata{
+      {"name", key.name}, {"labels", managed::webhook_labels(name, key.ns)}, {"namespace", key.ns}};
   const Object bare(Json{{"apiVersion", "v1"}, {"kind", "Secret"}, {"metadata", metadata}});
-  return keeper.upkeep.sync(secret_, live, {bare, owner}).object;
+  return keeper.syncer.sync(secret_, live, {bare, owner}).object;
 }
 
 bool Source::fill_secret(const Keeper& keeper, const std::string& host) {

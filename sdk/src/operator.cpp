@@ -10,7 +10,7 @@
 #include "controller/finalizers.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/log.hpp"
-#include "runtime.hpp"
+#include "runtime/runtime.hpp"
 
 namespace rootward {
 namespace {

@@ -6,7 +6,7 @@ rootward_test(admission_cluster_test CLUSTER THREADS
   USES rootward::admission rootward::http rootward_test_support)
 rootward_test(admission_programs_test CLUSTER
   SOURCES limits_test.cpp programs_test.cpp registration_test.cpp
-  USES rootward::admission rootward::http rootward::ownerref rootward_test_support)
+  USES rootward::admission rootward::http rootward::managed rootward_test_support)
 add_dependencies(admission_programs_test admission_test_operator rootward_cli sample-operator)
 
 add_executable(admission_test_operator operator_main.cpp)

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-#include "rootward/ownerref/detail/owned_object.hpp"
+#include "rootward/managed/object_writer.hpp"
 #include "tests/admission/programs_fixture.hpp"
 
 namespace rootward::testing {
@@ -198,10 +198,10 @@ TEST_F(Registration, AWriterThatKeepsUndoingOursIsNamedAndMetLessOften) {
 }
 
 TEST_F(Registration, OfTwoReplicasThatFindNoConfigurationOnlyOneCreatesIt) {
-  const ownerref::detail::Intent intent{Object(named(kValidating, configuration_key().name))};
+  const managed::Intent intent{Object(named(kValidating, configuration_key().name))};
   const ownerref::Link pod({.kind = {"v1", "Pod"}}, ns);
   const auto create = [&] {
-    ownerref::detail::OwnedObject().sync(client, {}, intent, pod, [] { return true; });
+    managed::ObjectWriter().sync(client, {}, intent, pod, [] { return true; });
   };
   EXPECT_EQ(error_of(create), "");
   EXPECT_THAT(error_of(create), HasSubstr("HTTP 409"));

@@ -7,8 +7,7 @@
 #include <random>
 #include <thread>
 
-#include "admission/src/patch.hpp"
-#include "rootward/base/backoff.hpp"
+#include "admission/src/server/json_patch.hpp"
 #include "rootward/http/failure.hpp"
 #include "tests/admission/fixture.hpp"
 #include "tests/http/wire.hpp"

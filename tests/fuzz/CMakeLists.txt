@@ -4,15 +4,17 @@ list(TRANSFORM targets APPEND .cpp OUTPUT_VARIABLE sources)
 add_library(rootward_fuzz_targets STATIC ${sources})
 rootward_configure(rootward_fuzz_targets)
 target_include_directories(rootward_fuzz_targets PUBLIC "${PROJECT_SOURCE_DIR}")
-target_link_libraries(rootward_fuzz_targets PUBLIC rootward::http rootward::rollout PRIVATE rootward_cli_status)
+target_link_libraries(rootward_fuzz_targets PUBLIC rootward::http rootward::rollout
+  PRIVATE rootward::managed rootward_cli_status)
 
 if(ROOTWARD_FUZZ)
   # The rest of these libraries is slow to build with instruments, and not needed.
   target_sources(rootward_fuzz_targets PRIVATE
-    ../../admission/src/patch.cpp ../../admission/src/review.cpp ../../metrics/src/gate.cpp
-    ../../sdk/src/flags.cpp ../../sdk/src/lease_plan.cpp ../../sdk/src/settings.cpp)
+    ../../admission/src/server/json_patch.cpp ../../admission/src/review.cpp
+    ../../metrics/src/endpoint/authorizer.cpp ../../sdk/src/election/lease_plan.cpp
+    ../../sdk/src/flags/operator_flags.cpp ../../sdk/src/flags/parser.cpp)
   target_include_directories(rootward_fuzz_targets PRIVATE
-    ../../admission/include ../../metrics/include ../../sdk/include)
+    ../../admission/include ../../metrics/include ../../sdk/include ../../sdk/src)
   target_link_libraries(rootward_fuzz_targets PRIVATE OpenSSL::Crypto)
   foreach(target IN LISTS targets)
     add_executable(fuzz_${target} entry.cpp)

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 #include "cli/src/targets.hpp"
 #include "kube/src/client/call.hpp"
-#include "metrics/src/gate.hpp"
+#include "metrics/src/endpoint/authorizer.hpp"
 #include "metrics/src/proc_files.hpp"
 #include "ownerref/src/token_claims.hpp"
 #include "rollout/src/report/log_lines.hpp"
@@ -10,7 +10,7 @@
 #include "rootward/http/proxy.hpp"
 #include "rootward/kube/selector.hpp"
 #include "rootward/kube/text.hpp"
-#include "rootward/ownerref/detail/names.hpp"
+#include "rootward/managed/names.hpp"
 #include "sdk/src/settings.hpp"
 #include "tests/fuzz/targets.hpp"
 
@@ -67,14 +67,14 @@ void read_header(std::string_view input) {
 }
 
 void read_identity(std::string_view input) {
-  namespace owner = ownerref::detail;
-  owner::kubernetes_claims(input);
-  owner::kubernetes_claims("head." + detail::base64_encode(input) + ".signature");
-  require(owner::is_dns_label(owner::service_name(input, "metrics")), "a Service's name is valid");
-  for (const auto& [key, value] : owner::marks(input)) {
-    require(owner::is_label_key(key) && owner::is_label_value(value), "our labels are valid");
+  ownerref::detail::kubernetes_claims(input);
+  ownerref::detail::kubernetes_claims("head." + detail::base64_encode(input) + ".signature");
+  require(managed::is_dns_label(managed::service_name(input, "metrics")),
+          "a Service's name is valid");
+  for (const auto& [key, value] : managed::marks(input)) {
+    require(managed::is_label_key(key) && managed::is_label_value(value), "our labels are valid");
   }
-  owner::is_label_key(input);
+  managed::is_label_key(input);
 }
 
 void read_proc_file(std::string_view input) {

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <future>
 
-#include "metrics/src/gate.hpp"
+#include "metrics/src/endpoint/authorizer.hpp"
 #include "rootward/http/client.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/http/pki.hpp"
@@ -15,8 +15,8 @@ namespace rootward::testing {
 namespace {
 
 using namespace std::chrono_literals;
+using metrics::Authorizer;
 using metrics::Entry;
-using metrics::Gate;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
@@ -143,10 +143,10 @@ TEST_F(SecureMetrics, WithoutOurOwnRightsAllAreDeniedAndTheRuleIsLoggedOnce) {
 }
 
 TEST_F(SecureMetrics, AnswersAreReusedWhileFreshAndRevocationThenHolds) {
-  Gate lasting(op.client(), {.fresh = 1h});
-  Gate brief(op.client(), {.fresh = 0s, .pause = 1min});
-  Gate hasty(op.client(), {.fresh = 0s, .pause = 0s});  // as if the API server were slow
-  for (Gate* gate : {&lasting, &brief, &hasty}) {
+  Authorizer lasting(op.client(), {.fresh = 1h});
+  Authorizer brief(op.client(), {.fresh = 0s, .pause = 1min});
+  Authorizer hasty(op.client(), {.fresh = 0s, .pause = 0s});  // as if the API server were slow
+  for (Authorizer* gate : {&lasting, &brief, &hasty}) {
     EXPECT_EQ(gate->admit(bearer(scraper)), Entry::Allowed);
     EXPECT_EQ(gate->admit(bearer(op)), Entry::Forbidden);
   }
@@ -299,25 +299,25 @@ TEST(SecureMetricsInAnOutage, AKnownScraperIsServedAndStrangersCannotStarveIt) {
   std::optional<metrics::Endpoint> endpoint(
       metrics::EndpointOptions{.bind_address = "127.0.0.1:0", .secure = true, .client = client});
   const int port = endpoint->port();
-  Gate renewing(client, {.fresh = 0s, .review = 1h});
-  Gate graceless(client, {.fresh = 0s, .grace = 0s});
+  Authorizer renewing(client, {.fresh = 0s, .review = 1h});
+  Authorizer graceless(client, {.fresh = 0s, .grace = 0s});
   ASSERT_EQ(status(port, bearer(scraper)), "200");
-  for (Gate* gate : {&renewing, &graceless})
+  for (Authorizer* gate : {&renewing, &graceless})
     ASSERT_EQ(gate->admit(bearer(scraper)), Entry::Allowed);
 
   cluster.freeze_api_server();
   std::atomic<int> turned_away = 0;
   std::atomic<int> answered = 0;
   std::vector<std::future<std::string>> strangers;
-  strangers.reserve(std::size_t{3} * Gate::kMostStrangers);
-  for (int i = 0; i < 3 * Gate::kMostStrangers; ++i) {
+  strangers.reserve(std::size_t{3} * Authorizer::kMostStrangers);
+  for (int i = 0; i < 3 * Authorizer::kMostStrangers; ++i) {
     strangers.push_back(std::async(std::launch::async, [&, i] {
       std::string result = status(port, fmt::format("Bearer stranger-{}", i));
       ++(result == "429" ? turned_away : answered);
       return result;
     }));
   }
-  EXPECT_EVENTUALLY(turned_away + answered >= 2 * Gate::kMostStrangers);
+  EXPECT_EVENTUALLY(turned_away + answered >= 2 * Authorizer::kMostStrangers);
   EXPECT_GT(turned_away, 0);
   EXPECT_EQ(status(port, bearer(scraper)), "200");
   for (int i = 0; i < 3; ++i) EXPECT_EQ(renewing.admit(bearer(scraper)), Entry::Allowed);

@@ -3,14 +3,19 @@
 
 #include <set>
 
-#include "rootward/ownerref/detail/names.hpp"
-#include "rootward/ownerref/detail/owned_object.hpp"
-#include "rootward/ownerref/detail/ownership.hpp"
-#include "rootward/ownerref/detail/pod_selector.hpp"
+#include "managed/src/pod_selector.hpp"
+#include "rootward/managed/names.hpp"
+#include "rootward/managed/object_writer.hpp"
+#include "rootward/managed/ownership.hpp"
 
-namespace rootward::ownerref::detail {
+namespace rootward::managed {
 namespace {
 
+using ownerref::Chain;
+using ownerref::Ending;
+using ownerref::kind_matches;
+using ownerref::Link;
+using ownerref::WorkloadName;
 using ::testing::HasSubstr;
 
 OwnerReference ref(const char* api_version, const char* kind, const std::string& name) {
@@ -270,10 +275,10 @@ TEST(Drift, IsADifferenceInOurOwnFields) {
   EXPECT_TRUE(drifts({"metadata", "labels"}, {{"a", "1"}}));
 }
 
-TEST(Contest, RepairsOfOneChangeSlowDownUntilOneLasts) {
+TEST(RepairBackoff, RepairsOfOneChangeSlowDownUntilOneLasts) {
   using std::chrono::seconds;
-  Contest contest;
-  Contest::Clock::time_point now(std::chrono::hours(1));
+  RepairBackoff contest;
+  RepairBackoff::Clock::time_point now(std::chrono::hours(1));
   const auto pause_before_repair = [&] {
     int waited = 0;
     for (; !contest.may_repair(7, now); ++waited) now += seconds(1);
@@ -290,4 +295,4 @@ TEST(Contest, RepairsOfOneChangeSlowDownUntilOneLasts) {
 }
 
 }  // namespace
-}  // namespace rootward::ownerref::detail
+}  // namespace rootward::managed

@@ -10,7 +10,8 @@ prefix="$scratch/moved here"
 mv first "$prefix"
 none "these name the old place or our own folders" \
   find "$prefix" -name '*.cmake' -exec grep -lF -e "$scratch" -e "$root/" -e "$built/" {} ';'
-none "these are internal" find "$prefix/include" -path '*/rootward/http*' -o -path '*/rootward/certificates*'
+none "these are internal" find "$prefix/include" -path '*/rootward/http*' \
+  -o -path '*/rootward/managed*' -o -path '*/rootward/certificates*'
 while IFS= read -r header; do
   grep -rqF "$header" "$prefix/include" || fail 1 "nothing includes the installed $header"
 done < <(find "$prefix/include" '(' -path '*/detail/*' -o -path '*/rootward/base/*' ')' -printf '%P\n')

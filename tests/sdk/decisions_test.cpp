@@ -4,7 +4,7 @@
 #include <random>
 
 #include "sdk/src/controller/schedule.hpp"
-#include "sdk/src/lease_plan.hpp"
+#include "sdk/src/election/lease_plan.hpp"
 
 namespace rootward::detail {
 namespace {

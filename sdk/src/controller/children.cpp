@@ -39,14 +39,14 @@ bool holds_data(const Kind& kind) {
 
 // Fills in or drops the namespace, and refuses what the garbage collector or our watch would miss.
 Key Children::place(const CacheReader& reader, Key key) const {
-  const std::optional<Resource> resource = pass_.client().find_resource(reader.kind());
+  const std::optional<Resource> resource = call_.client().find_resource(reader.kind());
   const bool namespaced = !resource || resource->namespaced;
   if (!namespaced) key.ns.clear();
-  if (namespaced && key.ns.empty()) key.ns = pass_.object().ns();
+  if (namespaced && key.ns.empty()) key.ns = call_.object().ns();
   std::string why;
   if (key.name.empty()) {
     why = "it needs a metadata.name";
-  } else if (!pass_.object().ns().empty() && key.ns != pass_.object().ns()) {
+  } else if (!call_.object().ns().empty() && key.ns != call_.object().ns()) {
     why =
         "Kubernetes lets a namespaced object own only what is in its namespace. Write it with "
         "the client, and delete it in a finalizer";
@@ -59,29 +59,29 @@ Key Children::place(const CacheReader& reader, Key key) const {
   }
   throw Error(
       ErrorCode::BadInput,
-      fmt::format("{} cannot own {}: {}", described(pass_.object().kind(), pass_.object().key()),
+      fmt::format("{} cannot own {}: {}", described(call_.object().kind(), call_.object().key()),
                   described(reader.kind(), key), why));
 }
 
 bool Children::controls(const EntryPtr& entry) const {
-  return entry && entry->owner_uid_hash == stable_hash(pass_.object().uid());
+  return entry && entry->owner_uid_hash == stable_hash(call_.object().uid());
 }
 
 void Children::check_takeover(const Object& existing, const OwnedOptions& options) const {
   const std::optional<OwnerReference> owner = existing.controller();
-  if (owner && owner->uid == pass_.object().uid()) return;
+  if (owner && owner->uid == call_.object().uid()) return;
   std::string why;
-  if (owner && owner->kind.same_as(pass_.object().kind()) && owner->name == pass_.object().name()) {
+  if (owner && owner->kind.same_as(call_.object().kind()) && owner->name == call_.object().name()) {
     why = "it belongs to another owner of this name, and should soon be collected";
   } else if (owner) {
     why = fmt::format("it belongs to {}. Choose another name",
                       described(owner->kind, {"", owner->name}));
   } else if (!options.adopt &&
-             applied_entry(existing, field_manager_of(pass_.client())) == nullptr) {
+             applied_entry(existing, field_manager_of(call_.client())) == nullptr) {
     why =
         "it exists, and this operator did not make it. Choose another name, or take it over with "
         "{.adopt = true}";
-  } else if (const std::optional<Object> live = pass_.read_self(); !live || live->deleting()) {
+  } else if (const std::optional<Object> live = call_.read_self(); !live || live->deleting()) {
     // A deletion with --cascade=orphan has set it free, and our reference would get it collected.
     why = "its owner is being deleted";
   } else {
@@ -127,7 +127,7 @@ Object Children::send(const Json& body, bool& blocking,
 }
 
 Applied Children::write(Object manifest, const OwnedOptions& options, Existing existing) {
-  const CacheReader& reader = pass_.readers().owned(manifest.kind());
+  const CacheReader& reader = call_.readers().owned(manifest.kind());
   const Key key = place(reader, manifest.key());
   std::int64_t& generation = wanted_[{&reader, key}];
   Json& metadata = manifest.edit("metadata");
@@ -135,7 +135,7 @@ Applied Children::write(Object manifest, const OwnedOptions& options, Existing e
     metadata.erase(field);
   }
   if (!key.ns.empty()) metadata.set("namespace", key.ns);
-  metadata.set("ownerReferences", references_with(pass_.object(), metadata["ownerReferences"]));
+  metadata.set("ownerReferences", references_with(call_.object(), metadata["ownerReferences"]));
   bool blocking = may_block();
   const auto digest = [base = digest_of(manifest)](bool blocks) { return base + (blocks ? 1 : 0); };
 
@@ -160,7 +160,7 @@ Applied Children::write(Object manifest, const OwnedOptions& options, Existing e
     if (!uid.empty()) body.set({"metadata", "uid"}, uid);
     try {
       const Object stored = send(body, blocking, [&](const Json& sent) {
-        return reader.write(pass_.client(), key, basis, [&] { return pass_.client().apply(sent); });
+        return reader.write(call_.client(), key, basis, [&] { return call_.client().apply(sent); });
       });
       reader.note_applied(stored, digest(blocking));
       generation = stored.generation();
@@ -169,7 +169,7 @@ Applied Children::write(Object manifest, const OwnedOptions& options, Existing e
     } catch (const Error& error) {
       if (error.code() != ErrorCode::Conflict || tries == kMostWriteTries) throw;
     }
-    const Object live = reader.read(pass_.client(), key).value_or(Object());
+    const Object live = reader.read(call_.client(), key).value_or(Object());
     uid = live.uid();
     version = live.resource_version();
     if (!uid.empty()) check_takeover(live, options);
@@ -182,26 +182,26 @@ Applied Children::adopt(const CacheReader& reader, const Object& child) {
   const Key key = child.key();
   wanted_[{&reader, key}] = child.generation();
   if (child.controller()) return Applied::Unchanged;
-  const Json references = references_with(pass_.object(), child["metadata"]["ownerReferences"]);
+  const Json references = references_with(call_.object(), child["metadata"]["ownerReferences"]);
   const Json patch = {
       {"metadata",
        {{"resourceVersion", child.resource_version()}, {"ownerReferences", references}}}};
   bool blocking = may_block();
   send(patch, blocking, [&](const Json& sent) {
-    return reader.write(pass_.client(), key, {},
-                        [&] { return pass_.client().patch(reader.kind(), key, sent); });
+    return reader.write(call_.client(), key, {},
+                        [&] { return call_.client().patch(reader.kind(), key, sent); });
   });
   return Applied::Changed;
 }
 
 std::vector<Key> Children::owned(const Kind& kind) const {
-  const CacheReader& reader = pass_.readers().owned(kind);
-  if (const std::optional<Error> gap = reader.gap(pass_.object().ns())) throw Error(*gap);
-  return reader.owned_by(pass_.object().uid());
+  const CacheReader& reader = call_.readers().owned(kind);
+  if (const std::optional<Error> gap = reader.gap(call_.object().ns())) throw Error(*gap);
+  return reader.owned_by(call_.object().uid());
 }
 
 bool Children::keep(const Kind& kind, Key key) {
-  const CacheReader& reader = pass_.readers().owned(kind);
+  const CacheReader& reader = call_.readers().owned(kind);
   key = place(reader, std::move(key));
   if (const std::optional<Error> gap = reader.gap(key.ns)) throw Error(*gap);
   const EntryPtr cached = reader.get(key);
@@ -214,16 +214,16 @@ bool Children::keep(const Kind& kind, Key key) {
 // A deletion cannot be taken back, so it never rests on a cached spec. Reading a newer one wakes
 // us.
 bool Children::may_prune() const {
-  const std::optional<Object> live = pass_.read_self();
-  if (!live || live->deleting() != pass_.object().deleting()) return false;
+  const std::optional<Object> live = call_.read_self();
+  if (!live || live->deleting() != call_.object().deleting()) return false;
   if (has_finalizer(*live, "orphan")) return false;
-  if (live->generation() > 0) return live->generation() == pass_.object().generation();
+  if (live->generation() > 0) return live->generation() == call_.object().generation();
   const auto substance = [](Json object) {
     object.erase("metadata");
     object.erase("status");
     return object;
   };
-  return substance(*live) == substance(pass_.object());
+  return substance(*live) == substance(call_.object());
 }
 
 // Others may make objects for the same owner, as Kubernetes makes a Service's slices.
@@ -231,19 +231,19 @@ bool Children::is_ours_alone(const Object& child) const {
   const auto applied = [&](const std::string& manager) {
     return applied_entry(child, manager) != nullptr;
   };
-  return child.controller().value_or(OwnerReference()).uid == pass_.object().uid() &&
-         applied(field_manager_of(pass_.client())) &&
+  return child.controller().value_or(OwnerReference()).uid == call_.object().uid() &&
+         applied(field_manager_of(call_.client())) &&
          std::ranges::none_of(policy_.other_managers, applied);
 }
 
 void Children::prune() {
-  std::vector<const CacheReader*> readers = pass_.readers().owned();
+  std::vector<const CacheReader*> readers = call_.readers().owned();
   std::erase_if(readers, [](const CacheReader* reader) { return holds_data(reader->kind()); });
   prune(readers);
 }
 
 void Children::prune(const Kind& kind) {
-  prune(std::vector{&pass_.readers().owned(kind)});
+  prune(std::vector{&call_.readers().owned(kind)});
 }
 
 void Children::prune(const std::vector<const CacheReader*>& readers) {
@@ -252,16 +252,16 @@ void Children::prune(const std::vector<const CacheReader*>& readers) {
   bool checked = false;
   for (const CacheReader* reader : readers) {
     // Once it is listed, each object that it brings wakes its owner.
-    if (reader->gap(pass_.object().ns())) continue;
-    for (const Key& key : reader->owned_by(pass_.object().uid())) {
+    if (reader->gap(call_.object().ns())) continue;
+    for (const Key& key : reader->owned_by(call_.object().uid())) {
       if (wanted_.contains({reader, key})) continue;
       if (!checked && !may_prune()) return;
       checked = true;
-      const std::optional<Object> live = reader->read(pass_.client(), key);
+      const std::optional<Object> live = reader->read(call_.client(), key);
       if (!live || live->deleting() || !is_ours_alone(*live)) continue;
       try {
         // This client's write hooks tell the cache.
-        pass_.tools().client.remove(reader->kind(), key, {.uid = live->uid()});
+        call_.tools().client.remove(reader->kind(), key, {.uid = live->uid()});
         log::info("pruned", {{"kind", reader->kind().name()}, {"pruned", key.text()}});
       } catch (const Error& error) {
         if (error.code() != ErrorCode::Conflict) throw;  // a namesake has replaced it
@@ -271,12 +271,12 @@ void Children::prune(const std::vector<const CacheReader*>& readers) {
 }
 
 rollout::Summary Children::rollouts() const {
-  if (pass_.tools().tracker == nullptr) {
+  if (call_.tools().tracker == nullptr) {
     throw Error(ErrorCode::BadInput, "Context::rollouts() needs Operator::track_rollouts()");
   }
-  const std::vector<Kind> workloads = pass_.tools().tracker->kinds();
+  const std::vector<Kind> workloads = call_.tools().tracker->kinds();
   rollout::SummaryOptions options;
-  for (const CacheReader* reader : pass_.readers().owned()) {
+  for (const CacheReader* reader : call_.readers().owned()) {
     const auto is_it = [&](const Kind& kind) { return kind.same_as(reader->kind()); };
     if (std::none_of(workloads.begin(), workloads.end(), is_it)) continue;
     for (const auto& [which, generation] : wanted_) {
@@ -290,7 +290,7 @@ rollout::Summary Children::rollouts() const {
       options.expected.push_back(std::move(expected));
     }
   }
-  return rollout::Summary(pass_.tools().tracker->owned_by(pass_.object().uid()), options);
+  return rollout::Summary(call_.tools().tracker->owned_by(call_.object().uid()), options);
 }
 
 }  // namespace rootward::detail

@@ -2,7 +2,7 @@
 // a time.
 #pragma once
 
-#include "pass.hpp"
+#include "reconcile_call.hpp"
 #include "schedule.hpp"
 
 namespace rootward::detail {
@@ -15,7 +15,7 @@ struct ChildPolicy {
 
 class Children {
  public:
-  Children(const Pass& pass, ChildPolicy& policy) : pass_(pass), policy_(policy) {}
+  Children(const ReconcileCall& pass, ChildPolicy& policy) : call_(pass), policy_(policy) {}
 
   // See Context.
   Applied apply(Json manifest, const OwnedOptions& options);
@@ -40,7 +40,7 @@ class Children {
   bool may_prune() const;
   bool is_ours_alone(const Object& child) const;
 
-  const Pass& pass_;
+  const ReconcileCall& call_;
   ChildPolicy& policy_;
   // What prune() spares, each with the generation that it is known to have, or zero.
   std::map<std::pair<const CacheReader*, Key>, std::int64_t> wanted_;

@@ -7,16 +7,16 @@
 namespace rootward {
 
 const Client& Context::client() const {
-  return pass_->tools().client;
+  return call_->tools().client;
 }
 std::stop_token Context::stop_token() const {
   return client().stop_token();
 }
 const Cache& Context::cache() const {
-  return pass_->cache();
+  return call_->cache();
 }
 void Context::event(EventType type, std::string_view reason, std::string_view message) {
-  pass_->event(type, reason, message);
+  call_->event(type, reason, message);
 }
 
 Applied Context::apply_owned(Json object, const OwnedOptions& options) {
@@ -58,14 +58,14 @@ void Context::set_condition(std::string_view type, bool status, std::string_view
 
 Json Context::condition(std::string_view type, bool status, std::string_view reason,
                         std::string_view message) const {
-  return detail::condition(pass_->object(), type, status, reason, message);
+  return detail::condition(call_->object(), type, status, reason, message);
 }
 
 Json Context::condition(std::string_view type, ConditionStatus status, std::string_view reason,
                         std::string_view message) const {
   std::optional<bool> known;
   if (status != ConditionStatus::Unknown) known = status == ConditionStatus::True;
-  return detail::condition(pass_->object(), type, known, reason, message);
+  return detail::condition(call_->object(), type, known, reason, message);
 }
 
 }  // namespace rootward

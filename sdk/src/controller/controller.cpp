@@ -125,7 +125,7 @@ std::optional<Duration> Controller::take_turn(const Tools& tools, const Key& key
   }
   const auto [entry, reader] = readers_.subject(key);
   if (!entry) return {};
-  Pass pass(tools, readers_, *reader, reader->object(*entry));
+  ReconcileCall pass(tools, readers_, *reader, reader->object(*entry));
   try {
     return reconcile(pass);
   } catch (...) {
@@ -137,7 +137,7 @@ std::optional<Duration> Controller::take_turn(const Tools& tools, const Key& key
   }
 }
 
-std::optional<Duration> Controller::reconcile(Pass& pass) {
+std::optional<Duration> Controller::reconcile(ReconcileCall& pass) {
   const Object& object = pass.object();
   const Finalizer& finalizer = spec_.options.finalizer;
   if (finalizer.clean_up && !object.deleting() &&
@@ -173,7 +173,7 @@ std::string Controller::own_claim(const Tools& tools) const {
 
 // A copy that is gone looks like one that is down for now. Cleaning up in its place could leak what
 // only it can reach, so a person decides.
-std::optional<Duration> Controller::wait_for_other_copy(const Pass& pass) const {
+std::optional<Duration> Controller::wait_for_other_copy(const ReconcileCall& pass) const {
   const Object& object = pass.object();
   const std::string& finalizer = spec_.options.finalizer.name;
   if (LabelSelector::parse(spec_.options.label_selector).matches(object.labels())) return {};

@@ -28,9 +28,9 @@ class Controller {
   void work(const Tools& tools);
   void settle_failure(const Key& key, const std::stop_token& stop);
   std::optional<Duration> take_turn(const Tools& tools, const Key& key);
-  std::optional<Duration> reconcile(Pass& pass);
+  std::optional<Duration> reconcile(ReconcileCall& pass);
   std::string own_claim(const Tools& tools) const;
-  std::optional<Duration> wait_for_other_copy(const Pass& pass) const;
+  std::optional<Duration> wait_for_other_copy(const ReconcileCall& pass) const;
 
   const ControllerSpec& spec_;
   prometheus::Registry& registry_;

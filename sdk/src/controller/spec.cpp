@@ -6,7 +6,7 @@
 
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/selector.hpp"
-#include "rootward/ownerref/detail/names.hpp"
+#include "rootward/managed/names.hpp"
 
 namespace rootward::detail {
 namespace {
@@ -48,7 +48,7 @@ ControllerSpec checked(ControllerSpec spec, const std::vector<ControllerSpec>& o
   }
   if (const Finalizer& finalizer = options.finalizer;
       finalizer.clean_up || !finalizer.name.empty()) {
-    require(contains(finalizer.name, "/") && ownerref::detail::is_label_key(finalizer.name),
+    require(contains(finalizer.name, "/") && managed::is_label_key(finalizer.name),
             R"(the finalizer needs a name such as "example.com/bucket")");
     require(static_cast<bool>(finalizer.clean_up), "the finalizer needs a clean_up function");
   }

@@ -71,17 +71,17 @@ void StatusWriter::finish() {
 
 // The cache has the answers to our requests, so it is never behind what this pass has seen.
 const Object& StatusWriter::latest() {
-  const Object& known = latest_ ? *latest_ : pass_.object();
-  const EntryPtr cached = pass_.own().get(known.key());
+  const Object& known = latest_ ? *latest_ : call_.object();
+  const EntryPtr cached = call_.own().get(known.key());
   if (!cached || cached->uid != known.uid() || cached->version == known.resource_version()) {
     return known;
   }
-  return latest_.emplace(pass_.own().object(*cached));
+  return latest_.emplace(call_.own().object(*cached));
 }
 
 bool StatusWriter::is_applied(const Json& status) {
   const std::uint64_t digest = digest_of(status);
-  return digest == applied_ || pass_.own().has_applied(pass_.object().key(), digest) ||
+  return digest == applied_ || call_.own().has_applied(call_.object().key(), digest) ||
          latest()["status"] == status;
 }
 
@@ -90,14 +90,14 @@ void StatusWriter::add(const Json& part) {
 }
 
 bool StatusWriter::read() {
-  std::optional<Object> live = pass_.read_self();
+  std::optional<Object> live = call_.read_self();
   if (!live) return false;
   latest_ = std::move(live);
   return true;
 }
 
 Json StatusWriter::body_for(const Json& status, Omitted omitted) {
-  const std::string& manager = field_manager_of(pass_.client());
+  const std::string& manager = field_manager_of(call_.client());
   const bool by_another = another_wrote_conditions(*latest_, manager);
   Json body = status;
   if (omitted == Omitted::Stay) add_own_fields(body, *latest_, manager);
@@ -126,7 +126,7 @@ void StatusWriter::write(const Json& status, Omitted omitted) {
     try {
       send(body, tries <= kTriesWithVersion);
       applied_ = omitted == Omitted::Go || body == status ? digest_of(status) : 0;
-      return pass_.own().note_applied(*latest_, applied_);
+      return call_.own().note_applied(*latest_, applied_);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::Conflict && error.status() != 404) throw;
       if (!read()) return;
@@ -143,13 +143,13 @@ void StatusWriter::write(const Json& status, Omitted omitted) {
 }
 
 void StatusWriter::send(const Json& status, bool with_version) {
-  const Object& known = latest_ ? *latest_ : pass_.object();
+  const Object& known = latest_ ? *latest_ : call_.object();
   const Key key = known.key();
   Json body = outline(known.kind(), key).set("status", status);
   std::optional<std::string> basis;
   if (with_version) body.set({"metadata", "resourceVersion"}, *(basis = known.resource_version()));
-  latest_ = pass_.own().write(pass_.client(), key, basis,
-                              [&] { return pass_.client().apply_status(body); });
+  latest_ = call_.own().write(call_.client(), key, basis,
+                              [&] { return call_.client().apply_status(body); });
 }
 
 }  // namespace rootward::detail

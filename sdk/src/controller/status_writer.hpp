@@ -2,7 +2,7 @@
 // out is removed only by finish(), so a reconcile that fails removes nothing. One thread at a time.
 #pragma once
 
-#include "pass.hpp"
+#include "reconcile_call.hpp"
 
 namespace rootward::detail {
 
@@ -26,7 +26,7 @@ class ConditionOwners {
 
 class StatusWriter {
  public:
-  StatusWriter(const Pass& pass, ConditionOwners& owners) : pass_(pass), owners_(owners) {}
+  StatusWriter(const ReconcileCall& pass, ConditionOwners& owners) : call_(pass), owners_(owners) {}
 
   // See Context.
   void apply(const Json& status);
@@ -45,7 +45,7 @@ class StatusWriter {
   Json body_for(const Json& status, Omitted omitted);
   void send(const Json& status, bool with_version);
 
-  const Pass& pass_;
+  const ReconcileCall& call_;
   ConditionOwners& owners_;
   std::optional<Object> latest_;  // if we know more than the pass began with
   std::optional<Json> whole_;     // what our part of the status should be in the end

@@ -11,8 +11,8 @@
 #include <string>
 
 #include "rootward/certificates/mounted.hpp"
-#include "rootward/ownerref/detail/lookout.hpp"
-#include "rootward/ownerref/detail/upkeep.hpp"
+#include "rootward/managed/change_waiter.hpp"
+#include "rootward/managed/syncer.hpp"
 
 namespace rootward::certificates {
 
@@ -28,8 +28,8 @@ class Source {
   // What the loop that keeps an installation's objects lends to keep_secret().
   struct Keeper {
     const Client& client;
-    ownerref::detail::Upkeep& upkeep;  // it must know the installation's name
-    ownerref::detail::Lookout& lookout;
+    managed::Syncer& syncer;  // it must know the installation's name
+    managed::ChangeWaiter& waiter;
     std::string ns;
   };
 
@@ -47,7 +47,7 @@ class Source {
   std::string reload_files(const std::string& host);
 
   // Unless mounted, reads the Secret and makes or renews what `host` needs. Problems go to the
-  // keeper's upkeep, and the last certificate stays in use; then it returns false.
+  // keeper's syncer, and the last certificate stays in use; then it returns false.
   bool keep_secret(const Keeper& keeper, const std::string& host);
 
   // The CAs that clients should trust; empty if unknown.
@@ -63,7 +63,7 @@ class Source {
   const Server server_;
   std::optional<MountedCertificates> mounted_;
   Rotation rotation_;
-  ownerref::detail::OwnedObject secret_;
+  managed::ObjectWriter secret_;
   std::string served_;  // the certificate behind tls_
   std::atomic<std::uint64_t> reload_errors_ = 0;
 

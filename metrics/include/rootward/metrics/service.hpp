@@ -62,7 +62,7 @@ class ServiceResult {
   const std::vector<std::string>& problems() const { return problems_; }
 
  private:
-  friend class ServicePass;
+  friend class ServiceSync;
 
   SyncState state_ = SyncState::Skipped;
   SyncState monitor_state_ = SyncState::Skipped;

@@ -16,7 +16,7 @@ namespace rootward {
 namespace detail {
 class Children;
 class Controller;
-class Pass;
+class ReconcileCall;
 class StatusWriter;
 }  // namespace detail
 
@@ -87,10 +87,10 @@ class Context {
 
  private:
   friend class detail::Controller;
-  Context(detail::Pass& pass, detail::Children& children, detail::StatusWriter& status)
-      : pass_(&pass), children_(&children), status_(&status) {}
+  Context(detail::ReconcileCall& pass, detail::Children& children, detail::StatusWriter& status)
+      : call_(&pass), children_(&children), status_(&status) {}
 
-  detail::Pass* pass_;
+  detail::ReconcileCall* call_;
   detail::Children* children_;
   detail::StatusWriter* status_;
 };

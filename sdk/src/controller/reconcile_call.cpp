@@ -1,0 +1,97 @@
+#include "reconcile_call.hpp"
+
+#include <fmt/core.h>
+#include <exception>
+
+#include "finalizers.hpp"
+#include "rootward/base/strings.hpp"
+#include "rootward/kube/log.hpp"
+#include "rootward/kube/text.hpp"
+
+namespace rootward::detail {
+
+bool handling_failure() {
+  return std::current_exception() != nullptr || std::uncaught_exceptions() > 0;
+}
+
+Json outline(const Kind& kind, const Key& key) {
+  Json object = {{"apiVersion", kind.api_version()},
+                 {"kind", kind.name()},
+                 {"metadata", {{"name", key.name}}}};
+  if (!key.ns.empty()) object.set({"metadata", "namespace"}, key.ns);
+  return object;
+}
+
+std::string described(const Kind& kind, const Key& key) {
+  return fmt::format("{} {}", printable(kind.name()), in_quotes(key.text()));
+}
+
+ReconcileCall::ReconcileCall(const Tools& tools, const ControllerCache& readers,
+                             const CacheReader& own, Object object)
+    : tools_(tools),
+      client_(without_write_hooks(tools.client)),
+      readers_(readers),
+      cache_(readers.cache()),
+      own_(own),
+      object_(std::move(object)) {}
+
+std::optional<Object> ReconcileCall::read_self() const {
+  std::optional<Object> live = own_.read(client_, object_.key());
+  if (!live || live->uid() != object_.uid()) return {};
+  return live;
+}
+
+void ReconcileCall::event(EventType type, std::string_view reason, std::string_view message) const {
+  tools_.recorder->record({.subject = {object_.kind(), object_.name(), object_.uid()},
+                           .ns = object_.ns(),
+                           .type = type,
+                           .reason = std::string(reason),
+                           .message = std::string(message)});
+}
+
+bool ReconcileCall::add_finalizer(const std::string& name, const std::string& annotation,
+                                  const std::string& selector) {
+  if (!selector.empty() && !recorded_selector_matches(object_, annotation)) {
+    record_selector(annotation, selector);
+  }
+  return set_finalizer(name, true);
+}
+
+void ReconcileCall::record_selector(const std::string& annotation,
+                                    const std::string& selector) try {
+  const Key key = object_.key();
+  const Json patch = {{"metadata",
+                       {{"resourceVersion", object_.resource_version()},
+                        {"annotations", {{annotation, selector}}}}}};
+  object_ = own_.write(client_, key, object_.resource_version(),
+                       [&] { return client_.patch(own_.kind(), key, patch); });
+} catch (const Error& error) {
+  // A conflict brings another turn, and a policy against annotations must not stop the work.
+  if (error.status() < 400 || error.status() >= 500) throw;
+  log::debug(error.what());
+}
+
+bool ReconcileCall::set_finalizer(const std::string& name, bool present) {
+  const Key key = object_.key();
+  for (int tries = 1; has_finalizer(object_, name) != present; ++tries) {
+    if (present && object_.deleting()) return false;
+    try {
+      object_ = own_.write(client_, key, object_.resource_version(), [&] {
+        return client_.patch(own_.kind(), key, finalizer_patch(object_, name, present),
+                             {.type = PatchType::Json});
+      });
+      break;
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::NotFound) return false;
+      if (error.code() != ErrorCode::Invalid && error.code() != ErrorCode::Conflict) throw;
+      std::optional<Object> live = read_self();
+      if (!live) return false;
+      if (live->resource_version() == object_.resource_version() || tries == kMostWriteTries) throw;
+      object_ = std::move(*live);
+    }
+  }
+  object_.edit("metadata").erase("managedFields");
+  return !(present && object_.deleting());
+}
+
+}  // namespace rootward::detail

@@ -1,0 +1,63 @@
+// One turn of one object: the object itself, and what its writers share. One thread at a time.
+// Writes carry the version that they build on, so they cannot hit a namesake, and the cache can
+// tell them from others' changes. After a conflict, a writer reads and tries again.
+#pragma once
+
+#include "controller_cache.hpp"
+#include "rootward/rollout/tracker.hpp"
+
+namespace rootward::detail {
+
+// An object that others write without pause would defeat every precondition, so after this many
+// tries a write rests on the read just before it.
+inline constexpr int kTriesWithVersion = 2;
+inline constexpr int kMostWriteTries = 16;
+
+// What an Operator lends to its controllers while it leads.
+struct Tools {
+  Client client;  // its token fires when reconciling must end
+  const EventRecorder* recorder = nullptr;
+  const rollout::Tracker* tracker = nullptr;  // null unless rollouts are tracked
+  std::string lease{};                        // that we hold; empty without an election
+};
+
+class ReconcileCall {
+ public:
+  ReconcileCall(const Tools& tools, const ControllerCache& readers, const CacheReader& own,
+                Object object);
+
+  const Tools& tools() const { return tools_; }
+  // For writes through a CacheReader, which caches the answer itself.
+  const Client& client() const { return client_; }
+  const ControllerCache& readers() const { return readers_; }
+  const Cache& cache() const { return cache_; }
+  const CacheReader& own() const { return own_; }
+  const Object& object() const { return object_; }
+
+  std::optional<Object> read_self() const;  // from the server; empty if gone or replaced
+  void event(EventType type, std::string_view reason, std::string_view message) const;
+
+  // These update object(). False if it is gone, or too late to add one.
+  bool add_finalizer(const std::string& name, const std::string& annotation,
+                     const std::string& selector);
+  bool remove_finalizer(const std::string& name) { return set_finalizer(name, false); }
+
+ private:
+  bool set_finalizer(const std::string& name, bool present);
+  void record_selector(const std::string& annotation, const std::string& selector);
+
+  const Tools& tools_;
+  const Client client_;
+  const ControllerCache& readers_;
+  const Cache cache_;
+  const CacheReader& own_;
+  Object object_;
+};
+
+// True in a catch block, and while an exception unwinds the stack.
+bool handling_failure();
+
+Json outline(const Kind& kind, const Key& key);  // only what names an object
+std::string described(const Kind& kind, const Key& key);
+
+}  // namespace rootward::detail

@@ -1,0 +1,131 @@
+// The half of Runtime that only a leader runs: the election, the controllers, and their ordered
+// end.
+#include <fmt/core.h>
+#include <algorithm>
+#include <thread>
+
+#include "rootward/base/backoff.hpp"
+#include "rootward/base/strings.hpp"
+#include "rootward/kube/detail/client_hooks.hpp"
+#include "rootward/kube/log.hpp"
+#include "rootward/managed/names.hpp"
+#include "runtime.hpp"
+
+namespace rootward::detail {
+namespace {
+
+// With the second that the Lease may take, this keeps a stop within two.
+constexpr Duration kEventsTime = std::chrono::milliseconds(900);
+// Enough for a reconciler that heeds its token, when another replica may lead already.
+constexpr Duration kTimeToReturn = std::chrono::milliseconds(100);
+
+void await_stop(const std::stop_token& stop) {
+  while (sleep_for(std::chrono::hours(24), stop)) {
+  }
+}
+
+std::string lease_name(const std::string& name) {
+  const std::vector<std::string_view> parts = split(name, '.');
+  const bool valid =
+      name.size() <= 253 && std::all_of(parts.begin(), parts.end(), managed::is_dns_label);
+  return valid ? name : managed::service_name(name, "leader");
+}
+
+}  // namespace
+
+// The stop's thread calls it only during run(), so never beside the destructor.
+void Runtime::start_shutdown_timer() {
+  if (shutdown_timer_) return;
+  const Duration timeout = settings_.general.graceful_shutdown_timeout;
+  shutdown_timer_.emplace(
+      timeout,
+      fmt::format("exiting, since a reconciler or another callback still runs {} after the stop. "
+                  "Have it heed its stop token, or raise --graceful-shutdown-timeout",
+                  format_duration(timeout)));
+}
+
+void Runtime::run(const std::stop_token& stop) {
+  const std::stop_callback on_stop(stop, [this] { start_shutdown_timer(); });
+  // A replica that led with empty caches would hold the Lease and do nothing.
+  for (Backoff pause(Duration(5), Duration(100)); !controllers_->empty() && !caches_ready();) {
+    if (!sleep_for(pause.next(), stop)) return;
+  }
+  if (lease_name_ && !stand_for_election(stop)) return;
+  if (controllers_->empty()) return await_stop(stop);
+
+  const std::optional<std::stop_token> term =
+      election_ ? election_->await_term(stop) : std::stop_token();
+  if (term) reconcile_during(*term, stop);
+  if (stop.stop_requested()) return;
+  throw Error(ErrorCode::Conflict,
+              "lost the Lease, so another replica may be reconciling. Exit, and start again");
+}
+
+bool Runtime::stand_for_election(const std::stop_token& stop) {
+  const std::optional<std::string> name = lease_name_->await(keeper_.get(), stop);
+  if (!name) return false;
+  const OperatorOptions& wanted = settings_.general;
+  const Key lease{wanted.lease_namespace.empty() ? own_namespace() : wanted.lease_namespace,
+                  lease_name(*name)};
+  lease_ = lease.text();
+  election_ = std::make_shared<Election>(
+      client_, lease,
+      ElectionOptions{.timing = wanted.lease_timing, .rejoin = controllers_->empty()});
+  leader_status_->follow(election_);
+  metrics_->show_election(lease.name, leading());
+  return true;
+}
+
+void Runtime::reconcile_during(const std::stop_token& term, const std::stop_token& stop) {
+  std::stop_source ending;
+  auto lose = [ending, writes = leaders_writes_]() mutable {
+    ending.request_stop();
+    writes.request_stop();
+  };
+  // A reconciler may be writing outside the cluster, where the token cannot stop it.
+  std::optional<ExitTimer> exit_timer;
+  const std::stop_callback on_loss(term, [&] {
+    exit_timer.emplace(std::max(election_->time_left() / 2, kTimeToReturn),
+                       "lost the Lease, and a reconciler has not returned. Exiting, so that it "
+                       "cannot run beside the next leader",
+                       [this] { return controllers_->busy(); });
+    lose();
+  });
+  const std::stop_callback on_stop(stop, [&ending] { ending.request_stop(); });
+  // After a pause of the whole process, a worker may run before the election's timer does.
+  const auto check_lease = [leading = leading(), lose]() mutable {
+    if (!leading()) lose();
+  };
+  set_request_hooks(client_, {check_lease, metrics_->request_counter(client_.server())});
+
+  recorder_.emplace(client_.with_stop(leaders_writes_.get_token()),
+                    RecorderOptions{.component = component()});
+  const Tools tools{client_.with_stop(ending.get_token()), &*recorder_,
+                    tracker_ ? &*tracker_ : nullptr, lease_};
+  const auto join = [&] {
+    ending.request_stop();
+    controllers_->join();
+  };
+  try {
+    controllers_->start(tools);
+    await_stop(ending.get_token());
+  } catch (...) {
+    join();
+    throw;
+  }
+  join();
+}
+
+// The reconcilers have been joined. Rollout Events have names, so a successor cannot repeat them,
+// and they need not hold up the Lease.
+void Runtime::step_down() {
+  RequestHooks counting;
+  counting.after = metrics_->request_counter(client_.server());
+  set_request_hooks(client_, std::move(counting));
+  const std::jthread last_reports([this] { reporter_.reset(); });
+  if (recorder_ && !leaders_writes_.stop_requested()) recorder_->flush(kEventsTime);
+  recorder_.reset();
+  if (election_) election_->resign();
+}
+
+}  // namespace rootward::detail

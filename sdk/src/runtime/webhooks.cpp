@@ -1,0 +1,212 @@
+#include "webhooks.hpp"
+
+#include <prometheus/counter.h>
+#include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+
+#include "election/lease_name.hpp"
+#include "rootward/certificates/source.hpp"
+#include "rootward/kube/log.hpp"
+#include "rootward/ownerref/own_pod.hpp"
+
+namespace rootward::detail {
+namespace {
+
+using prometheus::Counter;
+using prometheus::Family;
+using prometheus::Gauge;
+using prometheus::Histogram;
+
+// Label values are served paths, status codes and fixed words, so the series are few.
+class Meters {
+ public:
+  explicit Meters(prometheus::Registry& registry)
+      : requests_(counter(registry, "controller_runtime_webhook_requests_total",
+                          "Calls to each webhook, by HTTP status.")),
+        panics_(counter(registry, "controller_runtime_webhook_panics_total",
+                        "Exceptions that handlers threw.")
+                    .Add({})),
+        responses_(counter(registry, "controller_runtime_webhook_admission_responses_total",
+                           "Reviews that each webhook answered, by its answer.")),
+        decisions_(counter(registry, "rootward_admission_decisions_total",
+                           "Decisions, by the guard's rule or the webhook that made them.")),
+        shed_(counter(registry, "rootward_webhook_shed_total",
+                      "Reviews refused and connections closed to stay within the memory budget.")),
+        latency_(prometheus::BuildHistogram()
+                     .Name("controller_runtime_webhook_latency_seconds")
+                     .Help("How long each webhook took to answer.")
+                     .Register(registry)),
+        in_flight_(prometheus::BuildGauge()
+                       .Name("controller_runtime_webhook_requests_in_flight")
+                       .Help("Calls that each webhook has yet to answer.")
+                       .Register(registry)) {
+    for (const char* reason : {"too_large", "connection"}) shed_.Add({{"reason", reason}});
+  }
+
+  void introduce(const std::string& path) const {
+    for (const char* code : {"200", "500"}) requests_.Add({{"webhook", path}, {"code", code}});
+    in_flight_.Add({{"webhook", path}});
+  }
+
+  void called(const std::string& path) const { in_flight_.Add({{"webhook", path}}).Increment(); }
+
+  void answered(const std::string& path, const admission::Answer& answer) const {
+    static const Histogram::BucketBoundaries buckets{.005, .01, .025, .05, .1, .25,
+                                                     .5,   1,   2.5,  5,   10};
+    in_flight_.Add({{"webhook", path}}).Decrement();
+    const prometheus::Labels labels{{"webhook", path},
+                                    {"code", std::to_string(answer.http_status())}};
+    requests_.Add(labels).Increment();
+    latency_.Add(labels, buckets).Observe(std::chrono::duration<double>(answer.duration()).count());
+    if (answer.threw()) panics_.Increment();
+    const auto& decision = answer.decision();
+    if (!decision) return;
+    responses_
+        .Add({{"webhook", path},
+              {"allowed", decision->allowed() ? "true" : "false"},
+              {"admission_code", std::to_string(decision->status())}})
+        .Increment();
+    if (path.starts_with("/guard")) return;  // it names its own rules
+    decided(path.substr(1), !decision->allowed()           ? "deny"
+                            : decision->warnings().empty() ? "allow"
+                                                           : "warn");
+  }
+
+  void decided(std::string_view rule, std::string_view decision) const {
+    decisions_.Add({{"rule", std::string(rule)}, {"decision", std::string(decision)}}).Increment();
+  }
+
+  void shed(std::string_view reason) const {
+    shed_.Add({{"reason", std::string(reason)}}).Increment();
+  }
+
+ private:
+  static Family<Counter>& counter(prometheus::Registry& registry, const char* name,
+                                  const char* help) {
+    return prometheus::BuildCounter().Name(name).Help(help).Register(registry);
+  }
+
+  Family<Counter>& requests_;
+  Counter& panics_;
+  Family<Counter>& responses_;
+  Family<Counter>& decisions_;
+  Family<Counter>& shed_;
+  Family<Histogram>& latency_;
+  Family<Gauge>& in_flight_;
+};
+
+// Absent until there is a certificate, so that no alert takes it to have expired in 1970.
+void show_expiry(const std::weak_ptr<admission::Server>& server, RuntimeMetrics& metrics) {
+  auto& expiry = prometheus::BuildGauge()
+                     .Name("rootward_webhook_certificate_expiration_timestamp_seconds")
+                     .Help("When the certificate that the webhooks serve expires.")
+                     .Register(*metrics.registry());
+  metrics.before_scrape([&expiry, server] {
+    const auto serving = server.lock();
+    if (const auto time = serving ? serving->certificate_expiry() : std::nullopt) {
+      expiry.Add({}).Set(std::chrono::duration<double>(time->time_since_epoch()).count());
+    }
+  });
+}
+
+void count_reload_errors(const std::weak_ptr<admission::Server>& server, RuntimeMetrics& metrics) {
+  auto& errors = prometheus::BuildCounter()
+                     .Name(certificates::kErrorsMetric)
+                     .Help(certificates::kErrorsHelp)
+                     .Register(*metrics.registry())
+                     .Add({{"server", "webhook"}});
+  metrics.before_scrape([&errors, server, mutex = std::make_shared<std::mutex>()] {
+    const std::lock_guard lock(*mutex);  // two scrapes must not both add the difference
+    if (const auto serving = server.lock()) {
+      errors.Increment(static_cast<double>(serving->certificate_reload_errors()) - errors.Value());
+    }
+  });
+}
+
+// Absent until it is known, so that no alert fires on a guess.
+void show_reachability(const std::weak_ptr<admission::Server>& server, RuntimeMetrics& metrics) {
+  auto& reachable = prometheus::BuildGauge()
+                        .Name("rootward_webhook_reachable")
+                        .Help("1 while the API server can call the webhooks.")
+                        .Register(*metrics.registry());
+  metrics.before_scrape([&reachable, server] {
+    const auto serving = server.lock();
+    if (const auto known = serving ? serving->reachable() : std::nullopt) {
+      reachable.Add({}).Set(*known ? 1 : 0);
+    } else if (reachable.Has({})) {
+      reachable.Remove(&reachable.Add({}));
+    }
+  });
+}
+
+// What narrows the gauges must not hide a guarded workload or its siblings.
+rollout::Tracker tracker_for_guard(const Settings& settings, const Client& client,
+                                   const std::vector<std::string>& namespaces,
+                                   const std::optional<rollout::Tracker>& gauges) {
+  const RolloutOptions& wanted = settings.rollouts;
+  if (gauges && wanted.label_selector.empty() && wanted.root_kind.empty()) return *gauges;
+  return rollout::Tracker(client, {.namespaces = namespaces,
+                                   .label_selector = admission::kGuardLabel,
+                                   .stop_at_kind = settings.general.stop_at_kind,
+                                   .limits = wanted.limits,
+                                   .for_guard = true});
+}
+
+}  // namespace
+
+Webhooks::Webhooks(const Settings& settings, const Client& client,
+                   std::vector<std::string> namespaces,
+                   const std::optional<rollout::Tracker>& tracker, RuntimeMetrics& metrics) {
+  const admission::ServingOptions& serving = settings.general.webhooks;
+  if ((settings.webhooks.empty() && !settings.guards) || serving.bind_address == "0") return;
+  const bool in_pod = ownerref::pod_identity().has_value();
+  if (serving.register_webhooks) {
+    if (settings.guards) StableName(settings.general.name, in_pod, "--guard");
+    if (!in_pod && serving.url.empty()) {
+      log::warning("the webhooks are off: outside a Pod, the API server needs --webhook-url");
+      return;
+    }
+  }
+
+  const Meters meters(*metrics.registry());
+  std::vector<admission::Webhook> all = settings.webhooks;
+  if (settings.guards) {
+    guards_tracker_ = tracker_for_guard(settings, client, namespaces, tracker);
+    admission::GuardOptions options = settings.guard;
+    options.on_decision = [meters, authors = options.on_decision](std::string_view rule,
+                                                                  std::string_view decision) {
+      meters.decided(rule, decision);
+      if (authors) authors(rule, decision);
+    };
+    for (admission::Webhook& webhook : admission::rollout_guard(*guards_tracker_, options)) {
+      all.push_back(std::move(webhook));
+    }
+  }
+  server_ = std::make_shared<admission::Server>(
+      client, all,
+      admission::ServerOptions{
+          .name = settings.general.name,
+          .namespaces = std::move(namespaces),
+          .stop_at_kind = settings.general.stop_at_kind,
+          .serving = serving,
+          .on_call = [meters](const std::string& path) { meters.called(path); },
+          .on_answer = [meters](const std::string& path,
+                                const admission::Answer& answer) { meters.answered(path, answer); },
+          .on_shed = [meters](std::string_view reason) { meters.shed(reason); }});
+  for (const std::string& path : server_->paths()) meters.introduce(path);
+  show_expiry(server_, metrics);
+  count_reload_errors(server_, metrics);
+  show_reachability(server_, metrics);
+  log::info("serving webhooks", {{"port", server_->port()}});
+}
+
+void Webhooks::drain() {
+  if (server_) server_->drain();
+}
+
+bool Webhooks::ready() const {
+  return (!server_ || server_->ready()) && (!guards_tracker_ || guards_tracker_->ready());
+}
+
+}  // namespace rootward::detail
