@@ -14,7 +14,9 @@ rootward_library(admission
   src/server/server.cpp
   src/webhook.cpp
 )
-target_include_directories(rootward_admission PRIVATE src)
+# server.hpp includes certificates/options.hpp.
+target_include_directories(rootward_admission PRIVATE src
+  PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/certificates/include>")
 target_link_libraries(rootward_admission
   PUBLIC rootward::rollout
   PRIVATE rootward::certificates rootward::http rootward::managed)

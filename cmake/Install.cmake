@@ -25,6 +25,8 @@ endforeach()
 set_target_properties(rootward-cluster PROPERTIES EXPORT_NAME cluster)
 install(TARGETS rootward-cluster EXPORT rootward-testing COMPONENT dev)
 
+install(FILES certificates/include/rootward/certificates/options.hpp
+  DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/rootward/certificates" COMPONENT dev)
 install(CODE "
   include([[${CMAKE_CURRENT_LIST_DIR}/InstallHeaders.cmake]])
   rootward_install_headers([[${CMAKE_INSTALL_INCLUDEDIR}]] [[${include_dirs}]])" COMPONENT dev)

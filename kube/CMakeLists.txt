@@ -26,6 +26,7 @@ rootward_library(kube
   src/object/condition.cpp
   src/object/kind.cpp
   src/object/managed_fields.cpp
+  src/object/name_syntax.cpp
   src/object/object.cpp
   src/object/selector.cpp
   src/version.cpp

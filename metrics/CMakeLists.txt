@@ -2,7 +2,6 @@ rootward_library(metrics
   src/duration_feed.cpp
   src/endpoint/authorizer.cpp
   src/endpoint/endpoint.cpp
-  src/endpoint/endpoint_tls.cpp
   src/rollout_gauges.cpp
   src/self_gauges.cpp
   src/service/service_keeper.cpp

@@ -26,6 +26,8 @@ USES["cli"] = USES["samples"] = USES["sdk"] - INTERNAL | {"sdk"}
 FREE = {"tests", "bench"}
 PRIVATE = ("boost/", "fmt/", "openssl/", "rapidjson/", "yaml-cpp/", "protozero/", "prometheus/",
            "zlib.h", "gtest/", "gmock/")
+# bad_input.hpp is not installed, and certificates/options.hpp is.
+EXPOSED = {("bad_input.hpp", "fmt/core.h"), ("server.hpp", "rootward/certificates/options.hpp")}
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 
 
@@ -40,7 +42,8 @@ def layer_of(header: str) -> str | None:
 def objection(path: Path, header: str) -> str | None:
     folder, layer = path.parts[0], layer_of(header)
     if "include" in path.parts:
-        if header.startswith(PRIVATE) or (layer in INTERNAL and folder not in INTERNAL):
+        private = header.startswith(PRIVATE) or (layer in INTERNAL and folder not in INTERNAL)
+        if private and (path.name, header) not in EXPOSED:
             return "a public header may not expose a private dependency"
     if folder in FREE:
         return None

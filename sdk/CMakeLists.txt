@@ -1,4 +1,5 @@
 rootward_library(sdk
+  src/controller/cache.cpp
   src/controller/cache_reader.cpp
   src/controller/children.cpp
   src/controller/context.cpp
@@ -26,6 +27,7 @@ rootward_library(sdk
   src/runtime/runtime_metrics.cpp
   src/runtime/signals.cpp
   src/runtime/webhooks.cpp
+  src/settings.cpp
 )
 target_include_directories(rootward_sdk PRIVATE src)
 target_link_libraries(rootward_sdk PUBLIC rootward::admission rootward::metrics

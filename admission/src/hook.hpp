@@ -1,4 +1,4 @@
-// A webhook's insides, and the parts of a review that authors do not see. Plain values.
+// What a Webhook holds, and the parts of a review that authors do not see. Plain values.
 #pragma once
 
 #include "rootward/admission/webhook.hpp"
@@ -47,7 +47,7 @@ struct RequestAccess {
   static void abandon(const Request& request);                 // fires its stop token
 };
 
-// The uid of a review that Request::parse refused; empty if it has none.
+// The uid of a review that Request::parse rejected; empty if it has none.
 std::string uid_in(std::string_view review);
 
 // The AdmissionReview that answers. An empty `patch` is left out.

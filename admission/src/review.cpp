@@ -1,12 +1,12 @@
 #include "rootward/admission/review.hpp"
 
-#include <fmt/core.h>
 #include <algorithm>
 #include <array>
 #include <mutex>
 #include <optional>
 
 #include "hook.hpp"
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/raw_json.hpp"
 #include "rootward/kube/error.hpp"
@@ -26,10 +26,6 @@ constexpr std::size_t kLongestWarning = 1024;
 // All but the two objects. It is always read as a tree, which costs most for small values.
 constexpr std::size_t kLongestEnvelope = std::size_t{256} << 10;
 constexpr std::ptrdiff_t kMostEnvelopeValues = 8192;
-
-[[noreturn]] void refuse(const std::string& why) {
-  throw Error(ErrorCode::BadInput, why);
-}
 
 std::vector<std::string> texts(const Json& list) {
   std::vector<std::string> all;
@@ -104,33 +100,33 @@ void Request::Data::read() {
   object.find(request_text, "object");
   old_object.find(request_text, "oldObject");
   if (review.size() - object.text.size() - old_object.text.size() > kLongestEnvelope) {
-    refuse("it is over 256 KiB without its objects");
+    throw bad_input("it is over 256 KiB without its objects");
   }
   const std::string rest = without(review, object.text, old_object.text);
   const auto starts_value = [](char c) { return c == ',' || c == '[' || c == '{'; };
   if (std::ranges::count_if(rest, starts_value) > kMostEnvelopeValues) {
-    refuse(fmt::format("it has over {} values without its objects", kMostEnvelopeValues));
+    throw bad_input("it has over {} values without its objects", kMostEnvelopeValues);
   }
   const Json envelope = Json::parse(rest);
   if (envelope["apiVersion"] != Json(kApiVersion) || envelope["kind"] != "AdmissionReview") {
-    refuse(fmt::format("it is not an AdmissionReview of {}", kApiVersion));
+    throw bad_input("it is not an AdmissionReview of {}", kApiVersion);
   }
 
   const Json& request = envelope["request"];
   uid = request["uid"].string_or("");
-  if (uid.empty()) refuse("it has no request.uid");
+  if (uid.empty()) throw bad_input("it has no request.uid");
   const std::string verb = request["operation"].string_or("");
   const auto* known = std::find(kOperations.begin(), kOperations.end(), verb);
   if (known == kOperations.end()) {
-    refuse(fmt::format("request.operation is {}, not CREATE, UPDATE, DELETE or CONNECT",
-                       in_quotes(truncated(verb, 40))));
+    throw bad_input("request.operation is {}, not CREATE, UPDATE, DELETE or CONNECT",
+                    in_quotes(truncated(verb, 40)));
   }
   operation = static_cast<Operation>(known - kOperations.begin());
   const bool update = operation == Operation::Update;
   if (object.text.empty() && (update || operation == Operation::Create)) {
-    refuse("request.object is not an object");
+    throw bad_input("request.object is not an object");
   }
-  if (old_object.text.empty() && update) refuse("request.oldObject is not an object");
+  if (old_object.text.empty() && update) throw bad_input("request.oldObject is not an object");
 
   const Json& named = request["kind"];
   const std::string group = named["group"].string_or("");
@@ -181,7 +177,7 @@ std::stop_token Request::stop_token() const {
 
 Decision Decision::deny(std::string message, const DenyOptions& options) {
   if (options.status < 400 || options.status > 599) {
-    refuse(fmt::format("a denial's status must be from 400 to 599, not {}", options.status));
+    throw bad_input("a denial's status must be from 400 to 599, not {}", options.status);
   }
   Decision decision;
   decision.status_ = options.status;

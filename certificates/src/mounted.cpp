@@ -1,10 +1,10 @@
 #include "rootward/certificates/mounted.hpp"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <utility>
 
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/environment.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/http/failure.hpp"
@@ -14,38 +14,39 @@ namespace rootward::certificates {
 
 using rootward::detail::in_quotes;
 
-MountedCertificates::MountedCertificates(Options options, Time now)
+MountedCertificates::MountedCertificates(Options options, Time now, Server server)
     : options_(std::move(options)),
-      seen_(text_now()),
-      current_(
-          checked("", options_.server == Server::Webhook ? std::optional(now) : std::nullopt)) {}
+      server_(server),
+      seen_(current_text()),
+      current_(checked("", server_ == Server::Webhook ? std::optional(now) : std::nullopt)) {}
 
 MountedCertificates::Files MountedCertificates::read() const {
   const auto file = [&](std::string_view name, std::string_view what) {
     return rootward::detail::read_file(fmt::format("{}/{}", options_.path, name),
-                                       fmt::format("the {} {}", to_string(options_.server), what));
+                                       fmt::format("the {} {}", to_string(server_), what));
   };
   // Scrapers get their CA from elsewhere.
-  const bool has_ca = options_.server == Server::Webhook &&
+  const bool has_ca = server_ == Server::Webhook &&
                       access(fmt::format("{}/ca.crt", options_.path).c_str(), F_OK) == 0;
   return {{file("tls.crt", "certificate"), file("tls.key", "key")},
           has_ca ? file("ca.crt", "CA") : ""};
 }
 
-std::string MountedCertificates::text_now() const try {
+std::string MountedCertificates::current_text() const try {
   return read().text();
 } catch (const Error&) {
   return {};
 }
 
 bool MountedCertificates::changed() const {
-  return text_now() != seen_;
+  return current_text() != seen_;
 }
 
-// Why clients would refuse a pair that is sound in itself. A self-signed one becomes its own CA.
-std::string MountedCertificates::unfit(Files& files, const std::string& host, Time now) const try {
+// Why clients would reject a well-formed pair. A self-signed one becomes its own CA.
+std::string MountedCertificates::client_objection(Files& files, const std::string& host,
+                                                  Time now) const try {
   const std::string& certificate = files.pair.certificate_pem;
-  if (options_.server == Server::Metrics) {
+  if (server_ == Server::Metrics) {
     const http::Subject subject = http::subject_of(certificate);
     const bool in_date = subject.not_before <= now && now <= subject.not_after;
     return in_date ? "" : "it has expired, or is not valid yet";
@@ -56,23 +57,22 @@ std::string MountedCertificates::unfit(Files& files, const std::string& host, Ti
   // With no CA to go by, this still checks the dates.
   const std::string fault =
       http::distrust(certificate, files.ca.empty() ? certificate : files.ca, now);
-  if (!fault.empty()) return "the API server would refuse tls.crt: " + fault;
+  if (!fault.empty()) return "the API server would reject tls.crt: " + fault;
   if (host.empty() || http::serves_host(certificate, host)) return {};
   return "tls.crt lacks the subject alternative name " + in_quotes(host);
 } catch (const http::Failure& failure) {
   return failure.what();
 }
 
-// With no time given, only the pair as such is checked.
+// With no time given, it checks only that the pair is well-formed.
 MountedCertificates::Files MountedCertificates::checked(const std::string& host,
                                                         std::optional<Time> now) const {
   Files files = read();
-  std::string fault = fault_of(files.pair);
-  if (fault.empty() && now) fault = unfit(files, host, *now);
+  std::string fault = pair_problem(files.pair);
+  if (fault.empty() && now) fault = client_objection(files, host, *now);
   if (!fault.empty()) {
-    throw Error(ErrorCode::BadInput,
-                fmt::format("cannot use the {} certificate in {}: {}", to_string(options_.server),
-                            in_quotes(options_.path), fault));
+    throw bad_input("cannot use the {} certificate in {}: {}", to_string(server_),
+                    in_quotes(options_.path), fault);
   }
   if (!files.ca.empty() && !files.ca.ends_with('\n')) files.ca += '\n';
   return files;
@@ -80,7 +80,7 @@ MountedCertificates::Files MountedCertificates::checked(const std::string& host,
 
 std::string MountedCertificates::reload(const std::string& host, Time now) {
   std::string problem;
-  seen_ = text_now();
+  seen_ = current_text();
   try {
     Files files = checked(host, now);
     if (files.ca == current_.ca || files.ca.empty() || current_.ca.empty()) {
@@ -95,7 +95,7 @@ std::string MountedCertificates::reload(const std::string& host, Time now) {
   }
 
   if (now >= previous_until_) previous_.clear();
-  // If we may not publish, whoever does has had the overlap to do it in.
+  // If someone else publishes the CA, we wait for the length of the overlap.
   if (incoming_ && (publication.has_lasted(bundle(), options_.propagation, now) ||
                     now >= incoming_since_ + options_.overlap ||
                     now >= http::subject_of(current_.pair.certificate_pem).not_after)) {

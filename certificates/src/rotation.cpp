@@ -18,7 +18,7 @@ Time expiry(const http::KeyPair& pair) {
 }
 
 bool is_authority(const http::KeyPair& pair, Time now) {
-  if (!fault_of(pair).empty() || expiry(pair) <= now) return false;
+  if (!pair_problem(pair).empty() || expiry(pair) <= now) return false;
   // A serving certificate may be put here by mistake, and could sign nothing.
   return http::is_self_signed(pair.certificate_pem);
 }
@@ -72,7 +72,7 @@ bool Publication::has_lasted(const std::string& bundle, Duration time, Time now)
   return !bundle.empty() && bundle == bundle_ && now - since_ >= time;
 }
 
-std::string fault_of(const http::KeyPair& pair) try {
+std::string pair_problem(const http::KeyPair& pair) try {
   http::TlsContext::server(pair);
   return {};
 } catch (const http::Failure& failure) {
@@ -86,7 +86,8 @@ Keyring Rotation::advance(Keyring stored, const std::string& host, const std::st
   if (!is_authority(ring.next, now)) ring.next = {};
   if (!is_authority(ring.authority, now)) {
     if (is_authority(adopted_.authority, now)) {
-      // Deleting the Secret is the usual way to ask for new certificates, and need not hurt.
+      // Deleting the Secret is the usual way to ask for new certificates, and must not fail
+      // requests.
       ring = adopted_;
       lost = true;
     } else {
@@ -98,10 +99,10 @@ Keyring Rotation::advance(Keyring stored, const std::string& host, const std::st
   }
   if (now >= ring.previous_until || !is_bundle(ring.previous)) ring.previous.clear();
 
-  // A request that comes in the middle of a rotation waits for its turn.
+  // A request that comes in the middle of a rotation waits for its end.
   const bool asked = !request.empty() && request != ring.request && ring.next.key_pem.empty();
   if (asked) ring.request = request;
-  turn_authorities(ring, asked || lost, now);
+  rotate_authority(ring, asked || lost, now);
   renew(ring, host, now);
   ring.for_scrapers = ring.metrics.key_pem.empty() ? "" : ring.bundle();
   return ring;
@@ -113,7 +114,7 @@ http::KeyPair Rotation::new_authority(Time now) const {
                                .not_after = now + options_.ca_lifetime});
 }
 
-void Rotation::turn_authorities(Keyring& ring, bool asked, Time now) const {
+void Rotation::rotate_authority(Keyring& ring, bool asked, Time now) const {
   if (ring.next.key_pem.empty()) {
     if (asked || expiry(ring.authority) - now < options_.ca_lifetime / 3) {
       ring.next = new_authority(now);
@@ -129,31 +130,30 @@ void Rotation::turn_authorities(Keyring& ring, bool asked, Time now) const {
 // Prometheus only through its operator and a mounted volume, so metrics keep to the previous one
 // for half of the time that it is still trusted.
 std::string Rotation::issuers(const Keyring& ring, Time now) const {
-  const bool waits =
-      options_.server == Server::Metrics && ring.previous_until - now > options_.overlap / 2;
+  const bool waits = server_ == Server::Metrics && ring.previous_until - now > options_.overlap / 2;
   return (waits ? ring.previous : "") + ring.authority.certificate_pem;
 }
 
 void Rotation::renew(Keyring& ring, const std::string& host, Time now) const {
-  http::KeyPair& pair = options_.server == Server::Webhook ? ring.serving : ring.metrics;
+  http::KeyPair& pair = server_ == Server::Webhook ? ring.serving : ring.metrics;
   const std::string& certificate = pair.certificate_pem;
   std::vector<std::string> hosts;
-  if (fault_of(pair).empty()) {
+  if (pair_problem(pair).empty()) {
     const http::Subject subject = http::subject_of(certificate);
     const bool covers = http::serves_host(certificate, host);
     if (covers && subject.not_after - now >= options_.lifetime / 3 &&
         http::distrust(certificate, issuers(ring, now), now).empty()) {
       return;
     }
-    // Replicas that are reached by other names must not take turns to replace it.
+    // Replicas that are reached by other names must not keep replacing it.
     hosts = subject.hosts;
     if (!covers) hosts.insert(hosts.begin(), host);
     if (hosts.size() > kMostHosts) hosts.resize(kMostHosts);
   } else {
     hosts = {host};
-    if (options_.server == Server::Metrics) hosts.emplace_back("localhost");  // for a port-forward
+    if (server_ == Server::Metrics) hosts.emplace_back("localhost");  // for a port-forward
   }
-  pair = http::issue({.name = fmt::format("rootward {}", to_string(options_.server)),
+  pair = http::issue({.name = fmt::format("rootward {}", to_string(server_)),
                       .not_before = now - kClockSkew,
                       .not_after = now + options_.lifetime,
                       .hosts = std::move(hosts)},

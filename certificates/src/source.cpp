@@ -3,52 +3,37 @@
 #include <fmt/core.h>
 #include "rootward/http/pki.hpp"
 #include "rootward/kube/log.hpp"
-#include "rootward/managed/names.hpp"
 #include "rootward/managed/ownership.hpp"
 
 namespace rootward::certificates {
 namespace {
 
-const Kind kSecretKind("v1", "Secret");
-constexpr std::string_view kRotateNote = "rootward.io/rotate";
+using managed::kSecretKind;
+
+constexpr std::string_view kRotateAnnotation = "rootward.io/rotate";
 
 Time current_time() {
   return std::chrono::system_clock::now();
 }
 
-std::string_view news(const Keyring& before, const Keyring& after) {
+std::string_view describe_change(const Keyring& before, const Keyring& after) {
   if (before.authority.key_pem != after.authority.key_pem) return "signing with a new CA";
   if (before.next.key_pem != after.next.key_pem) return "publishing the next CA";
   if (before.serving.key_pem != after.serving.key_pem) return "renewed the webhook certificate";
   if (before.metrics.key_pem != after.metrics.key_pem) return "renewed the metrics certificate";
-  return before.previous != after.previous ? "dropped the previous CA" : "mended the Secret";
-}
-
-void follow(const Source::Keeper& keeper, const Key& key, const std::optional<Object>& secret) {
-  keeper.waiter.follow(kSecretKind, key, secret ? secret->resource_version() : "");
-}
-
-std::optional<Object> fetch(const Source::Keeper& keeper, const Key& key) try {
-  auto live = keeper.client.get(kSecretKind, key);
-  follow(keeper, key, live);
-  return live;
-} catch (const Error& error) {
-  if (is_refusal(error)) keeper.waiter.forget(kSecretKind);  // or its watch would report the same
-  throw;
+  return before.previous != after.previous ? "dropped the previous CA" : "repaired the Secret";
 }
 
 }  // namespace
 
-const char* const kErrorsMetric = "rootward_certificate_reload_errors_total";
-const char* const kErrorsHelp = "Attempts to reload a server's certificate that failed.";
-
-Key secret_key(std::string_view ns, std::string_view name) {
-  return {std::string(ns), managed::service_name(name, "webhook")};
+detail::Right secret_right(const managed::Installation& installation) {
+  return managed::write_right("", "secrets", installation.key(kSecretKind).name);
 }
 
-Source::Source(const Options& options) : server_(options.server), rotation_(options) {
+Source::Source(const Options& options, Server server)
+    : server_(server), rotation_(options, server) {
   if (options.path.empty()) return;
-  mounted_.emplace(options, current_time());
+  mounted_.emplace(options, current_time(), server);
   serve(mounted_->serving());
 }
 
@@ -70,10 +55,20 @@ std::string Source::reload_files(const std::string& host) {
   return problem;
 }
 
-bool Source::keep_secret(const Keeper& keeper, const std::string& host) {
+void Source::poll_files() {
+  if (!mounted_) return;
+  const std::lock_guard lock(poll_mutex_);
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_poll_) return;
+  next_poll_ = now + std::chrono::seconds(1);
+  const std::string last = std::exchange(logged_problem_, reload_files(""));
+  if (!logged_problem_.empty() && logged_problem_ != last) log::warning(logged_problem_);
+}
+
+bool Source::sync_secret(managed::Syncer& syncer, const std::string& ns, const std::string& host) {
   if (mounted_) return true;
   bool filled = false;
-  keeper.syncer.attempt([&] { filled = fill_secret(keeper, host); });
+  syncer.attempt([&] { filled = fill_secret(syncer, ns, host); });
   if (!filled) ++reload_errors_;
   return filled;
 }
@@ -88,41 +83,36 @@ void Source::published(const std::string& bundle) {
 
 // The Secret is made empty, and filled under its resourceVersion. So replicas that start together
 // agree on one CA, and RBAC can name it, as it could not for a plain `create`.
-std::optional<Object> Source::secret_to_fill(const Keeper& keeper) {
-  const std::string name = keeper.syncer.name().value().text();
-  const Key key = secret_key(keeper.ns, name);
-  auto live = fetch(keeper, key);
-  const auto& chain = keeper.syncer.chain();
-  const Labels ours = managed::marks(name);
+std::optional<Object> Source::secret_to_fill(managed::Syncer& syncer, const std::string& ns) {
+  const managed::Installation ours{syncer.name().value().text(), ns};
+  auto live = syncer.waiter().get_and_follow(kSecretKind, ours.key(kSecretKind));
+  const auto& chain = syncer.chain();
   std::optional<OwnerReference> owner;
   if (chain) {
-    owner = managed::claim(keeper.client, *chain, live, {.marks = ours, .serves_us = true});
+    owner = managed::claim(syncer.client(), *chain, live,
+                           {.labels = managed::managed_labels(ours.name), .serves_us = true});
   }
-  if (live && (chain ? !owner : !managed::has_labels(live->labels(), ours))) {
-    keeper.syncer.note(
-        fmt::format("{}. Choose another --name, or delete it", managed::clash(*live, ours)));
+  if (live && (chain ? !owner : !syncer.has_our_labels(*live))) {
+    syncer.report_foreign(*live);
     return {};
   }
   if (live && !chain) return live;
-  const Json metadata{
-      {"name", key.name}, {"labels", managed::webhook_labels(name, key.ns)}, {"namespace", key.ns}};
-  const Object bare(Json{{"apiVersion", "v1"}, {"kind", "Secret"}, {"metadata", metadata}});
-  return keeper.syncer.sync(secret_, live, {bare, owner}).object;
+  return syncer.sync(secret_, live, {ours.empty_object(kSecretKind), owner}).object;
 }
 
-bool Source::fill_secret(const Keeper& keeper, const std::string& host) {
-  std::optional<Object> secret = secret_to_fill(keeper);
+bool Source::fill_secret(managed::Syncer& syncer, const std::string& ns, const std::string& host) {
+  std::optional<Object> secret = secret_to_fill(syncer, ns);
   if (!secret) return false;
   const Keyring stored = Keyring::from((*secret)["data"]);
-  Keyring wanted =
-      rotation_.advance(stored, host, secret->annotation(kRotateNote).value_or(""), current_time());
+  Keyring wanted = rotation_.advance(
+      stored, host, secret->annotation(kRotateAnnotation).value_or(""), current_time());
   if (wanted.data() != stored.data()) {
-    secret = keeper.client.patch(
+    secret = syncer.client().patch(
         kSecretKind, secret->key(),
         {{"metadata", {{"resourceVersion", secret->resource_version()}}}, {"data", wanted.data()}});
-    log::info(news(stored, wanted), {{"secret", secret->key().text()}});
+    log::info(describe_change(stored, wanted), {{"secret", secret->key().text()}});
   }
-  follow(keeper, secret->key(), secret);
+  syncer.waiter().follow(kSecretKind, secret->key(), secret->resource_version());
   serve(server_ == Server::Webhook ? wanted.serving : wanted.metrics);
   rotation_.adopt(std::move(wanted));
   return true;

@@ -4,39 +4,24 @@
 #include <algorithm>
 
 #include "rootward/base/strings.hpp"
+#include "rootward/kube/detail/name_syntax.hpp"
 
 namespace rootward::managed {
 
 namespace {
 
 constexpr std::size_t kLongestLabel = 63;
-constexpr std::size_t kLongestDomain = 253;
 constexpr std::size_t kHashDigits = 8;
 
 bool is_lower(char c) {
   return c >= 'a' && c <= 'z';
 }
 
-bool is_lower_or_digit(char c) {
-  return is_lower(c) || (c >= '0' && c <= '9');
-}
-
-bool is_alphanumeric(char c) {
-  return is_lower_or_digit(c) || (c >= 'A' && c <= 'Z');
-}
-
-// Starts and ends with a plain character, and may have `punctuation` between.
-bool is_word(std::string_view text, bool (*is_plain)(char), std::string_view punctuation) {
-  return !text.empty() && is_plain(text.front()) && is_plain(text.back()) &&
-         std::all_of(text.begin(), text.end(), [&](char c) {
-           return is_plain(c) || punctuation.find(c) != std::string_view::npos;
-         });
-}
-
 // A DNS label of at most `room` characters that starts with a letter.
-std::string mended(std::string_view name, std::size_t room) {
+std::string to_dns_label(std::string_view name, std::size_t room) {
   std::string stem = rootward::detail::lowercase(name);
-  std::replace_if(stem.begin(), stem.end(), [](char c) { return !is_lower_or_digit(c); }, '-');
+  std::replace_if(
+      stem.begin(), stem.end(), [](char c) { return !is_lower(c) && (c < '0' || c > '9'); }, '-');
   if (stem.empty() || !is_lower(stem.front())) stem = fmt::format("x{}", stem);
   stem.resize(std::min(stem.size(), room - kHashDigits - 1));
   stem.resize(stem.find_last_not_of('-') + 1);
@@ -49,21 +34,14 @@ std::string mended(std::string_view name, std::size_t room) {
 
 std::string service_name(std::string_view name, std::string_view purpose) {
   std::string plain = fmt::format("{}-{}", name, purpose);
-  if (is_dns_label(plain) && is_lower(plain.front())) return plain;
-  return fmt::format("{}-{}", mended(name, kLongestLabel - purpose.size() - 1), purpose);
+  if (detail::is_dns_label(plain) && is_lower(plain.front())) return plain;
+  return fmt::format("{}-{}", to_dns_label(name, kLongestLabel - purpose.size() - 1), purpose);
 }
 
-Labels marks(std::string_view name) {
-  return {
-      {"app.kubernetes.io/managed-by", "rootward"},
-      {"rootward.io/name", is_label_value(name) ? std::string(name) : mended(name, kLongestLabel)}};
-}
-
-Labels webhook_labels(std::string_view name, std::string_view ns) {
-  Labels all = marks(name);
-  all["rootward.io/service"] = "webhook";
-  all["rootward.io/namespace"] = ns;
-  return all;
+Labels managed_labels(std::string_view name) {
+  const bool valid = detail::is_label_value(name);
+  return {{kManagedByLabel, "rootward"},
+          {kNameLabel, valid ? std::string(name) : to_dns_label(name, kLongestLabel)}};
 }
 
 bool has_labels(const Labels& labels, const Labels& wanted) {
@@ -77,24 +55,24 @@ std::string labels_text(const Labels& labels) {
   return text;
 }
 
-bool is_dns_label(std::string_view text) {
-  return text.size() <= kLongestLabel && is_word(text, is_lower_or_digit, "-");
+Key Installation::key(const Kind& kind) const {
+  const std::string stem = service_name(name, "webhook");
+  return kind.group().empty() ? Key{ns, stem} : Key{"", fmt::format("{}.{}", stem, ns)};
 }
 
-bool is_label_key(std::string_view text) {
-  if (const auto slash = text.find('/'); slash != std::string_view::npos) {
-    const auto parts = rootward::detail::split(text.substr(0, slash), '.');
-    const auto is_part = [](std::string_view part) {
-      return is_word(part, is_lower_or_digit, "-");
-    };
-    if (slash > kLongestDomain || !std::all_of(parts.begin(), parts.end(), is_part)) return false;
-    text.remove_prefix(slash + 1);
-  }
-  return !text.empty() && is_label_value(text);
+Labels Installation::labels() const {
+  Labels all = managed_labels(name);
+  all["rootward.io/service"] = "webhook";
+  all["rootward.io/namespace"] = ns;
+  return all;
 }
 
-bool is_label_value(std::string_view text) {
-  return text.empty() || (text.size() <= kLongestLabel && is_word(text, is_alphanumeric, "-_."));
+Object Installation::empty_object(const Kind& kind) const {
+  const Key where = key(kind);
+  Json metadata{{"name", where.name}, {"labels", labels()}};
+  if (!where.ns.empty()) metadata.set("namespace", where.ns);
+  return Object(
+      Json{{"apiVersion", kind.api_version()}, {"kind", kind.name()}, {"metadata", metadata}});
 }
 
 }  // namespace rootward::managed

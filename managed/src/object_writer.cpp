@@ -17,15 +17,15 @@ using Clock = std::chrono::steady_clock;
 
 // Not the client's, so that an author's own apply of the same object cannot remove our fields.
 constexpr std::string_view kFieldManager = "rootward";
-constexpr std::string_view kDigestNote = "rootward.io/digest";
-constexpr std::string_view kWriterNote = "rootward.io/written-by";
-constexpr std::string_view kPortsNote = "rootward.io/ports";
+constexpr std::string_view kDigestAnnotation = "rootward.io/digest";
+constexpr std::string_view kWriterAnnotation = "rootward.io/written-by";
+constexpr std::string_view kPortsAnnotation = "rootward.io/ports";
 // An apply with a version that no object has can create, and nothing else.
 constexpr std::string_view kNoSuchVersion = "1";
 
-std::string digest(const Intent& intent) {
+std::string digest(const Desired& desired) {
   return rootward::detail::hex(rootward::detail::stable_hash(
-      fmt::format("{}{}", intent.object.dump(), intent.owner ? intent.owner->uid : "")));
+      fmt::format("{}{}", desired.object.dump(), desired.owner ? desired.owner->uid : "")));
 }
 
 std::string describe(const Object& object) {
@@ -48,12 +48,13 @@ Json items_of(const Json& live, const Json& wanted) {
   return found;
 }
 
-Json view_of(const Object& live, const Intent& intent) {
+Json view_of(const Object& live, const Desired& desired) {
   const auto controller = live.controller();
-  return {{"fields", fields_of(live, intent.object)},
-          {"narrowed", mended_webhooks(live["webhooks"], intent.object["webhooks"]).has_value()},
-          {"digest", live.annotation(kDigestNote).value_or("")},
-          {"owned", controller == intent.owner}};
+  return {
+      {"fields", fields_of(live, desired.object)},
+      {"narrowed", corrected_webhooks(live["webhooks"], desired.object["webhooks"]).has_value()},
+      {"digest", live.annotation(kDigestAnnotation).value_or("")},
+      {"owned", controller == desired.owner}};
 }
 
 bool same_port(const Json& one, const Json& other) {
@@ -63,61 +64,61 @@ bool same_port(const Json& one, const Json& other) {
 
 // Apply knows a port by its number, and removes one only if no other manager has touched it. This
 // returns `ports` without those that `before` records as ours and `wanted` has moved or dropped.
-Json mended_ports(const Json& ports, const Object& before, const Json& wanted) {
-  const auto record = before.annotation(kPortsNote);
+Json corrected_ports(const Json& ports, const Object& before, const Json& wanted) {
+  const auto record = before.annotation(kPortsAnnotation);
   const auto& ours = wanted.items();
   Json result = Json::array();
   for (const Json& port : ports.items()) {
-    const auto namesake = std::find_if(
+    const auto same_name = std::find_if(
         ours.begin(), ours.end(), [&](const Json& own) { return own["name"] == port["name"]; });
     const bool was_ours =
         record ? rootward::detail::contains(fmt::format(",{},", *record),
                                             fmt::format(",{},", port["name"].string_or("?")))
-               : namesake != ours.end();
+               : same_name != ours.end();
     if (!was_ours) {
       result.push_back(port);
-    } else if (namesake != ours.end()) {
-      result.push_back(same_port(port, *namesake) ? port : *namesake);
+    } else if (same_name != ours.end()) {
+      result.push_back(same_port(port, *same_name) ? port : *same_name);
     }
   }
   return result;
 }
 
-// A merge patch for what apply cannot displace; empty if nothing is in the way.
-Json clearing_patch(const Object& live, const Object& before, const Intent& intent) {
+// A merge patch that removes what an apply cannot; empty if there is nothing of the kind.
+Json removal_patch(const Object& live, const Object& before, const Desired& desired) {
   Json patch;
   const auto controller = live.controller();
-  if (intent.owner && controller && controller->uid != intent.owner->uid) {
-    Json references = Json::array({controller_reference(*intent.owner)});
+  if (desired.owner && controller && controller->uid != desired.owner->uid) {
+    Json references = Json::array({controller_reference(*desired.owner)});
     for (const Json& reference : live["metadata"]["ownerReferences"].items()) {
       const std::string uid = reference["uid"].string_or("");
-      if (uid != controller->uid && uid != intent.owner->uid) references.push_back(reference);
+      if (uid != controller->uid && uid != desired.owner->uid) references.push_back(reference);
     }
     patch.set({"metadata", "ownerReferences"}, std::move(references));
   }
   const Json& ports = live["spec"]["ports"];
-  Json mended = mended_ports(ports, before, intent.object["spec"]["ports"]);
-  if (!mended.empty() && mended != ports) patch.set({"spec", "ports"}, std::move(mended));
-  if (auto webhooks = mended_webhooks(live["webhooks"], intent.object["webhooks"])) {
+  Json corrected = corrected_ports(ports, before, desired.object["spec"]["ports"]);
+  if (!corrected.empty() && corrected != ports) patch.set({"spec", "ports"}, std::move(corrected));
+  if (auto webhooks = corrected_webhooks(live["webhooks"], desired.object["webhooks"])) {
     patch.set("webhooks", std::move(*webhooks));
   }
   if (!patch.empty()) patch.set({"metadata", "resourceVersion"}, live.resource_version());
   return patch;
 }
 
-Json configuration(const std::optional<Object>& live, const Intent& intent,
+Json configuration(const std::optional<Object>& live, const Desired& desired,
                    const ownerref::Link& pod) {
-  Json object = intent.object;
-  object.set({"metadata", "annotations", kDigestNote}, digest(intent));
-  object.set({"metadata", "annotations", kWriterNote}, pod.name());
+  Json object = desired.object;
+  object.set({"metadata", "annotations", kDigestAnnotation}, digest(desired));
+  object.set({"metadata", "annotations", kWriterAnnotation}, pod.name());
   std::vector<std::string> names;
-  for (const Json& port : intent.object["spec"]["ports"].items()) {
+  for (const Json& port : desired.object["spec"]["ports"].items()) {
     names.push_back(port["name"].string_or(""));
   }
   if (!names.empty()) {
-    object.set({"metadata", "annotations", kPortsNote}, rootward::detail::join(names, ","));
+    object.set({"metadata", "annotations", kPortsAnnotation}, rootward::detail::join(names, ","));
   }
-  Json reference = intent.owner ? controller_reference(*intent.owner) : Json(nullptr);
+  Json reference = desired.owner ? controller_reference(*desired.owner) : Json(nullptr);
   if (live) {
     // We judged this very version to be ours, and its owner to be alive.
     object.set({"metadata", "uid"}, live->uid());
@@ -129,34 +130,34 @@ Json configuration(const std::optional<Object>& live, const Intent& intent,
   } else {
     object.set({"metadata", "resourceVersion"}, kNoSuchVersion);
   }
-  if (intent.owner) object.set({"metadata", "ownerReferences"}, Json::array({reference}));
+  if (desired.owner) object.set({"metadata", "ownerReferences"}, Json::array({reference}));
   return object;
 }
 
-Object write(const Client& client, const std::optional<Object>& live, const Intent& intent,
+Object write(const Client& client, const std::optional<Object>& live, const Desired& desired,
              const ownerref::Link& pod) {
   const auto apply = [&](const std::optional<Object>& base) {
-    return client.apply(configuration(base, intent, pod),
+    return client.apply(configuration(base, desired, pod),
                         {.field_manager = std::string(kFieldManager)});
   };
   if (!live) return apply(live);
   const auto clear = [&](const Json& patch) {
     return client.with_field_manager(std::string(kFieldManager))
-        .patch(intent.object.kind(), live->key(), patch);
+        .patch(desired.object.kind(), live->key(), patch);
   };
   Object stored;
   try {
     stored = apply(live);
   } catch (const Error& error) {
-    const Json patch = clearing_patch(*live, *live, intent);
+    const Json patch = removal_patch(*live, *live, desired);
     if (error.code() != ErrorCode::Invalid || patch.empty()) throw;
     return apply(clear(patch));
   }
-  const Json leftovers = clearing_patch(stored, *live, intent);
+  const Json leftovers = removal_patch(stored, *live, desired);
   return leftovers.contains("spec") || leftovers.contains("webhooks") ? clear(leftovers) : stored;
 }
 
-bool runs(const Client& client, const ownerref::Link& ours, const std::string& name) {
+bool pod_is_running(const Client& client, const ownerref::Link& ours, const std::string& name) {
   if (name.empty() || name == ours.name()) return false;
   try {
     const auto pod = client.get(ours.kind(), {ours.ns(), name});
@@ -169,39 +170,46 @@ bool runs(const Client& client, const ownerref::Link& ours, const std::string& n
   }
 }
 
-// Names whoever last took one of its fields, as far as the object tells.
-std::string contest_warning(const std::optional<Object>& live, const Intent& intent) {
-  std::string rival;
+// Names the last other field manager, who is probably the one that undoes our writes.
+std::string other_writer_warning(const std::optional<Object>& live, const Desired& desired) {
+  std::string other_writer;
   std::string latest;
   const Object none;
   for (const Json& entry : (live ? *live : none)["metadata"]["managedFields"].items()) {
     const std::string manager = entry["manager"].string_or("");
     if (manager == kFieldManager || entry["time"].string_or("") < latest) continue;
     latest = entry["time"].string_or("");
-    rival = fmt::format(", probably {},", rootward::detail::in_quotes(manager));
+    other_writer = fmt::format(", probably {},", rootward::detail::in_quotes(manager));
   }
   return fmt::format(
       "another writer{} keeps {}{}, so we repair it less and less often. Have that writer leave it "
       "alone",
-      rival, live ? "changing " : "deleting ", describe(intent.object));
+      other_writer, live ? "changing " : "deleting ", describe(desired.object));
 }
 
-// How the client words OwnerReferencesPermissionEnforcement's refusal.
-constexpr std::string_view kOwnerRefusal = "changing an owner";
+// How the client words OwnerReferencesPermissionEnforcement's 403.
+constexpr std::string_view kOwnerDenial = "changing an owner";
 
 bool needs_delete(const Error& error) {
   return error.code() == ErrorCode::Forbidden &&
-         rootward::detail::contains(error.what(), kOwnerRefusal);
+         rootward::detail::contains(error.what(), kOwnerDenial);
 }
 
 }  // namespace
 
-bool was_written(const Intent& intent, const Object& live) {
-  return live.annotation(kDigestNote) == digest(intent);
+detail::Right write_right(std::string group, std::string resource, std::string name) {
+  return {std::move(group),
+          std::move(resource),
+          {"get", "list", "watch", "create", "patch", "delete"},
+          std::move(name)};
+}
+
+bool was_written(const Desired& desired, const Object& live) {
+  return live.annotation(kDigestAnnotation) == digest(desired);
 }
 
 std::optional<std::string> writer_of(const Object& live) {
-  return live.annotation(kWriterNote);
+  return live.annotation(kWriterAnnotation);
 }
 
 Json fields_of(const Json& live, const Json& wanted) {
@@ -231,34 +239,35 @@ Json fields_of(const Json& live, const Json& wanted) {
 }
 
 ObjectWriter::Outcome ObjectWriter::sync(const Client& client, const std::optional<Object>& live,
-                                         const Intent& intent, const ownerref::Link& pod,
-                                         const std::function<bool()>& owners_stand) {
-  std::string refusal;
+                                         const Desired& desired, const ownerref::Link& pod,
+                                         const std::function<bool()>& owners_exist) {
+  std::string denial;
   try {
-    return sync_once(client, live, intent, pod, owners_stand);
+    return sync_once(client, live, desired, pod, owners_exist);
   } catch (const Error& error) {
-    if (!live || !intent.owner || !needs_delete(error)) throw;
-    // Without the client's "cannot apply" or "cannot patch", so that the problem stays one.
-    refusal = error.what();
-    refusal.erase(0, refusal.find(kOwnerRefusal));
+    if (!live || !desired.owner || !needs_delete(error)) throw;
+    // Drop the client's "cannot apply" or "cannot patch", so that the problem is logged once.
+    denial = error.what();
+    denial.erase(0, denial.find(kOwnerDenial));
   }
-  // All but the owner can still be kept.
-  Outcome outcome = sync_once(client, live, {intent.object, live->controller()}, pod, owners_stand);
+  // Everything but the owner can still be written.
+  Outcome outcome =
+      sync_once(client, live, {desired.object, live->controller()}, pod, owners_exist);
   outcome.state = State::Failed;
   outcome.problem = fmt::format("cannot make {} the owner of {}: {}",
-                                ownerref::Link(*intent.owner, {}).text(), describe(*live), refusal);
+                                ownerref::Link(*desired.owner, {}).text(), describe(*live), denial);
   return outcome;
 }
 
-std::optional<ObjectWriter::Outcome> ObjectWriter::settled(const Object& live,
-                                                           const Intent& intent) {
-  const Json view = view_of(live, intent);
-  if (view["fields"] == intent.object && view["owned"].as_bool() && !view["narrowed"].as_bool() &&
-      was_written(intent, live)) {
-    achieved_ = digest(intent);
+std::optional<ObjectWriter::Outcome> ObjectWriter::outcome_if_stored(const Object& live,
+                                                                     const Desired& desired) {
+  const Json view = view_of(live, desired);
+  if (view["fields"] == desired.object && view["owned"].as_bool() && !view["narrowed"].as_bool() &&
+      was_written(desired, live)) {
+    stored_digest_ = digest(desired);
     return Outcome{.object = live};
   }
-  if (achieved_ != digest(intent) || view != altered_) return std::nullopt;
+  if (stored_digest_ != digest(desired) || view != altered_) return std::nullopt;
   return Outcome{State::Failed,
                  fmt::format("{} is not stored as we write it, and is left so: a mutating webhook "
                              "or policy changes it, or its schema drops one of our fields",
@@ -276,8 +285,8 @@ void ObjectWriter::reject(const Error& error, std::string attempt) {
 
 ObjectWriter::Outcome ObjectWriter::sync_once(const Client& client,
                                               const std::optional<Object>& live,
-                                              const Intent& intent, const ownerref::Link& pod,
-                                              const std::function<bool()>& owners_stand) {
+                                              const Desired& desired, const ownerref::Link& pod,
+                                              const std::function<bool()>& owners_exist) {
   if (live) {
     if (live->deleting()) {
       return {State::Failed,
@@ -286,37 +295,37 @@ ObjectWriter::Outcome ObjectWriter::sync_once(const Client& client,
                   describe(*live)),
               live};
     }
-    if (auto outcome = settled(*live, intent)) return std::move(*outcome);
-    // Each replica has its way once, and then defers to a later writer for as long as that one's
-    // Pod runs. So the newest wins an upgrade, with no clocks to compare.
-    if (achieved_ == digest(intent) && !was_written(intent, *live) &&
-        live->annotation(kDigestNote) &&
-        runs(client, pod, live->annotation(kWriterNote).value_or(""))) {
+    if (auto outcome = outcome_if_stored(*live, desired)) return std::move(*outcome);
+    // Each replica writes once, and then defers to a later writer for as long as that one's Pod
+    // runs. So the newest replica wins during an upgrade, with no clocks to compare.
+    if (stored_digest_ == digest(desired) && !was_written(desired, *live) &&
+        live->annotation(kDigestAnnotation) &&
+        pod_is_running(client, pod, live->annotation(kWriterAnnotation).value_or(""))) {
       return {.state = State::Superseded, .object = live};
     }
   }
-  if (achieved_ == digest(intent)) {
-    const std::string change = live ? view_of(*live, intent).dump() : "";
+  if (stored_digest_ == digest(desired)) {
+    const std::string change = live ? view_of(*live, desired).dump() : "";
     if (!repairs_.may_repair(rootward::detail::stable_hash(change), Clock::now())) {
-      return {State::Failed, contest_warning(live, intent), live};
+      return {State::Failed, other_writer_warning(live, desired), live};
     }
   }
-  std::string attempt = fmt::format("{}{}", digest(intent), live ? live->resource_version() : "");
+  std::string attempt = fmt::format("{}{}", digest(desired), live ? live->resource_version() : "");
   if (attempt != rejection_.attempt || Clock::now() >= rejection_.until) {
-    if (!owners_stand()) return {.state = State::OwnerGoing, .object = live};
+    if (!owners_exist()) return {.state = State::OwnerGoing, .object = live};
     try {
-      const Object stored = write(client, live, intent, pod);
+      const Object stored = write(client, live, desired, pod);
       Json fields;
-      if (intent.owner) fields.set("owner", ownerref::Link(*intent.owner, {}).text());
+      if (desired.owner) fields.set("owner", ownerref::Link(*desired.owner, {}).text());
       log::info(fmt::format("{}{}", live ? "updated " : "created ", describe(stored)), fields);
       backoff_.reset();
       repairs_.wrote(Clock::now());
       rejection_ = {};
-      achieved_ = digest(intent);
-      altered_ = view_of(stored, intent);
-      return *settled(stored, intent);
+      stored_digest_ = digest(desired);
+      altered_ = view_of(stored, desired);
+      return *outcome_if_stored(stored, desired);
     } catch (const Error& error) {
-      // Apply answers an unknown field with 500. A missing right is tried on every pass.
+      // Apply answers an unknown field with 500. A missing right is tried on every sync.
       const bool lasting = error.code() == ErrorCode::Invalid ||
                            error.code() == ErrorCode::Denied || error.status() == 500;
       if (!lasting) throw;

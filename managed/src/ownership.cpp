@@ -7,9 +7,9 @@
 namespace rootward::managed {
 
 std::optional<OwnerReference> choose_owner(const ownerref::Chain& ours,
-                                           const Incumbent& incumbent) {
+                                           const CurrentOwner& current) {
   const ownerref::Link& root = ours.root();
-  const ownerref::Link& controller = incumbent.chain.start();
+  const ownerref::Link& controller = current.chain.start();
   if (controller.uid() == root.uid()) return root.reference();
 
   // Its kind may be missing only while the server that provides it is down.
@@ -17,16 +17,16 @@ std::optional<OwnerReference> choose_owner(const ownerref::Chain& ours,
       root.controller()->uid == controller.uid()) {
     return controller.reference();
   }
-  if (!controller.verified() && incumbent.chain.ending() != ownerref::Ending::Refused) {
+  if (!controller.verified() && current.chain.ending() != ownerref::Ending::Refused) {
     return root.reference();
   }
 
-  // A Pod or revision of our workload, ours or an older one, would take the object with it.
+  // A Pod or revision of our workload, ours or an older one, would get the object collected.
   const std::string workload = ownerref::detail::find_workload(ours).reference.uid;
-  const bool below_workload = controller.uid() != workload && incumbent.chain.contains(workload);
+  const bool below_workload = controller.uid() != workload && current.chain.contains(workload);
   if (below_workload || controller.uid() == ours.start().uid()) return root.reference();
 
-  if (ours.contains(controller.uid()) || controller.uid() == workload || incumbent.above_stop) {
+  if (ours.contains(controller.uid()) || controller.uid() == workload || current.above_stop) {
     return root.verified() ? root.reference() : controller.reference();
   }
 
@@ -36,7 +36,7 @@ std::optional<OwnerReference> choose_owner(const ownerref::Chain& ours,
     const bool named_like_us =
         controller.name() == name ||
         (controller.kind().same_as(root.kind()) && controller.name().starts_with(name + "-"));
-    if (incumbent.serves_us || named_like_us) return controller.reference();
+    if (current.serves_us || named_like_us) return controller.reference();
   }
   return std::nullopt;
 }
@@ -47,17 +47,17 @@ std::optional<OwnerReference> claim(const Client& client, const ownerref::Chain&
   const OwnerReference& root = ours.root().reference();
   auto taken_over = options.adopt ? std::optional(root) : std::nullopt;
   if (!live) return root;
-  if (!has_labels(live->labels(), options.marks)) return taken_over;
+  if (!has_labels(live->labels(), options.labels)) return taken_over;
   const auto controller = live->controller();
   if (!controller || controller->uid == root.uid) return root;
 
-  Incumbent incumbent{.chain = ownerref::walk_from(client, *controller, live->ns()),
-                      .serves_us = options.serves_us};
+  CurrentOwner current{.chain = ownerref::walk_from(client, *controller, live->ns()),
+                       .serves_us = options.serves_us};
   if (ours.ending() == ownerref::Ending::StopKind) {
-    incumbent.above_stop =
+    current.above_stop =
         ownerref::walk_from(client, root, ours.root().ns()).contains(controller->uid);
   }
-  const auto owner = choose_owner(ours, incumbent);
+  const auto owner = choose_owner(ours, current);
   return owner ? owner : taken_over;
 }
 

@@ -20,7 +20,7 @@ constexpr auto kChangingEndings = std::to_array<std::string_view>(
      "job-completion-index", "version", "revision", "chart", "checksum", "commit", "sha",
      "topology.kubernetes.io/zone", "topology.kubernetes.io/region", kWorkloadLabel});
 
-bool changes(std::string_view key) {
+bool is_unstable(std::string_view key) {
   const std::string lower = rootward::detail::lowercase(key);
   return lower.starts_with("checksum/") ||
          std::any_of(kChangingEndings.begin(), kChangingEndings.end(), [&](std::string_view end) {
@@ -30,21 +30,15 @@ bool changes(std::string_view key) {
          });
 }
 
-Labels lasting(Labels labels, const ownerref::Link& pod) {
+Labels stable_labels(Labels labels, const ownerref::Link& pod) {
   const OwnerReference& controller = *pod.controller();
   std::erase_if(labels, [&](const auto& label) {
     const auto& [key, value] = label;
     // OpenShift names each revision's ReplicationController in the label "deployment".
     const bool names_revision = key == "deployment" && value == controller.name &&
                                 controller.kind.name() == "ReplicationController";
-    return changes(key) || names_revision || value == pod.name() || value == pod.uid();
+    return is_unstable(key) || names_revision || value == pod.name() || value == pod.uid();
   });
-  return labels;
-}
-
-Labels labels_in(const Json& object) {
-  Labels labels;
-  for (const auto& [key, value] : object.members()) labels[key] = value.string_or("");
   return labels;
 }
 
@@ -109,6 +103,12 @@ PodSelector label_own_pod(const Client& client, const ownerref::Link& pod,
 
 }  // namespace
 
+Labels labels_in(const Json& object) {
+  Labels labels;
+  for (const auto& [key, value] : object.members()) labels[key] = value.string_or("");
+  return labels;
+}
+
 PodSelector choose_selector(const ownerref::Chain& chain, const Json& workload,
                             const Json& revision) {
   const auto [reference, index] = ownerref::detail::find_workload(chain);
@@ -124,10 +124,10 @@ PodSelector choose_selector(const ownerref::Chain& chain, const Json& workload,
     if (reference.kind.same_as({"apps/v1", "Deployment"})) {
       result.labels.erase("pod-template-hash");
     } else {
-      result.labels = lasting(std::move(result.labels), pod);
+      result.labels = stable_labels(std::move(result.labels), pod);
     }
   } else if (ownerref::workload_name(chain).text() != reference.name) {
-    // An orphaned revision stands for the workload that made it.
+    // An orphaned revision stands in for the workload that made it.
     result.labels.erase("pod-template-hash");
     if (reference.kind.name() == "ReplicationController") result.labels.erase("deployment");
   }
@@ -137,7 +137,7 @@ PodSelector choose_selector(const ownerref::Chain& chain, const Json& workload,
   Labels labels =
       labels_in(workload["spec"]["jobTemplate"]["spec"]["template"]["metadata"]["labels"]);
   if (labels.empty() || !has_labels(pod.labels(), labels)) labels = pod.labels();
-  result = {.labels = lasting(std::move(labels), pod), .guessed = workload.is_null()};
+  result = {.labels = stable_labels(std::move(labels), pod), .guessed = workload.is_null()};
   if (!result.labels.empty()) {
     result.warning = approximate(
         result.labels,
@@ -159,7 +159,7 @@ PodSelector find_selector(const Client& client, const ownerref::Chain& chain) {
                              needs_revision ? read_whole(client, chain, 1) : Json(nullptr));
   }
   if (!result.labels.empty()) return result;
-  // Keep to a label that is there already, rather than swap it whenever a read is refused.
+  // Keep to a label that is there already, rather than swap it whenever a read is forbidden.
   const auto earlier = chain.start().labels().find(std::string(kWorkloadLabel));
   if (result.guessed && earlier != chain.start().labels().end()) {
     return {.labels = {*earlier}, .guessed = true};

@@ -22,10 +22,10 @@ struct PodSelector {
 PodSelector choose_selector(const ownerref::Chain& chain, const Json& workload,
                             const Json& revision);
 
-// Reads what choose_selector needs, and labels our Pod if it must. Throws Error, but not for a
-// refusal.
+// Reads what choose_selector needs, and labels our Pod if it must. Throws Error, except for 403.
 PodSelector find_selector(const Client& client, const ownerref::Chain& chain);
 
+Labels labels_in(const Json& object);
 // Pure. Whether a Service's spec.selector picks a Pod with these labels.
 bool selects(const Json& selector, const Labels& pod_labels);
 

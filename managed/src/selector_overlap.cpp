@@ -21,7 +21,7 @@ std::string other_workload(const Client& client, const ownerref::Chain& ours, co
   const ownerref::detail::WorkloadPlace own = ownerref::detail::find_workload(ours);
   const ownerref::Chain chain = ownerref::walk(client, pod);
   const OwnerReference theirs = ownerref::detail::find_workload(chain).reference;
-  if (theirs.uid == own.reference.uid || ownerref::detail::is_going(chain)) return {};
+  if (theirs.uid == own.reference.uid || ownerref::detail::is_terminating(chain)) return {};
   // Where a revision is an orphan or cannot be read, only names can tell.
   const ownerref::WorkloadName name = ownerref::workload_name(chain);
   const ownerref::WorkloadName own_name = ownerref::workload_name(ours);
@@ -47,19 +47,19 @@ const std::string& SelectorOverlap::other_workloads(const Client& client,
                                                     const ownerref::Chain& ours,
                                                     const Labels& selector) {
   const auto now = std::chrono::steady_clock::now();
-  if (selector == selector_ && now < next_look_) return answer_;
+  if (selector == selector_ && now < next_check_) return answer_;
   selector_ = selector;
   try {
     // Each replica lists them all, so the cost would grow with the square of their number.
-    next_look_ = now + std::chrono::seconds(std::max(0, look(client, ours) - kFewPods));
+    next_check_ = now + std::chrono::seconds(std::max(0, list_pods(client, ours) - kFewPods));
   } catch (const Error& error) {
     if (is_refusal(error)) answer_.clear();
-    next_look_ = now + std::chrono::minutes(1);
+    next_check_ = now + std::chrono::minutes(1);
   }
   return answer_;
 }
 
-int SelectorOverlap::look(const Client& client, const ownerref::Chain& ours) {
+int SelectorOverlap::list_pods(const Client& client, const ownerref::Chain& ours) {
   int pods = 0;
   std::map<std::string, Object> one_of_each;
   const auto note = [&](const Object& pod) {

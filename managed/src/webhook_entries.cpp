@@ -17,14 +17,14 @@ Json without_empty_parts(const Json& value) {
   return rest;
 }
 
-void mend_entry(Json& entry, const Json& wanted) {
+void correct_entry(Json& entry, const Json& wanted) {
   for (const char* filter : {"namespaceSelector", "objectSelector", "matchConditions"}) {
     Json ours = without_empty_parts(wanted[filter]);
     if (without_empty_parts(entry[filter]) == ours) continue;
     entry.erase(filter);
     if (!ours.is_null()) entry.set(filter, std::move(ours));
   }
-  // The server refuses an entry with both, so the other one would block our apply.
+  // The server rejects an entry with both, so the other one would block our apply.
   const Json& route = wanted["clientConfig"];
   const bool by_url = route.contains("url");
   if (entry.erase({"clientConfig", by_url ? "service" : "url"})) {
@@ -35,15 +35,15 @@ void mend_entry(Json& entry, const Json& wanted) {
 
 }  // namespace
 
-std::optional<Json> mended_webhooks(const Json& live, const Json& wanted) {
-  Json mended = live;
+std::optional<Json> corrected_webhooks(const Json& live, const Json& wanted) {
+  Json corrected = live;
   for (std::size_t i = 0; i < live.size(); ++i) {
     const auto ours = std::ranges::find_if(
         wanted.items(), [&](const Json& entry) { return entry["name"] == live[i]["name"]; });
-    if (ours != wanted.items().end()) mend_entry(mended.edit(i), *ours);
+    if (ours != wanted.items().end()) correct_entry(corrected.edit(i), *ours);
   }
-  if (mended == live) return {};
-  return mended;
+  if (corrected == live) return {};
+  return corrected;
 }
 
 }  // namespace rootward::managed

@@ -8,8 +8,8 @@
 
 namespace rootward::managed {
 
-// `live` with each wanted entry called for exactly what we want, and where we want. Empty if it is
-// so already. Others' entries, and a CA bundle that we leave to others, stay.
-std::optional<Json> mended_webhooks(const Json& live, const Json& wanted);
+// `live` with the filters and address of each of our entries as in `wanted`. Empty if nothing
+// differs. Other entries, and a CA bundle that we leave to others, stay.
+std::optional<Json> corrected_webhooks(const Json& live, const Json& wanted);
 
 }  // namespace rootward::managed

@@ -1,11 +1,10 @@
 #include "rootward/ownerref/chain.hpp"
 
-#include <fmt/core.h>
 #include <algorithm>
 #include <utility>
 
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
-#include "rootward/kube/error.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/ownerref/detail/workload.hpp"
 
@@ -25,8 +24,8 @@ bool is_revision(const Kind& kind) {
          is(kind, "batch", "Job");
 }
 
-// The name of a revision's maker, where the Pod's labels give it away.
-std::optional<std::string> maker_name(const OwnerReference& revision, const Labels& pod_labels) {
+// The name of the workload that made a revision, if the Pod's labels show it.
+std::optional<std::string> parent_name(const OwnerReference& revision, const Labels& pod_labels) {
   const std::string& name = revision.name;
   for (const auto& [key, value] : pod_labels) {
     if (is(revision.kind, "apps", "ReplicaSet") && key.ends_with("pod-template-hash") &&
@@ -60,7 +59,7 @@ std::string Link::text() const {
 
 Chain::Chain(std::vector<Link> links, Ending ending, std::string message)
     : links_(std::move(links)), ending_(ending), message_(std::move(message)) {
-  if (links_.empty()) throw Error(ErrorCode::BadInput, "an owner chain needs at least one link");
+  if (links_.empty()) throw bad_input("an owner chain needs at least one link");
 }
 
 bool Chain::contains(std::string_view uid) const {
@@ -79,7 +78,7 @@ detail::WorkloadPlace detail::find_workload(const Chain& chain) {
   return place;
 }
 
-bool detail::is_going(const Chain& chain) {
+bool detail::is_terminating(const Chain& chain) {
   return chain.ending() == Ending::OwnerGone ||
          std::any_of(chain.links().begin(), chain.links().end(),
                      [](const Link& link) { return link.deleting(); });
@@ -89,8 +88,9 @@ WorkloadName workload_name(const Chain& chain) {
   const auto [workload, index] = detail::find_workload(chain);
   if (!is_revision(workload.kind)) return {workload.name, true};
   // Also when the revision was read and has no controller: it is an orphan, and a reinstall will
-  // put its maker back.
-  if (auto maker = maker_name(workload, chain.start().labels())) return {std::move(*maker), true};
+  // put its workload back.
+  if (auto parent = parent_name(workload, chain.start().labels()))
+    return {std::move(*parent), true};
   return {workload.name, index < chain.links().size() && chain.links()[index].verified()};
 }
 

@@ -7,6 +7,7 @@
 
 #include "rootward/base/environment.hpp"
 #include "rootward/base/strings.hpp"
+#include "rootward/ownerref/detail/pod_identity.hpp"
 #include "token_claims.hpp"
 
 namespace rootward::ownerref {
@@ -50,17 +51,17 @@ std::string_view source_text(PodSource source) {
 // Why this Pod cannot be the one that `identity` means; empty if it can.
 std::string mismatch(const PodIdentity& identity, const Object& pod) {
   // A static Pod is told the kubelet's own uid, which its mirror holds in an annotation.
-  if (!identity.uid().empty() && identity.uid() != pod.uid() &&
-      identity.uid() != pod.annotation("kubernetes.io/config.mirror")) {
+  if (!identity.uid.empty() && identity.uid != pod.uid() &&
+      identity.uid != pod.annotation("kubernetes.io/config.mirror")) {
     return fmt::format("has the uid {}, but {} says {}", pod.uid(),
-                       identity.source() == PodSource::Token ? "the token" : "POD_UID",
-                       in_quotes(identity.uid()));
+                       identity.source == PodSource::Token ? "the token" : "POD_UID",
+                       in_quotes(identity.uid));
   }
-  if (identity.source() == PodSource::Hostname) {
+  if (identity.source == PodSource::Hostname) {
     const Json& spec = pod["spec"];
     const std::string its_own =
         spec[spec["hostNetwork"].bool_or(false) ? "nodeName" : "hostname"].string_or(pod.name());
-    if (its_own != identity.name()) {
+    if (its_own != identity.name) {
       return fmt::format("has the hostname {}, so it is another Pod", in_quotes(its_own));
     }
   }
@@ -74,14 +75,14 @@ std::optional<PodIdentity> pod_identity() {
   std::string ns = environment("POD_NAMESPACE");
   if (ns.empty()) ns = account_ns;
   if (std::string name = environment("POD_NAME"); !name.empty()) {
-    return PodIdentity({ns, std::move(name)}, environment("POD_UID"), PodSource::Environment);
+    return PodIdentity{ns, std::move(name), environment("POD_UID"), PodSource::Environment};
   }
 
   const std::string token = account_file("token");
   const Json claims = detail::kubernetes_claims(token);
   if (std::string name = claims["pod"]["name"].string_or(""); !name.empty()) {
-    return PodIdentity({claims["namespace"].string_or(account_ns), std::move(name)},
-                       claims["pod"]["uid"].string_or(""), PodSource::Token);
+    return PodIdentity{claims["namespace"].string_or(account_ns), std::move(name),
+                       claims["pod"]["uid"].string_or(""), PodSource::Token};
   }
 
   if (token.empty() && account_ns.empty() && environment("KUBERNETES_SERVICE_HOST").empty()) {
@@ -93,7 +94,12 @@ std::optional<PodIdentity> pod_identity() {
     name.resize(name.find('.'));
   }
   if (name.empty()) return std::nullopt;
-  return PodIdentity({ns, std::move(name)}, {}, PodSource::Hostname);
+  return PodIdentity{ns, std::move(name), {}, PodSource::Hostname};
+}
+
+std::string own_namespace(const Client& client) {
+  const auto pod = pod_identity();
+  return pod && !pod->ns.empty() ? pod->ns : client.default_namespace();
 }
 
 Object own_pod(const Client& client) {
@@ -103,15 +109,14 @@ Object own_pod(const Client& client) {
         ErrorCode::NotInPod,
         fmt::format("nothing shows that this process runs in a Pod. If it does: {}", kManifestFix));
   }
-  const Key key{identity->ns().empty() ? client.default_namespace() : identity->ns(),
-                identity->name()};
+  const Key key{own_namespace(client), identity->name};
   auto pod = client.get({"v1", "Pod"}, key);
   const std::string fault = pod ? mismatch(*identity, *pod) : "does not exist";
   if (!fault.empty()) {
     throw Error(
         ErrorCode::NotInPod,
         fmt::format("cannot find our own Pod: {} names {}, which {}. {}",
-                    source_text(identity->source()), in_quotes(key.text()), fault, kManifestFix));
+                    source_text(identity->source), in_quotes(key.text()), fault, kManifestFix));
   }
   return std::move(*pod);
 }

@@ -4,13 +4,15 @@
 #include <algorithm>
 #include <utility>
 
+#include "rootward/ownerref/detail/workload.hpp"
+
 namespace rootward::ownerref {
 
 namespace {
 
 constexpr std::size_t kMostLinks = 32;
 
-// One step up: the owner as far as it is known, and why it cannot be passed, if so.
+// One step up: the owner as far as it is known, and why the walk ends there, if it does.
 struct Hop {
   Link link;
   std::optional<Ending> ending{};
@@ -30,7 +32,7 @@ Hop read_owner(const Client& client, OwnerReference owner, std::string ns) {
   try {
     const auto resource = client.find_resource(owner.kind);
     if (!resource) return dead_end(Ending::NotServed, kNotServed);
-    // The collector ignores a reference in a version that is not served.
+    // The garbage collector ignores a reference in a version that is not served.
     owner.kind = resource->kind;
     if (!resource->namespaced) {
       ns.clear();
@@ -88,6 +90,13 @@ Chain climb(const Client& client, Link start, const WalkOptions& options) {
 }
 
 }  // namespace
+
+rootward::detail::Rights detail::walk_rights(const std::string& deployment) {
+  // Pods and ReplicaSets get new names with each upgrade, so a rule cannot name them.
+  return {{"", "pods", {"get"}},
+          {"apps", "replicasets", {"get"}},
+          {"apps", "deployments", {"get"}, deployment}};
+}
 
 Chain walk(const Client& client, const Object& object, const WalkOptions& options) {
   return climb(client, Link(object), options);

@@ -1,6 +1,5 @@
 #include "rootward/sdk/operator.hpp"
 
-#include <fmt/core.h>
 #include <prometheus/registry.h>
 
 #include <cstdio>
@@ -8,6 +7,7 @@
 #include <tuple>
 
 #include "controller/finalizers.hpp"
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "runtime/runtime.hpp"
@@ -16,9 +16,9 @@ namespace rootward {
 namespace {
 
 // Collects from whatever it holds at the time.
-class Bundle final : public prometheus::Collectable {
+class CollectableSet final : public prometheus::Collectable {
  public:
-  void hold(std::vector<metrics::CollectablePtr> parts) {
+  void set(std::vector<metrics::CollectablePtr> parts) {
     const std::lock_guard lock(mutex_);
     parts_.swap(parts);
   }
@@ -48,21 +48,22 @@ class Operator::Impl {
     detail::add_operator_flags(flags, overrides);
     add_connection_flags(flags, connection);
     for (Flags::Flag& flag : flags.flags_) {
-      flag.yields = true;
+      flag.replaceable = true;
       if (flag.name == "name" && !settings.general.name.empty())
         flag.options.default_text = settings.general.name;
     }
-    bundle->hold({registry});
+    collectables->set({registry});
   }
 
   detail::Settings& to_change(std::string_view call) {
-    if (ran) throw Error(ErrorCode::BadInput, fmt::format("call {} before run()", call));
+    if (ran) throw bad_input("call {} before run()", call);
     return settings;
   }
 
-  // An empty handler stays empty, to be refused.
+  // Allows an update that changes only our own finalizers. An empty handler stays empty, so that
+  // Webhook rejects it.
   template <class... Arguments>
-  auto sparing_finalizers(std::function<admission::Decision(Arguments...)> handler) const {
+  auto allowing_our_finalizers(std::function<admission::Decision(Arguments...)> handler) const {
     if (!handler) return handler;
     return decltype(handler)([handler, ours = finalizers](Arguments... arguments) {
       const auto& request = std::get<const admission::Request&>(std::tie(arguments...));
@@ -78,7 +79,7 @@ class Operator::Impl {
   detail::Overrides overrides;
   Flags flags;
   const std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
-  const std::shared_ptr<Bundle> bundle = std::make_shared<Bundle>();
+  const std::shared_ptr<CollectableSet> collectables = std::make_shared<CollectableSet>();
   std::atomic<bool> ran = false;
 
   std::mutex client_mutex;
@@ -107,8 +108,8 @@ void Operator::reconcile(Kind kind, Reconciler reconciler, ControllerOptions opt
   if (impl_->settings.general.name.empty() &&
       impl_->connection.field_manager == ConnectOptions().field_manager) {
     // Two operators that wrote under one name would take each other's fields for their own.
-    throw Error(ErrorCode::BadInput,
-                "an operator that reconciles needs a name, as in Operator({.name = \"greeter\"})");
+    throw bad_input(
+        "an operator that reconciles needs a name, as in Operator({{.name = \"greeter\"}})");
   }
   controllers.push_back(
       detail::checked({std::move(kind), std::move(reconciler), std::move(options)}, controllers));
@@ -120,14 +121,14 @@ void Operator::validate(const Kind& kind, admission::Validator validator,
                         admission::WebhookOptions options) {
   impl_->to_change("validate()")
       .webhooks.push_back(admission::Webhook::validating(
-          kind, impl_->sparing_finalizers(std::move(validator)), std::move(options)));
+          kind, impl_->allowing_our_finalizers(std::move(validator)), std::move(options)));
 }
 
 void Operator::mutate(const Kind& kind, admission::Mutator mutator,
                       admission::WebhookOptions options) {
   impl_->to_change("mutate()")
       .webhooks.push_back(admission::Webhook::mutating(
-          kind, impl_->sparing_finalizers(std::move(mutator)), std::move(options)));
+          kind, impl_->allowing_our_finalizers(std::move(mutator)), std::move(options)));
 }
 
 void Operator::guard_rollouts(admission::GuardOptions options) {
@@ -150,8 +151,7 @@ Flags& Operator::flags() {
 }
 
 bool Operator::parse_flags(int argc, const char* const* argv, std::string_view about) {
-  if (impl_->client)
-    throw Error(ErrorCode::BadInput, "call parse_flags() before client() and run()");
+  if (impl_->client) throw bad_input("call parse_flags() before client() and run()");
   const auto others = impl_->flags.parse({argv + std::min(argc, 1), argv + argc});
   if (!others) {
     const std::string usage = fmt::format("Usage: {} [FLAGS]", argc > 0 ? argv[0] : "");
@@ -162,11 +162,10 @@ bool Operator::parse_flags(int argc, const char* const* argv, std::string_view a
   }
   if (!others->empty()) {
     const std::string& stray = others->front();
-    throw Error(ErrorCode::BadInput,
-                fmt::format("unexpected argument {}{}", detail::in_quotes(stray),
-                            stray == "true" || stray == "false"
-                                ? ". Join it to its flag, as in --service=" + stray
-                                : ". See --help"));
+    throw bad_input("unexpected argument {}{}", detail::in_quotes(stray),
+                    stray == "true" || stray == "false"
+                        ? ". Join it to its flag, as in --service=" + stray
+                        : ". See --help");
   }
   return true;
 }
@@ -193,25 +192,25 @@ prometheus::Registry& Operator::registry() {
   return *impl_->registry;
 }
 metrics::CollectablePtr Operator::collectable() const {
-  return impl_->bundle;
+  return impl_->collectables;
 }
 
 void Operator::run(std::stop_token stop) {
-  if (impl_->ran.exchange(true)) throw Error(ErrorCode::BadInput, "an Operator runs only once");
+  if (impl_->ran.exchange(true)) throw bad_input("an Operator runs only once");
   detail::Settings settings = detail::effective(impl_->settings, impl_->overrides);
   detail::Runtime runtime(std::move(settings), client(), impl_->registry);
 
   std::vector<metrics::CollectablePtr> all = runtime.collectables();
   all.emplace_back(impl_->registry);
-  impl_->bundle->hold(std::move(all));
+  impl_->collectables->set(std::move(all));
   try {
     runtime.run(stop);
   } catch (...) {
-    impl_->bundle->hold({impl_->registry});
+    impl_->collectables->set({impl_->registry});
     throw;
   }
   log::info("stopping");
-  impl_->bundle->hold({impl_->registry});
+  impl_->collectables->set({impl_->registry});
 }
 
 }  // namespace rootward

@@ -36,7 +36,8 @@ using Overrides = std::vector<std::function<void(Settings&)>>;
 // Parsing `flags` then appends to `overrides`, which must outlive it.
 void add_operator_flags(Flags& flags, Overrides& overrides);
 
-// Throws Error (BadInput).
+// These two throw Error (BadInput).
 Settings effective(Settings settings, const Overrides& overrides);
+void require_name_outside_pod(const Settings& settings, std::string_view flag);
 
 }  // namespace rootward::detail

@@ -82,7 +82,7 @@ TEST_F(Rotating, PublishesBothThenSwapsThenDropsTheOld) {
 }
 
 TEST_F(Rotating, MetricsShareTheCaAndKeepToTheOldOneUntilScrapersHaveTheNew) {
-  Rotation metrics({.server = certificates::Server::Metrics});
+  Rotation metrics({}, certificates::Server::Metrics);
   pass(one);
   const Keyring alone = stored();
   EXPECT_THAT(alone.for_scrapers, IsEmpty());
@@ -130,7 +130,7 @@ TEST_F(Rotating, AnyDamagedOrExpiredPartIsReplaced) {
       secret.set(key, damage);
       Rotation restarted({});
       pass(restarted);
-      EXPECT_THAT(certificates::fault_of(stored().serving), IsEmpty()) << key;
+      EXPECT_THAT(certificates::pair_problem(stored().serving), IsEmpty()) << key;
       EXPECT_TRUE(trusts(published, stored().serving, now)) << key;
       EXPECT_FALSE(pass(restarted)) << key;
     }
@@ -220,7 +220,7 @@ TEST(Mounted, EachKindOfBadPairLeavesTheOldOne) {
   EXPECT_THAT(problem_with(issue(kStart - days(9), "127.0.0.1")), HasSubstr("expired"));
   EXPECT_THAT(problem_with(issue(kStart + days(1), "127.0.0.1")), HasSubstr("not yet valid"));
   EXPECT_THAT(problem_with(issue(kStart, "other")), HasSubstr("alternative name \"127.0.0.1\""));
-  EXPECT_THAT(problem_with(Issued(kStart).pair), HasSubstr("would refuse"));
+  EXPECT_THAT(problem_with(Issued(kStart).pair), HasSubstr("would reject"));
   EXPECT_EQ(files.serving().key_pem, good.pair.key_pem);
 
   const http::KeyPair renewed = issue(kStart, "127.0.0.1");

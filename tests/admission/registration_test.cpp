@@ -198,10 +198,10 @@ TEST_F(Registration, AWriterThatKeepsUndoingOursIsNamedAndMetLessOften) {
 }
 
 TEST_F(Registration, OfTwoReplicasThatFindNoConfigurationOnlyOneCreatesIt) {
-  const managed::Intent intent{Object(named(kValidating, configuration_key().name))};
+  const managed::Desired desired{Object(named(kValidating, configuration_key().name))};
   const ownerref::Link pod({.kind = {"v1", "Pod"}}, ns);
   const auto create = [&] {
-    managed::ObjectWriter().sync(client, {}, intent, pod, [] { return true; });
+    managed::ObjectWriter().sync(client, {}, desired, pod, [] { return true; });
   };
   EXPECT_EQ(error_of(create), "");
   EXPECT_THAT(error_of(create), HasSubstr("HTTP 409"));

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "admission/src/server/json_patch.hpp"
+#include "rootward/base/backoff.hpp"
 #include "rootward/http/failure.hpp"
 #include "tests/admission/fixture.hpp"
 #include "tests/http/wire.hpp"

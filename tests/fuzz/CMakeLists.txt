@@ -12,7 +12,7 @@ if(ROOTWARD_FUZZ)
   target_sources(rootward_fuzz_targets PRIVATE
     ../../admission/src/server/json_patch.cpp ../../admission/src/review.cpp
     ../../metrics/src/endpoint/authorizer.cpp ../../sdk/src/election/lease_plan.cpp
-    ../../sdk/src/flags/operator_flags.cpp ../../sdk/src/flags/parser.cpp)
+    ../../sdk/src/flags/operator_flags.cpp ../../sdk/src/flags/parser.cpp ../../sdk/src/settings.cpp)
   target_include_directories(rootward_fuzz_targets PRIVATE
     ../../admission/include ../../metrics/include ../../sdk/include ../../sdk/src)
   target_link_libraries(rootward_fuzz_targets PRIVATE OpenSSL::Crypto)

@@ -8,6 +8,7 @@
 #include "rootward/base/strings.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/http/proxy.hpp"
+#include "rootward/kube/detail/name_syntax.hpp"
 #include "rootward/kube/selector.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/managed/names.hpp"
@@ -69,12 +70,12 @@ void read_header(std::string_view input) {
 void read_identity(std::string_view input) {
   ownerref::detail::kubernetes_claims(input);
   ownerref::detail::kubernetes_claims("head." + detail::base64_encode(input) + ".signature");
-  require(managed::is_dns_label(managed::service_name(input, "metrics")),
+  require(detail::is_dns_label(managed::service_name(input, "metrics")),
           "a Service's name is valid");
-  for (const auto& [key, value] : managed::marks(input)) {
-    require(managed::is_label_key(key) && managed::is_label_value(value), "our labels are valid");
+  for (const auto& [key, value] : managed::managed_labels(input)) {
+    require(detail::is_label_key(key) && detail::is_label_value(value), "our labels are valid");
   }
-  managed::is_label_key(input);
+  detail::is_label_key(input);
 }
 
 void read_proc_file(std::string_view input) {

@@ -16,7 +16,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using metrics::Authorizer;
-using metrics::Entry;
+using metrics::AuthResult;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
@@ -147,21 +147,21 @@ TEST_F(SecureMetrics, AnswersAreReusedWhileFreshAndRevocationThenHolds) {
   Authorizer brief(op.client(), {.fresh = 0s, .pause = 1min});
   Authorizer hasty(op.client(), {.fresh = 0s, .pause = 0s});  // as if the API server were slow
   for (Authorizer* gate : {&lasting, &brief, &hasty}) {
-    EXPECT_EQ(gate->admit(bearer(scraper)), Entry::Allowed);
-    EXPECT_EQ(gate->admit(bearer(op)), Entry::Forbidden);
+    EXPECT_EQ(gate->admit(bearer(scraper)), AuthResult::Allowed);
+    EXPECT_EQ(gate->admit(bearer(op)), AuthResult::Forbidden);
   }
   client.remove(kBinding, {"", scraper.ns()});
   let_scrape(cluster, op);  // after which the removal holds too
-  EXPECT_EQ(brief.admit(bearer(scraper)), Entry::Forbidden);
-  EXPECT_EQ(brief.admit(bearer(op)), Entry::Allowed);
-  EXPECT_EVENTUALLY(hasty.admit(bearer(scraper)) == Entry::Forbidden);
-  EXPECT_EQ(lasting.admit(bearer(op)), Entry::Forbidden);
+  EXPECT_EQ(brief.admit(bearer(scraper)), AuthResult::Forbidden);
+  EXPECT_EQ(brief.admit(bearer(op)), AuthResult::Allowed);
+  EXPECT_EVENTUALLY(hasty.admit(bearer(scraper)) == AuthResult::Forbidden);
+  EXPECT_EQ(lasting.admit(bearer(op)), AuthResult::Forbidden);
 
   // Denials are bounded, and push out only each other.
   for (int i = 0; i < 256; ++i)
-    ASSERT_EQ(lasting.admit(fmt::format("Bearer bad-{}", i)), Entry::Unauthenticated);
-  EXPECT_EQ(lasting.admit(bearer(scraper)), Entry::Allowed);
-  EXPECT_EQ(lasting.admit(bearer(op)), Entry::Allowed);
+    ASSERT_EQ(lasting.admit(fmt::format("Bearer bad-{}", i)), AuthResult::Unauthenticated);
+  EXPECT_EQ(lasting.admit(bearer(scraper)), AuthResult::Allowed);
+  EXPECT_EQ(lasting.admit(bearer(op)), AuthResult::Allowed);
 }
 
 TEST_F(SecureMetrics, TheCertificateFollowsItsFilesButNotToABadPair) {
@@ -303,31 +303,31 @@ TEST(SecureMetricsInAnOutage, AKnownScraperIsServedAndStrangersCannotStarveIt) {
   Authorizer graceless(client, {.fresh = 0s, .grace = 0s});
   ASSERT_EQ(status(port, bearer(scraper)), "200");
   for (Authorizer* gate : {&renewing, &graceless})
-    ASSERT_EQ(gate->admit(bearer(scraper)), Entry::Allowed);
+    ASSERT_EQ(gate->admit(bearer(scraper)), AuthResult::Allowed);
 
   cluster.freeze_api_server();
   std::atomic<int> turned_away = 0;
   std::atomic<int> answered = 0;
   std::vector<std::future<std::string>> strangers;
-  strangers.reserve(std::size_t{3} * Authorizer::kMostStrangers);
-  for (int i = 0; i < 3 * Authorizer::kMostStrangers; ++i) {
+  strangers.reserve(std::size_t{3} * Authorizer::kMostNewTokens);
+  for (int i = 0; i < 3 * Authorizer::kMostNewTokens; ++i) {
     strangers.push_back(std::async(std::launch::async, [&, i] {
       std::string result = status(port, fmt::format("Bearer stranger-{}", i));
       ++(result == "429" ? turned_away : answered);
       return result;
     }));
   }
-  EXPECT_EVENTUALLY(turned_away + answered >= 2 * Authorizer::kMostStrangers);
+  EXPECT_EVENTUALLY(turned_away + answered >= 2 * Authorizer::kMostNewTokens);
   EXPECT_GT(turned_away, 0);
   EXPECT_EQ(status(port, bearer(scraper)), "200");
-  for (int i = 0; i < 3; ++i) EXPECT_EQ(renewing.admit(bearer(scraper)), Entry::Allowed);
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(renewing.admit(bearer(scraper)), AuthResult::Allowed);
   endpoint.reset();
   for (auto& stranger : strangers) EXPECT_NE(stranger.get(), "200");
 
   cluster.kill_api_server();
-  for (int i = 0; i < 3; ++i) EXPECT_EQ(renewing.admit(bearer(scraper)), Entry::Allowed);
-  EXPECT_EQ(renewing.admit("Bearer " + cluster.token()), Entry::Unknown);
-  EXPECT_EQ(graceless.admit(bearer(scraper)), Entry::Unknown);
+  for (int i = 0; i < 3; ++i) EXPECT_EQ(renewing.admit(bearer(scraper)), AuthResult::Allowed);
+  EXPECT_EQ(renewing.admit("Bearer " + cluster.token()), AuthResult::Unknown);
+  EXPECT_EQ(graceless.admit(bearer(scraper)), AuthResult::Unknown);
 }
 
 }  // namespace

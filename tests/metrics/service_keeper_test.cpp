@@ -187,7 +187,7 @@ TEST_F(Keeper, CanFindTheOwnersAlone) {
   const ServiceKeeper keeper(least_privileged(), {.owners_only = true});
   ASSERT_EVENTUALLY(keeper.result());
   EXPECT_EQ(keeper.chain()->root().text(), "Deployment/op");
-  EXPECT_EQ(keeper.name()->text(), "op");
+  EXPECT_EQ(ownerref::workload_name(*keeper.chain()).text(), "op");
   EXPECT_EQ(state_of(keeper), SyncState::Skipped);
   EXPECT_TRUE(list(kinds::kService).empty());
   EXPECT_THROW(ServiceKeeper(client, {.service = {.port = -1}}), Error);

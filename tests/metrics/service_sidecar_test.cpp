@@ -214,7 +214,7 @@ TEST_F(Sidecar, AnUpgradeChangesThePortOnceAndListsOldAndNewPods) {
   const long writes_before = writes();
 
   release("2", 9000);
-  ASSERT_EVENTUALLY(occurrences(logs(), "has its way") > 0) << logs();
+  ASSERT_EVENTUALLY(occurrences(logs(), "started later has changed the Service") > 0) << logs();
   EXPECT_EVENTUALLY(endpoints().size() == 2);
   EXPECT_EQ(endpoints(), pod_names("app.kubernetes.io/instance=blue"));
   EXPECT_EQ(ports(), "http-metrics:9000");
@@ -281,7 +281,7 @@ TEST_F(Sidecar, AForegroundDeletionIsNotFought) {
   const long before = writes();
   client.remove(kinds::kDeployment, key("op"), {.propagation = Propagation::Foreground});
   ASSERT_EVENTUALLY(!exists(kinds::kService, "op-metrics") &&
-                    occurrences(process.err(), "is going") > 0)
+                    occurrences(process.err(), "namespace is being deleted") > 0)
       << process.err();
   EXPECT_EQ(writes(), before);
   EXPECT_EQ(process.terminate(), 0);

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "managed/src/pod_selector.hpp"
+#include "rootward/kube/detail/name_syntax.hpp"
 #include "rootward/managed/names.hpp"
 #include "rootward/managed/object_writer.hpp"
 #include "rootward/managed/ownership.hpp"
@@ -11,6 +12,8 @@
 namespace rootward::managed {
 namespace {
 
+using detail::is_label_key;
+using detail::is_label_value;
 using ownerref::Chain;
 using ownerref::Ending;
 using ownerref::kind_matches;
@@ -110,9 +113,9 @@ TEST(ServiceNames, AreValidAndDistinct) {
     const std::string service = service_name(name, "metrics");
     EXPECT_THAT(service, ::testing::MatchesRegex("[a-z][-a-z0-9]{0,54}-metrics"));
     EXPECT_TRUE(seen.insert(service).second) << service;
-    EXPECT_TRUE(is_label_value(marks(name).at("rootward.io/name"))) << name;
+    EXPECT_TRUE(is_label_value(managed_labels(name).at("rootward.io/name"))) << name;
   }
-  EXPECT_EQ(marks("op.v1").at("rootward.io/name"), "op.v1");
+  EXPECT_EQ(managed_labels("op.v1").at("rootward.io/name"), "op.v1");
 }
 
 TEST(LabelSyntax, IsKubernetes) {
@@ -277,15 +280,15 @@ TEST(Drift, IsADifferenceInOurOwnFields) {
 
 TEST(RepairBackoff, RepairsOfOneChangeSlowDownUntilOneLasts) {
   using std::chrono::seconds;
-  RepairBackoff contest;
+  RepairBackoff repairs;
   RepairBackoff::Clock::time_point now(std::chrono::hours(1));
   const auto pause_before_repair = [&] {
     int waited = 0;
-    for (; !contest.may_repair(7, now); ++waited) now += seconds(1);
-    contest.wrote(now);
+    for (; !repairs.may_repair(7, now); ++waited) now += seconds(1);
+    repairs.wrote(now);
     return waited;
   };
-  contest.wrote(now);
+  repairs.wrote(now);
   std::vector<int> pauses(12);
   for (int& pause : pauses) pause = pause_before_repair();
   EXPECT_THAT(pauses, ::testing::ElementsAre(0, 0, 0, 0, 10, 20, 40, 80, 160, 320, 320, 320));

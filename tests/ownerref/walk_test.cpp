@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include "rootward/ownerref/detail/pod_identity.hpp"
 #include "rootward/ownerref/own_pod.hpp"
 #include "tests/ownerref/variables.hpp"
 #include "tests/support/cluster_test.hpp"
@@ -109,9 +110,9 @@ TEST_F(Owners, OwnPodComesFromTheFirstSourceThatNamesOne) {
   const Variables variables(Environment{{"ROOTWARD_SERVICE_ACCOUNT_DIR", account.path()}});
   const auto identity = ownerref::pod_identity();
   ASSERT_TRUE(identity);
-  EXPECT_EQ(identity->source(), PodSource::Token);
-  EXPECT_EQ(identity->uid(), bound.uid());
-  EXPECT_EQ(identity->ns(), ns);
+  EXPECT_EQ(identity->source, PodSource::Token);
+  EXPECT_EQ(identity->uid, bound.uid());
+  EXPECT_EQ(identity->ns, ns);
 }
 
 TEST_F(Owners, OwnPodIsNeverANamesake) {

@@ -11,7 +11,7 @@ mv first "$prefix"
 none "these name the old place or our own folders" \
   find "$prefix" -name '*.cmake' -exec grep -lF -e "$scratch" -e "$root/" -e "$built/" {} ';'
 none "these are internal" find "$prefix/include" -path '*/rootward/http*' \
-  -o -path '*/rootward/managed*' -o -path '*/rootward/certificates*'
+  -o -path '*/rootward/managed*' -o -path '*/rootward/certificates/*' -not -name options.hpp
 while IFS= read -r header; do
   grep -rqF "$header" "$prefix/include" || fail 1 "nothing includes the installed $header"
 done < <(find "$prefix/include" '(' -path '*/detail/*' -o -path '*/rootward/base/*' ')' -printf '%P\n')

@@ -1,6 +1,7 @@
 rootward_test(runtime_decisions_test SOURCES decisions_test.cpp kind_cache_test.cpp USES rootward::sdk)
 rootward_test(controller_test CLUSTER THREADS
-  SOURCES context_test.cpp controller_test.cpp tutorial_test.cpp
+  SOURCES controller_test.cpp finalizer_test.cpp owned_objects_test.cpp prune_test.cpp
+          status_writes_test.cpp tutorial_test.cpp
   USES rootward::sdk rootward_test_support)
 rootward_test(safety_test CLUSTER THREADS
   SOURCES deletion_test.cpp failures_test.cpp shared_cache_test.cpp writers_test.cpp

@@ -46,21 +46,21 @@ TEST(Schedule, BacksOffEachKeyAloneAndForgetsOnSuccess) {
   EXPECT_LE(schedule.failed({"", "bad"}, now), 100ms);
 }
 
-TEST(Schedule, ANudgeGivesATurnOnlyToAKeyThatIsNotFailing) {
+TEST(Schedule, OurOwnStatusGivesATurnOnlyToAKeyThatIsNotFailing) {
   Schedule schedule(100ms, 1s, 1);
   const Key key{"", "a"};
-  schedule.nudge(key, kStart);
+  schedule.add_unless_failing(key, kStart);
   ASSERT_TRUE(schedule.take(kStart));
-  schedule.nudge(key, kStart);
+  schedule.add_unless_failing(key, kStart);
   const Instant due = kStart + schedule.failed(key, kStart);
-  schedule.nudge(key, kStart);
+  schedule.add_unless_failing(key, kStart);
   EXPECT_FALSE(schedule.take(due - 1ms));
   ASSERT_TRUE(schedule.take(due));
-  schedule.nudge(key, due);
+  schedule.add_unless_failing(key, due);
   schedule.succeeded(key, {}, due);
   ASSERT_TRUE(schedule.take(due));
   schedule.gave_up(key, due);
-  schedule.nudge(key, due);
+  schedule.add_unless_failing(key, due);
   EXPECT_FALSE(schedule.take(due + 1h));
   schedule.add(key, due + 1h);
   ASSERT_TRUE(schedule.take(due + 1h));

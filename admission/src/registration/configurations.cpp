@@ -6,7 +6,6 @@
 #include <set>
 
 #include "rootward/base/strings.hpp"
-#include "rootward/managed/names.hpp"
 
 namespace rootward::admission::detail {
 namespace {
@@ -14,16 +13,14 @@ namespace {
 using rootward::detail::base64_encode;
 using Names = std::set<std::string>;
 
-constexpr std::string_view kPurpose = "webhook";
-
-// Pods, what makes them, and what they need to run, be elected and be reached.
-constexpr std::array<std::string_view, 7> kGroupsThatStartUs{"",
-                                                             "apps",
-                                                             "batch",
-                                                             "coordination.k8s.io",
-                                                             "discovery.k8s.io",
-                                                             "events.k8s.io",
-                                                             "rbac.authorization.k8s.io"};
+// The API groups that our own Pods need in order to start, be elected and be reached.
+constexpr std::array<std::string_view, 7> kGroupsThatOurPodsNeed{"",
+                                                                 "apps",
+                                                                 "batch",
+                                                                 "coordination.k8s.io",
+                                                                 "discovery.k8s.io",
+                                                                 "events.k8s.io",
+                                                                 "rbac.authorization.k8s.io"};
 
 template <class Texts>
 Json list_of(const Texts& texts) {
@@ -36,7 +33,7 @@ constexpr const char* kNamespaceLabel = "kubernetes.io/metadata.name";
 constexpr const char* kPortName = "https-webhook";
 
 // Our Pods also need the network, which kube-system's provide.
-Names spared_namespaces(const Installation& installation) {
+Names exempt_namespaces(const Installation& installation) {
   return {installation.ns, "kube-system"};
 }
 
@@ -116,27 +113,23 @@ std::string selector_writer(const Json& configuration, const Json& entry) {
 
 }  // namespace
 
-Key Installation::key(const Kind& kind) const {
-  const std::string stem = managed::service_name(name, kPurpose);
-  return kind.group().empty() ? Key{ns, stem} : Key{"", fmt::format("{}.{}", stem, ns)};
-}
-
-Labels Installation::labels() const {
-  return managed::webhook_labels(name, ns);
-}
-
-Object Installation::bare(const Kind& kind) const {
-  const Key where = key(kind);
-  Json metadata{{"name", where.name}, {"labels", labels()}};
-  if (!where.ns.empty()) metadata.set("namespace", where.ns);
-  return Object(
-      Json{{"apiVersion", kind.api_version()}, {"kind", kind.name()}, {"metadata", metadata}});
+rootward::detail::Rights configuration_rights(const Installation& installation, const Kind& kind) {
+  const auto right = [&](std::vector<std::string> verbs, bool optional) {
+    return rootward::detail::Right{std::string(kind.group()),
+                                   rootward::detail::lowercase(kind.name()) + "s",
+                                   std::move(verbs),
+                                   installation.key(kind).name,
+                                   rootward::detail::Right::Scope::Cluster,
+                                   optional};
+  };
+  // A chart supplies the object, and only a cluster-scoped root owner can own it.
+  return {right({"get", "list", "watch", "patch"}, false), right({"create", "delete"}, true)};
 }
 
 Object wanted_service(const Installation& installation, int port, const Json& target,
                       const Labels& selector) {
   const Json only{{"name", kPortName}, {"protocol", "TCP"}, {"port", port}, {"targetPort", target}};
-  Object service = installation.bare(kServiceKind);
+  Object service = installation.empty_object(kServiceKind);
   service.set("spec",
               {{"type", "ClusterIP"}, {"selector", selector}, {"ports", Json::array({only})}});
   return service;
@@ -168,21 +161,21 @@ void add_entries(Json& webhooks, const Hook& hook, const Resource& resource,
   Names scope(route.namespaces.begin(), route.namespaces.end());
   if (hook.internal) scope = {installation.ns};
   if (!resource.namespaced) scope.clear();  // the selector would also filter Namespaces
-  // No selector can spare our Pods the Node that they need.
+  // No namespace selector can exempt the Node that our Pods need.
   const bool fail_open = hook.options.fail_open || hook.kind.same_as({"v1", "Node"});
-  const bool starts_us =
-      (resource.namespaced || hook.kind.same_as({"v1", "Namespace"})) &&
-      std::count(kGroupsThatStartUs.begin(), kGroupsThatStartUs.end(), hook.kind.group()) != 0;
-  if (fail_open || !starts_us) return add("", fail_open, namespace_selector("In", scope));
+  const bool can_block_our_pods = (resource.namespaced || hook.kind.same_as({"v1", "Namespace"})) &&
+                                  std::count(kGroupsThatOurPodsNeed.begin(),
+                                             kGroupsThatOurPodsNeed.end(), hook.kind.group()) != 0;
+  if (fail_open || !can_block_our_pods) return add("", fail_open, namespace_selector("In", scope));
 
-  Names spared = spared_namespaces(installation);
+  Names exempt = exempt_namespaces(installation);
   if (scope.empty()) {
-    add("", false, namespace_selector("NotIn", spared));
+    add("", false, namespace_selector("NotIn", exempt));
   } else {
-    std::erase_if(spared, [&](const std::string& ns) { return scope.erase(ns) == 0; });
+    std::erase_if(exempt, [&](const std::string& ns) { return scope.erase(ns) == 0; });
     if (!scope.empty()) add("", false, namespace_selector("In", scope));
   }
-  if (!spared.empty()) add("own.", true, namespace_selector("In", spared));
+  if (!exempt.empty()) add("own.", true, namespace_selector("In", exempt));
 }
 
 std::vector<Json> entries_of(const Json& configuration, const Hook& hook,
@@ -208,7 +201,7 @@ bool calls(const Json& configuration, const std::string& path) {
 Exclusions keep_exclusions(Json& webhooks, const Json& configuration,
                            const Installation& installation) {
   Exclusions kept;
-  const Json own_exclusion = namespace_selector("NotIn", spared_namespaces(installation));
+  const Json own_exclusion = namespace_selector("NotIn", exempt_namespaces(installation));
   const auto& stored = configuration["webhooks"].items();
   for (std::size_t i = 0; i < webhooks.size(); ++i) {
     const auto live = std::ranges::find_if(

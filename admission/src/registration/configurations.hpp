@@ -1,5 +1,4 @@
-// The objects that tell the API server where our webhooks are. Pure functions.
-// Clusters and RBAC rules hold these names, so they must never change.
+// The Service and the webhook configurations that tell the API server where to call us. Pure.
 #pragma once
 
 #include <map>
@@ -7,27 +6,24 @@
 #include <vector>
 
 #include "hook.hpp"
+#include "rootward/kube/detail/rights.hpp"
 #include "rootward/kube/resource.hpp"
+#include "rootward/managed/names.hpp"
 
 namespace rootward::admission::detail {
 
-inline const Kind kServiceKind("v1", "Service");
-inline const Kind kSecretKind("v1", "Secret");
+using managed::Installation;
+using managed::kSecretKind;
+using managed::kServiceKind;
+
 inline const Kind kValidatingKind("admissionregistration.k8s.io/v1",
                                   "ValidatingWebhookConfiguration");
 inline const Kind kMutatingKind("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration");
 
-struct Installation {
-  std::string name{};
-  std::string ns{};
+// For one of those two kinds. The Service and the Secret have rights of their own.
+rootward::detail::Rights configuration_rights(const Installation& installation, const Kind& kind);
 
-  // NAME-webhook. A configuration's is NAME-webhook.NAMESPACE, so that installations of one name in
-  // several namespaces each have their own.
-  Key key(const Kind& kind) const;
-  Labels labels() const;
-  Object bare(const Kind& kind) const;  // only those two
-};
-
+// How the API server reaches us, and for which namespaces.
 struct Route {
   std::string url{};  // empty: through the Service
   int port = 0;

@@ -66,7 +66,7 @@ std::string Reachability::problem(const Route& route, int port) const {
   if (!failing_since_ || Clock::now() < *failing_since_ + period_) return {};
   constexpr std::string_view kEffect =
       "the API server cannot call the webhooks, so those that fail open check nothing and the "
-      "others refuse every change. ";
+      "others reject every change. ";
   if (!route.url.empty()) {
     return fmt::format("{}Check that it can reach {}", kEffect, route.url);
   }

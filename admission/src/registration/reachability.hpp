@@ -1,5 +1,5 @@
-// Finds out whether the API server can call us. A webhook of our own refuses a dry run on an object
-// that we keep, so hearing that refusal is the proof. One thread at a time.
+// Finds out whether the API server can call us. A webhook of our own denies a dry run on an object
+// that we manage, so getting that denial back proves it. One thread at a time.
 #pragma once
 
 #include <chrono>

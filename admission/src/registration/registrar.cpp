@@ -8,39 +8,27 @@
 #include "rootward/kube/detail/client_hooks.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/text.hpp"
-#include "rootward/managed/names.hpp"
-#include "rootward/ownerref/detail/workload.hpp"
-#include "rootward/ownerref/own_pod.hpp"
+#include "rootward/ownerref/detail/pod_identity.hpp"
 
 namespace rootward::admission::detail {
 namespace {
 
 using managed::has_labels;
-using managed::marks;
+using managed::kManagedByLabel;
 
-std::string own_namespace(const Client& client) {
-  const auto pod = ownerref::pod_identity();
-  return pod && !pod->ns().empty() ? pod->ns() : client.default_namespace();
+CertificateOptions certificate_options(const ServingOptions& serving) {
+  CertificateOptions options = serving.certificates;
+  // With nothing to publish, a new CA has nothing to wait for.
+  if (!serving.register_webhooks) options.overlap = Duration::zero();
+  return options;
 }
-
-certificates::Options certificate_options(const ServingOptions& serving) {
-  const CertificateOptions& given = serving.certificates;
-  return {.path = given.path,
-          .ca_lifetime = given.ca_lifetime,
-          .lifetime = given.lifetime,
-          .propagation = given.propagation,
-          // With nothing to publish, a new CA has nothing to wait for.
-          .overlap = serving.register_webhooks ? given.overlap : Duration::zero()};
-}
-
-constexpr const char* kManagerLabel = "app.kubernetes.io/managed-by";
 
 // Whether a chart or the like made this configuration for us to fill in, so that it is deleted with
 // the rest. Helm puts its own name in the manager's label, whatever a chart says.
 bool is_placeholder(const std::optional<Object>& configuration, std::string_view name) {
-  const Labels ours = marks(name);
+  const Labels ours = managed::managed_labels(name);
   Labels named = ours;
-  named.erase(kManagerLabel);
+  named.erase(kManagedByLabel);
   return configuration && has_labels(configuration->labels(), named) &&
          !has_labels(configuration->labels(), ours);
 }
@@ -54,54 +42,44 @@ Registrar::Registrar(const Client& client, const std::vector<Hook>& hooks,
       stop_(client.stop_token()),
       client_(client.with_stop(stop_.get_token())),
       in_pod_(ownerref::pod_identity().has_value()),
-      installation_{options.name, own_namespace(client)},
-      syncer_(client_, options.name, options.stop_at_kind,
-              [this](const ownerref::WalkOptions& how) {
-                return ownerref::walk(client_, ownerref::own_pod(client_), how);
-              }),
-      waiter_(client_, options.serving.recheck),
-      certificate_(certificate_options(options.serving)),
+      installation_{options.name, ownerref::own_namespace(client)},
+      syncer_(client_, {options.name, options.stop_at_kind, options.serving.recheck}),
+      certificate_(certificate_options(options.serving), certificates::Server::Webhook),
       upgrade_(client_, options.serving.drain),
       reachability_(3 * options.serving.recheck) {}
 
-Registrar::~Registrar() {
-  stop_.request_stop();
-  if (thread_.joinable()) thread_.join();
-}
-
 void Registrar::start(int port) {
   port_ = port;
-  thread_ = std::thread([this] { run(); });
+  thread_ = std::jthread([this] { run(); });
 }
 
 void Registrar::run() {
-  const auto other_news = [this] {
-    return upgrade_.has_just_settled() || (certificate_.mounted() && certificate_.files_changed());
+  const auto other_change = [this] {
+    return upgrade_.has_just_settled() || certificate_.files_changed();
   };
   while (!stop_.stop_requested()) {
     bool registered = false;
     syncer_.begin();
-    waiter_.begin();
     upgrade_.begin({});
     checkable_ = false;
     try {
-      syncer_.note(certificate_.reload_files(host()));
+      syncer_.report(certificate_.reload_files(host()));
       registered = options_.serving.register_webhooks && register_all();
     } catch (const std::exception& error) {
-      syncer_.note(fmt::format("cannot register the webhooks: {}", error.what()));
+      syncer_.report(fmt::format("cannot register the webhooks: {}", error.what()));
     }
-    syncer_.note(reachability_.problem(route(), port_));
+    syncer_.report(reachability_.problem(route(), port_));
     std::vector<std::string> problems = syncer_.finish({{"for", "webhooks"}});
     {
       const std::lock_guard lock(mutex_);
-      findings_.tried = true;
-      findings_.registered = registered;
-      findings_.problems = std::move(problems);
+      status_.tried = true;
+      status_.registered = registered;
+      status_.problems = std::move(problems);
     }
-    // After the findings, since it cannot succeed before a replica is ready.
+    // After the status is set, since it cannot succeed before a replica is ready.
     check_reachability();
     const bool failed = !registered || reachability_.reachable() == false;
-    waiter_.wait(options_.serving.register_webhooks && failed, other_news);
+    syncer_.waiter().wait(options_.serving.register_webhooks && failed, other_change);
   }
 }
 
@@ -113,7 +91,7 @@ void Registrar::check_reachability() {
     reachability_.assume(checkable_);
   }
   const std::lock_guard lock(mutex_);
-  findings_.reachable = reachability_.reachable();
+  status_.reachable = reachability_.reachable();
 }
 
 Route Registrar::route() const {
@@ -121,32 +99,32 @@ Route Registrar::route() const {
 }
 
 bool Registrar::register_all() {
-  whole_ = true;
+  complete_ = true;
   if (in_pod_) syncer_.attempt([this] { syncer_.find_owners(); });
   const auto& name = syncer_.name();
   if (!name) return false;
   if (!name->stable()) {
-    syncer_.note(fmt::format("the webhooks need a name that outlasts an upgrade: give --name. {}",
-                             syncer_.chain()->message()));
+    syncer_.report(fmt::format("the webhooks need a name that outlasts an upgrade: give --name. {}",
+                               syncer_.chain()->message()));
     return false;
   }
   installation_.name = name->text();
   upgrade_.begin(syncer_.chain());
 
-  keep_secret();
+  sync_secret();
   if (!certificate_.expiry()) return false;
   bool routed = !options_.serving.url.empty();
-  if (!routed && syncer_.chain()) syncer_.attempt([&] { routed = keep_service(); });
+  if (!routed && syncer_.chain()) syncer_.attempt([&] { routed = sync_service(); });
 
   bool mutates = false;
   bool validates = false;
   const std::string before = bundle();
-  syncer_.attempt([&] { mutates = keep_configuration(kMutatingKind, mutating_, routed); });
-  syncer_.attempt([&] { validates = keep_configuration(kValidatingKind, validating_, routed); });
+  syncer_.attempt([&] { mutates = sync_configuration(kMutatingKind, mutating_, routed); });
+  syncer_.attempt([&] { validates = sync_configuration(kValidatingKind, validating_, routed); });
   const bool published = mutates && validates && bundle() == before;
   certificate_.published(published ? before : "");
   if (!routed) checkable_ = false;
-  return published && routed && whole_;
+  return published && routed && complete_;
 }
 
 // The name that the API server will check; empty while unknown.
@@ -157,52 +135,42 @@ std::string Registrar::host() const {
   return fmt::format("{}.{}.svc", installation_.key(kServiceKind).name, installation_.ns);
 }
 
-std::optional<Object> Registrar::fetch(const Kind& kind) try {
-  auto live = client_.get(kind, installation_.key(kind));
-  saw(kind, live);
-  return live;
-} catch (const Error& error) {
-  if (is_refusal(error)) waiter_.forget(kind);  // or its watch would report the same
-  throw;
+std::optional<Object> Registrar::fetch(const Kind& kind) {
+  return syncer_.waiter().get_and_follow(kind, installation_.key(kind));
 }
 
-void Registrar::saw(const Kind& kind, const std::optional<Object>& object) {
-  waiter_.follow(kind, installation_.key(kind), object ? object->resource_version() : "");
+void Registrar::follow(const Kind& kind, const std::optional<Object>& object) {
+  syncer_.waiter().follow(kind, installation_.key(kind), managed::version_of(object));
 }
 
-void Registrar::note_clash(const Object& live) {
-  syncer_.note(fmt::format("{}. Choose another --name, or delete it",
-                           managed::clash(live, marks(installation_.name))));
+bool Registrar::sync_secret() {
+  return certificate_.sync_secret(syncer_, installation_.ns, host());
 }
 
-bool Registrar::keep_secret() {
-  return certificate_.keep_secret({client_, syncer_, waiter_, installation_.ns}, host());
-}
-
-// Whether another replica wrote it, while ours is on its way out. That outlasts a restart of our
-// container, which the memory of having been superseded does not.
-bool Registrar::belongs_to_newer(const std::optional<Object>& live) {
+// Whether another replica wrote it, and our Pod has an old template. Unlike ObjectWriter's memory
+// of being superseded, this survives a restart of our container.
+bool Registrar::written_by_newer_replica(const std::optional<Object>& live) {
   const auto writer = live ? managed::writer_of(*live) : std::nullopt;
   return writer && syncer_.chain() && *writer != syncer_.chain()->start().name() &&
          upgrade_.is_outdated();
 }
 
-// Whether an outdated replica has written over us, as one does that finds the object deleted.
-bool Registrar::must_take_back(const std::optional<ObjectWriter::Outcome>& outcome) {
+// An outdated replica overwrites ours when it finds the object deleted, and creates it again.
+bool Registrar::overwritten_by_older_replica(const std::optional<ObjectWriter::Outcome>& outcome) {
   return outcome && outcome->state == ObjectWriter::State::Superseded &&
-         upgrade_.outranks(managed::writer_of(*outcome->object).value_or(""));
+         upgrade_.is_newer_than(managed::writer_of(*outcome->object).value_or(""));
 }
 
 // Whether a Service of ours is there.
-bool Registrar::keep_service() {
+bool Registrar::sync_service() {
   const auto live = fetch(kServiceKind);
   Json target = port_;
-  if (live && has_labels(live->labels(), marks(installation_.name))) {
+  if (live && syncer_.has_our_labels(*live)) {
     // The configurations cannot follow a new number in the same instant.
     const Json& port = webhook_port_of(*live);
     if (port.contains("port")) service_port_ = static_cast<int>(port["port"].int_or(0));
     if (port["targetPort"] != target) {
-      if (belongs_to_newer(live)) return true;
+      if (written_by_newer_replica(live)) return true;
       // Only a name can lead to the old Pods' port and to the new ones' at once.
       const std::string name = upgrade_.has_other_versions() ? upgrade_.port_name(port_) : "";
       if (!name.empty()) target = name;
@@ -214,22 +182,22 @@ bool Registrar::keep_service() {
     });
   };
   auto outcome = sync();
-  if (must_take_back(outcome)) {
+  if (overwritten_by_older_replica(outcome)) {
     service_ = {};
     outcome = sync();
   }
   if (!outcome) {
-    note_clash(*live);
+    syncer_.report_foreign(*live);
     return false;
   }
-  saw(kServiceKind, outcome->object);
+  follow(kServiceKind, outcome->object);
   return outcome->object.has_value();
 }
 
 // The API server converts to a version that is no longer served, but calls nothing for one that
 // was removed, and discovery cannot tell the two apart. So the served version gets an entry too.
 void Registrar::add_served_version(Json& webhooks, const Hook& hook, const Resource& served) {
-  syncer_.note(
+  syncer_.report(
       fmt::format("the cluster serves {} in {} but not in {}, so the webhook {} is also sent that "
                   "version. Serve its own, or upgrade the operator",
                   printable(hook.kind.name()), printable(served.kind.api_version()),
@@ -247,7 +215,7 @@ void Registrar::add_served_version(Json& webhooks, const Hook& hook, const Resou
 
 void Registrar::add_hook(Json& webhooks, const Hook& hook, const Json& live) {
   const auto leave_as_it_is = [&] {
-    whole_ = false;
+    complete_ = false;
     for (Json& entry : entries_of(live, hook, installation_, route())) {
       webhooks.push_back(std::move(entry));
     }
@@ -257,7 +225,7 @@ void Registrar::add_hook(Json& webhooks, const Hook& hook, const Json& live) {
     if (hook.internal) {
       checkable_.reset();
     } else {
-      syncer_.note(
+      syncer_.report(
           fmt::format("the new webhook {} is registered once the upgrade has replaced the old "
                       "Pods, which do not serve it",
                       hook.name));
@@ -271,7 +239,7 @@ void Registrar::add_hook(Json& webhooks, const Hook& hook, const Json& live) {
   }
   const auto resource = client_.find_resource(hook.kind);
   if (!resource) {
-    syncer_.note(
+    syncer_.report(
         fmt::format("the webhook {} waits for the cluster to serve {} in {}. Install its "
                     "CustomResourceDefinition",
                     hook.name, printable(hook.kind.name()), printable(hook.kind.api_version())));
@@ -288,7 +256,7 @@ Json Registrar::entries(const Kind& kind, const Json& live) {
   for (const Hook& hook : hooks_) {
     if (static_cast<bool>(hook.mutator) == (kind == kMutatingKind)) add_hook(webhooks, hook, live);
   }
-  // Not a problem of the pass: on some platforms they are there for good.
+  // Not one of problems(): on some platforms they are there for good.
   Exclusions kept = keep_exclusions(webhooks, live, installation_);
   Exclusions& known = exclusions_[kind.name()];
   for (const auto& [expression, writer] : kept) {
@@ -305,7 +273,7 @@ Json Registrar::entries(const Kind& kind, const Json& live) {
 }
 
 // Whether each webhook of this kind that is registered trusts our bundle.
-bool Registrar::keep_configuration(const Kind& kind, ObjectWriter& kept, bool routed) {
+bool Registrar::sync_configuration(const Kind& kind, ObjectWriter& writer, bool routed) {
   const bool needed = std::any_of(hooks_.begin(), hooks_.end(), [&](const Hook& hook) {
     return static_cast<bool>(hook.mutator) == (kind == kMutatingKind);
   });
@@ -317,7 +285,7 @@ bool Registrar::keep_configuration(const Kind& kind, ObjectWriter& kept, bool ro
     if (!needed &&
         is_placeholder(client_.get(other, installation_.key(other), {.metadata_only = true}),
                        installation_.name)) {
-      waiter_.forget(kind);
+      syncer_.waiter().forget(kind);
       return true;
     }
     live = fetch(kind);
@@ -327,27 +295,27 @@ bool Registrar::keep_configuration(const Kind& kind, ObjectWriter& kept, bool ro
   // One that an earlier version needed is emptied, or its calls would fail for good.
   if (!live && (!needed || !routed)) return !needed;
   const bool supplied = is_placeholder(live, installation_.name);
-  if (live && !supplied && !has_labels(live->labels(), marks(installation_.name))) {
-    if (needed) note_clash(*live);
+  if (live && !supplied && !syncer_.has_our_labels(*live)) {
+    if (needed) syncer_.report_foreign(*live);
     return !needed;
   }
   // Reading the Secret after the configuration, which is then written under its resourceVersion,
   // keeps a late replica from putting an older bundle back.
-  if (live && !holds_bundle(*live, bundle()) && !keep_secret()) return false;
+  if (live && !holds_bundle(*live, bundle()) && !sync_secret()) return false;
 
-  managed::Intent intent{installation_.bare(kind)};
-  const Json& stored = live ? *live : intent.object;
+  managed::Desired desired{installation_.empty_object(kind)};
+  const Json& stored = live ? *live : desired.object;
   if (!service_port_ && !routed) {
     const Json& port = stored["webhooks"][0]["clientConfig"]["service"]["port"];
     if (port.is_int()) service_port_ = static_cast<int>(port.as_int());
   }
-  intent.object.set("webhooks", entries(kind, stored));
+  desired.object.set("webhooks", entries(kind, stored));
   if (supplied) {
-    intent.object.edit("metadata").edit("labels").erase(kManagerLabel);
+    desired.object.edit("metadata").edit("labels").erase(kManagedByLabel);
   } else if (const auto& chain = syncer_.chain(); chain && chain->root().ns().empty()) {
-    intent.owner = chain->root().reference();
+    desired.owner = chain->root().reference();
   }
-  if (live && !managed::was_written(intent, *live) && belongs_to_newer(live)) {
+  if (live && !managed::was_written(desired, *live) && written_by_newer_replica(live)) {
     registered_paths_.clear();
     // If the upgrade is stuck, nobody else may be running to publish a new CA.
     if (!bundle().empty() && !holds_bundle(*live, bundle())) {
@@ -355,14 +323,14 @@ bool Registrar::keep_configuration(const Kind& kind, ObjectWriter& kept, bool ro
                            {.type = PatchType::Json});
     }
   } else {
-    auto outcome = syncer_.sync(kept, live, intent);
-    if (must_take_back(outcome)) {
-      kept = {};
-      outcome = syncer_.sync(kept, live, intent);
+    auto outcome = syncer_.sync(writer, live, desired);
+    if (overwritten_by_older_replica(outcome)) {
+      writer = {};
+      outcome = syncer_.sync(writer, live, desired);
     }
     live = std::move(outcome.object);
   }
-  saw(kind, live);
+  follow(kind, live);
   if (!live) return false;
   for (const Hook& hook : hooks_) {
     if (!calls(*live, hook.path)) continue;

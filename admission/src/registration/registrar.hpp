@@ -1,4 +1,4 @@
-// The thread that keeps the certificates, the Service and the configurations. Thread-safe.
+// The thread that syncs the certificates, the Service and the webhook configurations. Thread-safe.
 #pragma once
 
 #include <mutex>
@@ -10,15 +10,13 @@
 #include "rootward/admission/server.hpp"
 #include "rootward/base/stop_scope.hpp"
 #include "rootward/certificates/source.hpp"
-#include "rootward/managed/change_waiter.hpp"
-#include "rootward/managed/syncer.hpp"
 #include "upgrade.hpp"
 
 namespace rootward::admission::detail {
 
 class Registrar {
  public:
-  struct Findings {
+  struct Status {
     bool tried = false;
     bool registered = false;
     std::vector<std::string> problems{};
@@ -27,7 +25,7 @@ class Registrar {
 
   // `hooks` and `options` must outlive it. Throws Error (BadInput) for bad mounted files.
   Registrar(const Client& client, const std::vector<Hook>& hooks, const ServerOptions& options);
-  ~Registrar();
+  ~Registrar() { stop(); }
 
   void start(int port);
   void stop() { stop_.request_stop(); }
@@ -35,9 +33,9 @@ class Registrar {
   const certificates::Source& certificate() const { return certificate_; }
 
   template <class Value>
-  Value read(Value Findings::* field) const {
+  Value read(Value Status::* field) const {
     const std::lock_guard lock(mutex_);
-    return findings_.*field;
+    return status_.*field;
   }
 
  private:
@@ -51,16 +49,15 @@ class Registrar {
   std::string bundle() const { return certificate_.bundle(); }
 
   std::optional<Object> fetch(const Kind& kind);
-  void saw(const Kind& kind, const std::optional<Object>& object);
-  void note_clash(const Object& live);
-  bool keep_secret();
-  bool keep_service();
-  bool belongs_to_newer(const std::optional<Object>& live);
-  bool must_take_back(const std::optional<ObjectWriter::Outcome>& outcome);
+  void follow(const Kind& kind, const std::optional<Object>& object);
+  bool sync_secret();
+  bool sync_service();
+  bool written_by_newer_replica(const std::optional<Object>& live);
+  bool overwritten_by_older_replica(const std::optional<ObjectWriter::Outcome>& outcome);
   void add_hook(Json& webhooks, const Hook& hook, const Json& live);
   void add_served_version(Json& webhooks, const Hook& hook, const Resource& served);
   Json entries(const Kind& kind, const Json& live);
-  bool keep_configuration(const Kind& kind, ObjectWriter& kept, bool routed);
+  bool sync_configuration(const Kind& kind, ObjectWriter& writer, bool routed);
 
   const std::vector<Hook>& hooks_;
   const ServerOptions& options_;
@@ -72,21 +69,20 @@ class Registrar {
   int port_ = 0;
   std::optional<int> service_port_;  // it stays as it is when ours changes
   managed::Syncer syncer_;
-  managed::ChangeWaiter waiter_;
   certificates::Source certificate_;
   Upgrade upgrade_;
   Reachability reachability_;
   std::set<std::string> registered_paths_;        // that we have seen in a configuration
   std::map<std::string, Exclusions> exclusions_;  // last kept, by the configuration's kind
   std::optional<bool> checkable_;  // the check's entry is in place; empty while an upgrade holds it
-  bool whole_ = true;              // this pass has left no webhook out
+  bool complete_ = true;           // this sync has left no webhook out
   ObjectWriter service_;
   ObjectWriter mutating_;
   ObjectWriter validating_;
 
   mutable std::mutex mutex_;
-  Findings findings_;
-  std::thread thread_;
+  Status status_;
+  std::jthread thread_;  // last, so that it is joined first
 };
 
 }  // namespace rootward::admission::detail

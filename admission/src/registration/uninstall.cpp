@@ -2,7 +2,6 @@
 #include "configurations.hpp"
 #include "hook.hpp"
 #include "rootward/admission/server.hpp"
-#include "rootward/managed/names.hpp"
 
 namespace rootward::admission {
 

@@ -87,7 +87,7 @@ bool Upgrade::has_other_versions() {
   return state().mixed || settles_at_.has_value();
 }
 
-bool Upgrade::outranks(const std::string& pod) {
+bool Upgrade::is_newer_than(const std::string& pod) {
   if (state().revision != Revision::Current) return false;
   const ownerref::Link& ours = chain_->start();
   const auto theirs = get(ours.kind(), pod);
@@ -95,7 +95,7 @@ bool Upgrade::outranks(const std::string& pod) {
   Labels labels = ours.labels();
   const bool same_revision = theirs->controller() == ours.controller() &&
                              theirs->label(kRevisionLabel).value_or("") == labels[kRevisionLabel];
-  // The Pod of another workload under our name is a clash, which is reported, and not fought.
+  // The Pod of another workload under our name is reported, and not overwritten.
   const auto controller = theirs->controller();
   if (same_revision || !controller) return false;
   if (chain_->contains(controller->uid)) return true;

@@ -1,4 +1,4 @@
-// Where our own workload stands in an upgrade, so that replicas of two versions can keep one
+// How far an upgrade of our own workload has come, so that replicas of two versions can keep one
 // registration. It needs only the right to `get` our Pod and its owners. One thread at a time.
 #pragma once
 
@@ -15,15 +15,18 @@ class Upgrade {
   // `settle` is how long a Pod that has gone may still be sent requests.
   Upgrade(Client client, Duration settle) : client_(std::move(client)), settle_(settle) {}
 
-  // Starts a pass. Nothing is read until it is asked for, and then once.
+  // Starts a sync. Nothing is read until it is asked for, and then once.
   void begin(std::optional<ownerref::Chain> chain);
 
   // These throw Error. The first three are false if our workload cannot be read, or is not a
   // Deployment, StatefulSet or DaemonSet.
-  bool is_outdated() { return state().revision == Revision::Outdated; }  // our Pod's template is
-  bool has_other_versions();                                             // or had, a moment ago
-  bool outranks(const std::string& pod);  // our Pod is of the current revision, and that one is not
-  std::string port_name(int port);        // as our Pod declares it; empty if it does not
+  bool is_outdated() {
+    return state().revision == Revision::Outdated;
+  }  // our Pod has an old template
+  bool has_other_versions();  // old Pods run, or did a moment ago
+  bool is_newer_than(
+      const std::string& pod);      // our Pod is of the current revision, and that one is not
+  std::string port_name(int port);  // as our Pod declares it; empty if it does not
 
   bool has_just_settled() const { return settles_at_ && Clock::now() >= *settles_at_; }
 

@@ -17,7 +17,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr auto kLongestLoan = std::chrono::seconds(1);
+constexpr auto kLongestBorrow = std::chrono::seconds(1);
 
 struct Result {
   Decision decision;
@@ -63,7 +63,7 @@ Duration time_allowed(const Hook& hook, const http::ServerRequest& request) {
 }
 
 template <class Observer, class... Arguments>
-void tell(const Observer& observer, const Arguments&... arguments) try {
+void notify(const Observer& observer, const Arguments&... arguments) try {
   if (observer) observer(arguments...);
 } catch (const std::exception& error) {
   log::error(fmt::format("a webhook's observer failed: {}", error.what()));
@@ -75,8 +75,6 @@ void tell(const Observer& observer, const Arguments&... arguments) try {
 class Dispatcher::Workers {
  public:
   Workers(const Hook& served, std::stop_token stop) : hook(served), stop_(std::move(stop)) {}
-  Workers(const Workers&) = delete;
-  Workers& operator=(const Workers&) = delete;
   ~Workers() {
     for (std::thread& thread : threads_) thread.join();
   }
@@ -98,7 +96,7 @@ class Dispatcher::Workers {
     const auto wait = [&](Clock::time_point until) {
       return job->done.wait_until(lock, stop_, until, [&] { return job->result.has_value(); });
     };
-    const bool gives_up = borrows && !wait(std::min(deadline, Clock::now() + kLongestLoan)) &&
+    const bool gives_up = borrows && !wait(std::min(deadline, Clock::now() + kLongestBorrow)) &&
                           std::find(queue_.begin(), queue_.end(), job) != queue_.end();
     if (!gives_up && wait(deadline)) return std::move(job->result);
     job->overdue = std::erase(queue_, job) == 0;
@@ -144,7 +142,7 @@ class Dispatcher::Workers {
   std::condition_variable_any queued_;
   std::deque<std::shared_ptr<Job>> queue_;
   std::size_t idle_ = 0;
-  int overdue_ = 0;  // workers still in a call that has been answered for
+  int overdue_ = 0;  // workers still in a call whose deadline has passed
   bool congested_ = false;
   std::vector<std::thread> threads_;
 };
@@ -178,7 +176,7 @@ http::ServerResponse Dispatcher::answer(http::ServerRequest& request) {
   const bool counted = !workers->hook.internal;
 
   const Clock::time_point start = Clock::now();
-  if (counted) tell(options_.on_call, path);
+  if (counted) notify(options_.on_call, path);
   Answer answer;
   http::ServerResponse response;
   try {
@@ -187,9 +185,9 @@ http::ServerResponse Dispatcher::answer(http::ServerRequest& request) {
     log::error(fmt::format("cannot answer a review: {}", error.what()), {{"webhook", path}});
     response = {.status = 500, .body = "Internal Server Error\n"};
   }
-  answer.http_status_ = response.status;
-  answer.duration_ = Clock::now() - start;
-  if (counted) tell(options_.on_answer, path, answer);
+  answer.http_status = response.status;
+  answer.duration = Clock::now() - start;
+  if (counted) notify(options_.on_answer, path, answer);
   return response;
 }
 
@@ -209,8 +207,8 @@ http::ServerResponse Dispatcher::review(Workers& workers, http::ServerRequest& s
           Decision::allow().with_warning(result.failure + "; the change is allowed unchecked");
     }
     std::string body = response_text(uid, result.decision, result.patch);
-    answer.decision_ = std::move(result.decision);
-    answer.threw_ = result.threw;
+    answer.decision = std::move(result.decision);
+    answer.threw = result.threw;
     return http::ServerResponse{.content_type = "application/json", .body = std::move(body)};
   };
 

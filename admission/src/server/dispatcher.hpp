@@ -1,5 +1,5 @@
-// Turns HTTP requests into calls of handlers. Each webhook has workers of its own, so that one
-// which overruns is still answered for, and holds up no other's. Thread-safe.
+// Turns HTTP requests into calls of handlers. Each webhook has workers of its own, so that a
+// handler that overruns still gets an answer sent, and delays no other webhook. Thread-safe.
 #pragma once
 
 #include <map>

@@ -4,8 +4,6 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "rootward/base/strings.hpp"
-
 namespace rootward::admission::detail {
 namespace {
 

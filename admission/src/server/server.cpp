@@ -1,22 +1,24 @@
 #include "rootward/admission/server.hpp"
 
-#include <fmt/core.h>
 #include <algorithm>
 #include <atomic>
 
 #include "dispatcher.hpp"
 #include "memory_budget.hpp"
 #include "registration/registrar.hpp"
+#include "rootward/base/bad_input.hpp"
+#include "rootward/base/process_limits.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/kube/log.hpp"
-#include "rootward/ownerref/own_pod.hpp"
+#include "rootward/ownerref/detail/pod_identity.hpp"
 
 namespace rootward::admission {
 
 using detail::Hook;
 using detail::require;
 using rootward::detail::in_quotes;
-using Findings = detail::Registrar::Findings;
+using Status = detail::Registrar::Status;
 
 namespace {
 
@@ -26,11 +28,11 @@ std::string checked_url(const std::string& text) try {
           fmt::format("the webhook URL {} is not https://HOST:PORT", in_quotes(text)));
   return fmt::format("https://{}", url.address.text());
 } catch (const http::Failure& failure) {
-  throw Error(ErrorCode::BadInput, fmt::format("the webhook URL {} is not https://HOST:PORT: {}",
-                                               in_quotes(text), failure.what()));
+  throw bad_input("the webhook URL {} is not https://HOST:PORT: {}", in_quotes(text),
+                  failure.what());
 }
 
-// With the one by which we check that we can be called, which comes last.
+// The author's, and last of all the one for the reachability check.
 std::vector<Hook> all_hooks(const std::vector<Webhook>& webhooks, const ServingOptions& serving) {
   std::vector<Hook> hooks = detail::distinct_hooks(webhooks);
   if (auto check = detail::reachability_hook(hooks, serving)) hooks.push_back(std::move(*check));
@@ -86,8 +88,6 @@ class Server::Impl {
         server(listen()) {
     registrar.start(server.port());
   }
-  Impl(const Impl&) = delete;
-  Impl& operator=(const Impl&) = delete;
   ~Impl() {
     drain();
     dispatcher.stop();
@@ -108,7 +108,7 @@ class Server::Impl {
   http::Server server;
 
  private:
-  void note_shed(http::Shed what, std::size_t largest) {
+  void report_shed(http::Shed what, std::size_t largest) {
     const bool too_large = what == http::Shed::TooLarge;
     if (options.on_shed) options.on_shed(too_large ? "too_large" : "connection");
     const auto now = std::chrono::steady_clock::now();
@@ -117,7 +117,7 @@ class Server::Impl {
     log::warning(
         too_large
             ? fmt::format(
-                  "refused a review of over {} bytes. A larger --memory-budget admits larger ones",
+                  "rejected a review of over {} bytes. A larger --memory-budget admits larger ones",
                   largest)
             : "closing idle and slow webhook connections, to make room for others",
         {{"memory_budget", options.serving.memory_budget}});
@@ -130,15 +130,13 @@ class Server::Impl {
     how.tls = [this] { return registrar.certificate().tls().value(); };
     how.request_timeout = std::chrono::seconds(30);
     how.on_shed = [this, largest = how.max_body_bytes](http::Shed what) {
-      note_shed(what, largest);
+      report_shed(what, largest);
     };
     return {[this](http::ServerRequest& request) { return dispatcher.answer(request); },
             std::move(how)};
   } catch (const http::Failure& failure) {
-    throw Error(
-        ErrorCode::BadInput,
-        fmt::format("cannot serve webhooks on {}: {}. Choose another --webhook-bind-address",
-                    in_quotes(options.serving.bind_address), failure.what()));
+    throw bad_input("cannot serve webhooks on {}: {}. Choose another --webhook-bind-address",
+                    in_quotes(options.serving.bind_address), failure.what());
   }
 };
 
@@ -167,19 +165,19 @@ std::vector<std::string> Server::paths() const {
 
 bool Server::ready() const {
   const auto fails_open = [](const Hook& hook) { return hook.options.fail_open; };
-  return !impl_->draining && impl_->registrar.read(&Findings::tried) &&
+  return !impl_->draining && impl_->registrar.read(&Status::tried) &&
          (certificate_expiry() ||
           std::all_of(impl_->hooks.begin(), impl_->hooks.end(), fails_open));
 }
 
 bool Server::registered() const {
-  return impl_->registrar.read(&Findings::registered);
+  return impl_->registrar.read(&Status::registered);
 }
 std::vector<std::string> Server::problems() const {
-  return impl_->registrar.read(&Findings::problems);
+  return impl_->registrar.read(&Status::problems);
 }
 std::optional<bool> Server::reachable() const {
-  return impl_->registrar.read(&Findings::reachable);
+  return impl_->registrar.read(&Status::reachable);
 }
 std::optional<Time> Server::certificate_expiry() const {
   return impl_->registrar.certificate().expiry();

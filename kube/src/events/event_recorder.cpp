@@ -11,6 +11,7 @@
 #include "rootward/base/backoff.hpp"
 #include "rootward/base/stop_scope.hpp"
 #include "rootward/base/strings.hpp"
+#include "rootward/kube/detail/rights.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/text.hpp"
 
@@ -266,6 +267,12 @@ class EventRecorder::Impl {
   bool dropped_ = false;
   std::thread thread_;
 };
+
+detail::Right detail::event_right(bool counts_repeats) {
+  Right right{"", "events", {"create"}, "", Right::Scope::Watched};
+  if (counts_repeats) right.verbs.emplace_back("patch");
+  return right;
+}
 
 EventRecorder::EventRecorder(const Client& client, RecorderOptions options)
     : impl_(std::make_unique<Impl>(client, std::move(options))) {}

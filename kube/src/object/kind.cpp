@@ -1,6 +1,7 @@
 #include "rootward/kube/kind.hpp"
 
 #include "rootward/base/strings.hpp"
+#include "rootward/kube/detail/name_syntax.hpp"
 #include "rootward/kube/error.hpp"
 
 namespace rootward {
@@ -18,8 +19,7 @@ std::string_view Kind::version() const {
 }
 
 void check_namespace(std::string_view ns) {
-  if (ns.empty() || ns.size() > 63 || ns.starts_with('-') || ns.ends_with('-') ||
-      ns.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string_view::npos) {
+  if (!detail::is_dns_label(ns)) {
     throw Error(ErrorCode::BadInput, detail::in_quotes(ns) +
                                          " is not a namespace's name, which is up to 63 lower-case "
                                          "letters, digits and inner dashes");

@@ -2,37 +2,12 @@
 
 #include <fmt/core.h>
 #include <algorithm>
-#include <cctype>
 
 #include "rootward/base/strings.hpp"
+#include "rootward/kube/detail/name_syntax.hpp"
 #include "rootward/kube/error.hpp"
 
 namespace rootward {
-namespace {
-
-bool alphanumeric(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0;
-}
-
-// Letters and digits, with `inner` characters between them.
-bool well_formed(std::string_view text, std::size_t max_size, std::string_view inner) {
-  const auto allowed = [&](char c) { return alphanumeric(c) || inner.find(c) != inner.npos; };
-  return !text.empty() && text.size() <= max_size && alphanumeric(text.front()) &&
-         alphanumeric(text.back()) && std::all_of(text.begin(), text.end(), allowed);
-}
-
-bool valid_key(std::string_view key) {
-  const std::size_t slash = key.find('/');
-  if (!well_formed(key.substr(slash + 1), 63, "-_.")) return false;
-  if (slash == std::string_view::npos) return true;
-  const std::string_view prefix = key.substr(0, slash);
-  const auto parts = detail::split(prefix, '.');
-  return prefix.size() <= 253 && prefix == detail::lowercase(prefix) &&
-         std::all_of(parts.begin(), parts.end(),
-                     [](std::string_view part) { return well_formed(part, 253, "-"); });
-}
-
-}  // namespace
 
 class LabelSelector::Parser {
  public:
@@ -73,7 +48,7 @@ class LabelSelector::Parser {
 
   std::string value() {
     std::string text = word();
-    if (!text.empty() && !well_formed(text, 63, "-_.")) {
+    if (!detail::is_label_value(text)) {
       reject("a value is up to 63 letters and digits, with -, _ or . between them");
     }
     return text;
@@ -98,7 +73,8 @@ class LabelSelector::Parser {
   Requirement requirement() {
     const bool negated = take("!");
     const std::string key = word();
-    if (!valid_key(key)) reject("expected a label's key, such as app or example.com/tier");
+    if (!detail::is_label_key(key))
+      reject("expected a label's key, such as app or example.com/tier");
     if (negated) return {key, Test::Absent, {}};
     if (at_end() || text_[at_] == ',') return {key, Test::Exists, {}};
     if (take("==") || take("=")) return {key, Test::In, {value()}};

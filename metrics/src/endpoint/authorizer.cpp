@@ -1,12 +1,12 @@
 #include "authorizer.hpp"
 
-#include <fmt/core.h>
 #include <openssl/sha.h>
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/log.hpp"
 
@@ -20,13 +20,13 @@ std::string digest_of(const std::string& token) {
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   if (SHA256(reinterpret_cast<const unsigned char*>(token.data()), token.size(), digest.data()) ==
       nullptr) {
-    throw Error(ErrorCode::BadInput, "OpenSSL cannot compute SHA-256");
+    throw bad_input("OpenSSL cannot compute SHA-256");
   }
   return {digest.begin(), digest.end()};
 }
 
 // What the server says of a TokenReview may repeat the token, so only our own words are kept.
-std::string explained(const std::exception& failure) {
+std::string safe_message(const std::exception& failure) {
   const auto* error = dynamic_cast<const Error*>(&failure);
   if (error == nullptr || error->status() == 0 || error->code() == ErrorCode::Forbidden ||
       error->code() == ErrorCode::Unauthorized) {
@@ -36,6 +36,12 @@ std::string explained(const std::exception& failure) {
 }
 
 }  // namespace
+
+rootward::detail::Rights authorizer_rights() {
+  constexpr auto kCluster = rootward::detail::Right::Scope::Cluster;
+  return {{"authentication.k8s.io", "tokenreviews", {"create"}, "", kCluster},
+          {"authorization.k8s.io", "subjectaccessreviews", {"create"}, "", kCluster}};
+}
 
 std::string bearer_token(std::string_view header) {
   constexpr std::string_view kScheme = "bearer ";
@@ -50,44 +56,45 @@ Authorizer::Authorizer(const Client& client, const AuthorizerTimes& times)
       client_(client.with_stop(stop_.get_token()).with_timeout(times.review)),
       renewer_([this] { renew(); }) {}
 
-Entry Authorizer::ask(const std::string& token) const {
+AuthResult Authorizer::ask(const std::string& token) const {
   const Json identity = client_.create({{"apiVersion", "authentication.k8s.io/v1"},
                                         {"kind", "TokenReview"},
                                         {"spec", {{"token", token}}}})["status"];
-  if (!identity["authenticated"].bool_or(false)) return Entry::Unauthenticated;
+  if (!identity["authenticated"].bool_or(false)) return AuthResult::Unauthenticated;
 
   const Json& user = identity["user"];
   const Json question{{"user", user["username"]},
                       {"uid", user["uid"]},
                       {"groups", user["groups"]},
                       {"extra", user["extra"]},
-                      {"nonResourceAttributes", {{"path", "/metrics"}, {"verb", "get"}}}};
-  const Json access = client_.create({{"apiVersion", "authorization.k8s.io/v1"},
+                      {"nonResourceAttributes", {{"path", kScrapePath}, {"verb", kScrapeVerb}}}};
+  const Json status = client_.create({{"apiVersion", "authorization.k8s.io/v1"},
                                       {"kind", "SubjectAccessReview"},
                                       {"spec", question}})["status"];
-  if (access["allowed"].bool_or(false)) return Entry::Allowed;
-  log::debug("a scraper lacks `get` on the non-resource URL /metrics",
-             {{"user", user["username"]}});
-  return Entry::Forbidden;
+  if (status["allowed"].bool_or(false)) return AuthResult::Allowed;
+  log::debug(
+      fmt::format("a scraper lacks `{}` on the non-resource URL {}", kScrapeVerb, kScrapePath),
+      {{"user", user["username"]}});
+  return AuthResult::Forbidden;
 }
 
-Entry Authorizer::review(const std::string& token) try {
+AuthResult Authorizer::review(const std::string& token) try {
   return ask(token);
 } catch (const std::exception& failure) {
   std::unique_lock lock(mutex_);
-  if (stop_.stop_requested() || Clock::now() < next_warning_) return Entry::Unknown;
+  if (stop_.stop_requested() || Clock::now() < next_warning_) return AuthResult::Unknown;
   next_warning_ = Clock::now() + std::chrono::minutes(5);
   lock.unlock();
   log::warning("cannot check scrapers, so only those lately allowed get metrics: " +
-               explained(failure));
-  return Entry::Unknown;
+               safe_message(failure));
+  return AuthResult::Unknown;
 }
 
-void Authorizer::remember(const std::string& digest, Entry entry) {
-  if (entry == Entry::Unknown) return;
+void Authorizer::remember(const std::string& digest, AuthResult result) {
+  if (result == AuthResult::Unknown) return;
   allowed_.erase(digest);
   denied_.erase(digest);
-  Answers& answers = entry == Entry::Allowed ? allowed_ : denied_;
+  Answers& answers = result == AuthResult::Allowed ? allowed_ : denied_;
   if (answers.size() >= kMostAnswers) {
     answers.erase(
         std::min_element(answers.begin(), answers.end(), [](const auto& left, const auto& right) {
@@ -95,7 +102,7 @@ void Authorizer::remember(const std::string& digest, Entry entry) {
         }));
   }
   const auto now = Clock::now();
-  answers[digest] = {.entry = entry, .given = now, .asked = now};
+  answers[digest] = {.result = result, .given = now, .asked = now};
 }
 
 // On a thread of its own, so that a slow API server holds up no scrape, and a slow "no" still
@@ -106,19 +113,19 @@ void Authorizer::renew() {
     const auto [digest, token] = std::move(to_renew_.front());
     to_renew_.pop_front();
     lock.unlock();
-    const Entry entry = review(token);
+    const AuthResult result = review(token);
     lock.lock();
     if (const auto known = allowed_.find(digest); known != allowed_.end())
       known->second.renewing = false;
-    remember(digest, entry);
+    remember(digest, result);
     changed_.notify_all();
   }
 }
 
-Entry Authorizer::admit_known(std::unique_lock<std::mutex>& lock, const std::string& digest,
-                              const std::string& token) {
+AuthResult Authorizer::admit_known(std::unique_lock<std::mutex>& lock, const std::string& digest,
+                                   const std::string& token) {
   Answer& answer = allowed_.at(digest);
-  if (answer.renewing || Clock::now() - answer.asked < times_.fresh) return Entry::Allowed;
+  if (answer.renewing || Clock::now() - answer.asked < times_.fresh) return AuthResult::Allowed;
   answer.asked = Clock::now();
   answer.renewing = true;
   to_renew_.emplace_back(digest, token);
@@ -127,14 +134,14 @@ Entry Authorizer::admit_known(std::unique_lock<std::mutex>& lock, const std::str
     const auto known = allowed_.find(digest);
     return known == allowed_.end() || !known->second.renewing;
   });
-  if (allowed_.contains(digest)) return Entry::Allowed;
+  if (allowed_.contains(digest)) return AuthResult::Allowed;
   const auto denial = denied_.find(digest);
-  return denial != denied_.end() ? denial->second.entry : Entry::Unknown;
+  return denial != denied_.end() ? denial->second.result : AuthResult::Unknown;
 }
 
-Entry Authorizer::admit(std::string_view authorization) {
+AuthResult Authorizer::admit(std::string_view authorization) {
   const std::string token = bearer_token(authorization);
-  if (token.empty()) return Entry::Unauthenticated;
+  if (token.empty()) return AuthResult::Unauthenticated;
   const std::string digest = digest_of(token);
 
   std::unique_lock lock(mutex_);
@@ -145,16 +152,16 @@ Entry Authorizer::admit(std::string_view authorization) {
   }
   if (const auto denial = denied_.find(digest);
       denial != denied_.end() && now - denial->second.given < times_.fresh) {
-    return denial->second.entry;
+    return denial->second.result;
   }
-  if (strangers_ == kMostStrangers) return Entry::Busy;
-  ++strangers_;
+  if (new_tokens_ == kMostNewTokens) return AuthResult::Busy;
+  ++new_tokens_;
   lock.unlock();
-  const Entry entry = review(token);
+  const AuthResult result = review(token);
   lock.lock();
-  --strangers_;
-  remember(digest, entry);
-  return entry;
+  --new_tokens_;
+  remember(digest, result);
+  return result;
 }
 
 }  // namespace rootward::metrics

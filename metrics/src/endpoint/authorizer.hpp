@@ -11,10 +11,17 @@
 #include <thread>
 
 #include "rootward/kube/client.hpp"
+#include "rootward/kube/detail/rights.hpp"
 
 namespace rootward::metrics {
 
-enum class Entry {
+// The non-resource rule that a scraper needs.
+inline constexpr std::string_view kScrapePath = "/metrics";
+inline constexpr std::string_view kScrapeVerb = "get";
+
+rootward::detail::Rights authorizer_rights();  // our own
+
+enum class AuthResult {
   Allowed,
   Unauthenticated,
   Forbidden,
@@ -35,32 +42,30 @@ struct AuthorizerTimes {
 class Authorizer {
  public:
   // At most this many callers of admit() wait for the review of an unknown token.
-  static constexpr int kMostStrangers = 4;
+  static constexpr int kMostNewTokens = 4;
 
   explicit Authorizer(const Client& client, const AuthorizerTimes& times = {});
-  Authorizer(const Authorizer&) = delete;
-  Authorizer& operator=(const Authorizer&) = delete;
   ~Authorizer() { stop(); }
 
-  Entry admit(std::string_view authorization);  // the header's value
-  void stop() { stop_.request_stop(); }         // ends every wait
+  AuthResult admit(std::string_view authorization);  // the header's value
+  void stop() { stop_.request_stop(); }              // ends every wait
 
  private:
   using Clock = std::chrono::steady_clock;
 
   struct Answer {
-    Entry entry = Entry::Unknown;
+    AuthResult result = AuthResult::Unknown;
     Clock::time_point given{};
     Clock::time_point asked{};  // later than `given` if that brought no answer
     bool renewing = false;
   };
   using Answers = std::map<std::string, Answer>;  // by the token's digest
 
-  Entry ask(const std::string& token) const;
-  Entry review(const std::string& token);
-  void remember(const std::string& digest, Entry entry);
-  Entry admit_known(std::unique_lock<std::mutex>& lock, const std::string& digest,
-                    const std::string& token);
+  AuthResult ask(const std::string& token) const;
+  AuthResult review(const std::string& token);
+  void remember(const std::string& digest, AuthResult result);
+  AuthResult admit_known(std::unique_lock<std::mutex>& lock, const std::string& digest,
+                         const std::string& token);
   void renew();
 
   const AuthorizerTimes times_;
@@ -69,11 +74,11 @@ class Authorizer {
 
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  // Apart, so that no number of bad tokens can push out a good one.
+  // Separate, so that no number of bad tokens can push out a good one.
   Answers allowed_;
   Answers denied_;
   std::deque<std::pair<std::string, std::string>> to_renew_;  // digest and token
-  int strangers_ = 0;
+  int new_tokens_ = 0;
   Clock::time_point next_warning_;
   std::jthread renewer_;
 };

@@ -1,6 +1,5 @@
 #include "rootward/metrics/endpoint.hpp"
 
-#include <fmt/core.h>
 #include <prometheus/text_serializer.h>
 
 #include <algorithm>
@@ -8,8 +7,10 @@
 #include <mutex>
 
 #include "authorizer.hpp"
-#include "endpoint_tls.hpp"
 #include "families.hpp"
+#include "rootward/base/bad_input.hpp"
+#include "rootward/base/strings.hpp"
+#include "rootward/certificates/source.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/http/gzip.hpp"
 #include "rootward/kube/log.hpp"
@@ -21,35 +22,35 @@ namespace {
 Families without_repeats(Families families) {
   Families kept;
   for (prometheus::MetricFamily& family : families) {
-    const auto twin = std::find_if(kept.begin(), kept.end(),
-                                   [&](const auto& other) { return other.name == family.name; });
-    if (twin == kept.end()) {
+    const auto same_name = std::find_if(
+        kept.begin(), kept.end(), [&](const auto& other) { return other.name == family.name; });
+    if (same_name == kept.end()) {
       kept.push_back(std::move(family));
       continue;
     }
-    if (twin->type != family.type) continue;
+    if (same_name->type != family.type) continue;
     for (prometheus::ClientMetric& sample : family.metric) {
       const auto same = [&](const auto& other) { return other.label == sample.label; };
-      if (std::none_of(twin->metric.begin(), twin->metric.end(), same)) {
-        twin->metric.push_back(std::move(sample));
+      if (std::none_of(same_name->metric.begin(), same_name->metric.end(), same)) {
+        same_name->metric.push_back(std::move(sample));
       }
     }
   }
   return kept;
 }
 
-http::ServerResponse turn_away(Entry entry) {
-  switch (entry) {
-    case Entry::Unauthenticated:
+http::ServerResponse error_response(AuthResult result) {
+  switch (result) {
+    case AuthResult::Unauthenticated:
       return {.status = 401,
               .body = "Send a bearer token that the API server accepts\n",
               .headers = {{"WWW-Authenticate", "Bearer"}}};
-    case Entry::Forbidden:
+    case AuthResult::Forbidden:
       return {.status = 403,
-              .body =
-                  "Bind your account to a ClusterRole with the rule {nonResourceURLs: [/metrics], "
-                  "verbs: [get]}\n"};
-    case Entry::Busy:
+              .body = fmt::format("Bind your account to a ClusterRole with the rule "
+                                  "{{nonResourceURLs: [{}], verbs: [{}]}}\n",
+                                  kScrapePath, kScrapeVerb)};
+    case AuthResult::Busy:
       return {.status = 429,
               .body = "Too many new tokens are being checked\n",
               .headers = {{"Retry-After", "1"}}};
@@ -66,8 +67,6 @@ class Endpoint::Impl {
   explicit Impl(const EndpointOptions& options)
       : server_([this](const http::ServerRequest& request) { return answer(request); },
                 prepare(options)) {}
-  Impl(const Impl&) = delete;
-  Impl& operator=(const Impl&) = delete;
 
   // The server waits for its handlers, which may be waiting for reviews.
   ~Impl() {
@@ -75,13 +74,13 @@ class Endpoint::Impl {
   }
 
   void add(CollectablePtr collectable) {
-    if (!collectable) throw Error(ErrorCode::BadInput, "cannot serve a null Collectable");
+    if (!collectable) throw bad_input("cannot serve a null Collectable");
     const std::lock_guard lock(mutex_);
     collectables_.push_back(std::move(collectable));
   }
 
   int port() const { return server_.port(); }
-  const EndpointTls* tls() const { return tls_.get(); }
+  const std::shared_ptr<certificates::Source>& certificate() const { return certificate_; }
 
  private:
   http::ServerOptions prepare(const EndpointOptions& options) {
@@ -90,29 +89,33 @@ class Endpoint::Impl {
                                .max_active = 16};
     if (!options.secure) {
       if (options.cert_path.empty()) return server;
-      throw Error(ErrorCode::BadInput, "--metrics-cert-path needs --metrics-secure");
+      throw bad_input("--metrics-cert-path needs --metrics-secure");
     }
     if (!options.client) {
-      throw Error(ErrorCode::BadInput,
-                  "secure metrics need EndpointOptions::client, to check scrapers");
+      throw bad_input("secure metrics need EndpointOptions::client, to check scrapers");
     }
-    tls_ = std::make_shared<EndpointTls>(options.cert_path);
-    collectables_.push_back(tls_);
-    server.tls = [this] { return tls_->current(); };
-    server.handler_threads += Authorizer::kMostStrangers;  // so that strangers never hold them all
+    certificate_ = std::make_shared<certificates::Source>(
+        certificates::Options{.path = options.cert_path}, certificates::Server::Metrics);
+    if (!certificate_->mounted()) self_signed_ = certificates::self_signed();
+    server.tls = [this] {
+      certificate_->poll_files();
+      const auto context = certificate_->tls();
+      return context ? *context : self_signed_.value();
+    };
+    server.handler_threads += Authorizer::kMostNewTokens;  // so that new tokens never hold them all
     authorizer_.emplace(*options.client);
     return server;
   }
 
   http::ServerResponse answer(const http::ServerRequest& request) {
-    if (request.path != "/metrics") return {.status = 404, .body = "Metrics are at /metrics\n"};
+    if (request.path != kScrapePath) return {.status = 404, .body = "Metrics are at /metrics\n"};
     if (request.method != "GET" && request.method != "HEAD") {
       return {.status = 405, .body = "Use GET\n", .headers = {{"Allow", "GET, HEAD"}}};
     }
     if (authorizer_) {
-      const Entry entry = authorizer_->admit(http::header(request.headers, "Authorization"));
-      if (entry != Entry::Allowed) return turn_away(entry);
-      tls_->reload();  // a scraper keeps its connection, and should hear of bad files too
+      const AuthResult result = authorizer_->admit(http::header(request.headers, "Authorization"));
+      if (result != AuthResult::Allowed) return error_response(result);
+      certificate_->poll_files();  // a scraper keeps its connection, so handshakes are rare
     }
     http::ServerResponse response{.content_type = "text/plain; version=0.0.4; charset=utf-8",
                                   .stream = scrape()};
@@ -129,6 +132,11 @@ class Endpoint::Impl {
     lock.unlock();
 
     Families families;
+    if (certificate_) {
+      add_sample(add_family(families, certificates::kErrorsMetric, certificates::kErrorsHelp,
+                            prometheus::MetricType::Counter),
+                 {{"server", "metrics"}}, static_cast<double>(certificate_->reload_errors()));
+    }
     std::vector<http::BodyStream> streams;
     for (const CollectablePtr& collectable : collectables) {
       try {
@@ -153,16 +161,16 @@ class Endpoint::Impl {
   std::mutex mutex_;
   std::vector<CollectablePtr> collectables_;
   std::atomic<bool> warned_ = false;
-  std::shared_ptr<EndpointTls> tls_;
+  std::shared_ptr<certificates::Source> certificate_;
+  std::optional<http::TlsContext> self_signed_;  // until a ServiceKeeper has issued a better one
   std::optional<Authorizer> authorizer_;
   http::Server server_;
 };
 
 Endpoint::Endpoint(const EndpointOptions& options) try : impl_(std::make_unique<Impl>(options)) {
 } catch (const http::Failure& failure) {
-  throw Error(ErrorCode::BadInput,
-              fmt::format("cannot serve metrics on {}: {}. Choose another --metrics-bind-address",
-                          detail::in_quotes(options.bind_address), failure.what()));
+  throw bad_input("cannot serve metrics on {}: {}. Choose another --metrics-bind-address",
+                  detail::in_quotes(options.bind_address), failure.what());
 }
 Endpoint::Endpoint(Endpoint&&) noexcept = default;
 Endpoint& Endpoint::operator=(Endpoint&&) noexcept = default;
@@ -175,9 +183,9 @@ int Endpoint::port() const {
   return impl_->port();
 }
 
-std::shared_ptr<certificates::Source> EndpointTls::source_to_keep(const Endpoint& endpoint) {
-  const EndpointTls* tls = endpoint.impl_->tls();
-  return tls != nullptr && !tls->source_->mounted() ? tls->source_ : nullptr;
+std::shared_ptr<certificates::Source> Endpoint::certificate_to_issue() const {
+  const auto& source = impl_->certificate();
+  return source && !source->mounted() ? source : nullptr;
 }
 
 }  // namespace rootward::metrics

@@ -2,13 +2,12 @@
 
 #include <mutex>
 #include <thread>
-#include <utility>
 
-#include "endpoint/endpoint_tls.hpp"
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/stop_scope.hpp"
 #include "rootward/kube/log.hpp"
-#include "rootward/managed/change_waiter.hpp"
-#include "rootward/ownerref/own_pod.hpp"
+#include "rootward/metrics/endpoint.hpp"
+#include "rootward/ownerref/detail/pod_identity.hpp"
 #include "service_objects.hpp"
 #include "service_sync.hpp"
 
@@ -16,50 +15,34 @@ namespace rootward::metrics {
 
 class ServiceKeeper::Impl {
  public:
-  struct Findings {
+  struct Status {
     std::optional<ownerref::Chain> chain{};
-    std::optional<ownerref::WorkloadName> name{};
     std::optional<ServiceResult> result{};
   };
 
-  Impl(const Client& client, KeeperOptions options)
+  Impl(const Client& client, const KeeperOptions& options)
       : stop_(client.stop_token()),
-        client_(client.with_stop(stop_.get_token())),
-        waiter_(client_, options.recheck),
         keeps_service_(!options.owners_only && ownerref::pod_identity()),
-        sync_(client_, std::move(options.service), options.owners_only,
-              [this](const ownerref::WalkOptions& how) {
-                return ownerref::walk(client_, ownerref::own_pod(client_), how);
-              }) {
+        sync_(client.with_stop(stop_.get_token()), options,
+              options.endpoint != nullptr ? options.endpoint->certificate_to_issue() : nullptr) {
     if (options.recheck <= Duration::zero()) {
-      throw Error(ErrorCode::BadInput, "the Service's recheck period must be more than zero");
+      throw bad_input("the Service's recheck period must be more than zero");
     }
-    if (options.endpoint != nullptr) {
-      sync_.keep_certificate(EndpointTls::source_to_keep(*options.endpoint), waiter_,
-                             options.replaces_ca);
-    }
-    findings_.name = sync_.name();
     if (ownerref::pod_identity()) {
-      thread_ = std::thread([this] { run(); });
+      thread_ = std::jthread([this] { run(); });
     } else {
       log::info("not running in a Pod, so there is no root owner and no metrics Service");
     }
   }
 
-  Impl(const Impl&) = delete;
-  Impl& operator=(const Impl&) = delete;
-
-  ~Impl() {
-    stop_.request_stop();
-    if (thread_.joinable()) thread_.join();
-  }
+  ~Impl() { stop_.request_stop(); }
 
   bool keeps_service() const { return keeps_service_; }
 
   template <class Value>
-  Value read(Value Findings::* field) const {
+  Value read(Value Status::* field) const {
     const std::lock_guard lock(mutex_);
-    return findings_.*field;
+    return status_.*field;
   }
 
  private:
@@ -67,65 +50,58 @@ class ServiceKeeper::Impl {
     while (!stop_.stop_requested()) {
       bool failed = false;
       try {
-        const ServiceSync::Report report = look();
-        // A refusal may pass too: an API server that has just started gives false ones.
+        const ServiceSync::Report report = sync_once();
+        // Retry a 403 too: an API server that has just started gives false ones.
         failed = report.interrupted ||
                  (report.result.state() == SyncState::Failed && !report.service_version);
       } catch (const std::exception& error) {
         log::error("cannot keep the metrics Service", {{"error", error.what()}});
       }
-      waiter_.wait(failed);
+      sync_.waiter().wait(failed);
     }
   }
 
-  ServiceSync::Report look() {
-    waiter_.begin();
+  ServiceSync::Report sync_once() {
     ServiceSync::Report report = sync_.run();
     if (stop_.stop_requested()) return report;
-    follow(kServiceKind, report, report.service_version);
+    follow(managed::kServiceKind, report, report.service_version);
     follow(kMonitorKind, report, report.monitor_version);
     const std::lock_guard lock(mutex_);
-    findings_ = {sync_.chain(), sync_.name(), report.result};
+    status_ = {sync_.chain(), report.result};
     return report;
   }
 
-  // Watches only what a pass could read, so that a missing right or kind is reported once.
+  // Watches only what a sync could read, so that a missing right or kind is reported once.
   void follow(const Kind& kind, const ServiceSync::Report& report,
               const std::optional<std::string>& version) {
     if (version) {
-      waiter_.follow(kind, report.result.key(), *version);
+      sync_.waiter().follow(kind, report.result.key(), *version);
     } else if (!report.interrupted) {
-      waiter_.forget(kind);
+      sync_.waiter().forget(kind);
     }
   }
 
   rootward::detail::StopScope stop_;
-  Client client_;
-  managed::ChangeWaiter waiter_;
   bool keeps_service_;
   ServiceSync sync_;
 
   mutable std::mutex mutex_;
-  Findings findings_;
-  std::thread thread_;
+  Status status_;
+  std::jthread thread_;  // last, so that it is joined first
 };
 
-ServiceKeeper::ServiceKeeper(const Client& client, KeeperOptions options)
-    : impl_(std::make_unique<Impl>(client, std::move(options))) {}
+ServiceKeeper::ServiceKeeper(const Client& client, const KeeperOptions& options)
+    : impl_(std::make_unique<Impl>(client, options)) {}
 ServiceKeeper::ServiceKeeper(ServiceKeeper&&) noexcept = default;
 ServiceKeeper& ServiceKeeper::operator=(ServiceKeeper&&) noexcept = default;
 ServiceKeeper::~ServiceKeeper() = default;
 
 std::optional<ownerref::Chain> ServiceKeeper::chain() const {
-  return impl_->read(&Impl::Findings::chain);
-}
-
-std::optional<ownerref::WorkloadName> ServiceKeeper::name() const {
-  return impl_->read(&Impl::Findings::name);
+  return impl_->read(&Impl::Status::chain);
 }
 
 std::optional<ServiceResult> ServiceKeeper::result() const {
-  return impl_->read(&Impl::Findings::result);
+  return impl_->read(&Impl::Status::result);
 }
 
 bool ServiceKeeper::keeps_service() const {

@@ -1,11 +1,12 @@
 #include "service_objects.hpp"
 
-#include <fmt/core.h>
 #include <set>
 #include <utility>
 
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/certificates/source.hpp"
+#include "rootward/kube/detail/name_syntax.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/managed/names.hpp"
 
@@ -18,13 +19,9 @@ namespace {
 constexpr std::string_view kPurpose = "metrics";
 constexpr int kHighestPort = 65535;
 
-[[noreturn]] void refuse(const std::string& why) {
-  throw Error(ErrorCode::BadInput, why);
-}
-
-// The third tells this Service from the program's others, which are not to be scraped.
+// The added label tells this Service from the program's others, which are not to be scraped.
 Labels own_labels(std::string_view name) {
-  Labels labels = managed::marks(name);
+  Labels labels = managed::managed_labels(name);
   labels["rootward.io/service"] = kPurpose;
   return labels;
 }
@@ -40,20 +37,20 @@ void check_labels(const Labels& labels, std::string_view kind) {
     const std::string subject = fmt::format("the {}'s label {}", kind, in_quotes(key));
     constexpr std::string_view kWord =
         "at most 63 letters, digits, '-', '_' and '.', starting and ending with a letter or digit";
-    if (!managed::is_label_key(key)) {
-      refuse(fmt::format("{} has a bad key: after an optional DOMAIN/, use {}", subject, kWord));
+    if (!rootward::detail::is_label_key(key)) {
+      throw bad_input("{} has a bad key: after an optional DOMAIN/, use {}", subject, kWord);
     }
-    if (!managed::is_label_value(value)) {
-      refuse(fmt::format("{} has the bad value {}: use {}", subject, in_quotes(value), kWord));
+    if (!rootward::detail::is_label_value(value)) {
+      throw bad_input("{} has the bad value {}: use {}", subject, in_quotes(value), kWord);
     }
     if (own_labels("any").contains(key)) {
-      refuse(fmt::format("{} is one that marks the object as ours: leave it out", subject));
+      throw bad_input("{} is one that marks the object as ours: leave it out", subject);
     }
   }
 }
 
-Object finished(const Kind& kind, const Key& key, const Labels& labels, const Labels& own,
-                Json spec, const std::function<void(Object&)>& edit) {
+Object build_object(const Kind& kind, const Key& key, const Labels& labels, const Labels& own,
+                    Json spec, const std::function<void(Object&)>& edit) {
   Object object(Json{{"metadata", {{"labels", labels}}}, {"spec", std::move(spec)}});
   const auto identify = [&] {
     object.set("apiVersion", kind.api_version());
@@ -65,7 +62,6 @@ Object finished(const Kind& kind, const Key& key, const Labels& labels, const La
   identify();
   if (!edit) return object;
 
-  const std::string failure = fmt::format("the callback that edits the {} failed: ", kind.name());
   try {
     edit(object);
     identify();
@@ -78,9 +74,11 @@ Object finished(const Kind& kind, const Key& key, const Labels& labels, const La
     object.set("metadata", std::move(metadata));
     object.erase("status");
   } catch (const std::exception& error) {
-    refuse(fmt::format("{}{}", failure, printable(error.what())));
+    throw bad_input("the callback that edits the {} failed: {}", kind.name(),
+                    printable(error.what()));
   } catch (...) {
-    refuse(fmt::format("{}it threw something other than a std::exception", failure));
+    throw bad_input("the callback that edits the {} threw something other than a std::exception",
+                    kind.name());
   }
   return object;
 }
@@ -88,36 +86,42 @@ Object finished(const Kind& kind, const Key& key, const Labels& labels, const La
 Json scrapers_tls(std::string_view ns, std::string_view name, const std::string& ca_secret,
                   bool own_ca) {
   if (!own_ca && ca_secret.empty()) return {{"insecureSkipVerify", true}};
-  const Json secret = own_ca ? Json{{"name", certificates::secret_key(ns, name).name},
-                                    {"key", certificates::kBundleKey}}
-                             : Json{{"name", ca_secret}, {"key", "ca.crt"}};
+  const Json secret =
+      own_ca
+          ? Json{{"name", managed::Installation{std::string(name)}.key(managed::kSecretKind).name},
+                 {"key", certificates::kBundleKey}}
+          : Json{{"name", ca_secret}, {"key", "ca.crt"}};
   return {{"serverName", server_name(ns, name)}, {"ca", {{"secret", secret}}}};
 }
 
 }  // namespace
+
+rootward::detail::Right monitor_right(std::string_view name) {
+  return managed::write_right(std::string(kMonitorKind.group()), "servicemonitors",
+                              service_key("", name).name);
+}
 
 void check_options(const ServiceOptions& options) {
   std::set<std::string> names;
   std::set<int> numbers;
   for (const ServicePort& port : all_ports(options)) {
     const std::string subject = fmt::format("the Service's port {}", in_quotes(port.name));
-    if (!managed::is_dns_label(port.name)) {
-      refuse(
-          fmt::format("{} has a bad name: use at most 63 lower-case letters, digits and '-', "
-                      "starting and ending with a letter or digit",
-                      subject));
+    if (!rootward::detail::is_dns_label(port.name)) {
+      throw bad_input(
+          "{} has a bad name: use at most 63 lower-case letters, digits and '-', "
+          "starting and ending with a letter or digit",
+          subject);
     }
     if (port.port < 1 || port.port > kHighestPort) {
-      refuse(fmt::format("{} has the number {}: use one from 1 to {}", subject, port.port,
-                         kHighestPort));
+      throw bad_input("{} has the number {}: use one from 1 to {}", subject, port.port,
+                      kHighestPort);
     }
-    if (!names.insert(port.name).second)
-      refuse(fmt::format("{} is there twice: rename one", subject));
+    if (!names.insert(port.name).second) throw bad_input("{} is there twice: rename one", subject);
     if (!numbers.insert(port.port).second) {
-      refuse(fmt::format("{} repeats the number {}: list each number once", subject, port.port));
+      throw bad_input("{} repeats the number {}: list each number once", subject, port.port);
     }
   }
-  check_labels(options.labels, kServiceKind.name());
+  check_labels(options.labels, managed::kServiceKind.name());
   check_labels(options.monitor_labels, kMonitorKind.name());
 }
 
@@ -137,9 +141,10 @@ Object wanted_service(std::string_view ns, std::string_view name, const Labels& 
     ports.push_back(
         {{"name", port.name}, {"protocol", "TCP"}, {"port", port.port}, {"targetPort", port.port}});
   }
-  return finished(kServiceKind, service_key(ns, name), options.labels, own_labels(name),
-                  {{"type", "ClusterIP"}, {"selector", selector}, {"ports", std::move(ports)}},
-                  options.edit_service);
+  return build_object(managed::kServiceKind, service_key(ns, name), options.labels,
+                      own_labels(name),
+                      {{"type", "ClusterIP"}, {"selector", selector}, {"ports", std::move(ports)}},
+                      options.edit_service);
 }
 
 Object wanted_monitor(const Kind& kind, std::string_view ns, std::string_view name,
@@ -156,9 +161,9 @@ Object wanted_monitor(const Kind& kind, std::string_view ns, std::string_view na
         .set("tlsConfig", scrapers_tls(ns, name, options.monitor_ca_secret, own_ca));
   }
   const Labels own = own_labels(name);
-  return finished(kind, service_key(ns, name), options.monitor_labels, own,
-                  {{"selector", {{"matchLabels", own}}}, {"endpoints", std::move(endpoints)}},
-                  options.edit_monitor);
+  return build_object(kind, service_key(ns, name), options.monitor_labels, own,
+                      {{"selector", {{"matchLabels", own}}}, {"endpoints", std::move(endpoints)}},
+                      options.edit_monitor);
 }
 
 }  // namespace rootward::metrics

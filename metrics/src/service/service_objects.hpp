@@ -3,12 +3,14 @@
 
 #include <string_view>
 
+#include "rootward/kube/detail/rights.hpp"
 #include "rootward/metrics/service.hpp"
 
 namespace rootward::metrics {
 
-inline const Kind kServiceKind("v1", "Service");
 inline const Kind kMonitorKind("monitoring.coreos.com/v1", "ServiceMonitor");
+
+rootward::detail::Right monitor_right(std::string_view name);
 
 void check_options(const ServiceOptions& options);  // throws Error (BadInput)
 

@@ -1,8 +1,8 @@
 #include "service_sync.hpp"
 
-#include <fmt/core.h>
 #include <utility>
 
+#include "rootward/base/bad_input.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/managed/names.hpp"
 #include "rootward/managed/ownership.hpp"
@@ -12,6 +12,7 @@
 namespace rootward::metrics {
 
 using managed::ObjectWriter;
+using managed::version_of;
 
 namespace {
 
@@ -28,25 +29,17 @@ SyncState state_of(ObjectWriter::State state) {
   }
 }
 
-std::string version_of(const std::optional<Object>& object) {
-  return object ? object->resource_version() : "";
-}
-
 }  // namespace
 
-ServiceSync::ServiceSync(Client client, ServiceOptions options, bool owners_only, Walk walk)
-    : client_(std::move(client)),
-      options_(std::move(options)),
-      owners_only_(owners_only),
-      syncer_(client_, options_.name, options_.stop_at_kind, std::move(walk)) {
+ServiceSync::ServiceSync(const Client& client, const KeeperOptions& options,
+                         std::shared_ptr<certificates::Source> certificate,
+                         decltype(managed::SyncOptions::walk) walk)
+    : options_(options.service),
+      owners_only_(options.owners_only),
+      syncer_(client, {options_.name, options_.stop_at_kind, options.recheck, std::move(walk)}),
+      certificate_(std::move(certificate)),
+      replaces_ca_(options.replaces_ca) {
   if (!owners_only_) check_options(options_);
-}
-
-void ServiceSync::keep_certificate(std::shared_ptr<certificates::Source> source,
-                                   managed::ChangeWaiter& waiter, bool replaces_ca) {
-  certificate_ = std::move(source);
-  waiter_ = &waiter;
-  replaces_ca_ = replaces_ca;
 }
 
 ServiceSync::Report ServiceSync::run() {
@@ -61,19 +54,19 @@ ServiceSync::Report ServiceSync::run() {
 
   result.state_ = attempt([&] {
     find_owners(report);
-    const bool going = ownerref::detail::is_going(*chain());
-    if (certificate_ && !going) keep_secret();
+    const bool terminating = ownerref::detail::is_terminating(*chain());
+    if (certificate_ && !terminating) sync_secret();
     if (owners_only_) return SyncState::Skipped;
-    return going ? SyncState::OwnerGoing : keep_service(report);
+    return terminating ? SyncState::OwnerGoing : sync_service(report);
   });
   if (options_.monitor && result.owner_ &&
       (result.state_ == SyncState::InSync || result.state_ == SyncState::Failed)) {
-    result.monitor_state_ = attempt([&] { return keep_monitor(report); });
+    result.monitor_state_ = attempt([&] { return sync_monitor(report); });
   }
   report.interrupted = syncer_.interrupted();
   const Json fields = result.key().name.empty() ? Json() : Json{{"service", result.key().text()}};
   result.problems_ = syncer_.finish(fields);
-  if (!client_.stop_token().stop_requested()) log_news(report, fields);
+  if (!syncer_.client().stop_token().stop_requested()) log_state_change(report, fields);
   return report;
 }
 
@@ -84,25 +77,24 @@ void ServiceSync::find_owners(Report& report) {
     log::info("found our root owner",
               {{"pod", chain()->start().name()}, {"root", chain()->root().text()}});
   }
-  syncer_.note(chain()->message());
+  syncer_.report(chain()->message());
   if (!owners_only_) report.result.key_ = service_key(chain()->start().ns(), name()->text());
 }
 
-void ServiceSync::keep_secret() {
+void ServiceSync::sync_secret() {
   const std::string& ns = chain()->start().ns();
-  certificate_->keep_secret({client_, syncer_, *waiter_, ns}, server_name(ns, name()->text()));
+  certificate_->sync_secret(syncer_, ns, server_name(ns, name()->text()));
   // Scrapers read the bundle from the Secret, so storing it is publishing it.
   if (replaces_ca_) certificate_->published(certificate_->bundle());
 }
 
 SyncState ServiceSync::foreign(const Object& live) {
-  syncer_.note(fmt::format("{}. Choose another --name, or take it over with --adopt-service",
-                           managed::clash(live, managed::marks(name()->text()))));
+  syncer_.report_foreign(live, "take it over with --adopt-service");
   return SyncState::Foreign;
 }
 
-SyncState ServiceSync::keep_service(Report& report) {
-  const auto live = client_.get(kServiceKind, report.result.key_);
+SyncState ServiceSync::sync_service(Report& report) {
+  const auto live = syncer_.client().get(managed::kServiceKind, report.result.key_);
   report.service_version = version_of(live);
   const auto outcome =
       syncer_.sync_service(service_, live, options_.adopt, [this](const Labels& selector) {
@@ -111,26 +103,25 @@ SyncState ServiceSync::keep_service(Report& report) {
   if (!outcome) return foreign(*live);
 
   report.service_version = version_of(outcome->object);
-  if (outcome->object &&
-      managed::has_labels(outcome->object->labels(), managed::marks(name()->text()))) {
+  if (outcome->object && syncer_.has_our_labels(*outcome->object)) {
     report.result.owner_ = outcome->object->controller();
   }
   return state_of(outcome->state);
 }
 
-SyncState ServiceSync::keep_monitor(Report& report) {
-  const auto resource = client_.find_resource(kMonitorKind);
+SyncState ServiceSync::sync_monitor(Report& report) {
+  const auto resource = syncer_.client().find_resource(kMonitorKind);
   if (!resource) return SyncState::Skipped;
   if (certificate_ && !certificate_->expiry()) {
-    syncer_.note("the ServiceMonitor waits for a certificate that Prometheus can verify");
+    syncer_.report("the ServiceMonitor waits for a certificate that Prometheus can verify");
     return SyncState::Skipped;
   }
   try {
-    const Labels marks = managed::marks(name()->text());
-    const auto live = client_.get(resource->kind, report.result.key_);
+    const Labels labels = managed::managed_labels(name()->text());
+    const auto live = syncer_.client().get(resource->kind, report.result.key_);
     report.monitor_version = version_of(live);
-    if (!managed::claim(client_, *chain(), live,
-                        {.marks = marks, .adopt = options_.adopt, .serves_us = true})) {
+    if (!managed::claim(syncer_.client(), *chain(), live,
+                        {.labels = labels, .adopt = options_.adopt, .serves_us = true})) {
       return foreign(*live);
     }
     const Object wanted = wanted_monitor(resource->kind, chain()->start().ns(), name()->text(),
@@ -152,13 +143,16 @@ SyncState ServiceSync::keep_monitor(Report& report) {
   }
 }
 
-void ServiceSync::log_news(const Report& report, const Json& fields) {
+void ServiceSync::log_state_change(const Report& report, const Json& fields) {
   const ServiceResult& result = report.result;
   if (report.interrupted || std::exchange(last_state_, result.state()) == result.state()) return;
   if (result.state() == SyncState::Superseded) {
-    log::info("a replica that started later wants the Service otherwise, and has its way", fields);
+    log::info("a replica that started later has changed the Service, so we leave it as it is",
+              fields);
   } else if (result.state() == SyncState::OwnerGoing) {
-    log::info("our Pod, an owner or the namespace is going; the Service is left as it is", fields);
+    log::info(
+        "our Pod, an owner or the namespace is being deleted, so we leave the Service as it is",
+        fields);
   }
 }
 
@@ -166,10 +160,8 @@ ServiceResult ensure_service(const Client& client, const ownerref::Chain& chain,
                              const ServiceOptions& options) {
   const ownerref::Link& pod = chain.start();
   if (!pod.kind().same_as({"v1", "Pod"})) {
-    throw Error(
-        ErrorCode::BadInput,
-        fmt::format("ensure_service needs the chain of our own Pod, but this one starts at {}",
-                    pod.text()));
+    throw bad_input("ensure_service needs the chain of our own Pod, but this one starts at {}",
+                    pod.text());
   }
   ServiceOptions own = options;
   if (own.stop_at_kind.empty() && chain.ending() == ownerref::Ending::StopKind) {
@@ -183,7 +175,7 @@ ServiceResult ensure_service(const Client& client, const ownerref::Chain& chain,
     }
     return fresh;
   };
-  return ServiceSync(client, std::move(own), false, walk).run().result;
+  return ServiceSync(client, {.service = std::move(own)}, nullptr, walk).run().result;
 }
 
 }  // namespace rootward::metrics

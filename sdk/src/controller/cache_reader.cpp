@@ -26,7 +26,7 @@ Object in_form(const Object& object, Form form) {
   return part;
 }
 
-std::uint64_t seal(const std::string& uid, std::uint64_t state, std::uint64_t digest) {
+std::uint64_t applied_hash(const std::string& uid, std::uint64_t state, std::uint64_t digest) {
   return stable_hash(fmt::format("{}/{}/{}", uid, state, digest));
 }
 
@@ -165,7 +165,8 @@ void CacheReader::note_applied(const Object& stored, std::uint64_t digest) const
   const std::uint64_t state = options_.form == Form::Identity
                                   ? applied_digest(*binding_.all, stored)
                                   : digest_of(stored["status"]);
-  binding_.cache->set_note(binding_.number, stored.key(), seal(stored.uid(), state, digest));
+  binding_.cache->set_note(binding_.number, stored.key(),
+                           applied_hash(stored.uid(), state, digest));
 }
 
 bool CacheReader::has_applied(const Key& key, std::uint64_t digest) const {
@@ -173,7 +174,7 @@ bool CacheReader::has_applied(const Key& key, std::uint64_t digest) const {
   if (!entry) return false;
   const std::uint64_t state =
       options_.form == Form::Identity ? entry->applied_digest : entry->status_digest;
-  return binding_.cache->note(binding_.number, key) == seal(entry->uid, state, digest);
+  return binding_.cache->note(binding_.number, key) == applied_hash(entry->uid, state, digest);
 }
 
 }  // namespace rootward::detail

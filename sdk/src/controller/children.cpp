@@ -1,9 +1,9 @@
 #include "children.hpp"
 
-#include <fmt/core.h>
 #include <algorithm>
 
 #include "finalizers.hpp"
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
 #include "rootward/kube/detail/managed_fields.hpp"
@@ -37,7 +37,7 @@ bool holds_data(const Kind& kind) {
 
 }  // namespace
 
-// Fills in or drops the namespace, and refuses what the garbage collector or our watch would miss.
+// Fills in or drops the namespace, and rejects what the garbage collector or our watch would miss.
 Key Children::place(const CacheReader& reader, Key key) const {
   const std::optional<Resource> resource = call_.client().find_resource(reader.kind());
   const bool namespaced = !resource || resource->namespaced;
@@ -57,10 +57,8 @@ Key Children::place(const CacheReader& reader, Key key) const {
   } else {
     return key;
   }
-  throw Error(
-      ErrorCode::BadInput,
-      fmt::format("{} cannot own {}: {}", described(call_.object().kind(), call_.object().key()),
-                  described(reader.kind(), key), why));
+  throw bad_input("{} cannot own {}: {}", described(call_.object().kind(), call_.object().key()),
+                  described(reader.kind(), key), why);
 }
 
 bool Children::controls(const EntryPtr& entry) const {
@@ -82,21 +80,13 @@ void Children::check_takeover(const Object& existing, const OwnedOptions& option
         "it exists, and this operator did not make it. Choose another name, or take it over with "
         "{.adopt = true}";
   } else if (const std::optional<Object> live = call_.read_self(); !live || live->deleting()) {
-    // A deletion with --cascade=orphan has set it free, and our reference would get it collected.
+    // A deletion with --cascade=orphan has orphaned it, and our reference would get it collected.
     why = "its owner is being deleted";
   } else {
     return;
   }
   throw Error(ErrorCode::Conflict,
               fmt::format("cannot apply {}: {}", described(existing.kind(), existing.key()), why));
-}
-
-Applied Children::apply(Json manifest, const OwnedOptions& options) {
-  return write(Object(std::move(manifest)), options, Existing::Update);
-}
-
-Applied Children::create(Json manifest, const OwnedOptions& options) {
-  return write(Object(std::move(manifest)), options, Existing::Leave);
 }
 
 bool Children::may_block() const {
@@ -211,19 +201,19 @@ bool Children::keep(const Kind& kind, Key key) {
   return true;
 }
 
-// A deletion cannot be taken back, so it never rests on a cached spec. Reading a newer one wakes
-// us.
+// A deletion cannot be undone, so it never relies on a cached spec. Reading a newer spec triggers
+// another reconcile.
 bool Children::may_prune() const {
   const std::optional<Object> live = call_.read_self();
   if (!live || live->deleting() != call_.object().deleting()) return false;
   if (has_finalizer(*live, "orphan")) return false;
   if (live->generation() > 0) return live->generation() == call_.object().generation();
-  const auto substance = [](Json object) {
+  const auto content = [](Json object) {
     object.erase("metadata");
     object.erase("status");
     return object;
   };
-  return substance(*live) == substance(call_.object());
+  return content(*live) == content(call_.object());
 }
 
 // Others may make objects for the same owner, as Kubernetes makes a Service's slices.
@@ -251,7 +241,7 @@ void Children::prune(const std::vector<const CacheReader*>& readers) {
   if (handling_failure()) return;
   bool checked = false;
   for (const CacheReader* reader : readers) {
-    // Once it is listed, each object that it brings wakes its owner.
+    // Once it is listed, each of its objects wakes its owner.
     if (reader->gap(call_.object().ns())) continue;
     for (const Key& key : reader->owned_by(call_.object().uid())) {
       if (wanted_.contains({reader, key})) continue;
@@ -261,36 +251,36 @@ void Children::prune(const std::vector<const CacheReader*>& readers) {
       if (!live || live->deleting() || !is_ours_alone(*live)) continue;
       try {
         // This client's write hooks tell the cache.
-        call_.tools().client.remove(reader->kind(), key, {.uid = live->uid()});
+        call_.deps().client.remove(reader->kind(), key, {.uid = live->uid()});
         log::info("pruned", {{"kind", reader->kind().name()}, {"pruned", key.text()}});
       } catch (const Error& error) {
-        if (error.code() != ErrorCode::Conflict) throw;  // a namesake has replaced it
+        if (error.code() != ErrorCode::Conflict) throw;  // replaced by a new object
       }
     }
   }
 }
 
 rollout::Summary Children::rollouts() const {
-  if (call_.tools().tracker == nullptr) {
-    throw Error(ErrorCode::BadInput, "Context::rollouts() needs Operator::track_rollouts()");
+  if (call_.deps().tracker == nullptr) {
+    throw bad_input("Context::rollouts() needs Operator::track_rollouts()");
   }
-  const std::vector<Kind> workloads = call_.tools().tracker->kinds();
+  const std::vector<Kind> workloads = call_.deps().tracker->kinds();
   rollout::SummaryOptions options;
   for (const CacheReader* reader : call_.readers().owned()) {
     const auto is_it = [&](const Kind& kind) { return kind.same_as(reader->kind()); };
     if (std::none_of(workloads.begin(), workloads.end(), is_it)) continue;
     for (const auto& [which, generation] : wanted_) {
       if (which.first != reader || generation == 0) continue;
-      Object expected(outline(reader->kind(), which.second));
+      Object expected(empty_object(reader->kind(), which.second));
       expected.set({"metadata", "generation"}, generation);
-      // The tracker may still know a namesake that is gone.
+      // The tracker may still know an earlier object of this name.
       if (const EntryPtr cached = reader->get(which.second)) {
         expected.set({"metadata", "uid"}, cached->uid);
       }
       options.expected.push_back(std::move(expected));
     }
   }
-  return rollout::Summary(call_.tools().tracker->owned_by(call_.object().uid()), options);
+  return rollout::Summary(call_.deps().tracker->owned_by(call_.object().uid()), options);
 }
 
 }  // namespace rootward::detail

@@ -1,5 +1,5 @@
-// What one pass applies, keeps and prunes of the objects that its object controls. One thread at
-// a time.
+// The objects that a reconciled object owns: applying, keeping and pruning them during one
+// reconcile. One thread at a time.
 #pragma once
 
 #include "reconcile_call.hpp"
@@ -7,19 +7,20 @@
 
 namespace rootward::detail {
 
-// What a controller's passes share.
+// What a controller's reconciles share.
 struct ChildPolicy {
   std::vector<std::string> other_managers{};   // of the other controllers of its kind
-  std::atomic<Instant> may_not_block_until{};  // blockOwnerDeletion was refused a while before
+  std::atomic<Instant> may_not_block_until{};  // after a 403 for blockOwnerDeletion
 };
 
 class Children {
  public:
-  Children(const ReconcileCall& pass, ChildPolicy& policy) : call_(pass), policy_(policy) {}
+  Children(const ReconcileCall& call, ChildPolicy& policy) : call_(call), policy_(policy) {}
 
-  // See Context.
-  Applied apply(Json manifest, const OwnedOptions& options);
-  Applied create(Json manifest, const OwnedOptions& options);
+  enum class Existing { Update, Leave };
+
+  // See Context. This is apply_owned or create_owned, by what happens to an existing object.
+  Applied write(Object manifest, const OwnedOptions& options, Existing existing);
   std::vector<Key> owned(const Kind& kind) const;
   bool keep(const Kind& kind, Key key);
   void prune();
@@ -27,9 +28,6 @@ class Children {
   rollout::Summary rollouts() const;
 
  private:
-  enum class Existing { Update, Leave };
-
-  Applied write(Object manifest, const OwnedOptions& options, Existing existing);
   Applied adopt(const CacheReader& reader, const Object& child);
   bool may_block() const;
   Object send(const Json& body, bool& blocking, const std::function<Object(const Json&)>& request);

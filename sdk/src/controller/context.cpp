@@ -6,8 +6,10 @@
 
 namespace rootward {
 
+using Existing = detail::Children::Existing;
+
 const Client& Context::client() const {
-  return call_->tools().client;
+  return call_->deps().client;
 }
 std::stop_token Context::stop_token() const {
   return client().stop_token();
@@ -20,10 +22,10 @@ void Context::event(EventType type, std::string_view reason, std::string_view me
 }
 
 Applied Context::apply_owned(Json object, const OwnedOptions& options) {
-  return children_->apply(std::move(object), options);
+  return children_->write(Object(std::move(object)), options, Existing::Update);
 }
 Applied Context::create_owned(Json object, const OwnedOptions& options) {
-  return children_->create(std::move(object), options);
+  return children_->write(Object(std::move(object)), options, Existing::Leave);
 }
 std::vector<Key> Context::owned(const Kind& kind) const {
   return children_->owned(kind);

@@ -1,12 +1,10 @@
 #include "controller.hpp"
 
 #include <fmt/core.h>
-#include <prometheus/gauge.h>
-#include <prometheus/registry.h>
-
 #include <random>
 
 #include "finalizers.hpp"
+#include "metric_family.hpp"
 #include "rootward/admission/guard.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/log.hpp"
@@ -16,7 +14,7 @@
 namespace rootward::detail {
 namespace {
 
-// A copy that runs has usually cleaned up by then.
+// If the other copy of the operator is running, it has usually cleaned up by then.
 constexpr Duration kQuietWait = std::chrono::seconds(5);
 constexpr Duration kRemindAfter = std::chrono::minutes(10);  // Events expire
 
@@ -52,18 +50,18 @@ Controller::Controller(const ControllerSpec& spec, const std::vector<ControllerS
       child_policy_{.other_managers = other_managers(spec, all)},
       condition_owners_(!child_policy_.other_managers.empty()) {}
 
-void Controller::start(const Tools& tools) {
+void Controller::start(const Dependencies& deps) {
   readers_.open();
-  if (tools.tracker != nullptr) {
-    verdicts_ = tools.tracker->subscribe([this](const rollout::Change& change) {
+  if (deps.tracker != nullptr) {
+    verdicts_ = deps.tracker->subscribe([this](const rollout::Change& change) {
       for (const OwnerReference& owner : change.rollout().owners()) {
         if (!owner.kind.same_as(spec_.kind)) continue;
         readers_.wake_owner(change.rollout().key().ns, owner.name);
       }
     });
   }
-  Tools ours = tools;
-  ours.client = tools.client.with_field_manager(spec_.options.field_manager);
+  Dependencies ours = deps;
+  ours.client = deps.client.with_field_manager(spec_.options.field_manager);
   for (int i = 0; i < spec_.options.workers; ++i) {
     workers_.emplace_back([this, ours] { work(ours); });
   }
@@ -76,14 +74,14 @@ void Controller::join() {
   verdicts_.reset();
 }
 
-void Controller::work(const Tools& tools) {
-  const std::stop_token stop = tools.client.stop_token();
+void Controller::work(const Dependencies& deps) {
+  const std::stop_token stop = deps.client.stop_token();
   while (const std::optional<Key> key = queue_.take(stop)) {
     Json fields = {{"controller", spec_.options.name}};
     if (!key->ns.empty()) fields.set("namespace", key->ns);
     const log::Scope scope(fields.set("name", key->name));
     try {
-      const std::optional<Duration> again = take_turn(tools, *key);
+      const std::optional<Duration> again = process(deps, *key);
       if (!queue_.succeeded(*key, again)) continue;
       const auto [entry, reader] = readers_.subject(*key);
       const bool cleaning = entry && reader->object(*entry).deleting();
@@ -94,12 +92,12 @@ void Controller::work(const Tools& tools) {
                      "Next::after a delay that lies in the future",
           {{"delay_ms", again->count()}});
     } catch (...) {
-      settle_failure(*key, stop);
+      handle_failure(*key, stop);
     }
   }
 }
 
-void Controller::settle_failure(const Key& key, const std::stop_token& stop) try {
+void Controller::handle_failure(const Key& key, const std::stop_token& stop) try {
   if (!stop.stop_requested()) throw;
   queue_.postponed(key);
 } catch (const TerminalError& error) {
@@ -114,7 +112,7 @@ void Controller::settle_failure(const Key& key, const std::stop_token& stop) try
              {{"retry_in", format_duration(queue_.failed(key))}});
 }
 
-std::optional<Duration> Controller::take_turn(const Tools& tools, const Key& key) {
+std::optional<Duration> Controller::process(const Dependencies& deps, const Key& key) {
   while (const std::optional<Object> removed = readers_.first_removed(key)) {
     readers_.drop_first_removed(key);
     try {
@@ -125,30 +123,30 @@ std::optional<Duration> Controller::take_turn(const Tools& tools, const Key& key
   }
   const auto [entry, reader] = readers_.subject(key);
   if (!entry) return {};
-  ReconcileCall pass(tools, readers_, *reader, reader->object(*entry));
+  ReconcileCall call(deps, readers_, *reader, reader->object(*entry));
   try {
-    return reconcile(pass);
+    return reconcile(call);
   } catch (...) {
-    if (!tools.client.stop_token().stop_requested() && !is_held_by_guard()) {
-      pass.event(EventType::Warning, "ReconcileFailed",
-                 (pass.object().deleting() ? "the deletion is blocked: " : "") + thrown());
+    if (!deps.client.stop_token().stop_requested() && !is_held_by_guard()) {
+      call.event(EventType::Warning, "ReconcileFailed",
+                 (call.object().deleting() ? "the deletion is blocked: " : "") + thrown());
     }
     throw;
   }
 }
 
-std::optional<Duration> Controller::reconcile(ReconcileCall& pass) {
-  const Object& object = pass.object();
+std::optional<Duration> Controller::reconcile(ReconcileCall& call) {
+  const Object& object = call.object();
   const Finalizer& finalizer = spec_.options.finalizer;
   if (finalizer.clean_up && !object.deleting() &&
-      !pass.add_finalizer(finalizer.name, own_claim(pass.tools()), spec_.options.label_selector) &&
+      !call.add_finalizer(finalizer.name, own_claim(call.deps()), spec_.options.label_selector) &&
       !object.deleting()) {
     return {};
   }
   log::debug("reconciling", {{"resourceVersion", object.resource_version()}});
-  Children children(pass, child_policy_);
-  StatusWriter status(pass, condition_owners_);
-  Context context(pass, children, status);
+  Children children(call, child_policy_);
+  StatusWriter status(call, condition_owners_);
+  Context context(call, children, status);
   if (!object.deleting()) {
     const Next next = spec_.reconciler(object, context);
     status.finish();
@@ -156,34 +154,34 @@ std::optional<Duration> Controller::reconcile(ReconcileCall& pass) {
   }
   // The status is never finished here: a later try may need any of it.
   if (!finalizer.clean_up || !has_finalizer(object, finalizer.name)) return {};
-  if (const std::optional<Duration> wait = wait_for_other_copy(pass)) return wait;
+  if (const std::optional<Duration> wait = wait_for_other_copy(call)) return wait;
   const std::optional<Duration> delay = finalizer.clean_up(object, context).delay();
-  if (!delay) pass.remove_finalizer(finalizer.name);
+  if (!delay) call.remove_finalizer(finalizer.name);
   return delay;
 }
 
-// Whoever held our Lease before us was this copy, whatever it selected then. Without a Lease, only
-// the selector tells copies apart.
-std::string Controller::own_claim(const Tools& tools) const {
+// The annotation by which this copy of the operator claims an object. Replicas that share a Lease
+// are one copy, even if the selector has changed. Without a Lease, the selector tells copies apart.
+std::string Controller::own_claim(const Dependencies& deps) const {
   const ControllerOptions& options = spec_.options;
-  return selector_annotation(options.finalizer.name,
-                             tools.lease.empty() ? options.label_selector
-                                                 : fmt::format("{} {}", tools.lease, options.name));
+  return selector_annotation(
+      options.finalizer.name,
+      deps.lease.empty() ? options.label_selector : fmt::format("{} {}", deps.lease, options.name));
 }
 
 // A copy that is gone looks like one that is down for now. Cleaning up in its place could leak what
 // only it can reach, so a person decides.
-std::optional<Duration> Controller::wait_for_other_copy(const ReconcileCall& pass) const {
-  const Object& object = pass.object();
+std::optional<Duration> Controller::wait_for_other_copy(const ReconcileCall& call) const {
+  const Object& object = call.object();
   const std::string& finalizer = spec_.options.finalizer.name;
   if (LabelSelector::parse(spec_.options.label_selector).matches(object.labels())) return {};
-  const std::vector<std::string> claims = other_claims(object, finalizer, own_claim(pass.tools()));
+  const std::vector<std::string> claims = other_claims(object, finalizer, own_claim(call.deps()));
   if (claims.empty()) return {};
   const std::optional<Time> since =
       parse_time(object["metadata"]["deletionTimestamp"].string_or(""));
   if (since && std::chrono::system_clock::now() < *since + kQuietWait) return kQuietWait;
   const std::string message = waiting_message(object, finalizer, claims);
-  pass.event(EventType::Warning, "CleanUpWaiting", message);
+  call.event(EventType::Warning, "CleanUpWaiting", message);
   log::warning(message);
   return kRemindAfter;
 }
@@ -202,11 +200,9 @@ void Controller::update_gauges() {
       }
     }
   }
-  auto& family = prometheus::BuildGauge()
-                     .Name("rootward_controller_watch_blocked")
-                     .Help("1 while a controller cannot watch a kind that it needs.")
-                     .Register(registry_);
-  for (const auto& [labels, is_blocked] : blocked) family.Add(labels).Set(is_blocked ? 1 : 0);
+  auto& gauges = family<Gauge>(registry_, "rootward_controller_watch_blocked",
+                               "1 while a controller cannot watch a kind that it needs.");
+  for (const auto& [labels, is_blocked] : blocked) gauges.Add(labels).Set(is_blocked ? 1 : 0);
 }
 
 }  // namespace rootward::detail

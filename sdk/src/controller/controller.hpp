@@ -17,20 +17,20 @@ class Controller {
              const Client& client, const std::vector<std::string>& namespaces,
              prometheus::Registry& registry);
 
-  // What `tools` points to must last until join(), which waits for their client's token.
-  void start(const Tools& tools);
+  // What `deps` points to must last until join(), which waits for their client's token.
+  void start(const Dependencies& deps);
   void join();
 
   bool busy() { return queue_.busy(); }
   void update_gauges();
 
  private:
-  void work(const Tools& tools);
-  void settle_failure(const Key& key, const std::stop_token& stop);
-  std::optional<Duration> take_turn(const Tools& tools, const Key& key);
-  std::optional<Duration> reconcile(ReconcileCall& pass);
-  std::string own_claim(const Tools& tools) const;
-  std::optional<Duration> wait_for_other_copy(const ReconcileCall& pass) const;
+  void work(const Dependencies& deps);
+  void handle_failure(const Key& key, const std::stop_token& stop);
+  std::optional<Duration> process(const Dependencies& deps, const Key& key);
+  std::optional<Duration> reconcile(ReconcileCall& call);
+  std::string own_claim(const Dependencies& deps) const;
+  std::optional<Duration> wait_for_other_copy(const ReconcileCall& call) const;
 
   const ControllerSpec& spec_;
   prometheus::Registry& registry_;

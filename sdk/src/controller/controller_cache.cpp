@@ -1,27 +1,25 @@
 #include "controller_cache.hpp"
 
-#include <fmt/core.h>
-#include <algorithm>
-
 #include "finalizers.hpp"
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
 #include "rootward/kube/log.hpp"
+#include "rootward/managed/names.hpp"
 #include "thrown.hpp"
 
-namespace rootward {
-namespace detail {
+namespace rootward::detail {
 namespace {
 
 bool is_child_of(const Kind& owner_kind, const Object& object) {
   const std::optional<OwnerReference> owner = object.controller();
   // Our root owner may be of the reconciled kind, and its metrics Service is not for pruning.
   return owner && owner->kind.same_as(owner_kind) &&
-         !(object.label("app.kubernetes.io/managed-by") == "rootward" &&
-           object.label("rootward.io/name"));
+         !(object.label(managed::kManagedByLabel) == "rootward" &&
+           object.label(managed::kNameLabel));
 }
 
-// A kind without generations passes every change.
+// False for a kind that has no generations.
 bool same_generation(const EntryPtr& before, const EntryPtr& after) {
   return before && after && before->uid == after->uid && after->generation > 0 &&
          before->generation == after->generation;
@@ -38,12 +36,7 @@ Wake wake_for(const EntryPtr& before, const EntryPtr& after) {
     object.erase({"metadata", "resourceVersion"});
     return object;
   };
-  return rest(*before) == rest(*after) ? Wake::Nudge : Wake::Change;
-}
-
-void sort_distinct(std::vector<Key>& keys) {
-  std::sort(keys.begin(), keys.end());
-  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+  return rest(*before) == rest(*after) ? Wake::OwnStatus : Wake::Change;
 }
 
 }  // namespace
@@ -182,10 +175,8 @@ const CacheReader& ControllerCache::owned(const Kind& kind) const {
   for (const CacheReader* reader : owned_) {
     if (reader->kind().same_as(kind)) return *reader;
   }
-  throw Error(
-      ErrorCode::BadInput,
-      fmt::format("the controller of {} owns no kind {} of {}. Add it to ControllerOptions::owns",
-                  kind_.name(), in_quotes(kind.name()), in_quotes(kind.api_version())));
+  throw bad_input("the controller of {} owns no kind {} of {}. Add it to ControllerOptions::owns",
+                  kind_.name(), in_quotes(kind.name()), in_quotes(kind.api_version()));
 }
 
 std::vector<const CacheReader*> ControllerCache::filled(const Kind& kind,
@@ -197,10 +188,10 @@ std::vector<const CacheReader*> ControllerCache::filled(const Kind& kind,
     found.push_back(reader);
   }
   if (!found.empty()) return found;
-  throw Error(ErrorCode::BadInput, fmt::format("the controller of {} caches no {}{}. Add it to "
-                                               "ControllerOptions::watches, or ask the client",
-                                               kind_.name(), in_quotes(kind.name()),
-                                               ns.empty() ? "" : " in namespace " + in_quotes(ns)));
+  throw bad_input(
+      "the controller of {} caches no {}{}. Add it to "
+      "ControllerOptions::watches, or ask the client",
+      kind_.name(), in_quotes(kind.name()), ns.empty() ? "" : " in namespace " + in_quotes(ns));
 }
 
 std::string_view ControllerCache::namespace_for(const Kind& kind, std::string_view ns) const {
@@ -208,62 +199,4 @@ std::string_view ControllerCache::namespace_for(const Kind& kind, std::string_vi
   return resource && !resource->namespaced ? std::string_view() : ns;
 }
 
-std::optional<Object> ControllerCache::get(const Kind& kind, const Key& key) const {
-  const std::optional<Resource> resource = known_resource(client_, kind);
-  const Key exact{std::string(namespace_for(kind, key.ns)), key.name};
-  if (resource && resource->namespaced && key.ns.empty()) {
-    // Any default would answer "absent" for an object that is elsewhere.
-    throw Error(ErrorCode::BadInput,
-                fmt::format("cannot look up the {} {}: its key needs a namespace", kind.name(),
-                            in_quotes(key.name)));
-  }
-  for (const CacheReader* reader : filled(kind, exact.ns)) {
-    if (const EntryPtr entry = reader->get(exact)) return reader->object(*entry);
-  }
-  return {};
-}
-
-std::vector<Key> ControllerCache::keys(const Kind& kind, std::string_view ns) const {
-  ns = namespace_for(kind, ns);
-  std::vector<Key> all;
-  for (const CacheReader* reader : filled(kind, ns)) {
-    for (Key& key : reader->keys(ns)) all.push_back(std::move(key));
-  }
-  sort_distinct(all);
-  return all;
-}
-
-std::vector<Key> ControllerCache::find(std::string_view index, std::string_view value,
-                                       std::string_view ns) const {
-  const auto named = std::ranges::find(options_.indexes, index, &Index::name);
-  if (named == options_.indexes.end()) {
-    throw Error(
-        ErrorCode::BadInput,
-        fmt::format("the controller of {} has no index {}. Add it to ControllerOptions::indexes",
-                    kind_.name(), in_quotes(index)));
-  }
-  ns = namespace_for(named->kind, ns);
-  std::vector<Key> all;
-  for (const CacheReader* reader : filled(named->kind, ns)) {
-    for (Key& key : reader->find(index, value, ns)) all.push_back(std::move(key));
-  }
-  sort_distinct(all);
-  return all;
-}
-
-}  // namespace detail
-
-std::optional<Object> Cache::get(const Kind& kind, const Key& key) const {
-  return readers_->get(kind, key);
-}
-
-std::vector<Key> Cache::keys(const Kind& kind, std::string_view ns) const {
-  return readers_->keys(kind, ns);
-}
-
-std::vector<Key> Cache::find(std::string_view index, std::string_view value,
-                             std::string_view ns) const {
-  return readers_->find(index, value, ns);
-}
-
-}  // namespace rootward
+}  // namespace rootward::detail

@@ -29,13 +29,11 @@ class ControllerCache {
   const std::vector<const CacheReader*>& owned() const { return owned_; }
   const CacheReader& owned(const Kind& kind) const;  // throws Error (BadInput)
 
-  // For Cache.
   Cache cache() const { return Cache(*this); }
-  std::optional<Object> get(const Kind& kind, const Key& key) const;
-  std::vector<Key> keys(const Kind& kind, std::string_view ns) const;
-  std::vector<Key> find(std::string_view index, std::string_view value, std::string_view ns) const;
 
  private:
+  friend class rootward::Cache;
+
   std::vector<Index> indexes_of(const Kind& kind) const;
   void own_changed(const Key& key, const EntryPtr& before, const EntryPtr& after);
   void watched_changed(std::size_t which, const EntryPtr& before, const EntryPtr& after) const;

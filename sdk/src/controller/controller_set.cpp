@@ -23,8 +23,8 @@ ControllerSet::ControllerSet(std::vector<ControllerSpec> specs, const Client& cl
   cache_.start();
 }
 
-void ControllerSet::start(const Tools& tools) {
-  for (Controller& controller : controllers_) controller.start(tools);
+void ControllerSet::start(const Dependencies& deps) {
+  for (Controller& controller : controllers_) controller.start(deps);
 }
 
 void ControllerSet::join() {

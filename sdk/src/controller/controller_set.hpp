@@ -14,7 +14,7 @@ class ControllerSet {
                 std::shared_ptr<prometheus::Registry> registry);
 
   // See Controller.
-  void start(const Tools& tools);
+  void start(const Dependencies& deps);
   void join();
   bool busy();
   void update_gauges();

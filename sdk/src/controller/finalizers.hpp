@@ -30,7 +30,7 @@ bool awaits_clean_up_outside(const LabelSelector& selector, std::string_view fin
                              const Object& object);
 
 // Whether an update touches nothing but these finalizers and their annotations. Our own webhooks
-// allow that, or an object that a stricter rule refuses could never be reconciled or deleted.
+// allow that, or an object that a stricter rule denies could never be reconciled or deleted.
 bool changes_only(const std::set<std::string>& finalizers, const admission::Request& request);
 
 }  // namespace rootward::detail

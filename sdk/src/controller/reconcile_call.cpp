@@ -14,7 +14,7 @@ bool handling_failure() {
   return std::current_exception() != nullptr || std::uncaught_exceptions() > 0;
 }
 
-Json outline(const Kind& kind, const Key& key) {
+Json empty_object(const Kind& kind, const Key& key) {
   Json object = {{"apiVersion", kind.api_version()},
                  {"kind", kind.name()},
                  {"metadata", {{"name", key.name}}}};
@@ -26,10 +26,10 @@ std::string described(const Kind& kind, const Key& key) {
   return fmt::format("{} {}", printable(kind.name()), in_quotes(key.text()));
 }
 
-ReconcileCall::ReconcileCall(const Tools& tools, const ControllerCache& readers,
+ReconcileCall::ReconcileCall(const Dependencies& deps, const ControllerCache& readers,
                              const CacheReader& own, Object object)
-    : tools_(tools),
-      client_(without_write_hooks(tools.client)),
+    : deps_(deps),
+      client_(without_write_hooks(deps.client)),
       readers_(readers),
       cache_(readers.cache()),
       own_(own),
@@ -42,11 +42,11 @@ std::optional<Object> ReconcileCall::read_self() const {
 }
 
 void ReconcileCall::event(EventType type, std::string_view reason, std::string_view message) const {
-  tools_.recorder->record({.subject = {object_.kind(), object_.name(), object_.uid()},
-                           .ns = object_.ns(),
-                           .type = type,
-                           .reason = std::string(reason),
-                           .message = std::string(message)});
+  deps_.recorder->record({.subject = {object_.kind(), object_.name(), object_.uid()},
+                          .ns = object_.ns(),
+                          .type = type,
+                          .reason = std::string(reason),
+                          .message = std::string(message)});
 }
 
 bool ReconcileCall::add_finalizer(const std::string& name, const std::string& annotation,
@@ -66,7 +66,7 @@ void ReconcileCall::record_selector(const std::string& annotation,
   object_ = own_.write(client_, key, object_.resource_version(),
                        [&] { return client_.patch(own_.kind(), key, patch); });
 } catch (const Error& error) {
-  // A conflict brings another turn, and a policy against annotations must not stop the work.
+  // A conflict brings another reconcile, and a policy against annotations must not stop the work.
   if (error.status() < 400 || error.status() >= 500) throw;
   log::debug(error.what());
 }

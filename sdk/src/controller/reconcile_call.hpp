@@ -1,6 +1,6 @@
-// One turn of one object: the object itself, and what its writers share. One thread at a time.
-// Writes carry the version that they build on, so they cannot hit a namesake, and the cache can
-// tell them from others' changes. After a conflict, a writer reads and tries again.
+// One call of a reconciler: its object, and what Children and StatusWriter share. One thread at a
+// time. Each write carries the resourceVersion that it builds on, so it cannot hit a new object of
+// the same name, and the cache can tell it from others' changes. A conflict is read and retried.
 #pragma once
 
 #include "controller_cache.hpp"
@@ -9,12 +9,12 @@
 namespace rootward::detail {
 
 // An object that others write without pause would defeat every precondition, so after this many
-// tries a write rests on the read just before it.
+// tries a write relies on the read just before it.
 inline constexpr int kTriesWithVersion = 2;
 inline constexpr int kMostWriteTries = 16;
 
-// What an Operator lends to its controllers while it leads.
-struct Tools {
+// What controllers use of their Operator while it leads.
+struct Dependencies {
   Client client;  // its token fires when reconciling must end
   const EventRecorder* recorder = nullptr;
   const rollout::Tracker* tracker = nullptr;  // null unless rollouts are tracked
@@ -23,10 +23,10 @@ struct Tools {
 
 class ReconcileCall {
  public:
-  ReconcileCall(const Tools& tools, const ControllerCache& readers, const CacheReader& own,
+  ReconcileCall(const Dependencies& deps, const ControllerCache& readers, const CacheReader& own,
                 Object object);
 
-  const Tools& tools() const { return tools_; }
+  const Dependencies& deps() const { return deps_; }
   // For writes through a CacheReader, which caches the answer itself.
   const Client& client() const { return client_; }
   const ControllerCache& readers() const { return readers_; }
@@ -46,7 +46,7 @@ class ReconcileCall {
   bool set_finalizer(const std::string& name, bool present);
   void record_selector(const std::string& annotation, const std::string& selector);
 
-  const Tools& tools_;
+  const Dependencies& deps_;
   const Client client_;
   const ControllerCache& readers_;
   const Cache cache_;
@@ -57,7 +57,7 @@ class ReconcileCall {
 // True in a catch block, and while an exception unwinds the stack.
 bool handling_failure();
 
-Json outline(const Kind& kind, const Key& key);  // only what names an object
+Json empty_object(const Kind& kind, const Key& key);  // only apiVersion, kind, name and namespace
 std::string described(const Kind& kind, const Key& key);
 
 }  // namespace rootward::detail

@@ -20,11 +20,11 @@ void Schedule::add(const Key& key, Instant now) {
   want(key, now);
 }
 
-void Schedule::nudge(const Key& key, Instant now) {
+void Schedule::add_unless_failing(const Key& key, Instant now) {
   fire_timers(now);
   State& state = states_[key];
   if (state.running) {
-    state.nudged = true;
+    state.added_unless_failing = true;
   } else if (state.ceiling == Duration::zero()) {
     want(key, now);
   }
@@ -59,7 +59,7 @@ std::optional<Schedule::Turn> Schedule::take(Instant now) {
 void Schedule::succeeded(const Key& key, std::optional<Duration> again, Instant now) {
   State& state = states_.at(key);
   state.ceiling = {};
-  if (state.nudged) want(key, now);
+  if (state.added_unless_failing) want(key, now);
   end_turn(key, again, now);
 }
 
@@ -81,7 +81,7 @@ void Schedule::end_turn(const Key& key, std::optional<Duration> again, Instant n
   fire_timers(now);
   State& state = states_.at(key);
   state.running = false;
-  state.nudged = false;
+  state.added_unless_failing = false;
   if (state.wanted) {
     ready_.push_back(key);
   } else if (again) {

@@ -1,4 +1,5 @@
-// Which key to reconcile when: the work queue's decisions, with no clock, thread or lock.
+// Which key to reconcile when: the work queue's decisions, with no clock, thread or lock. A turn is
+// one reconcile of one key.
 #pragma once
 
 #include <chrono>
@@ -14,8 +15,8 @@ namespace rootward::detail {
 
 using Instant = std::chrono::steady_clock::time_point;
 
-// A Nudge is a change that this process made, and does not cut the wait after a failure short.
-enum class Wake { Change, Nudge };
+// Why a key is queued. A status that this process wrote does not end the backoff after a failure.
+enum class Wake { Change, OwnStatus };
 
 class Schedule {
  public:
@@ -28,7 +29,8 @@ class Schedule {
 
   // The key gets one more turn, however often it is added until then, and whatever its backoff.
   void add(const Key& key, Instant now);
-  void nudge(const Key& key, Instant now);  // the same, unless its last or current turn fails
+  void add_unless_failing(const Key& key,
+                          Instant now);  // the same, unless its last or current turn fails
   // The key that has waited longest. No one else is given it before one of the next three is
   // called.
   std::optional<Turn> take(Instant now);
@@ -44,8 +46,8 @@ class Schedule {
  private:
   struct State {
     bool running = false;
-    bool nudged = false;              // during this turn
-    std::optional<Instant> wanted{};  // it is in `ready_`, or will be when its turn ends
+    bool added_unless_failing = false;  // during this turn
+    std::optional<Instant> wanted{};    // it is in `ready_`, or will be when its turn ends
     std::optional<Instant> timer{};
     Duration ceiling{};  // of its last wait; zero unless its last turn failed
   };

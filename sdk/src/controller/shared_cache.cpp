@@ -1,9 +1,9 @@
 #include "shared_cache.hpp"
 
-#include <fmt/core.h>
 #include <algorithm>
 #include <utility>
 
+#include "rootward/base/bad_input.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
 
 namespace rootward::detail {
@@ -62,9 +62,10 @@ void SharedCache::start() {
 
 void SharedCache::make_cache(Source& source) {
   if (source.readers.size() > KindCache::kMostReaders) {
-    throw Error(ErrorCode::BadInput, fmt::format("{} is reconciled, owned or watched more than {} "
-                                                 "times. Merge some of those controllers",
-                                                 source.kind.name(), KindCache::kMostReaders));
+    throw bad_input(
+        "{} is reconciled, owned or watched more than {} "
+        "times. Merge some of those controllers",
+        source.kind.name(), KindCache::kMostReaders);
   }
   const auto project = [&source](const Object& object) {
     return CacheReader::project(source.readers, object);

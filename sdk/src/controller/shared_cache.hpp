@@ -20,7 +20,7 @@ class SharedCache {
   CacheReader& add(ReaderOptions options);
   void start();  // throws Error (BadInput)
 
-  bool ready() const;  // each cache has been filled or refused
+  bool ready() const;  // each cache has been filled, or cannot be listed
   std::vector<WatchStatus> watches() const;
 
   // For WriteHooks::write.

@@ -1,12 +1,12 @@
 #include "spec.hpp"
 
-#include <fmt/core.h>
 #include <algorithm>
 #include <set>
 
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
+#include "rootward/kube/detail/name_syntax.hpp"
 #include "rootward/kube/selector.hpp"
-#include "rootward/managed/names.hpp"
 
 namespace rootward::detail {
 namespace {
@@ -18,8 +18,7 @@ constexpr int kMostWorkers = 1024;
 ControllerSpec checked(ControllerSpec spec, const std::vector<ControllerSpec>& others) {
   const auto require = [&spec](bool holds, const std::string& otherwise) {
     if (holds) return;
-    throw Error(ErrorCode::BadInput,
-                fmt::format("cannot reconcile {}: {}", in_quotes(spec.kind.name()), otherwise));
+    throw bad_input("cannot reconcile {}: {}", in_quotes(spec.kind.name()), otherwise);
   };
   const auto require_kind = [&require](const Kind& kind) {
     require(!kind.name().empty() && !kind.version().empty() && !contains(kind.name(), "/"),
@@ -48,7 +47,7 @@ ControllerSpec checked(ControllerSpec spec, const std::vector<ControllerSpec>& o
   }
   if (const Finalizer& finalizer = options.finalizer;
       finalizer.clean_up || !finalizer.name.empty()) {
-    require(contains(finalizer.name, "/") && managed::is_label_key(finalizer.name),
+    require(contains(finalizer.name, "/") && is_label_key(finalizer.name),
             R"(the finalizer needs a name such as "example.com/bucket")");
     require(static_cast<bool>(finalizer.clean_up), "the finalizer needs a clean_up function");
   }
@@ -73,6 +72,24 @@ ControllerSpec checked(ControllerSpec spec, const std::vector<ControllerSpec>& o
             fmt::format("the kind of the index {} is not in `watches`", in_quotes(index.name)));
   }
   return spec;
+}
+
+Rights controller_rights(const ControllerSpec& spec,
+                         const std::function<std::string(const Kind&)>& plural) {
+  Rights rights;
+  const auto add = [&](const Kind& kind, const char* subresource, std::vector<std::string> verbs) {
+    rights.push_back({std::string(kind.group()), plural(kind) + subresource, std::move(verbs), "",
+                      Right::Scope::Watched});
+  };
+  add(spec.kind, "", {"get", "list", "watch"});
+  add(spec.kind, "/status", {"patch"});
+  if (spec.options.finalizer.clean_up) add(spec.kind, "", {"patch"});
+  if (!spec.options.owns.empty()) add(spec.kind, "/finalizers", {"update"});  // blockOwnerDeletion
+  for (const Kind& kind : spec.options.owns) {
+    add(kind, "", {"get", "list", "watch", "create", "patch", "delete"});
+  }
+  for (const Watched& watched : spec.options.watches) add(watched.kind, "", {"list", "watch"});
+  return rights;
 }
 
 void assign_field_managers(std::vector<ControllerSpec>& specs, const std::string& operators) {

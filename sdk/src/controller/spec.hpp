@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "rootward/kube/detail/rights.hpp"
 #include "rootward/sdk/controller.hpp"
 
 namespace rootward::detail {
@@ -16,7 +17,11 @@ struct ControllerSpec {
 // Fills in the defaults, but for the field manager. Throws Error (BadInput).
 ControllerSpec checked(ControllerSpec spec, const std::vector<ControllerSpec>& others);
 
-// Gives one to each controller that has none, so that no two of one kind share it.
+// `plural` gives the resource of a kind. Events and the election have rights of their own.
+Rights controller_rights(const ControllerSpec& spec,
+                         const std::function<std::string(const Kind&)>& plural);
+
+// Gives a field manager to each controller that has none, so that no two of one kind share it.
 void assign_field_managers(std::vector<ControllerSpec>& specs, const std::string& operators);
 
 }  // namespace rootward::detail

@@ -105,8 +105,8 @@ bool has_fields(const Json& next, const Json& status) {
     return !next[field.key].is_null() && has_fields(next[field.key], field.value);
   };
   const auto has_item = [&](const Json& item) {
-    const Json& twin = next[index_where(next, std::bind_front(same_entry, std::cref(item)))];
-    return !twin.is_null() && has_fields(twin, item);
+    const Json& match = next[index_where(next, std::bind_front(same_entry, std::cref(item)))];
+    return !match.is_null() && has_fields(match, item);
   };
   return std::ranges::all_of(status.members(), has_member) &&
          std::ranges::all_of(status.items(), has_item);

@@ -1,9 +1,8 @@
 #include "status_writer.hpp"
 
-#include <fmt/core.h>
 #include <algorithm>
 
-#include "rootward/base/strings.hpp"
+#include "rootward/base/bad_input.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
 #include "status_merge.hpp"
 
@@ -29,7 +28,7 @@ bool ConditionOwners::is_anothers(const std::string& type, bool by_another) {
 }
 
 void StatusWriter::apply(const Json& status) {
-  if (!status.is_object()) throw Error(ErrorCode::BadInput, "a status must be a JSON object");
+  if (!status.is_object()) throw bad_input("a status must be a JSON object");
   owners_.note_ours(status["conditions"]);
   // A catch block reports a failure, and does not know the rest of the status.
   whole_.reset();
@@ -52,7 +51,7 @@ void StatusWriter::apply(const Json& status) {
 
 void StatusWriter::set_condition(Json condition) {
   if (condition["type"].string_or("").empty()) {
-    throw Error(ErrorCode::BadInput, "a condition needs a type, such as \"Ready\"");
+    throw bad_input("a condition needs a type, such as \"Ready\"");
   }
   const Json& stored = latest().condition(condition["type"].as_string());
   if (stored["status"] == condition["status"] && stored.contains("lastTransitionTime")) {
@@ -69,7 +68,7 @@ void StatusWriter::finish() {
   if (whole_ && !is_applied(*whole_)) write(*whole_, Omitted::Go);
 }
 
-// The cache has the answers to our requests, so it is never behind what this pass has seen.
+// The cache has the answers to our requests, so it is never behind what this reconcile has seen.
 const Object& StatusWriter::latest() {
   const Object& known = latest_ ? *latest_ : call_.object();
   const EntryPtr cached = call_.own().get(known.key());
@@ -131,11 +130,10 @@ void StatusWriter::write(const Json& status, Omitted omitted) {
       if (error.code() != ErrorCode::Conflict && error.status() != 404) throw;
       if (!read()) return;
       if (error.status() == 404) {
-        throw Error(
-            ErrorCode::BadInput,
-            fmt::format("cannot write the status of {}: its kind has no status subresource. Add "
-                        "`subresources: {{status: {{}}}}` to its CustomResourceDefinition",
-                        described(latest_->kind(), latest_->key())));
+        throw bad_input(
+            "cannot write the status of {}: its kind has no status subresource. Add "
+            "`subresources: {{status: {{}}}}` to its CustomResourceDefinition",
+            described(latest_->kind(), latest_->key()));
       }
       if (tries == kMostWriteTries) throw;
     }
@@ -145,7 +143,7 @@ void StatusWriter::write(const Json& status, Omitted omitted) {
 void StatusWriter::send(const Json& status, bool with_version) {
   const Object& known = latest_ ? *latest_ : call_.object();
   const Key key = known.key();
-  Json body = outline(known.kind(), key).set("status", status);
+  Json body = empty_object(known.kind(), key).set("status", status);
   std::optional<std::string> basis;
   if (with_version) body.set({"metadata", "resourceVersion"}, *(basis = known.resource_version()));
   latest_ = call_.own().write(call_.client(), key, basis,

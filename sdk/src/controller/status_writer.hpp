@@ -1,5 +1,6 @@
-// The status writes of one pass. What they add or change is written at once, but what they leave
-// out is removed only by finish(), so a reconcile that fails removes nothing. One thread at a time.
+// The status writes of one reconcile. Additions and changes are written at once, but what they
+// omit is removed only by finish(), so a reconcile that fails removes nothing. One thread at a
+// time.
 #pragma once
 
 #include "reconcile_call.hpp"
@@ -14,7 +15,7 @@ class ConditionOwners {
 
   void note_ours(const Json& conditions);
   bool any_is_ours(const Json& conditions);
-  // `by_another` says that someone else wrote the list in which it stands.
+  // `by_another` says that someone else wrote the list that holds it.
   bool is_anothers(const std::string& type, bool by_another);
 
  private:
@@ -26,7 +27,7 @@ class ConditionOwners {
 
 class StatusWriter {
  public:
-  StatusWriter(const ReconcileCall& pass, ConditionOwners& owners) : call_(pass), owners_(owners) {}
+  StatusWriter(const ReconcileCall& call, ConditionOwners& owners) : call_(call), owners_(owners) {}
 
   // See Context.
   void apply(const Json& status);
@@ -47,7 +48,7 @@ class StatusWriter {
 
   const ReconcileCall& call_;
   ConditionOwners& owners_;
-  std::optional<Object> latest_;  // if we know more than the pass began with
+  std::optional<Object> latest_;  // if we know more than the reconcile began with
   std::optional<Json> whole_;     // what our part of the status should be in the end
   Json conditions_;               // a status with those that were set one by one
   std::uint64_t applied_ = 0;     // the digest of what was last written, if nothing else stayed

@@ -1,24 +1,21 @@
 #include "work_queue.hpp"
 
-#include <prometheus/counter.h>
-#include <prometheus/gauge.h>
-#include <prometheus/histogram.h>
-#include <prometheus/registry.h>
-
 #include <algorithm>
 #include <utility>
+
+#include "metric_family.hpp"
 
 namespace rootward::detail {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Buckets = prometheus::Histogram::BucketBoundaries;
+using Buckets = Histogram::BucketBoundaries;
 
 // A key that keeps asking for less than this waits longer by a step each time, up to the longest.
 constexpr Duration kAtOnce(10);
 constexpr Duration kPaceStep(5);
 constexpr Duration kSlowestPace = std::chrono::seconds(1);
-constexpr int kTurnsOfASpin = 20;
+constexpr int kHotLoopTurns = 20;
 
 double in_seconds(Clock::duration duration) {
   return std::chrono::duration<double>(duration).count();
@@ -41,13 +38,13 @@ Buckets reconcile_buckets() {
 
 struct WorkQueue::Meters {
   template <class Metric, class... More>
-  Metric& make(prometheus::detail::Builder<Metric> builder, const char* metric, const char* help,
-               const prometheus::Labels& labels, const More&... more) {
-    return builder.Name(metric).Help(help).Register(registry).Add(labels, more...);
+  Metric& make(const char* metric, const char* help, const prometheus::Labels& labels,
+               const More&... more) {
+    return family<Metric>(registry, metric, help).Add(labels, more...);
   }
-  prometheus::Counter& result(const char* label) {
-    return make(prometheus::BuildCounter(), "controller_runtime_reconcile_total",
-                "Reconciles, by how they ended.", {{"controller", name}, {"result", label}});
+  Counter& result(const char* label) {
+    return make<Counter>("controller_runtime_reconcile_total", "Reconciles, by how they ended.",
+                         {{"controller", name}, {"result", label}});
   }
 
   prometheus::Registry& registry;
@@ -55,42 +52,34 @@ struct WorkQueue::Meters {
   prometheus::Labels controller{{"controller", name}};
   prometheus::Labels queue{{"controller", name}, {"name", name}};
 
-  prometheus::Counter& success = result("success");
-  prometheus::Counter& requeue_after = result("requeue_after");
-  prometheus::Counter& requeue = result("requeue");
-  prometheus::Counter& error = result("error");
-  prometheus::Counter& errors =
-      make(prometheus::BuildCounter(), "controller_runtime_reconcile_errors_total",
-           "Reconciles that threw.", controller);
-  prometheus::Counter& terminal_errors =
-      make(prometheus::BuildCounter(), "controller_runtime_terminal_reconcile_errors_total",
-           "Reconciles that threw an error that is not retried.", controller);
-  prometheus::Histogram& time =
-      make(prometheus::BuildHistogram(), "controller_runtime_reconcile_time_seconds",
-           "How long a reconcile takes.", controller, reconcile_buckets());
-  prometheus::Gauge& active = make(prometheus::BuildGauge(), "controller_runtime_active_workers",
-                                   "Workers that are reconciling now.", controller);
-  prometheus::Gauge& workers =
-      make(prometheus::BuildGauge(), "controller_runtime_max_concurrent_reconciles",
-           "Workers in all.", controller);
-  prometheus::Gauge& depth =
-      make(prometheus::BuildGauge(), "workqueue_depth", "Keys that wait for a worker.", queue);
-  prometheus::Counter& adds = make(prometheus::BuildCounter(), "workqueue_adds_total",
-                                   "Keys that were added and not yet waiting.", queue);
-  prometheus::Counter& retries = make(prometheus::BuildCounter(), "workqueue_retries_total",
-                                      "Keys that were put back with a delay.", queue);
-  prometheus::Histogram& waited =
-      make(prometheus::BuildHistogram(), "workqueue_queue_duration_seconds",
-           "How long a key waits for a worker.", queue, queue_buckets());
-  prometheus::Histogram& worked =
-      make(prometheus::BuildHistogram(), "workqueue_work_duration_seconds",
-           "How long a worker holds a key.", queue, queue_buckets());
-  prometheus::Gauge& unfinished =
-      make(prometheus::BuildGauge(), "workqueue_unfinished_work_seconds",
-           "The ages of the reconciles under way, summed.", queue);
-  prometheus::Gauge& longest =
-      make(prometheus::BuildGauge(), "workqueue_longest_running_processor_seconds",
-           "The age of the oldest reconcile under way.", queue);
+  Counter& success = result("success");
+  Counter& requeue_after = result("requeue_after");
+  Counter& requeue = result("requeue");
+  Counter& error = result("error");
+  Counter& errors = make<Counter>("controller_runtime_reconcile_errors_total",
+                                  "Reconciles that threw.", controller);
+  Counter& terminal_errors =
+      make<Counter>("controller_runtime_terminal_reconcile_errors_total",
+                    "Reconciles that threw an error that is not retried.", controller);
+  Histogram& time = make<Histogram>("controller_runtime_reconcile_time_seconds",
+                                    "How long a reconcile takes.", controller, reconcile_buckets());
+  Gauge& active = make<Gauge>("controller_runtime_active_workers",
+                              "Workers that are reconciling now.", controller);
+  Gauge& workers =
+      make<Gauge>("controller_runtime_max_concurrent_reconciles", "Workers in all.", controller);
+  Gauge& depth = make<Gauge>("workqueue_depth", "Keys that wait for a worker.", queue);
+  Counter& adds =
+      make<Counter>("workqueue_adds_total", "Keys that were added and not yet waiting.", queue);
+  Counter& retries =
+      make<Counter>("workqueue_retries_total", "Keys that were put back with a delay.", queue);
+  Histogram& waited = make<Histogram>("workqueue_queue_duration_seconds",
+                                      "How long a key waits for a worker.", queue, queue_buckets());
+  Histogram& worked = make<Histogram>("workqueue_work_duration_seconds",
+                                      "How long a worker holds a key.", queue, queue_buckets());
+  Gauge& unfinished = make<Gauge>("workqueue_unfinished_work_seconds",
+                                  "The ages of the reconciles under way, summed.", queue);
+  Gauge& longest = make<Gauge>("workqueue_longest_running_processor_seconds",
+                               "The age of the oldest reconcile under way.", queue);
 };
 
 WorkQueue::WorkQueue(Schedule schedule, const std::string& name, int workers,
@@ -103,7 +92,8 @@ WorkQueue::~WorkQueue() = default;
 
 void WorkQueue::add(const Key& key, Wake wake) {
   const std::lock_guard lock(mutex_);
-  wake == Wake::Nudge ? schedule_.nudge(key, Clock::now()) : schedule_.add(key, Clock::now());
+  wake == Wake::OwnStatus ? schedule_.add_unless_failing(key, Clock::now())
+                          : schedule_.add(key, Clock::now());
   changed_.notify_all();
 }
 
@@ -128,12 +118,12 @@ bool WorkQueue::busy() {
   return !running_.empty();
 }
 
-std::optional<Duration> WorkQueue::paced(const Key& key, std::optional<Duration> again) {
+std::optional<Duration> WorkQueue::slowed_down(const Key& key, std::optional<Duration> again) {
   if (!again || *again >= kAtOnce) {
-    hurried_.erase(key);
+    immediate_requeues_.erase(key);
     return again;
   }
-  return std::max(*again, std::min(hurried_[key]++ * kPaceStep, kSlowestPace));
+  return std::max(*again, std::min(immediate_requeues_[key]++ * kPaceStep, kSlowestPace));
 }
 
 bool WorkQueue::succeeded(const Key& key, std::optional<Duration> again) {
@@ -142,9 +132,9 @@ bool WorkQueue::succeeded(const Key& key, std::optional<Duration> again) {
   (again ? meters_->requeue_after : meters_->success).Increment();
   if (again) meters_->retries.Increment();
   end_turn(key, now);
-  schedule_.succeeded(key, paced(key, again), now);
-  const auto hurried = hurried_.find(key);
-  return hurried != hurried_.end() && hurried->second == kTurnsOfASpin;
+  schedule_.succeeded(key, slowed_down(key, again), now);
+  const auto requeues = immediate_requeues_.find(key);
+  return requeues != immediate_requeues_.end() && requeues->second == kHotLoopTurns;
 }
 
 void WorkQueue::gave_up(const Key& key) {
@@ -154,7 +144,7 @@ void WorkQueue::gave_up(const Key& key) {
   const std::lock_guard lock(mutex_);
   const Instant now = Clock::now();
   end_turn(key, now);
-  hurried_.erase(key);
+  immediate_requeues_.erase(key);
   schedule_.gave_up(key, now);
 }
 

@@ -25,7 +25,7 @@ class WorkQueue {
   std::optional<Key> take(const std::stop_token& stop);  // waits; empty once `stop` fires
 
   // One of these ends each turn. A Duration is the wait before the next.
-  // This one is true when the key has just begun to spin.
+  // succeeded() is true once, when the key has asked to run again at once too many times in a row.
   bool succeeded(const Key& key, std::optional<Duration> again);
   Duration failed(const Key& key);
   Duration postponed(const Key& key);  // backs off, but is no error
@@ -38,7 +38,7 @@ class WorkQueue {
  private:
   struct Meters;
   Duration back_off(const Key& key, Duration at_most);
-  std::optional<Duration> paced(const Key& key, std::optional<Duration> again);
+  std::optional<Duration> slowed_down(const Key& key, std::optional<Duration> again);
   void end_turn(const Key& key, Instant now);
 
   std::unique_ptr<Meters> meters_;
@@ -46,7 +46,7 @@ class WorkQueue {
   std::condition_variable_any changed_;
   Schedule schedule_;
   std::map<Key, Instant> running_;
-  std::map<Key, int> hurried_;  // how many turns in a row have asked for another at once
+  std::map<Key, int> immediate_requeues_;  // how many turns in a row have asked for another at once
   std::uint64_t adds_counted_ = 0;
 };
 

@@ -1,6 +1,5 @@
 #include "rootward/sdk/election.hpp"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,11 +11,12 @@
 #include <utility>
 
 #include "lease_plan.hpp"
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/stop_scope.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
 #include "rootward/kube/log.hpp"
-#include "rootward/ownerref/own_pod.hpp"
+#include "rootward/ownerref/detail/pod_identity.hpp"
 
 namespace rootward {
 namespace {
@@ -42,12 +42,12 @@ std::string unique_identity() {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
   const std::optional<ownerref::PodIdentity> pod = ownerref::pod_identity();
-  return fmt::format("{}_{}", pod ? pod->name() : host.data(), detail::hex(random_number()));
+  return fmt::format("{}_{}", pod ? pod->name : host.data(), detail::hex(random_number()));
 }
 
 Key checked(Key lease, const Client& client, const LeaseTiming& timing) {
   detail::check(timing);
-  if (lease.name.empty()) throw Error(ErrorCode::BadInput, "an election's Lease needs a name");
+  if (lease.name.empty()) throw bad_input("an election's Lease needs a name");
   if (lease.ns.empty()) lease.ns = client.default_namespace();
   check_namespace(lease.ns);
   return lease;
@@ -63,22 +63,20 @@ class Election::Impl {
         rejoin_(options.rejoin),
         margin_(options.timing.lease_duration - options.timing.renew_deadline),
         lease_duration_(options.timing.lease_duration),
-        // Short enough that one dead connection does not cost the term.
         stop_(client.stop_token()),
+        // The timeout is short enough that one dead connection does not cost the term.
         client_(detail::with_own_connections(client)
                     .with_timeout(options.timing.renew_deadline / 2)
                     .with_stop(stop_.get_token())),
         plan_(key_, identity_, options.timing, random_number()),
-        watchdog_([this] { guard_deadline(); }),
-        campaign_([this] { campaign(); }) {}
+        watchdog_([this] { enforce_deadline(); }),
+        lease_thread_([this] { run_lease_loop(); }) {}
 
-  Impl(const Impl&) = delete;
-  Impl& operator=(const Impl&) = delete;
   ~Impl() { resign(); }
 
   std::optional<std::stop_token> await_term(const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
-    changed_.wait(lock, stop, [this] { return term_ || !standing_; });
+    changed_.wait(lock, stop, [this] { return term_ || !candidate_; });
     if (!term_ || stop.stop_requested()) return {};
     return term_->get_token();
   }
@@ -103,15 +101,15 @@ class Election::Impl {
   void resign() {
     stop_.request_stop();
     std::call_once(resigned_, [this] {
-      campaign_.join();
+      lease_thread_.join();
       watchdog_.join();
-      give_up_claim();
+      clear_expiry();
       release();
     });
   }
 
  private:
-  void campaign() {
+  void run_lease_loop() {
     const log::Scope scope({{"lease", key_.text()}});
     log::info("standing for election", {{"identity", identity_}});
     while (detail::sleep_for(std::chrono::ceil<Duration>(plan_.due() - Clock::now()),
@@ -162,22 +160,22 @@ class Election::Impl {
   void fail(const Error& error, Instant sent) {
     plan_.failed(error.code(), sent, Clock::now());
     const bool routine = error.status() == 409 || error.code() == ErrorCode::Stopped;
-    const bool news = !routine && std::exchange(reported_, error.code()) != error.code();
-    (news ? log::warning : log::debug)(error.what(), {});
+    const bool is_new = !routine && std::exchange(reported_, error.code()) != error.code();
+    (is_new ? log::warning : log::debug)(error.what(), {});
   }
 
-  void give_up_claim() {
+  void clear_expiry() {
     const std::lock_guard lock(mutex_);
     expiry_ = {};
   }
 
   void update_term() {
     const std::optional<Instant> until = plan_.leads_until();
-    if (!until) give_up_claim();
+    if (!until) clear_expiry();
     // A renewal that is answered after the deadline begins a new term: the old one is over.
     end_term_unless([&] { return until && Clock::now() < deadline_; });
     std::unique_lock lock(mutex_);
-    if (!until || *until <= Clock::now() || !standing_) return;
+    if (!until || *until <= Clock::now() || !candidate_) return;
     deadline_ = *until;
     expiry_ = deadline_ + margin_;
     if (term_) return;
@@ -192,8 +190,8 @@ class Election::Impl {
     std::unique_lock lock(mutex_);
     if (!term_ || holds()) return;
     std::stop_source ended = *std::exchange(term_, std::nullopt);
-    const bool lost = standing_;
-    if (!rejoin_) standing_ = false;
+    const bool lost = candidate_;
+    if (!rejoin_) candidate_ = false;
     changed_.notify_all();
     lock.unlock();
     ended.request_stop();
@@ -202,7 +200,7 @@ class Election::Impl {
   }
 
   // On a thread of its own, since the other may be stuck in a request or a name look-up.
-  void guard_deadline() {
+  void enforce_deadline() {
     const std::stop_token stop = stop_.get_token();
     std::unique_lock lock(mutex_);
     while (changed_.wait(lock, stop, [this] { return term_.has_value(); }) &&
@@ -212,7 +210,7 @@ class Election::Impl {
       leading();
       lock.lock();
     }
-    standing_ = false;
+    candidate_ = false;
     changed_.notify_all();
     lock.unlock();
     end_term_unless([] { return false; });
@@ -250,7 +248,7 @@ class Election::Impl {
   detail::StopScope stop_;
   const Client client_;
 
-  // These are the campaign's, until it is joined.
+  // Only the Lease's thread uses these, until it is joined.
   detail::LeasePlan plan_;
   bool claimed_ = false;
   std::optional<ErrorCode> reported_;
@@ -263,11 +261,11 @@ class Election::Impl {
   std::optional<LeaseTerm> latest_term_;
   Instant deadline_{};
   Instant expiry_{};  // of our last renewal, as others count
-  bool standing_ = true;
+  bool candidate_ = true;
 
   std::once_flag resigned_;
   std::thread watchdog_;
-  std::thread campaign_;
+  std::thread lease_thread_;
 };
 
 Election::Election(const Client& client, Key lease, ElectionOptions options)

@@ -1,4 +1,5 @@
-// Whether this replica may write, for the parts that outlive or precede the election. Thread-safe.
+// Whether this replica leads, for the parts that start before the Election or end after it.
+// Thread-safe.
 #pragma once
 
 #include <memory>
@@ -10,7 +11,7 @@ namespace rootward::detail {
 
 class LeaderStatus {
  public:
-  explicit LeaderStatus(bool elected) : elected_(elected) {}
+  explicit LeaderStatus(bool has_election) : has_election_(has_election) {}
 
   void follow(std::shared_ptr<const Election> election) {
     const std::lock_guard lock(mutex_);
@@ -22,7 +23,7 @@ class LeaderStatus {
     std::unique_lock lock(mutex_);
     const std::shared_ptr<const Election> election = election_;
     lock.unlock();
-    return !elected_ || (election && election->leading());
+    return !has_election_ || (election && election->leading());
   }
 
   std::optional<LeaseTerm> term() const {
@@ -31,7 +32,7 @@ class LeaderStatus {
   }
 
  private:
-  const bool elected_;
+  const bool has_election_;
   mutable std::mutex mutex_;
   std::shared_ptr<const Election> election_;
 };

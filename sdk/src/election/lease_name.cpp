@@ -1,35 +1,48 @@
 #include "lease_name.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "rootward/base/backoff.hpp"
+#include "rootward/base/strings.hpp"
+#include "rootward/kube/detail/name_syntax.hpp"
 #include "rootward/kube/log.hpp"
+#include "rootward/managed/names.hpp"
+#include "rootward/ownerref/own_pod.hpp"
+#include "rootward/ownerref/walk.hpp"
 
 namespace rootward::detail {
+namespace {
 
-StableName::StableName(std::string given, bool in_pod, std::string_view feature)
-    : given_(std::move(given)), feature_(feature) {
-  if (given_.empty() && !in_pod) {
-    throw Error(ErrorCode::BadInput,
-                feature_ + " needs --name outside a Pod, where no workload gives us one");
-  }
+std::string valid_lease_name(const std::string& name) {
+  const bool valid = name.size() <= 253 && std::ranges::all_of(split(name, '.'), is_dns_label);
+  return valid ? name : managed::service_name(name, "leader");
 }
 
-std::optional<std::string> StableName::await(const metrics::ServiceKeeper* keeper,
-                                             const std::stop_token& stop) const {
-  if (!given_.empty()) return given_;
-  Backoff pause(Duration(20), std::chrono::seconds(1));
-  bool reported = false;
+}  // namespace
+
+std::optional<std::string> await_lease_name(const Client& client, const OperatorOptions& options) {
+  if (!options.name.empty()) return valid_lease_name(options.name);
+  Backoff pause(Duration(500), std::chrono::seconds(10));
+  std::string logged;
   do {
-    const bool looked = keeper->result().has_value();
-    const std::optional<ownerref::WorkloadName> name = keeper->name();
-    if (name && name->stable()) return name->text();
-    if (looked && !std::exchange(reported, true)) {
-      log::error(feature_ +
-                 " waits for a name that survives an upgrade. Give --name, or let us read our "
-                 "Pod and its owners");
+    std::string why;
+    try {
+      const ownerref::WalkOptions how{ownerref::resolve_kind(client, options.stop_at_kind)};
+      const ownerref::Chain chain = ownerref::walk(client, ownerref::own_pod(client), how);
+      const ownerref::WorkloadName name = ownerref::workload_name(chain);
+      if (name.stable()) return valid_lease_name(name.text());
+      why = chain.message().empty() ? "the walk ends at " + chain.root().text() : chain.message();
+    } catch (const Error& error) {
+      why = error.what();
     }
-  } while (sleep_for(pause.next(), stop));
+    if (std::exchange(logged, why) != why && !client.stop_token().stop_requested()) {
+      log::error(
+          "--leader-elect waits for a name that survives an upgrade. Give --name, or let us "
+          "read our Pod and its owners",
+          {{"error", why}});
+    }
+  } while (sleep_for(pause.next(), client.stop_token()));
   return {};
 }
 

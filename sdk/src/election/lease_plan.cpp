@@ -1,7 +1,8 @@
 #include "lease_plan.hpp"
 
-#include <fmt/core.h>
 #include <algorithm>
+
+#include "rootward/base/bad_input.hpp"
 
 namespace rootward::detail {
 namespace {
@@ -16,18 +17,23 @@ Duration duration_of(const Object& lease, Duration fallback) {
 
 }  // namespace
 
+Rights election_rights(const std::string& lease) {
+  // RBAC cannot limit `create` to one name.
+  return {{"coordination.k8s.io", "leases", {"get", "update"}, lease},
+          {"coordination.k8s.io", "leases", {"create"}}};
+}
+
 void check(const LeaseTiming& timing) {
   if (timing.retry_period > Duration::zero() && timing.retry_period < timing.renew_deadline &&
       timing.renew_deadline < timing.lease_duration &&
       timing.lease_duration <= std::chrono::hours(24)) {
     return;
   }
-  throw Error(
-      ErrorCode::BadInput,
-      fmt::format("leader election needs 0 < retry period < renew deadline < lease duration <= "
-                  "24h, not {}, {} and {}",
-                  format_duration(timing.retry_period), format_duration(timing.renew_deadline),
-                  format_duration(timing.lease_duration)));
+  throw bad_input(
+      "leader election needs 0 < retry period < renew deadline < lease duration <= "
+      "24h, not {}, {} and {}",
+      format_duration(timing.retry_period), format_duration(timing.renew_deadline),
+      format_duration(timing.lease_duration));
 }
 
 LeasePlan::LeasePlan(Key key, std::string identity, LeaseTiming timing, std::uint64_t seed)
@@ -61,7 +67,7 @@ Json LeasePlan::claim(Time wall) const {
 std::optional<Json> LeasePlan::release(Time wall) const {
   if (holder() != identity_) return {};
   Json lease = claim(wall);
-  // The last renewal stays, since the next leader answers for all that came after it.
+  // The last renewal stays, since the next leader reports whatever happened after it.
   lease.set({"spec", "renewTime"}, (*lease_)["spec"]["renewTime"]);
   lease.edit("spec").set("holderIdentity", "").set("leaseDurationSeconds", 1);
   return lease;

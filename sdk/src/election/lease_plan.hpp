@@ -3,12 +3,14 @@
 #pragma once
 
 #include "rootward/base/backoff.hpp"
+#include "rootward/kube/detail/rights.hpp"
 #include "rootward/sdk/election.hpp"
 
 namespace rootward::detail {
 
 using Instant = std::chrono::steady_clock::time_point;
 
+Rights election_rights(const std::string& lease);
 void check(const LeaseTiming& timing);  // throws Error (BadInput)
 
 class LeasePlan {

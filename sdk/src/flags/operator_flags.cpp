@@ -1,13 +1,11 @@
-#include "settings.hpp"
-
-#include <fmt/core.h>
-#include <charconv>
+// The flags of every Operator, and of `rootward sidecar`.
 #include <utility>
 
-#include "election/lease_plan.hpp"
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/selector.hpp"
+#include "settings.hpp"
 #include "values.hpp"
 
 namespace rootward::detail {
@@ -22,19 +20,16 @@ std::string checked_address(Text text) {
 
 void add_label(Labels& labels, Text text) {
   const std::size_t equals = text.find('=');
-  if (equals == std::string::npos) refuse_setting(in_quotes(text) + " is not KEY=VALUE");
+  if (equals == std::string::npos) throw bad_input("{} is not KEY=VALUE", in_quotes(text));
   labels[text.substr(0, equals)] = text.substr(equals + 1);
 }
 
 metrics::ServicePort parse_port(Text text) {
   const std::size_t colon = text.rfind(':');
-  metrics::ServicePort port{.name = text.substr(0, colon)};
-  const char* end = text.data() + text.size();
-  const auto read = std::from_chars(text.data() + (colon + 1), end, port.port);
-  if (colon == std::string::npos || read.ec != std::errc() || read.ptr != end) {
-    refuse_setting(in_quotes(text) + " is not NAME:PORT, as in app:8080");
-  }
-  return port;
+  const auto port = parse_number<int>(text.substr(colon + 1));
+  if (colon == std::string::npos || !port)
+    throw bad_input("{} is not NAME:PORT, as in app:8080", in_quotes(text));
+  return {text.substr(0, colon), *port};
 }
 
 log::Level parse_level(Text text) {
@@ -42,12 +37,12 @@ log::Level parse_level(Text text) {
   if (text == "info") return log::Level::Info;
   if (text == "warning" || text == "warn") return log::Level::Warning;
   if (text == "error") return log::Level::Error;
-  refuse_setting(in_quotes(text) + " is not debug, info, warning or error");
+  throw bad_input("{} is not debug, info, warning or error", in_quotes(text));
 }
 
 log::Format parse_format(Text text) {
   if (text != "text" && text != "json")
-    refuse_setting(in_quotes(text) + " is neither text nor json");
+    throw bad_input("{} is neither text nor json", in_quotes(text));
   return text == "json" ? log::Format::Json : log::Format::Text;
 }
 
@@ -81,7 +76,7 @@ class FlagTable {
   std::function<void(Value)> recorder(void (*set)(Settings&, Value)) {
     return [&overrides = overrides_, set](Value value) {
       Settings trial;
-      set(trial, value);  // so that a bad value is refused now, under its flag's name
+      set(trial, value);  // so that a bad value is rejected now, under its flag's name
       overrides.emplace_back([set, value](Settings& settings) { set(settings, value); });
     };
   }
@@ -185,7 +180,7 @@ void add_election_flags(FlagTable& table) {
 }
 
 void add_rollout_flags(FlagTable& table) {
-  table.toggle("events", "Tell each rollout's story as Events on its owner",
+  table.toggle("events", "Record each rollout's progress as Events on its owner",
                {.default_text = "true"}, [](Settings& all, bool on) { all.rollouts.events = on; });
   table.text("health-check-timeout",
              "Time out a rollout whose Pod runs this long without becoming Ready",
@@ -200,8 +195,8 @@ void add_rollout_flags(FlagTable& table) {
              {0, "DURATION", "10s without a probe, else 0"}, [](Settings& all, Text text) {
                all.rollouts.limits.stable_for = checked_duration(text);
              });
-  table.text("crash-loop-grace", "How long crashes are borne", {0, "DURATION", "until the fourth"},
-             [](Settings& all, Text text) {
+  table.text("crash-loop-grace", "How long a new Pod may keep crashing",
+             {0, "DURATION", "until the fourth"}, [](Settings& all, Text text) {
                all.rollouts.limits.crash_loop_grace = checked_duration(text);
              });
 }
@@ -242,28 +237,6 @@ void add_operator_flags(Flags& flags, Overrides& overrides) {
                    "debug, info, warning or error", {0, "LEVEL", "info"});
   flags.add_reader("log-format", [](Text text) { log::set_format(parse_format(text)); },
                    "text or json. Logs go to standard error", {0, "FORMAT", "text"});
-}
-
-Settings effective(Settings settings, const Overrides& overrides) {
-  for (const auto& edit : overrides) edit(settings);
-  for (const std::string& ns : settings.general.namespaces) check_namespace(ns);
-  if (!settings.general.lease_namespace.empty()) check_namespace(settings.general.lease_namespace);
-  check(settings.general.lease_timing);
-  if (const Duration timeout = settings.general.graceful_shutdown_timeout;
-      timeout <= Duration::zero() || timeout > std::chrono::hours(24)) {
-    refuse_setting("--graceful-shutdown-timeout must be over zero, and at most 24h");
-  }
-  if (settings.metrics.port < 0 || settings.metrics.port > 65535) {
-    refuse_setting(
-        fmt::format("the metrics port must be from 0 to 65535, not {}", settings.metrics.port));
-  }
-  const MetricsOptions& wanted = settings.metrics;
-  if (!wanted.service_monitor_ca_secret.empty() && wanted.serve && wanted.cert_path.empty()) {
-    refuse_setting(
-        "--service-monitor-ca-secret needs --metrics-cert-path: without one, the "
-        "ServiceMonitor names our own CA");
-  }
-  return settings;
 }
 
 }  // namespace rootward::detail

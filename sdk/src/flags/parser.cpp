@@ -1,26 +1,23 @@
 #include "rootward/sdk/flags.hpp"
 
-#include <fmt/core.h>
 #include <algorithm>
-#include <charconv>
 #include <memory>
 #include <utility>
 
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
-#include "rootward/kube/error.hpp"
 #include "values.hpp"
 
 namespace rootward {
 namespace {
 
 using detail::in_quotes;
-using detail::refuse_setting;
 
 bool parse_bool(const std::string& text) {
   const std::string word = detail::lowercase(text);
   if (word == "true" || word == "t" || word == "1") return true;
   if (word == "false" || word == "f" || word == "0") return false;
-  refuse_setting(in_quotes(text) + " is neither true nor false");
+  throw bad_input("{} is neither true nor false", in_quotes(text));
 }
 
 void default_to(std::string& text, std::string_view fallback) {
@@ -44,10 +41,9 @@ void Flags::add(std::string_view name, int& value, std::string_view help, FlagOp
   default_to(options.value_name, "NUMBER");
   default_to(options.default_text, value != 0 ? std::to_string(value) : "");
   const auto read = [&value](const std::string& text) {
-    const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
-    if (failure != std::errc() || end != text.data() + text.size()) {
-      refuse_setting(in_quotes(text) + " is not a whole number");
-    }
+    const auto number = detail::parse_number<int>(text);
+    if (!number) throw bad_input("{} is not a whole number", in_quotes(text));
+    value = *number;
   };
   add_reader(name, read, help, std::move(options));
 }
@@ -83,13 +79,14 @@ void Flags::add_reader(std::string_view name, std::function<void(const std::stri
 }
 
 void Flags::insert(Flag flag) {
-  std::erase_if(flags_, [&](const Flag& other) { return other.yields && other.name == flag.name; });
+  std::erase_if(flags_,
+                [&](const Flag& other) { return other.replaceable && other.name == flag.name; });
   for (Flag& other : flags_) {
-    if (other.yields && other.options.letter == flag.options.letter) other.options.letter = 0;
+    if (other.replaceable && other.options.letter == flag.options.letter) other.options.letter = 0;
     if (other.name == flag.name ||
         (flag.options.letter != 0 && other.options.letter == flag.options.letter)) {
-      refuse_setting(fmt::format("the flag --{} clashes with --{}. Give it another name or letter",
-                                 flag.name, other.name));
+      throw bad_input("the flag --{} clashes with --{}. Give it another name or letter", flag.name,
+                      other.name);
     }
   }
   flags_.push_back(std::move(flag));
@@ -107,16 +104,15 @@ const Flags::Flag& Flags::named(std::string_view name) const {
       closest = &flag;
     }
   }
-  refuse_setting(
-      fmt::format("unknown flag {}{}", in_quotes(fmt::format("--{}", name)),
-                  closest != nullptr ? ". Did you mean --" + closest->name + "?" : ". See --help"));
+  throw bad_input("unknown flag {}{}", in_quotes(fmt::format("--{}", name)),
+                  closest != nullptr ? ". Did you mean --" + closest->name + "?" : ". See --help");
 }
 
-const Flags::Flag& Flags::lettered(char letter) const {
+const Flags::Flag& Flags::with_letter(char letter) const {
   for (const Flag& flag : flags_) {
     if (flag.options.letter == letter) return flag;
   }
-  refuse_setting(fmt::format("unknown flag {}. See --help", in_quotes(fmt::format("-{}", letter))));
+  throw bad_input("unknown flag {}. See --help", in_quotes(fmt::format("-{}", letter)));
 }
 
 std::optional<std::vector<std::string>> Flags::parse(
@@ -127,12 +123,12 @@ std::optional<std::vector<std::string>> Flags::parse(
     // `attached` is what follows the flag in the same argument, if it is a value.
     const auto read = [&](const Flag& flag, std::optional<std::string_view> attached) {
       if (!attached && flag.takes_value && next == arguments.end()) {
-        refuse_setting(fmt::format("--{} needs a value: {}", flag.name, flag.options.value_name));
+        throw bad_input("--{} needs a value: {}", flag.name, flag.options.value_name);
       }
       try {
         flag.read(attached ? std::string(*attached) : flag.takes_value ? *next++ : "true");
       } catch (const Error& error) {
-        refuse_setting(fmt::format("--{}: {}", flag.name, error.what()));
+        throw bad_input("--{}: {}", flag.name, error.what());
       }
     };
 
@@ -148,7 +144,7 @@ std::optional<std::vector<std::string>> Flags::parse(
            bare ? std::nullopt : std::optional(argument.substr(equals + 1)));
     } else if (argument.starts_with('-') && argument.size() > 1) {
       for (std::string_view rest = argument.substr(1); !rest.empty();) {
-        const Flag& flag = lettered(rest.front());
+        const Flag& flag = with_letter(rest.front());
         rest.remove_prefix(1);
         if (rest.starts_with('=') || (flag.takes_value && !rest.empty())) {
           read(flag, rest.substr(rest.starts_with('=') ? 1 : 0));

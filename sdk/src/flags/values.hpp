@@ -1,26 +1,21 @@
 // Reading the values of flags and options. Pure; each throws Error (BadInput) with the cause.
 #pragma once
 
-#include <fmt/core.h>
 #include <charconv>
 #include <cmath>
 #include <string>
 
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/http/url.hpp"
-#include "rootward/kube/error.hpp"
 #include "rootward/kube/time.hpp"
 
 namespace rootward::detail {
 
-[[noreturn]] inline void refuse_setting(const std::string& why) {
-  throw Error(ErrorCode::BadInput, why);
-}
-
 inline Duration checked_duration(const std::string& text) {
   const std::optional<Duration> duration = parse_duration(text);
-  if (!duration) refuse_setting(in_quotes(text) + " is not a duration such as 90s, 5m or 1h30m");
+  if (!duration) throw bad_input("{} is not a duration such as 90s, 5m or 1h30m", in_quotes(text));
   return *duration;
 }
 
@@ -36,13 +31,13 @@ inline std::size_t checked_bytes(const std::string& text) {
     number *= std::pow(binary ? 1024.0 : 1000.0, static_cast<double>(power));
     if (number >= 1 && number < 0x1p50) return static_cast<std::size_t>(number);
   }
-  refuse_setting(in_quotes(text) + " is not an amount of memory such as 64Mi or 1G");
+  throw bad_input("{} is not an amount of memory such as 64Mi or 1G", in_quotes(text));
 }
 
 inline int port_in(const std::string& address) try {
   return http::Address::parse(address).port;
 } catch (const http::Failure& failure) {
-  refuse_setting(fmt::format("{} is not an address: {}", in_quotes(address), failure.what()));
+  throw bad_input("{} is not an address: {}", in_quotes(address), failure.what());
 }
 
 }  // namespace rootward::detail

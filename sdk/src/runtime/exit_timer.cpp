@@ -9,12 +9,12 @@
 namespace rootward::detail {
 namespace {
 
-constexpr Duration kLastWordsTime = std::chrono::milliseconds(200);
+constexpr Duration kLogTimeout = std::chrono::milliseconds(200);
 
 // No destructor runs, since other threads are still at work.
 [[noreturn]] void exit_at_once(const std::string& why) {
   const std::jthread in_case_the_log_blocks([] {
-    std::this_thread::sleep_for(kLastWordsTime);
+    std::this_thread::sleep_for(kLogTimeout);
     std::_Exit(EXIT_FAILURE);
   });
   log::error(why);

@@ -1,22 +1,20 @@
-// The half of Runtime that only a leader runs: the election, the controllers, and their ordered
-// end.
+// The part of Runtime that depends on leading: the election, running the controllers, and stopping.
 #include <fmt/core.h>
 #include <algorithm>
 #include <thread>
 
+#include "election/lease_name.hpp"
 #include "rootward/base/backoff.hpp"
-#include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
-#include "rootward/kube/log.hpp"
-#include "rootward/managed/names.hpp"
+#include "rootward/ownerref/detail/pod_identity.hpp"
 #include "runtime.hpp"
 
 namespace rootward::detail {
 namespace {
 
-// With the second that the Lease may take, this keeps a stop within two.
-constexpr Duration kEventsTime = std::chrono::milliseconds(900);
-// Enough for a reconciler that heeds its token, when another replica may lead already.
+// Releasing the Lease may take a second, so this keeps a stop under two seconds.
+constexpr Duration kEventFlushTime = std::chrono::milliseconds(900);
+// Enough for a reconciler that checks its stop token, when another replica may lead already.
 constexpr Duration kTimeToReturn = std::chrono::milliseconds(100);
 
 void await_stop(const std::stop_token& stop) {
@@ -24,16 +22,9 @@ void await_stop(const std::stop_token& stop) {
   }
 }
 
-std::string lease_name(const std::string& name) {
-  const std::vector<std::string_view> parts = split(name, '.');
-  const bool valid =
-      name.size() <= 253 && std::all_of(parts.begin(), parts.end(), managed::is_dns_label);
-  return valid ? name : managed::service_name(name, "leader");
-}
-
 }  // namespace
 
-// The stop's thread calls it only during run(), so never beside the destructor.
+// Another thread calls it only during run(), so it needs no lock against the destructor.
 void Runtime::start_shutdown_timer() {
   if (shutdown_timer_) return;
   const Duration timeout = settings_.general.graceful_shutdown_timeout;
@@ -50,7 +41,7 @@ void Runtime::run(const std::stop_token& stop) {
   for (Backoff pause(Duration(5), Duration(100)); !controllers_->empty() && !caches_ready();) {
     if (!sleep_for(pause.next(), stop)) return;
   }
-  if (lease_name_ && !stand_for_election(stop)) return;
+  if (settings_.general.leader_elect && !join_election(stop)) return;
   if (controllers_->empty()) return await_stop(stop);
 
   const std::optional<std::stop_token> term =
@@ -61,18 +52,19 @@ void Runtime::run(const std::stop_token& stop) {
               "lost the Lease, so another replica may be reconciling. Exit, and start again");
 }
 
-bool Runtime::stand_for_election(const std::stop_token& stop) {
-  const std::optional<std::string> name = lease_name_->await(keeper_.get(), stop);
-  if (!name) return false;
+bool Runtime::join_election(const std::stop_token& stop) {
   const OperatorOptions& wanted = settings_.general;
-  const Key lease{wanted.lease_namespace.empty() ? own_namespace() : wanted.lease_namespace,
-                  lease_name(*name)};
+  const std::optional<std::string> name = await_lease_name(client_.with_stop(stop), wanted);
+  if (!name) return false;
+  const Key lease{
+      wanted.lease_namespace.empty() ? ownerref::own_namespace(client_) : wanted.lease_namespace,
+      *name};
   lease_ = lease.text();
   election_ = std::make_shared<Election>(
       client_, lease,
       ElectionOptions{.timing = wanted.lease_timing, .rejoin = controllers_->empty()});
   leader_status_->follow(election_);
-  metrics_->show_election(lease.name, leading());
+  metrics_->export_leader_status(lease.name, leading());
   return true;
 }
 
@@ -100,14 +92,14 @@ void Runtime::reconcile_during(const std::stop_token& term, const std::stop_toke
 
   recorder_.emplace(client_.with_stop(leaders_writes_.get_token()),
                     RecorderOptions{.component = component()});
-  const Tools tools{client_.with_stop(ending.get_token()), &*recorder_,
-                    tracker_ ? &*tracker_ : nullptr, lease_};
+  const Dependencies deps{client_.with_stop(ending.get_token()), &*recorder_,
+                          tracker_ ? &*tracker_ : nullptr, lease_};
   const auto join = [&] {
     ending.request_stop();
     controllers_->join();
   };
   try {
-    controllers_->start(tools);
+    controllers_->start(deps);
     await_stop(ending.get_token());
   } catch (...) {
     join();
@@ -123,7 +115,7 @@ void Runtime::step_down() {
   counting.after = metrics_->request_counter(client_.server());
   set_request_hooks(client_, std::move(counting));
   const std::jthread last_reports([this] { reporter_.reset(); });
-  if (recorder_ && !leaders_writes_.stop_requested()) recorder_->flush(kEventsTime);
+  if (recorder_ && !leaders_writes_.stop_requested()) recorder_->flush(kEventFlushTime);
   recorder_.reset();
   if (election_) election_->resign();
 }

@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 #include "flags/values.hpp"
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/version.hpp"
-#include "rootward/ownerref/own_pod.hpp"
+#include "rootward/ownerref/detail/pod_identity.hpp"
 
 namespace rootward::detail {
 namespace {
@@ -21,12 +22,9 @@ std::string bound(const std::string& address, int port) {
 
 Runtime::Runtime(Settings settings, const Client& client, const metrics::CollectablePtr& authors)
     : settings_(std::move(settings)),
-      pod_(ownerref::pod_identity()),
       client_(client.with_stop(stop_.get_token())),
       leader_status_(std::make_shared<LeaderStatus>(settings_.general.leader_elect)) {
-  if (settings_.general.leader_elect) {
-    lease_name_.emplace(settings_.general.name, pod_.has_value(), "--leader-elect");
-  }
+  if (settings_.general.leader_elect) require_name_outside_pod(settings_, "--leader-elect");
   set_request_hooks(client_, {.after = metrics_->request_counter(client_.server())});
   const std::vector<std::string> scope = namespaces();
   Json summary = {{"version", version()},
@@ -43,7 +41,7 @@ Runtime::Runtime(Settings settings, const Client& client, const metrics::Collect
     readiness.push_back({"webhooks", [this] { return !started_ || webhooks_->ready(); }});
     std::vector<Check> health = settings_.health;
     health.push_back({"lease", [this] { return !leaders_writes_.stop_requested(); }});
-    probes_.emplace(address, std::move(health), std::move(readiness));
+    probes_ = serve_probes(address, std::move(health), std::move(readiness));
     summary.set("probes", bound(address, probes_->port()));
   }
   std::optional<int> metrics_port;
@@ -65,9 +63,7 @@ Runtime::Runtime(Settings settings, const Client& client, const metrics::Collect
     collectables_.push_back(metrics::watch_gauges(controllers_watches()));
   }
   webhooks_.emplace(settings_, client_, scope, tracker_, *metrics_);
-  if (settings_.exposes_metrics || (lease_name_ && settings_.general.name.empty())) {
-    start_keeper(metrics_port);
-  }
+  if (settings_.exposes_metrics) start_keeper(metrics_port);
   collectables_.push_back(metrics_);
   collectables_.push_back(metrics::operator_gauges(keeper_));
   collectables_.push_back(metrics::process_metrics());
@@ -90,17 +86,14 @@ Runtime::~Runtime() {
 }
 
 std::string Runtime::address_or(const std::string& given, int port) const {
-  return given.empty() ? fmt::format("{}{}", pod_ ? ":" : "127.0.0.1:", port) : given;
-}
-
-std::string Runtime::own_namespace() const {
-  return pod_ && !pod_->ns().empty() ? pod_->ns() : client_.default_namespace();
+  return given.empty() ? fmt::format("{}{}", ownerref::pod_identity() ? ":" : "127.0.0.1:", port)
+                       : given;
 }
 
 std::vector<std::string> Runtime::namespaces() const {
   if (settings_.general.all_namespaces) return {};
   if (!settings_.general.namespaces.empty()) return settings_.general.namespaces;
-  return {own_namespace()};
+  return {ownerref::own_namespace(client_)};
 }
 
 std::string Runtime::component() const {
@@ -145,7 +138,7 @@ void Runtime::start_keeper(std::optional<int> port) {
   if (endpoint_) options.endpoint = &*endpoint_;
   options.replaces_ca =
       !webhooks_->serving() || !settings_.general.webhooks.certificates.path.empty();
-  keeper_ = std::make_shared<const metrics::ServiceKeeper>(client_, std::move(options));
+  keeper_ = std::make_shared<const metrics::ServiceKeeper>(client_, options);
 }
 
 void Runtime::start_tracker() {

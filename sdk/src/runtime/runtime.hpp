@@ -7,11 +7,9 @@
 
 #include "controller/controller_set.hpp"
 #include "election/leader_status.hpp"
-#include "election/lease_name.hpp"
 #include "exit_timer.hpp"
 #include "probes.hpp"
 #include "rootward/metrics/endpoint.hpp"
-#include "rootward/ownerref/own_pod.hpp"
 #include "rootward/rollout/reporter.hpp"
 #include "runtime_metrics.hpp"
 #include "settings.hpp"
@@ -32,7 +30,6 @@ class Runtime {
 
  private:
   std::string address_or(const std::string& given, int port) const;
-  std::string own_namespace() const;
   std::vector<std::string> namespaces() const;
   std::string component() const;
   std::function<bool()> leading() const;
@@ -42,21 +39,19 @@ class Runtime {
   void start_controllers();
   void start_tracker();
 
-  // In leading.cpp.
-  bool stand_for_election(const std::stop_token& stop);
+  // In run_as_leader.cpp.
+  bool join_election(const std::stop_token& stop);
   void reconcile_during(const std::stop_token& term, const std::stop_token& stop);
   void step_down();
   void start_shutdown_timer();
 
   std::optional<ExitTimer> shutdown_timer_;  // first, so that it outlasts every other part
   const Settings settings_;
-  const std::optional<ownerref::PodIdentity> pod_;
   std::stop_source stop_;
   const Client client_;
   const std::shared_ptr<RuntimeMetrics> metrics_ = std::make_shared<RuntimeMetrics>();
 
-  std::optional<StableName> lease_name_;  // under --leader-elect
-  std::string lease_;                     // its key, once that is known
+  std::string lease_;  // its key, once that is known
   const std::shared_ptr<LeaderStatus> leader_status_;
   std::shared_ptr<Election> election_;
   std::stop_source leaders_writes_;  // fires when controllers lose the Lease
@@ -71,7 +66,7 @@ class Runtime {
   std::vector<metrics::CollectablePtr> collectables_;
   std::atomic<bool> started_ = false;  // the members above no longer change
 
-  std::optional<Probes> probes_;
+  std::unique_ptr<http::Server> probes_;
   std::optional<metrics::Endpoint> endpoint_;
 };
 

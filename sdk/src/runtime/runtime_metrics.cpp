@@ -1,8 +1,6 @@
 #include "runtime_metrics.hpp"
 
-#include <prometheus/counter.h>
-#include <prometheus/gauge.h>
-#include <prometheus/registry.h>
+#include "metric_family.hpp"
 
 namespace rootward::detail {
 
@@ -15,10 +13,8 @@ void RuntimeMetrics::before_scrape(std::function<void()> update) {
 
 std::function<void(std::string_view, int)> RuntimeMetrics::request_counter(
     std::string_view server) const {
-  auto& requests = prometheus::BuildCounter()
-                       .Name("rest_client_requests_total")
-                       .Help("Requests to the API server, by how they were answered.")
-                       .Register(*registry_);
+  auto& requests = family<Counter>(*registry_, "rest_client_requests_total",
+                                   "Requests to the API server, by how they were answered.");
   server.remove_prefix(server.find("://") + 3);
   return
       [&requests, keep_alive = registry_, host = std::string(server.substr(0, server.find('/')))](
@@ -31,11 +27,9 @@ std::function<void(std::string_view, int)> RuntimeMetrics::request_counter(
       };
 }
 
-void RuntimeMetrics::show_election(const std::string& lease, std::function<bool()> leading) {
-  auto& gauge = prometheus::BuildGauge()
-                    .Name("leader_election_master_status")
-                    .Help("1 while this replica holds the Lease.")
-                    .Register(*registry_)
+void RuntimeMetrics::export_leader_status(const std::string& lease, std::function<bool()> leading) {
+  auto& gauge = family<Gauge>(*registry_, "leader_election_master_status",
+                              "1 while this replica holds the Lease.")
                     .Add({{"name", lease}});
   before_scrape([&gauge, leading = std::move(leading)] { gauge.Set(leading() ? 1 : 0); });
 }

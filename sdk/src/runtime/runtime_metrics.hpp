@@ -20,13 +20,13 @@ class RuntimeMetrics final : public prometheus::Collectable {
   RuntimeMetrics();
 
   const std::shared_ptr<prometheus::Registry>& registry() const { return registry_; }
-  // For gauges that are worked out only when someone looks.
+  // For gauges that are computed only for a scrape.
   void before_scrape(std::function<void()> update);
 
   // rest_client_requests_total; see RequestHooks::after.
   std::function<void(std::string_view, int)> request_counter(std::string_view server) const;
   // leader_election_master_status
-  void show_election(const std::string& lease, std::function<bool()> leading);
+  void export_leader_status(const std::string& lease, std::function<bool()> leading);
 
   std::vector<prometheus::MetricFamily> Collect() const override;
 

@@ -1,50 +1,40 @@
 #include "webhooks.hpp"
 
-#include <prometheus/counter.h>
-#include <prometheus/gauge.h>
-#include <prometheus/histogram.h>
-#include <prometheus/registry.h>
-
-#include "election/lease_name.hpp"
+#include "metric_family.hpp"
 #include "rootward/certificates/source.hpp"
 #include "rootward/kube/log.hpp"
-#include "rootward/ownerref/own_pod.hpp"
+#include "rootward/ownerref/detail/pod_identity.hpp"
 
 namespace rootward::detail {
 namespace {
 
-using prometheus::Counter;
 using prometheus::Family;
-using prometheus::Gauge;
-using prometheus::Histogram;
 
 // Label values are served paths, status codes and fixed words, so the series are few.
 class Meters {
  public:
   explicit Meters(prometheus::Registry& registry)
-      : requests_(counter(registry, "controller_runtime_webhook_requests_total",
-                          "Calls to each webhook, by HTTP status.")),
-        panics_(counter(registry, "controller_runtime_webhook_panics_total",
-                        "Exceptions that handlers threw.")
+      : requests_(family<Counter>(registry, "controller_runtime_webhook_requests_total",
+                                  "Calls to each webhook, by HTTP status.")),
+        panics_(family<Counter>(registry, "controller_runtime_webhook_panics_total",
+                                "Exceptions that handlers threw.")
                     .Add({})),
-        responses_(counter(registry, "controller_runtime_webhook_admission_responses_total",
-                           "Reviews that each webhook answered, by its answer.")),
-        decisions_(counter(registry, "rootward_admission_decisions_total",
-                           "Decisions, by the guard's rule or the webhook that made them.")),
-        shed_(counter(registry, "rootward_webhook_shed_total",
-                      "Reviews refused and connections closed to stay within the memory budget.")),
-        latency_(prometheus::BuildHistogram()
-                     .Name("controller_runtime_webhook_latency_seconds")
-                     .Help("How long each webhook took to answer.")
-                     .Register(registry)),
-        in_flight_(prometheus::BuildGauge()
-                       .Name("controller_runtime_webhook_requests_in_flight")
-                       .Help("Calls that each webhook has yet to answer.")
-                       .Register(registry)) {
+        responses_(family<Counter>(registry, "controller_runtime_webhook_admission_responses_total",
+                                   "Reviews that each webhook answered, by its answer.")),
+        decisions_(
+            family<Counter>(registry, "rootward_admission_decisions_total",
+                            "Decisions, by the guard's rule or the webhook that made them.")),
+        shed_(family<Counter>(
+            registry, "rootward_webhook_shed_total",
+            "Reviews rejected and connections closed to stay within the memory budget.")),
+        latency_(family<Histogram>(registry, "controller_runtime_webhook_latency_seconds",
+                                   "How long each webhook took to answer.")),
+        in_flight_(family<Gauge>(registry, "controller_runtime_webhook_requests_in_flight",
+                                 "Calls that each webhook has yet to answer.")) {
     for (const char* reason : {"too_large", "connection"}) shed_.Add({{"reason", reason}});
   }
 
-  void introduce(const std::string& path) const {
+  void add_path(const std::string& path) const {
     for (const char* code : {"200", "500"}) requests_.Add({{"webhook", path}, {"code", code}});
     in_flight_.Add({{"webhook", path}});
   }
@@ -56,11 +46,11 @@ class Meters {
                                                      .5,   1,   2.5,  5,   10};
     in_flight_.Add({{"webhook", path}}).Decrement();
     const prometheus::Labels labels{{"webhook", path},
-                                    {"code", std::to_string(answer.http_status())}};
+                                    {"code", std::to_string(answer.http_status)}};
     requests_.Add(labels).Increment();
-    latency_.Add(labels, buckets).Observe(std::chrono::duration<double>(answer.duration()).count());
-    if (answer.threw()) panics_.Increment();
-    const auto& decision = answer.decision();
+    latency_.Add(labels, buckets).Observe(std::chrono::duration<double>(answer.duration).count());
+    if (answer.threw) panics_.Increment();
+    const auto& decision = answer.decision;
     if (!decision) return;
     responses_
         .Add({{"webhook", path},
@@ -82,11 +72,6 @@ class Meters {
   }
 
  private:
-  static Family<Counter>& counter(prometheus::Registry& registry, const char* name,
-                                  const char* help) {
-    return prometheus::BuildCounter().Name(name).Help(help).Register(registry);
-  }
-
   Family<Counter>& requests_;
   Counter& panics_;
   Family<Counter>& responses_;
@@ -96,47 +81,29 @@ class Meters {
   Family<Gauge>& in_flight_;
 };
 
-// Absent until there is a certificate, so that no alert takes it to have expired in 1970.
-void show_expiry(const std::weak_ptr<admission::Server>& server, RuntimeMetrics& metrics) {
-  auto& expiry = prometheus::BuildGauge()
-                     .Name("rootward_webhook_certificate_expiration_timestamp_seconds")
-                     .Help("When the certificate that the webhooks serve expires.")
-                     .Register(*metrics.registry());
-  metrics.before_scrape([&expiry, server] {
-    const auto serving = server.lock();
-    if (const auto time = serving ? serving->certificate_expiry() : std::nullopt) {
-      expiry.Add({}).Set(std::chrono::duration<double>(time->time_since_epoch()).count());
-    }
-  });
-}
-
-void count_reload_errors(const std::weak_ptr<admission::Server>& server, RuntimeMetrics& metrics) {
-  auto& errors = prometheus::BuildCounter()
-                     .Name(certificates::kErrorsMetric)
-                     .Help(certificates::kErrorsHelp)
-                     .Register(*metrics.registry())
+// The gauges are absent until they are known, so that no alert fires on a guess.
+void export_server_state(const std::weak_ptr<admission::Server>& weak, RuntimeMetrics& metrics) {
+  prometheus::Registry& registry = *metrics.registry();
+  auto& expiry =
+      family<Gauge>(registry, "rootward_webhook_certificate_expiration_timestamp_seconds",
+                    "When the certificate that the webhooks serve expires.");
+  auto& errors = family<Counter>(registry, certificates::kErrorsMetric, certificates::kErrorsHelp)
                      .Add({{"server", "webhook"}});
-  metrics.before_scrape([&errors, server, mutex = std::make_shared<std::mutex>()] {
-    const std::lock_guard lock(*mutex);  // two scrapes must not both add the difference
-    if (const auto serving = server.lock()) {
-      errors.Increment(static_cast<double>(serving->certificate_reload_errors()) - errors.Value());
-    }
-  });
-}
-
-// Absent until it is known, so that no alert fires on a guess.
-void show_reachability(const std::weak_ptr<admission::Server>& server, RuntimeMetrics& metrics) {
-  auto& reachable = prometheus::BuildGauge()
-                        .Name("rootward_webhook_reachable")
-                        .Help("1 while the API server can call the webhooks.")
-                        .Register(*metrics.registry());
-  metrics.before_scrape([&reachable, server] {
-    const auto serving = server.lock();
-    if (const auto known = serving ? serving->reachable() : std::nullopt) {
+  auto& reachable = family<Gauge>(registry, "rootward_webhook_reachable",
+                                  "1 while the API server can call the webhooks.");
+  metrics.before_scrape([&, weak, mutex = std::make_shared<std::mutex>()] {
+    const std::lock_guard lock(*mutex);  // two scrapes must not both add the new errors
+    const auto server = weak.lock();
+    if (const auto known = server ? server->reachable() : std::nullopt) {
       reachable.Add({}).Set(*known ? 1 : 0);
     } else if (reachable.Has({})) {
       reachable.Remove(&reachable.Add({}));
     }
+    if (!server) return;
+    if (const auto time = server->certificate_expiry()) {
+      expiry.Add({}).Set(std::chrono::duration<double>(time->time_since_epoch()).count());
+    }
+    errors.Increment(static_cast<double>(server->certificate_reload_errors()) - errors.Value());
   });
 }
 
@@ -162,7 +129,7 @@ Webhooks::Webhooks(const Settings& settings, const Client& client,
   if ((settings.webhooks.empty() && !settings.guards) || serving.bind_address == "0") return;
   const bool in_pod = ownerref::pod_identity().has_value();
   if (serving.register_webhooks) {
-    if (settings.guards) StableName(settings.general.name, in_pod, "--guard");
+    if (settings.guards) require_name_outside_pod(settings, "--guard");
     if (!in_pod && serving.url.empty()) {
       log::warning("the webhooks are off: outside a Pod, the API server needs --webhook-url");
       return;
@@ -194,10 +161,8 @@ Webhooks::Webhooks(const Settings& settings, const Client& client,
           .on_answer = [meters](const std::string& path,
                                 const admission::Answer& answer) { meters.answered(path, answer); },
           .on_shed = [meters](std::string_view reason) { meters.shed(reason); }});
-  for (const std::string& path : server_->paths()) meters.introduce(path);
-  show_expiry(server_, metrics);
-  count_reload_errors(server_, metrics);
-  show_reachability(server_, metrics);
+  for (const std::string& path : server_->paths()) meters.add_path(path);
+  export_server_state(server_, metrics);
   log::info("serving webhooks", {{"port", server_->port()}});
 }
 

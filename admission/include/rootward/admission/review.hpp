@@ -1,5 +1,5 @@
-// What a webhook is asked, and what it answers. A Request is immutable, thread-safe and cheap to
-// copy; the others are plain values.
+// What a webhook is asked, and what it answers: the two halves of an AdmissionReview. A Request is
+// immutable, thread-safe and cheap to copy; the others are plain values.
 #pragma once
 
 #include <map>

@@ -10,26 +10,12 @@
 #include <vector>
 
 #include "rootward/admission/webhook.hpp"
+#include "rootward/certificates/options.hpp"
 #include "rootward/kube/client.hpp"
 
 namespace rootward::admission {
 
-namespace detail {
-class Dispatcher;
-}
-
-struct CertificateOptions {
-  // A folder with tls.crt, tls.key and perhaps ca.crt, read again when they change. Empty: we keep
-  // our own in the Secret NAME-webhook.
-  std::string path{};
-  // Of our own. Each is renewed when a third is left.
-  Duration ca_lifetime = std::chrono::days(730);
-  Duration lifetime = std::chrono::days(90);
-  // A new CA is published this long before it is used, so that every API server has it.
-  Duration propagation = std::chrono::seconds(10);
-  // The old one is trusted this long afterwards, for replicas that are late.
-  Duration overlap = std::chrono::hours(1);
-};
+using CertificateOptions = certificates::Options;
 
 struct ServingOptions {
   // HOST:PORT. Empty: port 9443, on every interface in a Pod and on loopback outside one.
@@ -39,33 +25,23 @@ struct ServingOptions {
   // False leaves the Service and the configurations to you, and needs `certificates.path`.
   bool register_webhooks = true;
   std::size_t max_review_bytes = std::size_t{32} << 20;  // and at most an eighth of the budget
-  // Changes to what we keep are seen at once. Our rights and the served kinds are looked at this
+  // Changes to what we keep are seen at once. Our rights and the served kinds are checked this
   // often.
   Duration recheck = std::chrono::seconds(10);
   // The bytes that the whole process may use, from which the caps on connections and reviews are
   // derived. Zero: the container's limit, else 256 MiB, or 48 MiB if every webhook fails open.
   std::size_t memory_budget = 0;
   // How long a replica behind the Service goes on serving once it is told to stop, since proxies
-  // hear of that late.
+  // learn of that late.
   Duration drain = std::chrono::seconds(5);
 };
 
-// How one call to a webhook ended.
-class Answer {
- public:
-  // Empty if the call was no review, which gets an HTTP error.
-  const std::optional<Decision>& decision() const { return decision_; }
-  int http_status() const { return http_status_; }
-  bool threw() const { return threw_; }
-  std::chrono::nanoseconds duration() const { return duration_; }
-
- private:
-  friend class detail::Dispatcher;
-
-  std::optional<Decision> decision_;
-  int http_status_ = 200;
-  bool threw_ = false;
-  std::chrono::nanoseconds duration_{};
+// How one call to a webhook ended, for metrics.
+struct Answer {
+  std::optional<Decision> decision{};  // empty if the call was no review, which gets an HTTP error
+  int http_status = 200;
+  bool threw = false;
+  std::chrono::nanoseconds duration{};
 };
 
 struct ServerOptions {
@@ -89,7 +65,7 @@ class Server {
   ~Server();  // drains, and waits for running handlers. What we keep stays, for other replicas
 
   // Stops without failing a request: it turns unready, stops registering, and returns once the API
-  // server has had time to leave us and the calls under way are answered.
+  // server has had time to stop calling us and the calls under way are answered.
   void drain();
 
   int port() const;
@@ -98,8 +74,8 @@ class Server {
   // True from the time that we first tried to register and had a certificate. If every webhook
   // fails open it needs none, so that a missing right cannot make a shared Pod unready.
   bool ready() const;
-  bool registered() const;                          // all was in place when we last looked
-  std::vector<std::string> problems() const;        // seen then, each with its fix
+  bool registered() const;                          // the last sync found everything in place
+  std::vector<std::string> problems() const;        // of the last sync, each with its fix
   std::optional<Time> certificate_expiry() const;   // of the one being served
   std::uint64_t certificate_reload_errors() const;  // so far, of the files or the Secret
   // Whether the API server could call a replica when we last tried, by a dry run; false too if we

@@ -1,5 +1,5 @@
-// Certificates that someone else keeps in a folder. A bad new pair leaves the old one in use, and
-// one under a new CA waits until that is published. One thread at a time.
+// Certificates that are mounted into a folder, as from cert-manager. A bad new pair leaves the old
+// one in use, and one under a new CA waits until that CA is published. One thread at a time.
 #pragma once
 
 #include "rootward/certificates/rotation.hpp"
@@ -10,7 +10,7 @@ class MountedCertificates {
  public:
   // Throws Error (BadInput) unless the folder holds a good pair. One for metrics may be out of
   // date, which is not worth ending the program for.
-  MountedCertificates(Options options, Time now);
+  MountedCertificates(Options options, Time now, Server server = Server::Webhook);
 
   bool changed() const;  // since the last reload
   // Returns what is wrong with the files, if anything. `host` is empty while unknown.
@@ -30,11 +30,12 @@ class MountedCertificates {
   };
 
   Files read() const;
-  std::string text_now() const;
-  std::string unfit(Files& files, const std::string& host, Time now) const;
+  std::string current_text() const;
+  std::string client_objection(Files& files, const std::string& host, Time now) const;
   Files checked(const std::string& host, std::optional<Time> now) const;
 
   Options options_;
+  Server server_;
   std::string seen_;
   Files current_;
   std::optional<Files> incoming_;

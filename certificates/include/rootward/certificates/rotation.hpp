@@ -5,17 +5,24 @@
 // is in the Secret, so any replica can take the next. One thread at a time.
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "rootward/certificates/options.hpp"
 #include "rootward/http/tls.hpp"
+#include "rootward/kube/json.hpp"
 
 namespace rootward::certificates {
+
+enum class Server { Webhook, Metrics };
+
+constexpr std::string_view to_string(Server server) {
+  return server == Server::Webhook ? "webhook" : "metrics";
+}
 
 // The Secret's key that scrapers take the CAs from.
 inline constexpr const char* kBundleKey = "ca-bundle.crt";
 
+// What the Secret holds.
 struct Keyring {
   http::KeyPair authority{};
   http::KeyPair next{};    // published, but not yet in use
@@ -24,7 +31,7 @@ struct Keyring {
   http::KeyPair serving{};  // the webhooks'
   http::KeyPair metrics{};
   std::string for_scrapers{};  // a copy of bundle(), once there is a pair for metrics
-  std::string request{};       // the last one for a new CA that was honoured
+  std::string request{};       // the last value of rootward.io/rotate that we acted on
 
   std::string bundle() const { return previous + authority.certificate_pem + next.certificate_pem; }
 
@@ -44,19 +51,20 @@ class Publication {
   Time since_{};
 };
 
-// What is wrong with a pair as such, whatever its dates; empty if nothing.
-std::string fault_of(const http::KeyPair& pair);
+// What is wrong with a pair, apart from its dates; empty if nothing.
+std::string pair_problem(const http::KeyPair& pair);
 
 class Rotation {
  public:
-  explicit Rotation(Options options) : options_(std::move(options)) {}
+  explicit Rotation(Options options, Server server = Server::Webhook)
+      : options_(std::move(options)), server_(server) {}
 
   // `stored` may be empty or damaged. A `request` unlike the last asks for a new CA. Only our
   // own server's pair is renewed.
   Keyring advance(Keyring stored, const std::string& host, const std::string& request,
                   Time now) const;
 
-  // The Secret holds this.
+  // Records what the Secret now holds, from which advance() restores it if it is deleted.
   void adopt(Keyring stored) { adopted_ = std::move(stored); }
   const Keyring& adopted() const { return adopted_; }
 
@@ -64,11 +72,12 @@ class Rotation {
 
  private:
   http::KeyPair new_authority(Time now) const;
-  void turn_authorities(Keyring& ring, bool asked, Time now) const;
+  void rotate_authority(Keyring& ring, bool asked, Time now) const;
   std::string issuers(const Keyring& ring, Time now) const;
   void renew(Keyring& ring, const std::string& host, Time now) const;
 
   Options options_;
+  Server server_;
   Keyring adopted_;
 };
 

@@ -9,23 +9,24 @@
 namespace rootward::managed {
 
 // An existing object's controller, with what walks have shown about it.
-struct Incumbent {
+struct CurrentOwner {
   ownerref::Chain chain;    // from the controller upwards
   bool above_stop = false;  // it is one of our owners, above where our walk was told to stop
   bool serves_us = false;   // the object points at our Pod
 };
 
-// Pure. The controller for an object that carries our marks, or nothing if it is someone else's.
-// An unverified root never displaces a live controller, unless that is only one of our revisions.
-std::optional<OwnerReference> choose_owner(const ownerref::Chain& ours, const Incumbent& incumbent);
+// Pure. The controller for an object that has our labels, or nothing if it is someone else's.
+// An unverified root never replaces a live controller, unless that is only one of our revisions.
+std::optional<OwnerReference> choose_owner(const ownerref::Chain& ours,
+                                           const CurrentOwner& current);
 
 struct ClaimOptions {
-  Labels marks{};
+  Labels labels{};  // that mark it as ours
   bool adopt = false;
   bool serves_us = false;
 };
 
-// The same for any object, or for none, making the walks that it takes. Throws Error.
+// The same for any object, even an absent one. It makes the walks that this needs. Throws Error.
 std::optional<OwnerReference> claim(const Client& client, const ownerref::Chain& ours,
                                     const std::optional<Object>& live, const ClaimOptions& options);
 

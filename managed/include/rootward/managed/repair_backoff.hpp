@@ -12,16 +12,16 @@ class RepairBackoff {
  public:
   using Clock = std::chrono::steady_clock;
 
-  // What we last wrote has been changed into something with this digest. Returns whether to repair
-  // it now. The same change again points to a program, and counts more than a new one does.
+  // Our last write has been changed into something with this digest. Returns whether to repair it
+  // now. A repeat of one change suggests a program at work, so it scores more than a new change.
   bool may_repair(std::uint64_t change, Clock::time_point now) {
     if (!undone_) {
-      if (now - written_ >= kLasted) score_ = 0;
-      score_ += change == last_change_ || is_open() ? kRepeat : 1;
+      if (now - written_ >= kResetAfter) score_ = 0;
+      score_ += change == last_change_ || backing_off() ? kRepeat : 1;
       last_change_ = change;
       undone_ = true;
     }
-    if (!is_open()) return true;
+    if (!backing_off()) return true;
     const int doublings = std::min((score_ - kTolerated - 1) / kRepeat, kMostDoublings);
     return now >= written_ + kFirstPause * (1 << doublings);
   }
@@ -32,13 +32,14 @@ class RepairBackoff {
   }
 
  private:
-  bool is_open() const { return score_ > kTolerated; }
+  bool backing_off() const { return score_ > kTolerated; }
 
   static constexpr int kRepeat = 3;
   static constexpr int kTolerated = 10;  // four repairs of one change, or ten of different ones
   static constexpr int kMostDoublings = 5;
   static constexpr auto kFirstPause = std::chrono::seconds(10);
-  static constexpr auto kLasted = std::chrono::minutes(5);  // a write that did ends the contest
+  static constexpr auto kResetAfter =
+      std::chrono::minutes(5);  // a write that lasts this long resets the score
 
   Clock::time_point written_{};
   std::uint64_t last_change_ = 0;

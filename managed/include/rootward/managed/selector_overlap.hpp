@@ -19,10 +19,10 @@ class SelectorOverlap {
 
  private:
   // Returns how many Pods it saw. Throws Error.
-  int look(const Client& client, const ownerref::Chain& ours);
+  int list_pods(const Client& client, const ownerref::Chain& ours);
 
   Labels selector_;
-  std::chrono::steady_clock::time_point next_look_;
+  std::chrono::steady_clock::time_point next_check_;
   std::map<std::string, std::string> workloads_;  // by the uid of a Pod's controller; empty if ours
   std::string answer_;
 };

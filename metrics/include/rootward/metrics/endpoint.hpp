@@ -9,6 +9,10 @@
 #include "rootward/kube/client.hpp"
 #include "rootward/metrics/gauges.hpp"
 
+namespace rootward::certificates {
+class Source;
+}
+
 namespace rootward::metrics {
 
 struct EndpointOptions {
@@ -18,7 +22,7 @@ struct EndpointOptions {
   // A folder with tls.crt and tls.key, which may change. Empty: self-signed, until a ServiceKeeper
   // that is given this endpoint has one that scrapers can verify.
   std::string cert_path{};
-  std::optional<Client> client{};  // checks the scrapers
+  std::optional<Client> client{};  // for the TokenReview and SubjectAccessReview of scrapers
 };
 
 class Endpoint {
@@ -35,7 +39,9 @@ class Endpoint {
   int port() const;
 
  private:
-  friend class EndpointTls;
+  friend class ServiceKeeper;
+  // Null unless it is secure and has no `cert_path`.
+  std::shared_ptr<certificates::Source> certificate_to_issue() const;
 
   class Impl;
   std::unique_ptr<Impl> impl_;

@@ -1,5 +1,6 @@
 // The metrics Service and its ServiceMonitor, owned by our Pod's root owner. Thread-safe.
-// ensure_service makes one pass; ServiceKeeper makes them for as long as it lives.
+// A sync reads both and writes what differs. ensure_service syncs once, and ServiceKeeper for as
+// long as it lives.
 #pragma once
 
 #include <functional>
@@ -33,9 +34,9 @@ struct ServiceOptions {
   // verify, which is logged.
   std::string monitor_ca_secret{};
 
-  // Last changes, made on every pass, so give the same result each time. The name, the namespace,
+  // Last changes, made on every sync, so give the same result each time. The name, the namespace,
   // the owner and the labels that mark the object as ours are put back afterwards. If one throws,
-  // its object is left as it is, and the pass reports that.
+  // its object is left as it is, and the sync reports that.
   std::function<void(Object&)> edit_service{};
   std::function<void(Object&)> edit_monitor{};
 };
@@ -45,7 +46,7 @@ enum class SyncState {
   InSync,
   Skipped,     // turned off, its kind is not served, or it waits for the Service
   Foreign,     // an object of that name is not ours, and is left alone
-  Superseded,  // a replica that started later wants it otherwise, as during an upgrade
+  Superseded,  // a replica that started later wrote something else, as during an upgrade
   OwnerGoing,  // our Pod, one of its owners or the namespace is being deleted
   Failed,
 };
@@ -56,7 +57,7 @@ class ServiceResult {
   bool in_sync() const { return state_ == SyncState::InSync; }
   SyncState monitor_state() const { return monitor_state_; }
 
-  const Key& key() const { return key_; }  // of both objects; empty if the pass did not get so far
+  const Key& key() const { return key_; }  // of both objects; empty if the sync did not get so far
   const std::optional<OwnerReference>& owner() const { return owner_; }  // if the Service is ours
   // What is wrong or only approximate, each with its fix.
   const std::vector<std::string>& problems() const { return problems_; }

@@ -14,9 +14,9 @@ class Endpoint;
 
 struct KeeperOptions {
   ServiceOptions service{};
-  bool owners_only = false;  // keep no Service or ServiceMonitor
+  bool owners_only = false;  // find our owners, but keep no Service or ServiceMonitor
   // Changes to the two objects are seen at once. Our owners, our rights and the served kinds are
-  // looked at this often.
+  // checked this often.
   Duration recheck = std::chrono::seconds(10);
   // If it is secure and has no `cert_path`, we keep its certificate in the Secret NAME-webhook, and
   // the ServiceMonitor verifies it. Only the constructor uses the pointer.
@@ -29,15 +29,14 @@ struct KeeperOptions {
 class ServiceKeeper {
  public:
   // Makes no request before it returns. Throws Error (BadInput) for a bad option.
-  explicit ServiceKeeper(const Client& client, KeeperOptions options = {});
+  explicit ServiceKeeper(const Client& client, const KeeperOptions& options = {});
   ServiceKeeper(ServiceKeeper&&) noexcept;
   ServiceKeeper& operator=(ServiceKeeper&&) noexcept;
   ~ServiceKeeper();  // stops and joins; the Service stays, and goes with its owner
 
   // Each is empty until known, and never waits for the cluster.
-  std::optional<ownerref::Chain> chain() const;        // as last walked
-  std::optional<ownerref::WorkloadName> name() const;  // once stable, it never changes
-  std::optional<ServiceResult> result() const;         // of the last pass
+  std::optional<ownerref::Chain> chain() const;  // as last walked
+  std::optional<ServiceResult> result() const;   // of the last sync
   bool in_sync() const;
   bool keeps_service() const;  // false outside a Pod, and with `owners_only`
 

@@ -1,4 +1,6 @@
-// An object and its controllers, up to the root owner. Plain values and pure functions.
+// An object and its controllers. A controller is the owner whose reference says `controller: true`,
+// and the root owner is the last one that the walk reaches, as in Pod > ReplicaSet > Deployment.
+// Plain values and pure functions.
 #pragma once
 
 #include <optional>
@@ -11,6 +13,7 @@
 
 namespace rootward::ownerref {
 
+// One object of a chain. It is unverified if we know it only from a reference to it.
 class Link {
  public:
   explicit Link(const Object& object);             // verified
@@ -23,7 +26,7 @@ class Link {
   const std::string& ns() const { return ns_; }  // empty if cluster-scoped
   std::string text() const;                      // "Deployment/web", safe to print
 
-  // It was read, and has this uid. If not, the three below know nothing.
+  // Whether it was read, and has this uid. If not, the next three are false or empty.
   bool verified() const { return verified_; }
   bool deleting() const { return deleting_; }
   const Labels& labels() const { return labels_; }
@@ -44,7 +47,7 @@ enum class Ending {
   StopKind,   // the root is of WalkOptions::stop_at_kind
   Node,       // a Node controls the root, and would outlive it
   Refused,    // we may not read the root, so it is unverified and may have owners of its own
-  OwnerGone,  // the root's controller does not exist, or a namesake has replaced it
+  OwnerGone,  // the root's controller does not exist, or another of that name has replaced it
   NotServed,  // the cluster has no such kind as the root's controller
   Cycle,      // the root's controller is already on the chain
   TooDeep,
@@ -78,7 +81,7 @@ class WorkloadName {
   WorkloadName(std::string text, bool stable) : text_(std::move(text)), stable_(stable) {}
 
   const std::string& text() const { return text_; }
-  // False if a refused read leaves open that the name changes with the next upgrade or run.
+  // False if an owner could not be read, so that the name may change with the next upgrade or run.
   bool stable() const { return stable_; }
 
  private:

@@ -11,10 +11,10 @@
 namespace rootward::ownerref {
 
 struct WalkOptions {
-  std::string stop_at_kind{};  // as kind_matches takes it
+  std::string stop_at_kind{};  // ends the walk at the first owner of this kind; see kind_matches
 };
 
-// A refused read, a missing owner or a cycle ends the chain, which says so. Any other failed
+// A forbidden read, a missing owner or a cycle ends the chain: see Chain::ending. Any other failed
 // request throws Error, since it tells nothing about the owners.
 Chain walk(const Client& client, const Object& object, const WalkOptions& options = {});
 

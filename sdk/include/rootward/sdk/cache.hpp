@@ -16,7 +16,8 @@ class ControllerCache;
 }
 
 // Each call throws Error: BadInput for a kind or an index that the controller does not have, and
-// the watch's own failure if the kind could never be listed, so that unknown is never "absent".
+// the watch's own failure if the kind could never be listed, so that a failure never looks like
+// absence.
 class Cache {
  public:
   // The key of a namespaced kind needs its namespace.

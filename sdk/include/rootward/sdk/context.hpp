@@ -21,7 +21,7 @@ class StatusWriter;
 }  // namespace detail
 
 struct OwnedOptions {
-  // Take over a namesake that has no controller, even if this operator did not make it.
+  // Take over an existing object that has no controller, even if this operator did not make it.
   bool adopt = false;
 };
 
@@ -42,7 +42,7 @@ class Context {
 
   // Server-side applies an object of a kind in ControllerOptions::owns, filling in the namespace
   // and the owner reference. Sends nothing if neither it nor the stored one has changed.
-  // Throws Error (Conflict) if a namesake is someone else's.
+  // Throws Error (Conflict) if an object of that name is someone else's.
   Applied apply_owned(Json object, const OwnedOptions& options = {});
   // The same, but an object that exists is left as it is: for a generated password, or a Job.
   // prune() spares it either way.
@@ -72,7 +72,7 @@ class Context {
                  std::string_view message = {}) const;
   Json condition(std::string_view type, ConditionStatus status, std::string_view reason,
                  std::string_view message = {}) const;
-  // The status is no text: "False" would pass for true.
+  // These stop a string such as "False" from being converted to the bool true.
   void set_condition(std::string_view, const char*, std::string_view,
                      std::string_view = {}) = delete;
   Json condition(std::string_view, const char*, std::string_view,
@@ -87,8 +87,8 @@ class Context {
 
  private:
   friend class detail::Controller;
-  Context(detail::ReconcileCall& pass, detail::Children& children, detail::StatusWriter& status)
-      : call_(&pass), children_(&children), status_(&status) {}
+  Context(detail::ReconcileCall& call, detail::Children& children, detail::StatusWriter& status)
+      : call_(&call), children_(&children), status_(&status) {}
 
   detail::ReconcileCall* call_;
   detail::Children* children_;

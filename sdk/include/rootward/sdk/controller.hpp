@@ -1,5 +1,5 @@
-// What Operator::reconcile takes. Plain values. docs/operators/controllers.md says when each
-// callback runs.
+// What Operator::reconcile takes. Plain values. To "wake" an object is to queue it for its
+// reconciler, which is called once however many changes came meanwhile.
 #pragma once
 
 #include <functional>
@@ -25,7 +25,7 @@ class Next {
   std::optional<Duration> delay_;
 };
 
-// A failure that only an edit can mend. It is reported as any other, but the object is not tried
+// A failure that only an edit can fix. It is reported as any other, but the object is not tried
 // again until something wakes it.
 class TerminalError : public Error {
  public:

@@ -1,5 +1,6 @@
-// Leader election on a Lease, by client-go's rules, on threads and a connection of its own. An
-// Operator holds one under --leader-elect. It needs get, create and update on leases. Thread-safe.
+// Leader election on a Lease, by client-go's rules, on threads and a connection of its own. A term
+// is one unbroken stretch in which we hold the Lease. An Operator runs an Election under
+// --leader-elect. Thread-safe.
 #pragma once
 
 #include <memory>
@@ -22,7 +23,7 @@ struct LeaseTiming {
 struct ElectionOptions {
   LeaseTiming timing{};
   std::string identity{};  // must be unique; empty: our Pod's or host's name, and a random part
-  bool rejoin = true;      // stand again after losing the Lease
+  bool rejoin = true;      // be a candidate again after losing the Lease
 };
 
 class Election {
@@ -35,11 +36,11 @@ class Election {
 
   // Waits until we lead, and returns a token that fires when that ends: by the renew deadline, even
   // if the server hangs. Write through Client::with_stop of it.
-  // Empty if `stop` fires first, or we no longer stand.
+  // Empty if `stop` fires first, or we are no longer a candidate.
   std::optional<std::stop_token> await_term(const std::stop_token& stop) const;
   bool leading() const;
-  // How long until another candidate may lead; zero if one may already. It outlasts a term that
-  // ends for want of a renewal, and your work must have stopped by then.
+  // How long until another candidate may lead; zero if one may already. When a term ends because
+  // we could not renew, this is the time that your work has left to stop.
   Duration time_left() const;
   // Our latest term, which may be over. Empty if we have never led.
   std::optional<LeaseTerm> term() const;

@@ -51,12 +51,12 @@ class Flags {
     FlagOptions options;
     bool takes_value;
     std::function<void(const std::string&)> read;
-    bool yields = false;  // to a later one of its name or letter
+    bool replaceable = false;  // a later flag may take its name or letter
   };
 
   void insert(Flag flag);
   const Flag& named(std::string_view name) const;
-  const Flag& lettered(char letter) const;
+  const Flag& with_letter(char letter) const;
 
   std::vector<Flag> flags_;
 };

@@ -5,7 +5,6 @@
 #include <memory>
 #include <stop_token>
 #include <string>
-#include <vector>
 
 #include "rootward/admission/guard.hpp"
 #include "rootward/metrics/gauges.hpp"

@@ -67,7 +67,7 @@ struct RolloutOptions {
   rollout::Limits limits{};
   // See rollout::Tracker::subscribe.
   std::function<void(const rollout::Change&)> on_change{};
-  bool events = true;  // tell each rollout's story as Events on its owner
+  bool events = true;  // record each rollout's progress as Events on its owner
   std::vector<rollout::CustomKind> custom_kinds{};
 };
 

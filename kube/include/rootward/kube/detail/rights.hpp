@@ -21,4 +21,7 @@ struct Right {
 
 using Rights = std::vector<Right>;
 
+// For an EventRecorder. It patches only to count a repeat, which an Event with a name never has.
+Right event_right(bool counts_repeats);
+
 }  // namespace rootward::detail
