@@ -1,7 +1,8 @@
 rootward_library(admission
-  src/guard.cpp
-  src/guard_rules.cpp
-  src/overrides.cpp
+  src/guard/guard.cpp
+  src/guard/overrides.cpp
+  src/guard/rules.cpp
+  src/guard/siblings.cpp
   src/registration/configurations.cpp
   src/registration/reachability.cpp
   src/registration/registrar.cpp

@@ -11,7 +11,7 @@
 #include <map>
 
 #include "review.hpp"
-#include "rootward/admission/guard.hpp"
+#include "rootward/admission/detail/guard_webhooks.hpp"
 #include "rootward/admission/server.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/http/client.hpp"
@@ -119,7 +119,7 @@ void measure(const http::Client& caller, const std::vector<std::string>& paths,
 void run() {
   const testing::Cluster cluster({.controllers = false, .nodes = 0});
   const std::vector<std::string> reviews = populate(cluster.client());
-  const rollout::Tracker tracker(cluster.client(), {.for_guard = true});
+  const rollout::Tracker tracker = admission::detail::guard_tracker(cluster.client());
   if (!testing::wait_until([&] { return tracker.ready(); }, std::chrono::minutes(5))) {
     throw std::runtime_error("the tracker did not fill");
   }
@@ -143,7 +143,7 @@ void run() {
   const admission::Server server(
       cluster.client(),
       {admission::Webhook::validating(kDeployment, allow),
-       admission::rollout_guard(tracker, {.on_decision = count}).front()},
+       admission::detail::rollout_guard(tracker, {.on_decision = count}).front()},
       {.serving = {.bind_address = "127.0.0.1:0",
                    .certificates = {.path = folder.path()},
                    .register_webhooks = false}});

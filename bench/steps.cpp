@@ -3,61 +3,61 @@
 #include <benchmark/benchmark.h>
 #include <fmt/core.h>
 
-#include "admission/src/guard_rules.hpp"
+#include "admission/src/guard/rules.hpp"
 #include "admission/src/hook.hpp"
-#include "metrics/src/workload_series.hpp"
+#include "index/index.hpp"
+#include "kinds/registry.hpp"
+#include "metrics/src/gauges/workload_series.hpp"
+#include "model/access.hpp"
 #include "review.hpp"
 #include "rootward/base/environment.hpp"
 #include "rootward/http/gzip.hpp"
 #include "rootward/kube/detail/fields.hpp"
-#include "rootward/rollout/detail/access.hpp"
-#include "rootward/rollout/detail/history.hpp"
-#include "rootward/rollout/detail/index.hpp"
 #include "sdk/src/controller/schedule.hpp"
+#include "tracker/history.hpp"
 
 namespace rootward {
 namespace {
 
 namespace model = rollout::detail;
-using model::Source;
+const Kind kPod("v1", "Pod");
+const Kind kReplicaSet("apps/v1", "ReplicaSet");
+const Kind kDeployment("apps/v1", "Deployment");
 
-std::string sample(Source source, bool protobuf) {
+std::string sample(const Kind& kind, bool protobuf) {
   return detail::read_file(
-      fmt::format("{}{}{}", ROOTWARD_BENCH_DATA "/", model::kind_of(source).name(),
-                  protobuf ? ".protobuf" : ".json"),
+      fmt::format("{}{}{}", ROOTWARD_BENCH_DATA "/", kind.name(), protobuf ? ".protobuf" : ".json"),
       "a sample");
 }
 
-model::Projection project(Source source, std::string_view bytes, bool protobuf) {
-  const Kind& kind = model::kind_of(source);
+model::Projection project(const Kind& kind, std::string_view bytes, bool protobuf) {
   return model::project(protobuf ? detail::ItemAccess::protobuf(kind, bytes) : Item(kind, bytes));
 }
 
-void decoding(benchmark::State& state, Source source) {
+void decoding(benchmark::State& state, const Kind& kind) {
   const bool protobuf = state.range(0) != 0;
-  const std::string bytes = sample(source, protobuf);
-  while (state.KeepRunning()) benchmark::DoNotOptimize(project(source, bytes, protobuf));
+  const std::string bytes = sample(kind, protobuf);
+  while (state.KeepRunning()) benchmark::DoNotOptimize(project(kind, bytes, protobuf));
   state.SetBytesProcessed(state.iterations() * std::ssize(bytes));
 }
-BENCHMARK_CAPTURE(decoding, pod, Source::Pod)->ArgName("protobuf")->DenseRange(0, 1);
-BENCHMARK_CAPTURE(decoding, replica_set, Source::ReplicaSet)->ArgName("protobuf")->DenseRange(0, 1);
-BENCHMARK_CAPTURE(decoding, deployment, Source::Deployment)->ArgName("protobuf")->DenseRange(0, 1);
+BENCHMARK_CAPTURE(decoding, pod, kPod)->ArgName("protobuf")->DenseRange(0, 1);
+BENCHMARK_CAPTURE(decoding, replica_set, kReplicaSet)->ArgName("protobuf")->DenseRange(0, 1);
+BENCHMARK_CAPTURE(decoding, deployment, kDeployment)->ArgName("protobuf")->DenseRange(0, 1);
 
 // A Deployment whose rollout is complete.
 class Scene {
  public:
   explicit Scene(int pods) {
-    model::Projection deployment =
-        project(Source::Deployment, sample(Source::Deployment, true), true);
+    model::Projection deployment = project(kDeployment, sample(kDeployment, true), true);
     auto& workload = std::get<model::Workload>(deployment.value);
     workload.wanted = workload.replicas = workload.updated = workload.ready = workload.available =
         pods;
     uid_ = workload.uid;
     index_.put(std::move(deployment));
-    index_.put(project(Source::ReplicaSet, sample(Source::ReplicaSet, true), true));
-    const std::string bytes = sample(Source::Pod, true);
+    index_.put(project(kReplicaSet, sample(kReplicaSet, true), true));
+    const std::string bytes = sample(kPod, true);
     for (int i = 0; i < pods; ++i) {
-      model::Projection pod = project(Source::Pod, bytes, true);
+      model::Projection pod = project(kPod, bytes, true);
       pod.uid = std::get<model::Pod>(pod.value).uid = model::Uid::of(fmt::format("pod-{}", i));
       index_.put(std::move(pod));
     }
@@ -82,8 +82,7 @@ BENCHMARK(verdict)->ArgName("pods")->Arg(3)->Arg(500)->Arg(5000);
 
 void exposition(benchmark::State& state) {
   constexpr int kWorkloads = 5000;
-  const rollout::Verdict complete =
-      model::Access::verdict(model::kind_of(Source::Deployment), {}, 1, Scene(3).judge());
+  const rollout::Verdict complete = model::Access::verdict(kDeployment, {}, 1, Scene(3).judge());
   const model::Stamp stamp(std::chrono::system_clock::now());
   std::vector<rollout::Rollout> rollouts;
   for (int i = 0; i < kWorkloads; ++i) {
@@ -119,7 +118,7 @@ BENCHMARK(work_queue)->ArgName("keys")->Arg(1000)->Arg(10'000);
 // From a review's bytes to the guard's rule. guard-bench adds TLS and the caches.
 void admission_review(benchmark::State& state) {
   namespace guard = admission::detail;
-  const std::string bytes = review_of(Object(Json::parse(sample(Source::Deployment, false))));
+  const std::string bytes = review_of(Object(Json::parse(sample(kDeployment, false))));
   while (state.KeepRunning()) {
     const auto review = admission::Request::parse(bytes);
     const guard::Edit edit = guard::compare(

@@ -1,30 +1,31 @@
 # The workings of `status`, which tests use too.
 add_library(rootward_cli_status OBJECT
-  src/autoscalers.cpp
-  src/board.cpp
-  src/contact.cpp
-  src/follow.cpp
-  src/old_failures.cpp
-  src/owner_lag.cpp
-  src/pins.cpp
-  src/report.cpp
-  src/saved_objects.cpp
-  src/stray_text.cpp
-  src/survey.cpp
-  src/targets.cpp
-  src/terminal.cpp
-  src/unjudged.cpp
+  src/status/autoscalers.cpp
+  src/status/files/saved_objects.cpp
+  src/status/files/stray_text.cpp
+  src/status/output/progress_view.cpp
+  src/status/output/report.cpp
+  src/status/output/terminal.cpp
+  src/status/owner_lag.cpp
+  src/status/survey.cpp
+  src/status/targets.cpp
+  src/status/unjudged.cpp
+  src/status/watch/cluster_contact.cpp
+  src/status/watch/earlier_failures.cpp
+  src/status/watch/pinned_revisions.cpp
+  src/status/watch/watch.cpp
 )
 rootward_configure(rootward_cli_status)
+target_include_directories(rootward_cli_status PUBLIC src)
 target_link_libraries(rootward_cli_status PUBLIC rootward::ownerref rootward::rollout)
 
 add_executable(rootward_cli
   src/connection.cpp
   src/main.cpp
   src/owners.cpp
-  src/sidecar.cpp
-  src/supervisor.cpp
-  src/status.cpp
+  src/sidecar/sidecar.cpp
+  src/sidecar/supervisor.cpp
+  src/status/status.cpp
   src/uninstall.cpp
 )
 rootward_configure(rootward_cli)

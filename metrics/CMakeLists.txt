@@ -1,13 +1,13 @@
 rootward_library(metrics
-  src/duration_feed.cpp
   src/endpoint/authorizer.cpp
   src/endpoint/endpoint.cpp
-  src/rollout_gauges.cpp
-  src/self_gauges.cpp
+  src/gauges/duration_observer.cpp
+  src/gauges/process_gauges.cpp
+  src/gauges/rollout_gauges.cpp
+  src/gauges/workload_series.cpp
   src/service/service_keeper.cpp
   src/service/service_objects.cpp
   src/service/service_sync.cpp
-  src/workload_series.cpp
 )
 target_include_directories(rootward_metrics PRIVATE src)
 target_link_libraries(rootward_metrics

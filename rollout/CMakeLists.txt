@@ -1,12 +1,16 @@
+# So that a new kind needs no line here.
+file(GLOB kinds CONFIGURE_DEPENDS src/kinds/*.cpp)
 rootward_library(rollout
+  ${kinds}
   src/causes/crash_loop.cpp
   src/causes/describe.cpp
-  src/causes/events.cpp
-  src/causes/reasons.cpp
-  src/causes/signs.cpp
-  src/causes/symptom.cpp
-  src/index.cpp
-  src/judge/custom_workload.cpp
+  src/causes/event_table.cpp
+  src/causes/pod_health.cpp
+  src/causes/reason_table.cpp
+  src/causes/symptom_table.cpp
+  src/index/event_cache.cpp
+  src/index/index.cpp
+  src/judge/blockers.cpp
   src/judge/facts.cpp
   src/judge/findings.cpp
   src/judge/judge.cpp
@@ -14,27 +18,34 @@ rootward_library(rollout
   src/judge/rejections.cpp
   src/judge/rules.cpp
   src/judge/timeouts.cpp
-  src/judge/troubles.cpp
-  src/model.cpp
-  src/notes.cpp
-  src/read/project.cpp
-  src/read/project_container.cpp
-  src/read/project_pod.cpp
-  src/read/seen_event.cpp
+  src/kinds/decode/container_status.cpp
+  src/kinds/decode/metadata.cpp
+  src/kinds/decode/workload_record.cpp
+  src/model/compact.cpp
+  src/model/rollout.cpp
+  src/model/verdict.cpp
   src/report/diagnosis.cpp
+  src/report/event_builder.cpp
+  src/report/event_names.cpp
   src/report/reporter.cpp
-  src/report/story.cpp
   src/report/summary.cpp
-  src/snapshot.cpp
-  src/tracker/feeds.cpp
-  src/tracker/hindsight.cpp
+  src/snapshot/from_cluster.cpp
+  src/snapshot/from_documents.cpp
+  src/snapshot/snapshot.cpp
+  src/tracker/cache_view.cpp
   src/tracker/history.cpp
-  src/tracker/ledger.cpp
+  src/tracker/inferred_history.cpp
   src/tracker/listener.cpp
-  src/tracker/neighbourhood.cpp
   src/tracker/owner_cache.cpp
-  src/tracker/rollout.cpp
+  src/tracker/rollout_store.cpp
   src/tracker/tracker.cpp
+  src/tracker/watch_health.cpp
+  src/tracker/watches.cpp
 )
 target_include_directories(rootward_rollout PRIVATE src)
 target_link_libraries(rootward_rollout PUBLIC rootward::kube PRIVATE rootward::ownerref $<BUILD_INTERFACE:Boost::headers>)
+
+# For tests and benchmarks of its private parts.
+add_library(rootward_rollout_private INTERFACE)
+target_include_directories(rootward_rollout_private INTERFACE src)
+target_link_libraries(rootward_rollout_private INTERFACE rootward::rollout)

@@ -1,5 +1,5 @@
 // The guard's decision table, with the real API server asking and real controllers rolling.
-#include "rootward/admission/guard.hpp"
+#include "rootward/admission/detail/guard_webhooks.hpp"
 
 #include <fmt/core.h>
 #include <future>
@@ -49,9 +49,9 @@ class Guard : public WebhookFixture {
   void start(const Client& tracking, Duration reservation = 10min, bool at_home = true) {
     const std::string home = at_home ? ns : cluster.create_namespace();
     const Account account = cluster.service_account({home, "op"}, webhook_rights("op", home));
-    rollout::TrackerOptions tracked{.namespaces = also_tracked, .for_guard = true};
+    rollout::TrackerOptions tracked{.namespaces = also_tracked};
     tracked.namespaces.push_back(ns);
-    tracker.emplace(tracking, tracked);
+    tracker = admission::detail::guard_tracker(tracking, tracked);
     const auto record = [this](std::string_view rule, std::string_view decision) {
       const std::lock_guard lock(mutex_);
       last_ = fmt::format("{}/{}", rule, decision);
@@ -59,7 +59,8 @@ class Guard : public WebhookFixture {
     server_.reset();
     server_.emplace(
         account.client(),
-        admission::rollout_guard(*tracker, {reservation, record, stalled_after, override_lifetime}),
+        admission::detail::rollout_guard(*tracker,
+                                         {reservation, record, stalled_after, override_lifetime}),
         admission::ServerOptions{.name = "op", .namespaces = {ns}, .serving = by_url()});
     apply(labelled(deployment("probe", {.replicas = 0}), "warn"));
     kinds_["probe"] = kDeployment;
@@ -465,7 +466,7 @@ TEST_F(Guard, ItsDenialIsToldFromOthers) {
 // No API server is left to ask, so the review goes straight to the guard.
 TEST(GuardOutage, AllowsWithAWarningWhileItsCachesAreStale) {
   Cluster cluster({.controllers = false, .nodes = 0});
-  const rollout::Tracker tracker(cluster.client(), {.for_guard = true});
+  const rollout::Tracker tracker = admission::detail::guard_tracker(cluster.client());
   ASSERT_EVENTUALLY(tracker.ready());  // so that it sees the rollout start
   const Object before = cluster.apply_object(labelled(deployment("web"), "deny"));
   Json after = before;
@@ -480,12 +481,12 @@ TEST(GuardOutage, AllowsWithAWarningWhileItsCachesAreStale) {
                       {"object", after},
                       {"oldObject", before},
                       {"dryRun", true}}}};
-  EXPECT_THROW(admission::rollout_guard(rollout::Tracker(cluster.client())), Error);
+  EXPECT_THROW(admission::detail::rollout_guard(rollout::Tracker(cluster.client())), Error);
   const TempDir folder;
   const Issued issued;
   issued.mount(folder);
   const admission::Server server(cluster.client(),
-                                 admission::rollout_guard(tracker, {.stalled_after = 1h}),
+                                 admission::detail::rollout_guard(tracker, {.stalled_after = 1h}),
                                  {.serving = {.bind_address = "127.0.0.1:0",
                                               .certificates = {.path = folder.path()},
                                               .register_webhooks = false}});

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "rootward/base/environment.hpp"
+#include "rootward/testing/prometheus.hpp"
 #include "tests/admission/programs_fixture.hpp"
 
 namespace rootward::testing {
@@ -86,6 +87,14 @@ TEST_F(Programs, TheSidecarGuardsWhatItsGaugesLeaveOutAndBlocksNothingWhenDead) 
         false);
   add_zones();
   EXPECT_THAT(scrape(), Not(HasSubstr("workload=\"a\"")));
+  // The guard and the gauges share their watches, by the API server's own count.
+  for (const char* resource : {"pods", "statefulsets"}) {
+    const auto watches = [&] {
+      return find_samples(kubectl({"get", "--raw=/metrics"}).out, "apiserver_longrunning_requests",
+                          {{"resource", resource}, {"verb", "WATCH"}, {"scope", "namespace"}});
+    };
+    EXPECT_EVENTUALLY_EQ(watches().at(0).value, 1.0) << resource;
+  }
 
   const auto series = [&] { return std::ranges::count(scrape(), '\n'); };
   const std::string ca = authority();

@@ -13,4 +13,4 @@ foreach(name pins evidence)
   add_dependencies(status_${name}_test rootward_cli)
 endforeach()
 
-rootward_test(board_test SOURCES board_test.cpp USES rootward_cli_status)
+rootward_test(progress_view_test SOURCES progress_view_test.cpp USES rootward_cli_status rootward_rollout_private)

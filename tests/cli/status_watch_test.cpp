@@ -9,7 +9,7 @@
 #include <array>
 #include <csignal>
 
-#include "cli/src/follow.hpp"
+#include "cli/src/status/watch/watch.hpp"
 #include "rootward/base/strings.hpp"
 #include "tests/cli/watch_fixture.hpp"
 #include "tests/faults/scripted_api.hpp"
@@ -207,8 +207,8 @@ std::string end_of_patience(const std::vector<std::string>& answers,
   });
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> shown(std::tmpfile(), std::fclose);
   try {
-    cli::follow(api.client(), {cli::parse_targets({"deploy/web"}), {"a"}}, fileno(shown.get()),
-                patience);
+    cli::watch_until_answered(api.client(), {cli::parse_targets({"deploy/web"}), {"a"}},
+                              fileno(shown.get()), patience);
   } catch (const Error& error) {
     return fmt::format("{} at check {}", error.status(), checks.load());
   }

@@ -1,6 +1,6 @@
 rootward_test(transport_test THREADS
   SOURCES transport_test.cpp properties_test.cpp
-  USES rootward::http rootward::rollout rootward_soak_audit rootward_test_support)
+  USES rootward::http rootward_rollout_private rootward_soak_audit rootward_test_support)
 add_dependencies(transport_test rootward_cli)
 
 rootward_test(outage_test CLUSTER

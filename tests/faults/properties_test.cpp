@@ -8,21 +8,21 @@
 #include <mutex>
 #include <random>
 
+#include "kinds/registry.hpp"
 #include "kube/src/cache/watch_plan.hpp"
 #include "rootward/kube/documents.hpp"
-#include "rootward/rollout/detail/feeds.hpp"
 #include "tests/faults/scripted_api.hpp"
 #include "tests/soak/audit.hpp"
 #include "tests/support/eventually.hpp"
+#include "tracker/watch_health.hpp"
 
 namespace rootward::testing {
 namespace {
 
 using namespace std::chrono_literals;
 using detail::WatchPlan;
-using rollout::detail::Feeds;
-using rollout::detail::Gaps;
-using rollout::detail::Source;
+using rollout::detail::MissingKinds;
+using rollout::detail::WatchHealth;
 using Action = WatchPlan::Step::Action;
 
 constexpr WatchPlan::Instant kStart(1h);
@@ -111,76 +111,81 @@ TEST(WatchPlan, RelistsIfTheServerIsBehindIt) {
   }
 }
 
-Feeds flowing() {
-  Feeds feeds;
-  for (const Source source : {Source::Deployment, Source::Pod}) {
-    feeds.listed(source, kStart);
-    feeds.watching(source, kStart);
+const auto& kDeployments = rollout::detail::workload_kind({"apps/v1", "Deployment"});
+const auto& kReplicaSets = rollout::detail::replica_set_kind();
+const auto& kPods = rollout::detail::pod_kind();
+const auto kWidgets = rollout::detail::describe_kind({.kind = {"example.com/v1", "Widget"}});
+
+WatchHealth flowing() {
+  WatchHealth health;
+  for (const auto* source : {&kDeployments, &kPods}) {
+    health.listed(*source, kStart);
+    health.watching(*source, kStart);
   }
-  return feeds;
+  return health;
 }
 
-const Gaps kNoPods{.pods = true};
+const MissingKinds kNoPods{&kPods};
 
-TEST(Feeds, WaitForEachFirstListUnlessItIsRefusedOrCustom) {
-  Feeds feeds = flowing();
-  feeds.add(Source::ReplicaSet);
-  feeds.add(Source::Custom);
-  feeds.failed(Source::Custom, false, kStart);
-  feeds.failed(Source::ReplicaSet, false, kStart);
-  EXPECT_EQ(feeds.gaps(kStart + 1h), std::nullopt);
-  feeds.failed(Source::ReplicaSet, true, kStart);
-  EXPECT_EQ(feeds.gaps(kStart), Gaps{.replica_sets = true});
+TEST(WatchHealth, WaitForEachFirstListUnlessItIsRefusedOrCustom) {
+  WatchHealth health = flowing();
+  health.add(kReplicaSets);
+  health.add(kWidgets);
+  health.failed(kWidgets, false, kStart);
+  health.failed(kReplicaSets, false, kStart);
+  EXPECT_EQ(health.missing(kStart + 1h), std::nullopt);
+  health.failed(kReplicaSets, true, kStart);
+  EXPECT_EQ(health.missing(kStart), MissingKinds{&kReplicaSets});
 }
 
-TEST(Feeds, WaitAWhileForOneThatIsLostAndForItToCatchUp) {
-  Feeds feeds = flowing();
-  feeds.failed(Source::Pod, true, kStart);
-  feeds.failed(Source::Pod, true, kStart + 30s);
-  EXPECT_EQ(feeds.gaps(kStart + 44s), std::nullopt);
-  EXPECT_EQ(feeds.gaps(kStart + 45s), kNoPods);
-  feeds.watching(Source::Pod, kStart + 50s);
-  EXPECT_EQ(feeds.gaps(kStart + 50s), std::nullopt);
-  EXPECT_EQ(feeds.gaps(kStart + 51s), Gaps());
+TEST(WatchHealth, WaitAWhileForOneThatIsLostAndForItToCatchUp) {
+  WatchHealth health = flowing();
+  health.failed(kPods, true, kStart);
+  health.failed(kPods, true, kStart + 30s);
+  EXPECT_EQ(health.missing(kStart + 44s), std::nullopt);
+  EXPECT_EQ(health.missing(kStart + 45s), kNoPods);
+  health.watching(kPods, kStart + 50s);
+  EXPECT_EQ(health.missing(kStart + 50s), std::nullopt);
+  EXPECT_EQ(health.missing(kStart + 51s), MissingKinds());
 }
 
-TEST(Feeds, HoldThroughAnOutageAndArePatientFromItsEnd) {
-  Feeds feeds = flowing();
-  feeds.failed(Source::Pod, false, kStart);
-  feeds.failed(Source::Deployment, false, kStart);
-  EXPECT_EQ(feeds.gaps(kStart + 1h), std::nullopt);
-  feeds.listed(Source::Deployment, kStart + 1h);
-  EXPECT_EQ(feeds.gaps(kStart + 1h + 44s), std::nullopt);
-  feeds.listed(Source::Pod, kStart + 1h + 10s);
-  EXPECT_EQ(feeds.gaps(kStart + 1h + 10s), Gaps());
+TEST(WatchHealth, HoldThroughAnOutageAndArePatientFromItsEnd) {
+  WatchHealth health = flowing();
+  health.failed(kPods, false, kStart);
+  health.failed(kDeployments, false, kStart);
+  EXPECT_EQ(health.missing(kStart + 1h), std::nullopt);
+  health.listed(kDeployments, kStart + 1h);
+  EXPECT_EQ(health.missing(kStart + 1h + 44s), std::nullopt);
+  health.listed(kPods, kStart + 1h + 10s);
+  EXPECT_EQ(health.missing(kStart + 1h + 10s), MissingKinds());
 }
 
-TEST(Feeds, OutwaitWatchesThatNoticeAFrozenServerAtDifferentTimes) {
-  Feeds feeds = flowing();
-  feeds.failed(Source::Pod, false, kStart);
-  EXPECT_EQ(feeds.gaps(kStart + 149s), std::nullopt);
-  EXPECT_EQ(feeds.gaps(kStart + 150s), kNoPods);
+TEST(WatchHealth, OutwaitWatchesThatNoticeAFrozenServerAtDifferentTimes) {
+  WatchHealth health = flowing();
+  health.failed(kPods, false, kStart);
+  EXPECT_EQ(health.missing(kStart + 149s), std::nullopt);
+  EXPECT_EQ(health.missing(kStart + 150s), kNoPods);
 }
 
-TEST(Feeds, WaitForARelistButNotForEver) {
-  Feeds feeds = flowing();
-  feeds.listing(Source::Pod, kStart);
-  feeds.listing(Source::Pod, kStart + 10s);
-  EXPECT_EQ(feeds.gaps(kStart + 149s), std::nullopt);
-  EXPECT_EQ(feeds.gaps(kStart + 150s), Gaps());
-  EXPECT_EQ(feeds.gaps(kStart + 29s, 30s), Gaps()) << "as the guard asks";
-  EXPECT_EQ(feeds.gaps(kStart + 30s, 30s), std::nullopt);
-  feeds.listed(Source::Pod, kStart + 20s);
-  EXPECT_EQ(feeds.gaps(kStart + 20s), Gaps());
+TEST(WatchHealth, WaitForARelistButNotForEver) {
+  WatchHealth health = flowing();
+  health.listing(kPods, kStart);
+  health.listing(kPods, kStart + 10s);
+  EXPECT_EQ(health.missing(kStart + 149s), std::nullopt);
+  EXPECT_EQ(health.missing(kStart + 150s), MissingKinds());
+  EXPECT_EQ(health.missing(kStart + 29s, 30s), MissingKinds()) << "as the guard asks";
+  EXPECT_EQ(health.missing(kStart + 30s, 30s), std::nullopt);
+  health.listed(kPods, kStart + 20s);
+  EXPECT_EQ(health.missing(kStart + 20s), MissingKinds());
 }
 
-TEST(Feeds, TrustOneThatMayOnlyListForAsLongAsItMay) {
-  Feeds feeds = flowing();
-  feeds.listed(Source::Pod, kStart);
-  feeds.failed(Source::Pod, true, kStart);
-  EXPECT_EQ(feeds.gaps(kStart + 1min), Gaps());
-  feeds.failed(Source::Pod, true, kStart);
-  EXPECT_EQ(feeds.gaps(kStart + 1min), kNoPods);
+TEST(WatchHealth, TrustOneThatMayOnlyListForAsLongAsItMay) {
+  WatchHealth health = flowing();
+  health.listed(kPods, kStart);
+  health.failed(kPods, true, kStart);
+  EXPECT_EQ(health.missing(kStart + 1min), MissingKinds());
+  health.failed(kPods, true, kStart);
+  EXPECT_EQ(health.missing(kStart + 1min), kNoPods);
 }
 
 // One namespace, which changes before every answer and breaks answers until its faults run out.

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "cli/src/saved_objects.hpp"
+#include "cli/src/status/files/saved_objects.hpp"
 #include "kube/src/config/config.hpp"
 #include "kube/src/config/exec_plugin.hpp"
 #include "rootward/base/strings.hpp"

@@ -1,11 +1,12 @@
+#include "index/index.hpp"
+#include "kinds/event.hpp"
+#include "kinds/registry.hpp"
 #include "kube/src/client/call.hpp"
 #include "kube/src/client/discovery.hpp"
 #include "kube/src/wire/json_framing.hpp"
-#include "rollout/src/read/seen_event.hpp"
 #include "rootward/kube/text.hpp"
-#include "rootward/rollout/detail/history.hpp"
-#include "rootward/rollout/detail/index.hpp"
 #include "tests/fuzz/targets.hpp"
+#include "tracker/history.hpp"
 
 namespace rootward::fuzz {
 namespace {
@@ -52,12 +53,12 @@ void track(const Texts& objects) {
   index.each_workload([&](const model::Workload& workload) {
     const model::Evidence evidence = index.evidence(workload);
     const Time start = workload.created.time();
-    model::History history = model::History::recall(evidence, start, {});
+    model::History history = model::History::infer(evidence, start, {});
     for (const int seconds : {30, 86400}) {
       history.advance(evidence, start + std::chrono::seconds(seconds), {});
     }
   });
-  for (const model::Source source : model::kWorkloadSources) index.sweep(source, "", 1);
+  for (const model::TrackedKind* type : model::built_in_kinds()) index.sweep(*type, "", 1);
   index.each_workload([](const model::Workload&) { require(false, "a sweep leaves no workload"); });
 }
 

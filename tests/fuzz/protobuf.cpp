@@ -1,8 +1,8 @@
 #include "kube/src/wire/protobuf.hpp"
 
-#include "rollout/src/read/seen_event.hpp"
+#include "kinds/event.hpp"
+#include "kinds/registry.hpp"
 #include "rootward/kube/detail/fields.hpp"
-#include "rootward/rollout/detail/model.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace rootward::fuzz {
@@ -12,9 +12,8 @@ namespace model = rollout::detail;
 
 // Nothing in an item says its kind, so it is read as each.
 void decode(std::string_view bytes) {
-  for (int source = 0; source < static_cast<int>(model::Source::Custom); ++source) {
-    const Kind& kind = model::kind_of(static_cast<model::Source>(source));
-    accepts([&] { model::project(detail::ItemAccess::protobuf(kind, bytes)); });
+  for (const model::TrackedKind* type : model::built_in_kinds()) {
+    accepts([&] { model::project(detail::ItemAccess::protobuf(type->kind, bytes)); });
   }
   const Kind event("v1", "Event");
   const Item item = detail::ItemAccess::protobuf(event, bytes);

@@ -1,10 +1,10 @@
 #include <fmt/core.h>
-#include "cli/src/targets.hpp"
+#include "cli/src/status/targets.hpp"
 #include "kube/src/client/call.hpp"
 #include "metrics/src/endpoint/authorizer.hpp"
-#include "metrics/src/proc_files.hpp"
+#include "metrics/src/gauges/proc_files.hpp"
 #include "ownerref/src/token_claims.hpp"
-#include "rollout/src/report/log_lines.hpp"
+#include "report/log_lines.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/http/proxy.hpp"

@@ -1,4 +1,6 @@
-rootward_test(series_test SOURCES series_test.cpp USES rootward::http rootward::metrics)
+rootward_test(series_test SOURCES series_test.cpp
+  USES rootward::http rootward::metrics rootward_rollout_private)
+target_include_directories(series_test PRIVATE ../../metrics/src)
 rootward_test(service_test CLUSTER THREADS
   SOURCES ensure_service_test.cpp service_keeper_test.cpp
   USES rootward::metrics rootward_test_support)

@@ -2,8 +2,8 @@
 #include <gtest/gtest.h>
 #include <prometheus/text_serializer.h>
 
-#include "metrics/src/workload_series.hpp"
-#include "rootward/rollout/detail/access.hpp"
+#include "metrics/src/gauges/workload_series.hpp"
+#include "model/access.hpp"
 
 namespace rootward::metrics {
 namespace {

@@ -1,11 +1,12 @@
 // The cached model, and the index that holds it.
-#include "rootward/rollout/detail/index.hpp"
+#include "index/index.hpp"
 
 #include <gmock/gmock.h>
 
 #include <map>
 #include <random>
 
+#include "kinds/registry.hpp"
 #include "tests/rollout/scene.hpp"
 
 namespace rootward::rollout::detail {
@@ -33,8 +34,8 @@ Index index_of(const Scene& scene) {
   return index;
 }
 
-Judgement judge_web(const Index& index, const Gaps& gaps = {}) {
-  return judge(index.evidence(*index.find(kWeb), gaps), at(0), {});
+Judgement judge_web(const Index& index, const MissingKinds& missing = {}) {
+  return judge(index.evidence(*index.find(kWeb), missing), at(0), {});
 }
 
 TEST(Model, KeepsUuidsWholeAndTellsOtherUidsApart) {
@@ -114,13 +115,13 @@ TEST(Index, SweepsOneKindInOneNamespace) {
   Scene scene = Scene("DaemonSet", 2).pod({.old = true}).pod({.old = true});
   Index index = index_of(scene);
   EXPECT_THAT(index.put(projected(scene.find("web-1")), 1), IsEmpty());
-  EXPECT_THAT(index.sweep(Source::Pod, "other", 1), IsEmpty());
-  EXPECT_THAT(index.sweep(Source::Deployment, "", 1), IsEmpty());
-  EXPECT_THAT(index.sweep(Source::Pod, "shop", 1), ElementsAre(kWeb));
+  EXPECT_THAT(index.sweep(pod_kind(), "other", 1), IsEmpty());
+  EXPECT_THAT(index.sweep(workload_kind({"apps/v1", "Deployment"}), "", 1), IsEmpty());
+  EXPECT_THAT(index.sweep(pod_kind(), "shop", 1), ElementsAre(kWeb));
   EXPECT_EQ(judge_web(index).replicas.old, 1);
   EXPECT_TRUE(judge_web(index).revision);
 
-  EXPECT_THAT(index.sweep(Source::DaemonSet, "", 1), ElementsAre(kWeb));
+  EXPECT_THAT(index.sweep(workload_kind({"apps/v1", "DaemonSet"}), "", 1), ElementsAre(kWeb));
   index.each_workload([](const Workload& left) { ADD_FAILURE() << left.key.name; });
 }
 
@@ -136,12 +137,12 @@ TEST(Index, EqualsAPlainMapAfterAnyChanges) {
       index.erase(pod);
       owners.erase(pod);
     } else {
-      index.put({Source::Pod, pod, owner, "", Pod{.uid = pod}});
+      index.put({&pod_kind(), pod, owner, "", Pod{.uid = pod}});
       owners[pod] = owner;
     }
     std::map<Uid, Uid> seen;
     for (std::uint64_t number = 0; number < 3; ++number) {
-      const Workload workload{.uid = uid(number), .source = Source::DaemonSet};
+      const Workload workload{.uid = uid(number), .type = &workload_kind({"apps/v1", "DaemonSet"})};
       for (const PodGroup& group : index.evidence(workload).pods) {
         for (const Pod& child : group.pods)
           ASSERT_TRUE(seen.emplace(child.uid, group.owner).second);
@@ -162,7 +163,7 @@ TEST(Judgement, TellsATrackerTheRevisionAndTheLastProgress) {
             Json::array({scenes::condition("Progressing", "True", 8, "ReplicaSetUpdated")}));
   EXPECT_EQ(judge_web(index_of(scene)).last_progress, at(8));
 
-  const Judgement blind = judge_web(index_of(scene), {.pods = true, .replica_sets = true});
+  const Judgement blind = judge_web(index_of(scene), {&pod_kind(), &replica_set_kind()});
   EXPECT_FALSE(blind.revision);
   EXPECT_TRUE(blind.old_pods);
 }

@@ -5,12 +5,15 @@
 #include <atomic>
 #include <map>
 
-#include "rollout/src/read/seen_event.hpp"
+#include "index/index.hpp"
+#include "kinds/event.hpp"
+#include "kinds/registry.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/fields.hpp"
 #include "rootward/kube/detail/listing.hpp"
+#include "rootward/metrics/detail/gauges.hpp"
 #include "rootward/metrics/endpoint.hpp"
-#include "rootward/rollout/detail/index.hpp"
+#include "rootward/rollout/detail/cache_view.hpp"
 #include "tests/support/cluster_test.hpp"
 
 namespace rootward::testing {
@@ -19,7 +22,6 @@ namespace {
 namespace model = rollout::detail;
 using detail::ItemAccess;
 using detail::with_protobuf;
-using model::Source;
 using ::testing::HasSubstr;
 
 // Only what the tests write changes here, so two lists see the same objects.
@@ -33,7 +35,7 @@ model::Projection comparable(const Item& item) {
   model::Projection projection = model::project(item);
   if (auto* workload = std::get_if<model::Workload>(&projection.value)) {
     EXPECT_NE(std::exchange(workload->template_digest, 0), 0U);
-  } else if (projection.source == Source::ReplicaSet) {
+  } else if (projection.type == &model::replica_set_kind()) {
     EXPECT_NE(std::exchange(std::get<model::Revision>(projection.value).template_digest, 0), 0U);
   }
   return projection;
@@ -139,7 +141,7 @@ TEST_F(Protobuf, ProjectsStatefulSetsDaemonSetsAndTheirRevisionsAsJsonDoes) {
     "updatedNumberScheduled": 5, "numberAvailable": 7, "numberMisscheduled": 2})");
   expect_same_projections(kinds::kDaemonSet, 1);
 
-  const Kind& kind = model::kind_of(Source::ControllerRevision);
+  const Kind& kind = model::controller_revision_kind().kind;
   Json revision = owned_by(named(kind, "full-b"), owner);
   revision.set("revision", 6).set({"data", "spec", "template"}, owner["spec"]["template"]);
   create(revision);
@@ -215,10 +217,10 @@ TEST_F(Protobuf, ReadsEventsAsJsonDoes) {
   add("series", R"({"eventTime": "2025-01-01T00:00:03.000000Z",
     "series": {"count": 2, "lastObservedTime": "2025-01-01T00:00:04.654321Z"}})");
   const auto read = [](const Item& item) {
-    const model::SeenEvent seen = model::read_event(item);
+    const model::DecodedEvent seen = model::read_event(item);
     return fmt::format("{}{}{}{}{}{}{}{}{}{}", seen.id, seen.subject.text(), seen.subject_name,
-                       seen.warning ? '!' : '.', seen.subject_kind, seen.note.text(),
-                       seen.note.about, seen.note.count, format_time(seen.note.first.time()),
+                       seen.warning ? '!' : '.', seen.subject_kind, seen.cached.text(),
+                       seen.cached.about, seen.cached.count, format_time(seen.cached.first.time()),
                        format_micro_time(seen.time));
   };
   const auto json = read_all(client, kinds::kEvent, ns, false, read);
@@ -324,8 +326,8 @@ class BothEncodings : public ClusterTest {
  protected:
   std::vector<std::string> verdicts(bool protobuf) const {
     model::Index index;
-    for (int source = 0; source < static_cast<int>(Source::Custom); ++source) {
-      const Kind& kind = model::kind_of(static_cast<Source>(source));
+    for (const model::TrackedKind* type : model::built_in_kinds()) {
+      const Kind& kind = type->kind;
       for (auto& [name, projection] : read_all(
                client, kind, ns, protobuf, [](const Item& item) { return model::project(item); })) {
         index.put(std::move(projection));
@@ -364,7 +366,7 @@ TEST_F(BothEncodings, GiveTheSameVerdictsAndGaugesForEveryKind) {
                                              metrics::Endpoint({"127.0.0.1:0"})};
   endpoints[0].add(metrics::rollout_gauges(rollout::Tracker(client, {.namespaces = {ns}})));
   endpoints[1].add(
-      metrics::rollout_gauges(rollout::Tracker(client, {.namespaces = {ns}, .for_guard = true})));
+      metrics::rollout_gauges(model::inspectable_tracker(client, {.namespaces = {ns}}, "any")));
   int made = 0;
   for (const auto make : {deployment, stateful_set, daemon_set, replica_set}) {
     apply(make(fmt::format("good-{}", ++made), {}));

@@ -92,6 +92,11 @@ class Tracking : public ClusterTest {
     return messages(reason).at(0);
   }
 
+  void await_message(const std::string& text) const {
+    ASSERT_EVENTUALLY(detail::contains(detail::join(messages("Rollout"), "\n"), text))
+        << ::testing::PrintToString(messages("Rollout"));
+  }
+
   void release_all() const {
     for (const Object& one : list(kinds::kPod)) {
       if (!one.deleting()) cluster.release(one.key());

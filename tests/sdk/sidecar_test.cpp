@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "rootward/base/strings.hpp"
+#include "rootward/metrics/detail/gauges.hpp"
 #include "rootward/rootward.hpp"
 #include "tests/faults/sidecar.hpp"
 #include "tests/http/wire.hpp"

@@ -7,7 +7,7 @@
 #include <mutex>
 
 #include "authorizer.hpp"
-#include "families.hpp"
+#include "gauges/families.hpp"
 #include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/certificates/source.hpp"

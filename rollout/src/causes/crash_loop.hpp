@@ -2,8 +2,8 @@
 #pragma once
 
 #include "causes/clock.hpp"
+#include "model/projection.hpp"
 #include "rootward/rollout/assess.hpp"
-#include "rootward/rollout/detail/model.hpp"
 
 namespace rootward::rollout::detail {
 

@@ -4,15 +4,14 @@
 
 #include <vector>
 
-#include "judge/traits.hpp"
-#include "rootward/rollout/detail/judge.hpp"
+#include "judge/judge.hpp"
 
 namespace rootward::rollout::detail {
 
 using Pods = std::vector<const Pod*>;
 
 // A Pod that the rollout may be waiting for.
-struct Holdup {
+struct AwaitedPod {
   enum class Role { Current, Old, Other };  // the last is held, or terminating
 
   const Pod* pod;
@@ -24,16 +23,16 @@ struct Facts {
 
   const Evidence& evidence;
   const Workload& workload;
-  const Traits& traits;
-  bool revisions_known = true;
+  const RolloutRules& rules;
+  bool revisions_known;
   bool pods_known = true;
 
   std::optional<CurrentRevision> revision;
   bool revision_exists = true;     // known or assumed
   bool revision_has_pods = false;  // in any phase
-  std::optional<Refusal> refusal;
-  bool refusal_from_events = false;
-  bool replica_set_refused = false;  // the refusal is of a Deployment's ReplicaSet, not of Pods
+  std::optional<FailedCreate> failed_create;
+  bool failed_create_from_events = false;
+  bool replica_set_not_created = false;  // failed_create is about that, not about Pods
 
   // Failed and Succeeded Pods are in none of these.
   int live = 0;
@@ -44,22 +43,23 @@ struct Facts {
   int ready_current = 0;    // live
   int health_checking = 0;  // likewise
   Pods live_old;
-  std::vector<Holdup> holdups;        // with the Ready current Pods that have crashed before
+  std::vector<AwaitedPod> awaited;    // with the Ready current Pods that have crashed before
   const Pod* newest = nullptr;        // of the live current Pods
   const Pod* least_steady = nullptr;  // of those that are Ready
-  Stamp last_ready;                   // of those that are Ready, and no holdup
+  Stamp last_ready;                   // of those that are Ready, and not awaited
   Stamp last_old_deletion;            // of the terminating old Pods
 
   Pods rejected;       // current Pods that the kubelet ended for a fault of their own
   Stamp last_created;  // of the current Pods, in any phase
 
-  std::span<const Note> notes_about(const Uid& subject) const;
+  std::span<const CachedEvent> events_about(const Uid& subject) const;
   // Of what makes the current Pods: the workload, or a Deployment's ReplicaSet.
-  std::span<const Note> creators_notes() const;
+  std::span<const CachedEvent> creators_events() const;
 
-  // Without Pods, these three read the counters.
   // Whether a Pod of that name is among the first `count` of a workload that numbers them.
   bool has_ordinal_below(std::string_view name, int count) const;
+
+  // Without Pods, these three read the counters.
   bool has_live_old() const;
   int old_count() const;
   bool partition_reached() const;
@@ -69,11 +69,10 @@ struct Facts {
   bool deadline_exceeded() const;  // and not one inherited from an abandoned revision
 
  private:
-  const Revision* find_revision(std::span<const Revision> revisions) const;
   void sort_pods(const Revision* current);
   void sort_pod(const Pod& pod, bool current);
   void sort_current_pod(const Pod& pod);
-  void find_refusal_in_events();
+  void find_failed_create_in_events();
 };
 
 }  // namespace rootward::rollout::detail

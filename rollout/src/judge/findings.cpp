@@ -6,9 +6,9 @@
 #include <tuple>
 
 #include "causes/describe.hpp"
-#include "causes/events.hpp"
-#include "causes/reasons.hpp"
-#include "causes/signs.hpp"
+#include "causes/event_table.hpp"
+#include "causes/reason_table.hpp"
+#include "causes/symptom_table.hpp"
 #include "judge/messages.hpp"
 #include "rootward/base/strings.hpp"
 
@@ -17,8 +17,7 @@ namespace {
 
 std::string command(std::string_view verb, const Workload& workload, std::string_view flags = "") {
   return fmt::format("`kubectl -n {} {} {}/{}{}`", workload.key.ns, verb,
-                     rootward::detail::lowercase(kind_of(workload.source).name()),
-                     workload.key.name, flags);
+                     rootward::detail::lowercase(workload.kind().name()), workload.key.name, flags);
 }
 
 struct Health {
@@ -52,7 +51,7 @@ std::string undo_command(const Facts& facts, std::uint64_t last_good) {
     previous = std::max(previous, std::pair(revision.number, health.is_broken()));
     const bool watched = last_good != 0 && revision.uid.low == last_good;
     const bool recorded =
-        facts.traits.has_ordinals && revision.pod_label == facts.workload.current_revision;
+        facts.rules.has_ordinals && revision.pod_label == facts.workload.current_revision;
     if (!health.is_broken() && (watched || recorded || health.ready > 0)) {
       best = std::max(best, std::tuple(watched, recorded, health.ready, revision.number));
     }
@@ -67,7 +66,7 @@ std::string undo_command(const Facts& facts, std::uint64_t last_good) {
   return command("rollout undo", facts.workload);
 }
 
-std::string way_back(const Facts& facts, std::uint64_t last_good) {
+std::string rollback_advice(const Facts& facts, std::uint64_t last_good) {
   const Workload& workload = facts.workload;
   if (!facts.revision || facts.revision->number <= 1) return "";
   // Whoever controls the workload would undo an undo.
@@ -78,7 +77,7 @@ std::string way_back(const Facts& facts, std::uint64_t last_good) {
   return ". To go back: " + undo_command(facts, last_good);
 }
 
-void add_container(const Trouble& trouble, const ContainerTrouble& container, const Key& workload,
+void add_container(const Blocker& trouble, const ContainerTrouble& container, const Key& workload,
                    FindingData& found) {
   found.container = container.name;
   found.init_container = container.init;
@@ -95,11 +94,11 @@ void add_container(const Trouble& trouble, const ContainerTrouble& container, co
   }
 }
 
-FindingData finding_for(const Trouble& trouble, const Facts& facts, std::string_view back) {
+FindingData finding_for(const Blocker& trouble, const Facts& facts, std::string_view back) {
   FindingData found{.example_uid = trouble.pod->uid.text(),
                     .state = state_of(trouble),
                     .summary = describe(trouble),
-                    .advice = std::string(meaning_of(trouble.sign).advice)};
+                    .advice = std::string(row_of(trouble.symptom).advice)};
   if (trouble.event != nullptr) {
     found.latest_event = trouble.event->text();
     found.probe_output = trouble.event->output;
@@ -122,25 +121,25 @@ FindingData finding_for(const Trouble& trouble, const Facts& facts, std::string_
 
 // Pods with equal keys have one cause. A crash loop's changing state is no difference, and neither
 // is a message, which often names the Pod or its node.
-auto cause_key(const Trouble& trouble) {
+auto cause_key(const Blocker& trouble) {
   const ContainerTrouble* container = trouble.container;
   std::string_view where;
   if (container != nullptr) where = container->name;
-  if (trouble.sign == Sign::NodeLost) where = trouble.pod->trouble->node;
+  if (trouble.symptom == Symptom::NodeLost) where = trouble.pod->trouble->node;
   const bool exited = container != nullptr && container->last_run;
-  return std::tuple(trouble.sign, trouble.role == Holdup::Role::Old, where,
+  return std::tuple(trouble.symptom, trouble.role == AwaitedPod::Role::Old, where,
                     exited ? container->last_run->exit_code : -1);
 }
 
 // Largest first, ties by name.
-std::vector<FindingData> group_by_cause(std::vector<const Trouble*> pods, const Facts& facts,
+std::vector<FindingData> group_by_cause(std::vector<const Blocker*> pods, const Facts& facts,
                                         std::string_view back) {
-  std::sort(pods.begin(), pods.end(), [](const Trouble* a, const Trouble* b) {
+  std::sort(pods.begin(), pods.end(), [](const Blocker* a, const Blocker* b) {
     return a->pod->name.view() < b->pod->name.view();
   });
   std::vector<FindingData> groups;
-  std::map<decltype(cause_key(Trouble())), std::size_t> places;
-  for (const Trouble* one : pods) {
+  std::map<decltype(cause_key(Blocker())), std::size_t> places;
+  for (const Blocker* one : pods) {
     const auto [place, first] = places.try_emplace(cause_key(*one), groups.size());
     if (first) groups.push_back(finding_for(*one, facts, back));
     groups[place->second].pods.emplace_back(one->pod->name.view());
@@ -151,13 +150,11 @@ std::vector<FindingData> group_by_cause(std::vector<const Trouble*> pods, const 
   return groups;
 }
 
-FindingData refusal_finding(const Facts& facts, bool over_quota) {
-  return {
-      .state = over_quota ? "QuotaExceeded" : "CreateRefused",
-      .summary = describe_refusal(facts),
-      .advice = over_quota
-                    ? "Raise the ResourceQuota, or free some of it"
-                    : "Add what the message says is missing, or change the Pod template to pass"};
+FindingData failed_create_finding(const Facts& facts, const FailedCreate& failed_create) {
+  const SymptomRow& row = row_of(symptom_of(failed_create));
+  return {.state = std::string(to_string(row.cause)),
+          .summary = describe_failed_create(facts),
+          .advice = std::string(row.advice)};
 }
 
 FindingData rejection_finding(const Rejections& rejections, std::string_view back) {
@@ -165,7 +162,7 @@ FindingData rejection_finding(const Rejections& rejections, std::string_view bac
   return {.pods = names_of(rejections),
           .state = std::string(last.reason),
           .summary = describe_rejections(rejections),
-          .advice = fmt::format("{}{}", meaning_of(last.sign).advice, back)};
+          .advice = fmt::format("{}{}", row_of(last.symptom).advice, back)};
 }
 
 FindingData on_delete_finding(const Facts& facts) {
@@ -177,15 +174,15 @@ FindingData on_delete_finding(const Facts& facts) {
   return found;
 }
 
-FindingData blameless_finding(const Ruling& ruling, const Facts& facts) {
+FindingData finding_without_pods(const Ruling& ruling, const Facts& facts) {
   if (!facts.workload.observed) {
     return {.state = "NotObserved",
             .summary = "its controller has not seen the latest change",
             .advice = "Check that kube-controller-manager is running"};
   }
-  const Note* best = nullptr;
-  for (const Note& note : facts.creators_notes()) {
-    if (note.topic != Topic::Rejected && tells_more(note, best)) best = &note;
+  const CachedEvent* best = nullptr;
+  for (const CachedEvent& cached : facts.creators_events()) {
+    if (cached.topic != Topic::Rejected && tells_more(cached, best)) best = &cached;
   }
   return {.state = std::string(to_string(ruling.cause)),
           .summary = ruling.cause == Cause::NoPodsCreated ? "its Pods are not being created"
@@ -197,7 +194,7 @@ FindingData blameless_finding(const Ruling& ruling, const Facts& facts) {
 }  // namespace
 
 std::vector<FindingData> find_causes(const Ruling& ruling, const Facts& facts,
-                                     const Troubles& troubles, std::uint64_t last_good) {
+                                     const Blockers& blockers, std::uint64_t last_good) {
   if (ruling.reason == Reason::OnDelete) return {on_delete_finding(facts)};
   if (ruling.reason == Reason::PartitionReached) {
     return {
@@ -210,13 +207,13 @@ std::vector<FindingData> find_causes(const Ruling& ruling, const Facts& facts,
       phase != Phase::TimedOut) {
     return {};
   }
-  const std::string back = way_back(facts, last_good);
+  const std::string back = rollback_advice(facts, last_good);
   std::vector<FindingData> all = group_by_cause(ruling.culprits, facts, back);
-  if (!troubles.rejections.pods.empty()) {
-    all.insert(all.begin(), rejection_finding(troubles.rejections, back));
+  if (!blockers.rejections.pods.empty()) {
+    all.insert(all.begin(), rejection_finding(blockers.rejections, back));
   }
-  if (facts.refusal) all.push_back(refusal_finding(facts, facts.refusal->over_quota));
-  if (all.empty()) all.push_back(blameless_finding(ruling, facts));
+  if (facts.failed_create) all.push_back(failed_create_finding(facts, *facts.failed_create));
+  if (all.empty()) all.push_back(finding_without_pods(ruling, facts));
   return all;
 }
 

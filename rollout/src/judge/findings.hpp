@@ -3,12 +3,12 @@
 
 #include <vector>
 
-#include "judge/ruling.hpp"
+#include "judge/rules.hpp"
 
 namespace rootward::rollout::detail {
 
 // `last_good` is as in Observed.
 std::vector<FindingData> find_causes(const Ruling& ruling, const Facts& facts,
-                                     const Troubles& troubles, std::uint64_t last_good);
+                                     const Blockers& blockers, std::uint64_t last_good);
 
 }  // namespace rootward::rollout::detail

@@ -1,12 +1,11 @@
-// From evidence to a judgement: the facts, then the troubles, then a ruling and its words.
-#include "rootward/rollout/detail/judge.hpp"
+// From evidence to a judgement: the facts, then the blockers, then a ruling and its message.
+#include "judge/judge.hpp"
 
 #include <algorithm>
 
-#include "causes/events.hpp"
-#include "causes/reasons.hpp"
-#include "causes/signs.hpp"
-#include "judge/custom_workload.hpp"
+#include "causes/event_table.hpp"
+#include "causes/reason_table.hpp"
+#include "causes/symptom_table.hpp"
 #include "judge/findings.hpp"
 #include "judge/messages.hpp"
 
@@ -21,11 +20,11 @@ Judgement conclude(const Ruling& ruling, const Clock& clock) {
           .valid_until = clock.next()};
 }
 
-void add_culprits(const Ruling& ruling, const Facts& facts, const Troubles& troubles,
+void add_culprits(const Ruling& ruling, const Facts& facts, const Blockers& blockers,
                   Judgement& judgement) {
   std::vector<std::string>& names = judgement.culprits;
-  if (judgement.cause == Cause::PodsRejected) names = names_of(troubles.rejections);
-  for (const Trouble* one : ruling.culprits) names.emplace_back(one->pod->name.view());
+  if (judgement.cause == Cause::PodsRejected) names = names_of(blockers.rejections);
+  for (const Blocker* one : ruling.culprits) names.emplace_back(one->pod->name.view());
   if (ruling.reason == Reason::OnDelete) {
     for (const Pod* pod : facts.live_old) names.emplace_back(pod->name.view());
   }
@@ -34,11 +33,11 @@ void add_culprits(const Ruling& ruling, const Facts& facts, const Troubles& trou
 }
 
 // What Kubernetes last tried, and said.
-void add_last_try(const Ruling& ruling, const Facts& facts, const Troubles& troubles,
+void add_last_try(const Ruling& ruling, const Facts& facts, const Blockers& blockers,
                   Judgement& judgement) {
   const Cause cause = judgement.cause;
-  const Trouble* shown =
-      ruling.culprits.empty() ? holdup_to_show(troubles) : ruling.culprits.front();
+  const Blocker* shown =
+      ruling.culprits.empty() ? blocker_to_show(blockers) : ruling.culprits.front();
   if (shown != nullptr && shown->event != nullptr) judgement.event = shown->event->text();
 
   // A limit that someone set on the whole rollout stays passed.
@@ -46,44 +45,45 @@ void add_last_try(const Ruling& ruling, const Facts& facts, const Troubles& trou
     return;
   if (cause == Cause::CreateRejected || cause == Cause::CreateRefused ||
       cause == Cause::QuotaExceeded) {
-    const Note* note = find_note(facts.creators_notes(), Topic::CreateRefused);
+    const CachedEvent* cached = find_event(facts.creators_events(), Topic::CreateRefused);
     judgement.retried = true;
-    judgement.last_failed_try = note != nullptr ? note->last : Stamp();
+    judgement.last_failed_try = cached != nullptr ? cached->last : Stamp();
   } else if (cause == Cause::PodsRejected) {
     judgement.retried = true;
-    judgement.last_failed_try = troubles.rejections.pods.back().ended;
+    judgement.last_failed_try = blockers.rejections.pods.back().ended;
   } else if (cause != Cause::None && cause != Cause::BlockedByOldPod && !ruling.culprits.empty()) {
-    judgement.retried = meaning_of(ruling.culprits.front()->sign).retried;
+    judgement.retried = row_of(ruling.culprits.front()->symptom).retried;
     judgement.next_try = ruling.culprits.front()->next_try;
-    for (const Trouble* one : ruling.culprits) {
+    for (const Blocker* one : ruling.culprits) {
       judgement.next_try = std::min(judgement.next_try, one->next_try);  // unknown comes first
       judgement.last_failed_try = std::max(judgement.last_failed_try, one->last_failed_try);
     }
   }
 }
 
-void add_what_a_tracker_needs(const Facts& facts, const Troubles& troubles, Judgement& judgement) {
+void add_what_a_tracker_needs(const Facts& facts, const Blockers& blockers, Judgement& judgement) {
   const Workload& workload = facts.workload;
   const auto some_current = [&](const auto& test) {
-    return troubles.first([&](const Trouble& one) {
-      return one.role == Holdup::Role::Current && test(one);
+    return blockers.first([&](const Blocker& one) {
+      return one.role == AwaitedPod::Role::Current && test(one);
     }) != nullptr;
   };
-  const bool rejected = !troubles.rejections.pods.empty();
-  judgement.ignores_annotation = workload.own_limits && !workload.own_limits->complaints.empty();
+  const bool rejected = !blockers.rejections.pods.empty();
+  judgement.ignores_annotation =
+      workload.annotated_limits && !workload.annotated_limits->warnings.empty();
   judgement.revision = facts.revision;
   judgement.old_pods = facts.has_live_old() || facts.terminating_old > 0 || facts.held > 0;
   judgement.pod_fault =
-      rejected || some_current([](const Trouble& one) { return is_fault(one.sign); });
+      rejected || some_current([](const Blocker& one) { return is_fault(one.symptom); });
   judgement.crashing =
-      rejected || some_current([](const Trouble& one) { return is_crash(one.sign); });
+      rejected || some_current([](const Blocker& one) { return is_crash(one.symptom); });
   judgement.starting =
-      some_current([](const Trouble& one) { return one.excused && !is_crash(one.sign); });
+      some_current([](const Blocker& one) { return one.within_grace && !is_crash(one.symptom); });
 
   const bool reported =
       workload.progressing == Progressing::Moving || workload.progressing == Progressing::Available;
   judgement.last_progress =
-      std::max({facts.newest != nullptr ? facts.newest->created : Stamp(), troubles.last_ready,
+      std::max({facts.newest != nullptr ? facts.newest->created : Stamp(), blockers.last_ready,
                 facts.revision ? facts.revision->created : Stamp(),
                 reported ? workload.progressing_updated : Stamp()})
           .known();
@@ -98,45 +98,47 @@ Progress progress_from(const Replicas& replicas) {
           .old_running = replicas.old};
 }
 
-Judgement judge(const Evidence& evidence, Time now, const AssessOptions& options,
-                const Observed& observed) {
+Judgement judge_by_pods(const Evidence& evidence, Time now, const AssessOptions& options,
+                        const Observed& observed) {
   Clock clock(now);
   if (evidence.workload == nullptr) {
-    const Duration limit = options.limits.*traits_of(evidence.source).hard_timeout;
-    const Ruling ruling = rule_unheard(Reason::NotFound, limit, options, clock);
+    const Duration limit = options.limits.*evidence.type->rules->hard_timeout;
+    const Ruling ruling = rule_for_unobserved(Reason::NotFound, limit, options, clock);
     Judgement judgement = conclude(ruling, clock);
-    judgement.message = explain_absence(ruling, evidence.source);
+    judgement.message = explain_absence(ruling, evidence.type->kind);
     return judgement;
   }
-  if (evidence.workload->custom) return judge_custom(*evidence.workload);
 
   const Facts facts(evidence);
-  const Troubles troubles(facts, options, observed, clock);
-  const Ruling ruling = apply_rules(facts, troubles, options, observed, clock);
+  const Blockers blockers(facts, options, observed, clock);
+  const Ruling ruling = apply_rules(facts, blockers, options, observed, clock);
   const Workload& workload = facts.workload;
   Judgement judgement = conclude(ruling, clock);
-  judgement.message = explain(ruling, facts, troubles);
+  judgement.message = explain(ruling, facts, blockers);
   if (judgement.phase == Phase::TimedOut) judgement.expiry = describe_expiry(ruling, workload);
   judgement.replicas = {workload.wanted, workload.updated, workload.ready, workload.available,
                         facts.old_count()};
   judgement.progress = facts.pods_known ? facts.progress() : progress_from(judgement.replicas);
-  add_culprits(ruling, facts, troubles, judgement);
+  add_culprits(ruling, facts, blockers, judgement);
   if (judgement.phase != Phase::Complete && ruling.reason != Reason::NotObserved) {
-    add_last_try(ruling, facts, troubles, judgement);
+    add_last_try(ruling, facts, blockers, judgement);
   }
-  judgement.findings = find_causes(ruling, facts, troubles, observed.last_good);
-  add_what_a_tracker_needs(facts, troubles, judgement);
+  judgement.findings = find_causes(ruling, facts, blockers, observed.last_good);
+  add_what_a_tracker_needs(facts, blockers, judgement);
   return judgement;
+}
+
+bool reported_complete(const Workload& workload, const Judgement& judgement) {
+  return workload.progressing == Progressing::Available &&
+         (!judgement.revision ||
+          rootward::detail::stable_hash(judgement.revision->name) == workload.current_revision);
 }
 
 // Every replica must arrive at the same one, whichever of its watches is ahead.
 std::int64_t revision_number(const Evidence& evidence, const Judgement& judgement) {
-  if (evidence.workload->custom) return evidence.workload->custom->assessment.revision;
-  if (evidence.source == Source::ReplicaSet) return 1;
-  if (evidence.source == Source::Deployment ? evidence.gaps.replica_sets
-                                            : evidence.gaps.controller_revisions) {
-    return 0;
-  }
+  if (evidence.workload->assessment) return evidence.workload->assessment->revision;
+  if (!replaces_pods(*evidence.workload)) return 1;
+  if (evidence.revisions_missing) return 0;
   std::int64_t highest = 0;
   for (const Revision& revision : evidence.revisions) highest = std::max(highest, revision.number);
   return judgement.revision && judgement.revision->number == highest ? highest : highest + 1;

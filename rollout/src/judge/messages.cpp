@@ -5,7 +5,8 @@
 #include <set>
 
 #include "causes/describe.hpp"
-#include "causes/reasons.hpp"
+#include "causes/reason_table.hpp"
+#include "causes/symptom_table.hpp"
 #include "rootward/base/strings.hpp"
 
 namespace rootward::rollout::detail {
@@ -19,20 +20,20 @@ std::string tally(const Workload& workload) {
                      count_of(workload.wanted, "Pod"), workload.ready, workload.available);
 }
 
-std::string blocked(const Trouble& old) {
+std::string blocked(const Blocker& old) {
   return fmt::format("delete the old Pod {}{} and so blocks the update; {}", old.pod->name.view(),
-                     old.doomed ? ", which cannot run" : ", which is not Ready", describe_pod(old));
+                     old.failed ? ", which cannot run" : ", which is not Ready", describe_pod(old));
 }
 
-std::string obstacle(const Ruling& ruling, const Facts& facts, const Troubles& troubles) {
+std::string obstacle(const Ruling& ruling, const Facts& facts, const Blockers& blockers) {
   switch (ruling.cause) {
     case Cause::QuotaExceeded:
     case Cause::CreateRefused:
-      return describe_refusal(facts);
+      return describe_failed_create(facts);
     case Cause::BlockedByOldPod:
       return blocked(*ruling.culprits.front());
     case Cause::PodsRejected:
-      return describe_rejections(troubles.rejections);
+      return describe_rejections(blockers.rejections);
     case Cause::NoPodsCreated:
       return fmt::format("{}; Pods are not being created, and its Events say why",
                          tally(facts.workload));
@@ -42,10 +43,10 @@ std::string obstacle(const Ruling& ruling, const Facts& facts, const Troubles& t
   }
 }
 
-std::string hard_timeout(const Ruling& ruling, Source source, bool annotated) {
+std::string hard_timeout(const Ruling& ruling, const Kind& kind, bool annotated) {
   return fmt::format("{} of {} ran out",
                      annotated ? "the rootward.io/timeout annotation's limit"
-                               : fmt::format("the {} hard timeout", kind_of(source).name()),
+                               : fmt::format("the {} hard timeout", kind.name()),
                      format_duration(ruling.limit));
 }
 
@@ -55,7 +56,7 @@ std::string unobserved(const Workload& workload) {
              : "it has no status, so it was never applied";
 }
 
-std::string waiting(const Ruling& ruling, const Facts& facts, const Troubles& troubles) {
+std::string waiting(const Ruling& ruling, const Facts& facts, const Blockers& blockers) {
   const Workload& workload = facts.workload;
   std::string text = tally(workload);
   if (ruling.reason == Reason::Scaling) {
@@ -69,25 +70,25 @@ std::string waiting(const Ruling& ruling, const Facts& facts, const Troubles& tr
     text += fmt::format("; each must stay Ready for {}",
                         format_duration(std::chrono::seconds(workload.min_ready_seconds)));
   }
-  if (!troubles.rejections.pods.empty()) {
-    return fmt::format("{}; {}", text, describe_rejections(troubles.rejections));
+  if (!blockers.rejections.pods.empty()) {
+    return fmt::format("{}; {}", text, describe_rejections(blockers.rejections));
   }
-  if (const Trouble* holdup = holdup_to_show(troubles)) {
-    return fmt::format("{}; {}", text, describe_pod(*holdup));
+  if (const Blocker* blocker = blocker_to_show(blockers)) {
+    return fmt::format("{}; {}", text, describe_pod(*blocker));
   }
-  if (!troubles.settling || (ruling.reason != Reason::Stabilizing && !workload.on_delete))
+  if (!blockers.settling || (ruling.reason != Reason::Stabilizing && !workload.on_delete))
     return text;
   return fmt::format("{}; each must stay Ready for {}{}", text,
-                     format_duration(troubles.stable_for),
-                     troubles.limits.stable_for ? "" : ", since no probe checks it");
+                     format_duration(blockers.stable_for),
+                     blockers.limits.stable_for ? "" : ", since no probe checks it");
 }
 
-std::string headline(const Ruling& ruling, const Facts& facts, const Troubles& troubles) {
+std::string headline(const Ruling& ruling, const Facts& facts, const Blockers& blockers) {
   const Workload& workload = facts.workload;
   if (phase_of(ruling.reason) == Phase::TimedOut) {
-    const bool heard = workload.observed || facts.replica_set_refused;
+    const bool first_seen = workload.observed || facts.replica_set_not_created;
     return fmt::format("{}; {}", describe_expiry(ruling, workload),
-                       heard ? obstacle(ruling, facts, troubles) : unobserved(workload));
+                       first_seen ? obstacle(ruling, facts, blockers) : unobserved(workload));
   }
   switch (ruling.reason) {
     case Reason::Deleting:
@@ -97,13 +98,12 @@ std::string headline(const Ruling& ruling, const Facts& facts, const Troubles& t
     case Reason::RolledOut:
       return fmt::format("{} updated and available", count_of(workload.wanted, "Pod"));
     case Reason::NoPodsWanted:
-      return fmt::format("{}no Pods are wanted",
-                         workload.source == Source::DaemonSet ? "it fits no node, so " : "");
+      return std::string(facts.rules.no_pods_wanted);
     case Reason::CreateRejected:
     case Reason::CreateBlocked:
-      return describe_refusal(facts);
+      return describe_failed_create(facts);
     case Reason::PodsRejected:
-      return describe_rejections(troubles.rejections);
+      return describe_rejections(blockers.rejections);
     case Reason::BlockedByOldPod:
       return blocked(*ruling.culprits.front());
     case Reason::DeploymentPaused:
@@ -116,7 +116,7 @@ std::string headline(const Ruling& ruling, const Facts& facts, const Troubles& t
           "{}; its strategy is OnDelete: delete the {} to go on", tally(workload),
           count_of(facts.pods_known ? facts.live_old.size() : facts.old_count(), "old Pod"));
     default:
-      if (phase_of(ruling.reason) != Phase::Failed) return waiting(ruling, facts, troubles);
+      if (phase_of(ruling.reason) != Phase::Failed) return waiting(ruling, facts, blockers);
       return fmt::format("{} of {} cannot run; {}", ruling.culprits.size(),
                          count_of(facts.live_current, "updated Pod"),
                          describe_pod(*ruling.culprits.front()));
@@ -125,8 +125,8 @@ std::string headline(const Ruling& ruling, const Facts& facts, const Troubles& t
 
 }  // namespace
 
-const Trouble* holdup_to_show(const Troubles& troubles) {
-  return troubles.first([](const Trouble& one) { return !one.pod->terminating; });
+const Blocker* blocker_to_show(const Blockers& blockers) {
+  return blockers.first([](const Blocker& one) { return !one.pod->terminating; });
 }
 
 std::string describe_expiry(const Ruling& ruling, const Workload& workload) {
@@ -140,23 +140,23 @@ std::string describe_expiry(const Ruling& ruling, const Workload& workload) {
     case Reason::RolloutTimeout:
       return fmt::format("the rollout timeout of {} ran out", length);
     default:
-      return hard_timeout(ruling, workload.source,
-                          workload.own_limits && workload.own_limits->hard);
+      return hard_timeout(ruling, workload.kind(),
+                          workload.annotated_limits && workload.annotated_limits->hard);
   }
 }
 
-std::string describe_refusal(const Facts& facts) {
-  const std::string why = facts.refusal.value_or(Refusal()).message;
+std::string describe_failed_create(const Facts& facts) {
+  const std::string why = facts.failed_create.value_or(FailedCreate()).message;
   return fmt::format("{} cannot be created{}{}",
-                     facts.replica_set_refused ? "its ReplicaSet" : "its Pods",
+                     facts.replica_set_not_created ? "its ReplicaSet" : "its Pods",
                      why.empty() ? "" : ": ", why);
 }
 
 std::string describe_rejections(const Rejections& rejections) {
   const Rejection& last = rejections.pods.back();
-  return fmt::format(
-      "the kubelet {}{} its Pods: {}: {}", rejections.failed ? "keeps " : "has been ",
-      last.sign == Sign::Rejected ? "rejecting" : "evicting", last.reason, last.message);
+  return fmt::format("the kubelet {}{} its Pods: {}: {}",
+                     rejections.failed ? "keeps " : "has been ", row_of(last.symptom).wording,
+                     last.reason, last.message);
 }
 
 std::vector<std::string> names_of(const Rejections& rejections) {
@@ -168,22 +168,22 @@ std::vector<std::string> names_of(const Rejections& rejections) {
   return {names.begin(), names.end()};
 }
 
-std::string explain(const Ruling& ruling, const Facts& facts, const Troubles& troubles) {
-  std::string text = headline(ruling, facts, troubles);
+std::string explain(const Ruling& ruling, const Facts& facts, const Blockers& blockers) {
+  std::string text = headline(ruling, facts, blockers);
   std::vector<std::string> missing;
-  if (!facts.revisions_known) missing.push_back(kind_of(*facts.traits.revisions).name() + "s");
+  if (!facts.revisions_known) missing.push_back(facts.rules.revisions->kind.name() + "s");
   if (!facts.pods_known) missing.emplace_back("Pods");
   if (!missing.empty() && facts.workload.applied) {
     text += fmt::format(" (judged without its {})", rootward::detail::join(missing, " and "));
   }
-  if (facts.workload.own_limits) text += facts.workload.own_limits->complaints;
+  if (facts.workload.annotated_limits) text += facts.workload.annotated_limits->warnings;
   return text;
 }
 
-std::string explain_absence(const Ruling& ruling, Source source) {
-  std::string absence = fmt::format("there is no such {}", kind_of(source).name());
+std::string explain_absence(const Ruling& ruling, const Kind& kind) {
+  std::string absence = fmt::format("there is no such {}", kind.name());
   if (ruling.reason == Reason::NotFound) return absence;
-  return fmt::format("{}; {}", hard_timeout(ruling, source, false), absence);
+  return fmt::format("{}; {}", hard_timeout(ruling, kind, false), absence);
 }
 
 }  // namespace rootward::rollout::detail

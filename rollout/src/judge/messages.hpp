@@ -5,19 +5,19 @@
 #include <string>
 #include <vector>
 
-#include "judge/ruling.hpp"
+#include "judge/rules.hpp"
 
 namespace rootward::rollout::detail {
 
-std::string explain(const Ruling& ruling, const Facts& facts, const Troubles& troubles);
-std::string explain_absence(const Ruling& ruling, Source source);
+std::string explain(const Ruling& ruling, const Facts& facts, const Blockers& blockers);
+std::string explain_absence(const Ruling& ruling, const Kind& kind);
 
 std::string describe_expiry(const Ruling& ruling, const Workload& workload);
-std::string describe_refusal(const Facts& facts);
+std::string describe_failed_create(const Facts& facts);
 std::string describe_rejections(const Rejections& rejections);
 std::vector<std::string> names_of(const Rejections& rejections);  // the latest few, sorted
 
 // Of a rollout that is only waiting. Null if there is none.
-const Trouble* holdup_to_show(const Troubles& troubles);
+const Blocker* blocker_to_show(const Blockers& blockers);
 
 }  // namespace rootward::rollout::detail

@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "causes/crash_loop.hpp"
-#include "causes/events.hpp"
+#include "causes/event_table.hpp"
 
 namespace rootward::rollout::detail {
 namespace {
@@ -24,8 +24,9 @@ Duration between(Stamp from, Stamp to) {
   return std::chrono::floor<Duration>(to.time() - from.time());
 }
 
-// Notes name no revision, so only their time can tell. A reused revision is older than its rollout.
-Stamp start_of_notes(const Facts& facts, std::optional<Time> observed_start) {
+// Events name no revision, so only their time can tell. A reused revision is older than its
+// rollout.
+Stamp start_of_events(const Facts& facts, std::optional<Time> observed_start) {
   if (facts.revision && facts.revision->newest) return facts.revision->created;
   return Stamp(observed_start.value_or(Time()));
 }
@@ -36,22 +37,23 @@ std::vector<Rejection> gather(const Facts& facts, Stamp start) {
   for (const Pod* pod : facts.rejected) {
     const PodTrouble& end = *pod->trouble;
     known.insert(pod->uid);
-    all.push_back({pod->uid, pod->name.view(), pod->created, end.last_transition, end.sign,
+    all.push_back({pod->uid, pod->name.view(), pod->created, end.last_transition, end.symptom,
                    end.reason, end.message});
   }
-  const auto add = [&](const Note& note) {
-    if (note.topic == Topic::Rejected && start && note.first > start &&
-        known.insert(note.uid).second) {
-      all.push_back(
-          {note.uid, note.about, note.first, note.last, note.sign, note.reason, note.message});
+  const auto add = [&](const CachedEvent& cached) {
+    if (cached.topic == Topic::Rejected && start && cached.first > start &&
+        known.insert(cached.uid).second) {
+      all.push_back({cached.uid, cached.about, cached.first, cached.last, cached.symptom,
+                     cached.reason, cached.message});
     }
   };
-  for (const Note& note : facts.creators_notes()) add(note);
+  for (const CachedEvent& cached : facts.creators_events()) add(cached);
   // A name alone may be a stranger's, unless it has one of the workload's ordinals, or the workload
   // says that it replaces failed Pods.
-  const bool replaces = find_note(facts.creators_notes(), Topic::Recreated) != nullptr;
-  for (const Note& note : facts.notes_about(Notes::by_name(facts.workload.key.name))) {
-    if (replaces || facts.has_ordinal_below(note.about, facts.workload.wanted)) add(note);
+  const bool replaces = find_event(facts.creators_events(), Topic::Recreated) != nullptr;
+  for (const CachedEvent& cached :
+       facts.events_about(EventCache::by_name(facts.workload.key.name))) {
+    if (replaces || facts.has_ordinal_below(cached.about, facts.workload.wanted)) add(cached);
   }
   std::erase_if(all,
                 [](const Rejection& one) { return between(one.created, one.ended) >= kShortLife; });
@@ -67,7 +69,7 @@ bool has_done_better(const Facts& facts, const std::vector<Rejection>& pods, Clo
   if (successor == nullptr || successor->created < last.created) {
     return facts.finished() && facts.ready_current >= facts.workload.wanted;
   }
-  if (last.sign == Sign::Rejected) {
+  if (last.symptom == Symptom::Rejected) {
     const bool admitted = !successor->trouble || !successor->trouble->containers.empty();
     return admitted || clock.elapsed(successor->created, time_to_outlast({}));
   }
@@ -80,7 +82,7 @@ bool has_done_better(const Facts& facts, const std::vector<Rejection>& pods, Clo
 }  // namespace
 
 Rejections find_rejections(const Facts& facts, std::optional<Time> observed_start, Clock& clock) {
-  const Stamp start = start_of_notes(facts, observed_start);
+  const Stamp start = start_of_events(facts, observed_start);
   std::vector<Rejection> pods = gather(facts, start);
   const auto is_pause = [](const Rejection& later, const Rejection& earlier) {
     return between(earlier.ended, later.ended) > kLongestPause;
@@ -97,13 +99,13 @@ Rejections find_rejections(const Facts& facts, std::optional<Time> observed_star
   // The workload's own Events count the Pods that came and went unseen.
   std::int64_t recreated = 0;
   Stamp first = pods.front().ended;
-  for (const Note& note : facts.creators_notes()) {
-    if (note.topic != Topic::Recreated || !start || note.first < start ||
-        between(note.last, pods.front().ended) > kLongestPause) {
+  for (const CachedEvent& cached : facts.creators_events()) {
+    if (cached.topic != Topic::Recreated || !start || cached.first < start ||
+        between(cached.last, pods.front().ended) > kLongestPause) {
       continue;
     }
-    recreated += note.count;
-    first = std::min(first, note.first);
+    recreated += cached.count;
+    first = std::min(first, cached.first);
   }
   const std::int64_t count = std::max<std::int64_t>(std::ssize(pods), recreated);
   const bool failed = count >= kBeyondDoubt || (count >= kFewest && clock.elapsed(first, kGrace));

@@ -15,7 +15,7 @@ struct Rejection {
   std::string_view name{};
   Stamp created{};
   Stamp ended{};
-  Sign sign = Sign::Rejected;
+  Symptom symptom = Symptom::Rejected;
   std::string_view reason{};
   std::string_view message{};
 };

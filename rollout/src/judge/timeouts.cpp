@@ -1,8 +1,8 @@
 // The clocks that can run out on a rollout, and what was then in its way.
 #include <functional>
 
-#include "causes/signs.hpp"
-#include "judge/ruling.hpp"
+#include "causes/symptom_table.hpp"
+#include "judge/rules.hpp"
 
 namespace rootward::rollout::detail {
 namespace {
@@ -10,17 +10,17 @@ namespace {
 // From a startup probe's success to the controller's word that the Pod is Ready.
 constexpr Duration kTimeToBecomeReady = std::chrono::seconds(30);
 
-bool has_own_hard_limit(const Workload& workload) {
-  return workload.own_limits && workload.own_limits->hard;
+bool has_annotated_hard_limit(const Workload& workload) {
+  return workload.annotated_limits && workload.annotated_limits->hard;
 }
 
 class Timeouts {
  public:
-  Timeouts(const Facts& facts, const Troubles& troubles, const AssessOptions& options,
+  Timeouts(const Facts& facts, const Blockers& blockers, const AssessOptions& options,
            const Observed& observed, Clock& clock)
       : facts_(facts),
         workload_(facts.workload),
-        troubles_(troubles),
+        blockers_(blockers),
         options_(options),
         observed_(observed),
         clock_(clock) {}
@@ -28,24 +28,24 @@ class Timeouts {
   std::optional<Ruling> find() {
     if (is_only_settling()) return {};
     const Duration deadline = std::chrono::seconds(workload_.progress_deadline_seconds);
-    if (facts_.deadline_exceeded() && !is_excused(deadline)) {
+    if (facts_.deadline_exceeded() && !is_within_grace(deadline)) {
       return timed_out(Reason::ProgressDeadlineExceeded, deadline);
     }
     if (const auto limit = stall_limit(deadline);
-        limit && !is_excused(*limit) && clock_.elapsed(start_of_stall(), *limit)) {
+        limit && !is_within_grace(*limit) && clock_.elapsed(start_of_stall(), *limit)) {
       return timed_out(Reason::HardTimeout, *limit);
     }
     if (!options_.active) return {};
-    const Duration health_limit = troubles_.limits.health_check_timeout;
-    const auto checks_too_long = [&](const Trouble& one) {
-      if (one.role != Holdup::Role::Current || one.pod->ready) return false;
+    const Duration health_limit = blockers_.limits.health_check_timeout;
+    const auto checks_too_long = [&](const Blocker& one) {
+      if (one.role != AwaitedPod::Role::Current || one.pod->ready) return false;
       const Stamp running = one.pod->trouble->all_running_since;
       return running && clock_.elapsed(std::max(running, one.pod->ready_changed), health_limit);
     };
-    if (health_limit > Duration() && troubles_.first(checks_too_long) != nullptr) {
+    if (health_limit > Duration() && blockers_.first(checks_too_long) != nullptr) {
       return timed_out(Reason::HealthCheckTimeout, health_limit);
     }
-    const Duration whole = troubles_.limits.rollout_timeout;
+    const Duration whole = blockers_.limits.rollout_timeout;
     if (whole > Duration() && clock_.elapsed(options_.observed_start, whole)) {
       return timed_out(Reason::RolloutTimeout, whole);
     }
@@ -55,13 +55,13 @@ class Timeouts {
  private:
   // The Pods have done their part, and only our own wait is left.
   bool is_only_settling() const {
-    return troubles_.settling && troubles_.pods.empty() && troubles_.rejections.pods.empty() &&
+    return blockers_.settling && blockers_.pods.empty() && blockers_.rejections.pods.empty() &&
            (facts_.finished() || facts_.partition_reached());
   }
 
   // It has not stalled while it waits out a time that it was given.
-  bool is_excused(Duration limit) {
-    return troubles_.first([](const Trouble& one) { return one.excused; }) != nullptr ||
+  bool is_within_grace(Duration limit) {
+    return blockers_.first([](const Blocker& one) { return one.within_grace; }) != nullptr ||
            clock_.within(observed_.starting, std::min(limit, kTimeToBecomeReady));
   }
 
@@ -70,17 +70,17 @@ class Timeouts {
     const Duration limit = hard_limit(facts_, options_.limits);
     const bool controller_is_timing =
         workload_.progressing == Progressing::Moving || workload_.progressing == Progressing::Other;
-    if (!controller_is_timing || has_own_hard_limit(workload_)) return limit;
+    if (!controller_is_timing || has_annotated_hard_limit(workload_)) return limit;
     // It takes each moment of Ready between two crashes for progress.
-    const auto looping = [](const Trouble& one) { return one.doomed && is_crash(one.sign); };
-    if (troubles_.first(looping) != nullptr) return std::max(limit, deadline);
+    const auto looping = [](const Blocker& one) { return one.failed && is_crash(one.symptom); };
+    if (blockers_.first(looping) != nullptr) return std::max(limit, deadline);
     return {};
   }
 
   std::optional<Time> derived_start() const {
     if (!facts_.pods_known) return {};
-    Stamp earliest = facts_.refusal ? facts_.refusal->since : Stamp();
-    for (const Trouble& one : troubles_.pods) {
+    Stamp earliest = facts_.failed_create ? facts_.failed_create->since : Stamp();
+    for (const Blocker& one : blockers_.pods) {
       if (one.since && (!earliest || one.since < earliest)) earliest = one.since;
     }
     const auto& revision = facts_.revision;
@@ -96,20 +96,20 @@ class Timeouts {
     if (!start) return {};
     if (facts_.revision) start = std::max(start, facts_.revision->created.known());
     if (!facts_.pods_known) start = std::max(start, observed_.counters_rose);
-    if (!troubles_.last_ready) return start;
+    if (!blockers_.last_ready) return start;
     return std::max<std::optional<Time>>(
-        start, troubles_.last_ready.time() + std::chrono::seconds(workload_.min_ready_seconds));
+        start, blockers_.last_ready.time() + std::chrono::seconds(workload_.min_ready_seconds));
   }
 
   Ruling timed_out(Reason reason, Duration limit) const {
-    Ruling found{reason, Cause::BlockedByOldPod, troubles_.all(std::mem_fn(&Trouble::blocks)),
+    Ruling found{reason, Cause::BlockedByOldPod, blockers_.all(std::mem_fn(&Blocker::blocks)),
                  limit};
     const bool blocked = !found.culprits.empty();
-    for (const Trouble& one : troubles_.pods) {
+    for (const Blocker& one : blockers_.pods) {
       if (!one.blocks) found.culprits.push_back(&one);
     }
-    if (facts_.refusal) {
-      found.cause = facts_.refusal->over_quota ? Cause::QuotaExceeded : Cause::CreateRefused;
+    if (facts_.failed_create) {
+      found.cause = row_of(symptom_of(*facts_.failed_create)).cause;
     } else if (!blocked) {
       found.cause = obstacle();
     }
@@ -117,9 +117,10 @@ class Timeouts {
   }
 
   Cause obstacle() const {
-    const Sign gravest = troubles_.pods.empty() ? Sign::None : troubles_.pods.front().sign;
-    if (!troubles_.rejections.pods.empty() && gravest > Sign::Rejected) return Cause::PodsRejected;
-    if (gravest != Sign::None) return meaning_of(gravest).cause;
+    const Symptom gravest = blockers_.pods.empty() ? Symptom::None : blockers_.pods.front().symptom;
+    if (!blockers_.rejections.pods.empty() && gravest > Symptom::Rejected)
+      return Cause::PodsRejected;
+    if (gravest != Symptom::None) return row_of(gravest).cause;
 
     const int current = facts_.pods_known ? facts_.live_current : workload_.updated;
     const int all = facts_.pods_known ? facts_.live : workload_.replicas;
@@ -129,7 +130,7 @@ class Timeouts {
 
   const Facts& facts_;
   const Workload& workload_;
-  const Troubles& troubles_;
+  const Blockers& blockers_;
   const AssessOptions& options_;
   const Observed& observed_;
   Clock& clock_;
@@ -138,14 +139,15 @@ class Timeouts {
 }  // namespace
 
 Duration hard_limit(const Facts& facts, const Limits& limits) {
-  const auto own = facts.workload.own_limits ? facts.workload.own_limits->hard : std::nullopt;
-  return own.value_or(limits.*facts.traits.hard_timeout);
+  const auto own =
+      facts.workload.annotated_limits ? facts.workload.annotated_limits->hard : std::nullopt;
+  return own.value_or(limits.*facts.rules.hard_timeout);
 }
 
-std::optional<Ruling> find_timeout(const Facts& facts, const Troubles& troubles,
+std::optional<Ruling> find_timeout(const Facts& facts, const Blockers& blockers,
                                    const AssessOptions& options, const Observed& observed,
                                    Clock& clock) {
-  return Timeouts(facts, troubles, options, observed, clock).find();
+  return Timeouts(facts, blockers, options, observed, clock).find();
 }
 
 }  // namespace rootward::rollout::detail

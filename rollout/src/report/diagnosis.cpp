@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 #include <algorithm>
 
-#include "causes/events.hpp"
-#include "read/seen_event.hpp"
+#include "causes/event_table.hpp"
+#include "judge/judge.hpp"
+#include "kinds/event.hpp"
+#include "model/access.hpp"
 #include "report/log_lines.hpp"
 #include "rootward/kube/detail/listing.hpp"
-#include "rootward/rollout/detail/access.hpp"
-#include "rootward/rollout/detail/judge.hpp"
 
 namespace rootward::rollout {
 namespace {
@@ -28,15 +28,16 @@ void fetch_event(const Client& client, const Verdict& verdict, FindingData& foun
           ? fmt::format("{},{}", field_equals("involvedObject.kind", verdict.kind().name()),
                         field_equals("involvedObject.name", verdict.key().name))
           : field_equals("involvedObject.uid", found.example_uid);
-  std::optional<detail::Note> best;
+  std::optional<detail::CachedEvent> best;
   const auto consider = [&](const Item& item) {
-    detail::SeenEvent event = detail::read_event(item);
+    detail::DecodedEvent event = detail::read_event(item);
     // Our own would only repeat the verdict.
-    if (event.note.reason.starts_with("Rollout") || (found.pods.empty() && !event.warning)) return;
+    if (event.cached.reason.starts_with("Rollout") || (found.pods.empty() && !event.warning))
+      return;
     // The Pod has moved on from what kept it waiting, if it has run.
-    if (!found.log_command.empty() && event.note.topic < detail::Topic::StartError) return;
-    if (!found.container.empty() && event.note.topic <= detail::Topic::Autoscaler) return;
-    if (detail::tells_more(event.note, best ? &*best : nullptr)) best = std::move(event.note);
+    if (!found.log_command.empty() && event.cached.topic < detail::Topic::StartError) return;
+    if (!found.container.empty() && event.cached.topic <= detail::Topic::Autoscaler) return;
+    if (detail::tells_more(event.cached, best ? &*best : nullptr)) best = std::move(event.cached);
   };
   rootward::detail::list_items(rootward::detail::with_protobuf(client), {"v1", "Event"}, consider,
                                [] {}, {.ns = verdict.key().ns, .field_selector = selector});

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <condition_variable>
-#include <deque>
 #include <mutex>
 #include <set>
 #include <thread>
 #include <utility>
 
-#include "report/story.hpp"
+#include "kinds/registry.hpp"
+#include "report/event_builder.hpp"
+#include "report/event_names.hpp"
 #include "rootward/base/stop_scope.hpp"
 #include "rootward/kube/detail/listing.hpp"
 #include "rootward/kube/log.hpp"
@@ -22,13 +23,6 @@ using Steady = std::chrono::steady_clock;
 
 constexpr auto kLongPause = 30s;
 constexpr auto kRetry = 250ms;
-constexpr auto kPodSkew = 5s;  // an Event can reach us before its Pod or its rollout does
-constexpr std::size_t kMostWaiting = 4096;
-
-const Kind& event_kind() {
-  static const Kind kind("v1", "Event");
-  return kind;
-}
 
 }  // namespace
 
@@ -40,44 +34,52 @@ class Reporter::Impl {
         stop_(client.stop_token()),
         client_(client.with_stop(stop_.get_token())),
         recorder_(client, {.component = options_.component, .enabled = options_.enabled}),
-        storyteller_(options_.subject_kinds),
-        subscription_(tracker.subscribe([this](const Change& change) { hear(change); })),
-        pod_event_subscription_(options_.pod_events ? subscribe_to_pod_events() : Subscription()),
+        builder_(options_.subject_kinds),
+        subscription_(subscribe()),
         thread_([this] { run(); }) {}
 
   ~Impl() {
     subscription_.reset();
-    pod_event_subscription_.reset();
     stop_.request_stop();
     thread_.join();
     recorder_.flush(1s);
   }
 
  private:
-  template <class Value>
-  struct Waiting {
-    Value value;
-    Steady::time_point until;
-  };
-
-  // On the tracker's thread, so it does no more than decide and queue.
-  void hear(const Change& change) {
-    std::unique_lock lock(mutex_);
-    const bool remembered = storyteller_.remembers_any();
-    std::vector<Event> events = storyteller_.tell(change, now());
-    if (change.type() == Change::Type::Found &&
-        detail::Storyteller::ended_lately(change.rollout(), now())) {
-      if (missed_endings_.empty()) wake();
-      missed_endings_.push_back(change.rollout());
+  // Both handlers run on the tracker's thread, so they only decide and queue. On a standby, the
+  // recorder keeps Events for a while, since the leader may go without writing them.
+  Subscription subscribe() {
+    detail::Listener::Handlers handlers{[this](const Change& change) { on_change(change); }};
+    if (options_.pod_events) {
+      handlers.pod_event = [this](const detail::PodEvent& event) { forward(event); };
     }
-    if (storyteller_.remembers_any() != remembered) wake();
-    lock.unlock();
-    publish(std::move(events));
+    return detail::Access::of(tracker_).subscribe(std::move(handlers));
   }
 
-  // On a standby, the recorder keeps them for a while: the leader may go without writing them.
-  void publish(std::vector<Event> events) const {
+  void on_change(const Change& change) {
+    std::unique_lock lock(mutex_);
+    const Rollout& rollout = change.rollout();
+    const bool was_reporting = builder_.is_reporting_any();
+    std::vector<Event> events = builder_.events_for(change, now());
+    if (change.type() == Change::Type::Found &&
+        (detail::EventBuilder::ended_lately(rollout, now()) || was_named_otherwise(rollout))) {
+      if (found_.empty()) wake();
+      found_.push_back(rollout);
+    }
+    if (builder_.is_reporting_any() != was_reporting) wake();
+    lock.unlock();
     for (Event& event : events) recorder_.record(std::move(event));
+  }
+
+  void forward(const detail::PodEvent& pod_event) {
+    std::unique_lock lock(mutex_);
+    std::optional<Event> event = builder_.forward(pod_event, now());
+    lock.unlock();
+    if (event) recorder_.record(std::move(*event));
+  }
+
+  static bool was_named_otherwise(const Rollout& rollout) {
+    return rollout.active() && detail::format_1_prefix_of(rollout) != detail::prefix_of(rollout);
   }
 
   void wake() {
@@ -94,97 +96,72 @@ class Reporter::Impl {
       woken_ = false;
       lock.unlock();
       try {
-        forward_pod_events();
-        close_missed_stories();
+        catch_up_with_written_events();
       } catch (const std::exception& error) {
         log::debug(std::string("cannot report rollouts: ") + error.what());
       }
       lock.lock();
-      storyteller_.forget_finished(now());
+      builder_.forget_finished(now());
       again.reset();
-      if (storyteller_.remembers_any()) again = Steady::now() + kLongPause;
-      if (!pod_events_.empty() || !missed_endings_.empty()) again = Steady::now() + kRetry;
+      if (builder_.is_reporting_any()) again = Steady::now() + kLongPause;
+      if (!found_.empty()) again = Steady::now() + kRetry;
     }
   }
 
-  Subscription subscribe_to_pod_events() {
-    return detail::Access::of(tracker_).subscribe_to_pod_events(
-        [this](const detail::SeenEvent& seen) {
-          const std::lock_guard lock(mutex_);
-          const bool may_matter = storyteller_.remembers_any() || now() - seen.time < 1min;
-          if (!may_matter || arrivals_.size() >= kMostWaiting) return;
-          arrivals_.push_back({seen, Steady::now() + kPodSkew});
-          wake();
-        });
-  }
-
-  void forward_pod_events() {
-    std::unique_lock lock(mutex_);
-    std::deque<Waiting<detail::SeenEvent>> due = std::exchange(arrivals_, {});
-    lock.unlock();
-    if (Steady::now() >= next_retry_) {
-      due.insert(due.begin(), pod_events_.begin(), pod_events_.end());
-      pod_events_.clear();
-      next_retry_ = Steady::now() + kRetry;
-    }
-    for (auto& waiting : due) {
-      const auto pod = detail::Access::of(tracker_).find_current_pod(waiting.value.subject);
-      lock.lock();
-      const bool known = pod && storyteller_.remembers(pod->rollout);
-      const auto event =
-          known ? storyteller_.forward(waiting.value, pod->created, pod->rollout, now())
-                : std::nullopt;
-      lock.unlock();
-      if (event) publish({*event});
-      const bool fresh = Steady::now() < waiting.until && now() - waiting.value.time < 1min;
-      if (!known && fresh && pod_events_.size() < kMostWaiting)
-        pod_events_.push_back(std::move(waiting));
-    }
-  }
-
-  // Ends the stories of rollouts that began while we ran, and completed while we did not.
-  void close_missed_stories() {
+  // Ends the rollouts that completed while we did not run, and avoids repeating, under another
+  // name, what was written of those that are still under way.
+  void catch_up_with_written_events() {
     if (!tracker_.ready() || Steady::now() < next_lookup_) return;
     std::unique_lock lock(mutex_);
-    const std::vector<Rollout> endings = std::exchange(missed_endings_, {});
+    const std::vector<Rollout> found = std::exchange(found_, {});
     lock.unlock();
-    if (endings.empty()) return;
+    if (found.empty()) return;
     try {
-      const std::set<std::string> openings = written_openings(endings);
-      for (const Rollout& ended : endings) {
-        if (!openings.contains(detail::Storyteller::opening_of(ended))) continue;
-        publish({storyteller_.missed_ending(ended, now())});  // it reads nothing that changes
+      const std::set<std::string> written = written_names(found);
+      for (const Rollout& rollout : found) {
+        if (rollout.active()) {
+          const std::string prefix = detail::format_1_prefix_of(rollout);
+          const std::lock_guard marking(mutex_);
+          for (auto name = written.lower_bound(prefix);
+               name != written.end() && name->starts_with(prefix); ++name) {
+            builder_.mark_as_written(rollout, name->substr(prefix.size()));
+          }
+        } else if (written.contains(detail::prefix_of(rollout) + "0-started")) {
+          recorder_.record(builder_.missed_completion(rollout, now()));  // it reads no memory
+        }
       }
     } catch (const Error&) {
       next_lookup_ = Steady::now() + kLongPause;
       lock.lock();
-      missed_endings_.insert(missed_endings_.end(), endings.begin(), endings.end());
+      found_.insert(found_.end(), found.begin(), found.end());
     }
   }
 
-  std::set<std::string> written_openings(const std::vector<Rollout>& endings) const {
-    std::vector<std::string> places = detail::Access::of(tracker_).namespaces();
-    const auto is_kept_in_default = [this](const Rollout& ended) {
-      const Kind subject = storyteller_.missed_ending(ended, now()).subject.kind;
+  std::set<std::string> written_names(const std::vector<Rollout>& rollouts) const {
+    std::vector<std::string> namespaces = detail::Access::of(tracker_).namespaces();
+    const auto is_kept_in_default = [this](const Rollout& rollout) {
+      const Kind subject = builder_.missed_completion(rollout, now()).subject.kind;
       const std::optional<Resource> resource = client_.find_resource(subject);
       return resource && !resource->namespaced;
     };
-    if (!places.front().empty() &&
-        std::any_of(endings.begin(), endings.end(), is_kept_in_default)) {
-      places.emplace_back("default");
+    if (!namespaces.front().empty() && std::ranges::any_of(rollouts, is_kept_in_default)) {
+      namespaces.emplace_back("default");
     }
-    std::set<std::string> openings;
-    const auto note = [&openings](const Item& item) {
-      openings.insert({item.key().name, detail::Storyteller::without_digest(item.key().name)});
+    ListOptions options{.metadata_only = true};
+    options.field_selector = std::ranges::any_of(rollouts, &Rollout::active)
+                                 ? rootward::detail::field_equals("source", options_.component)
+                                 : "reason=RolloutStarted";
+    std::set<std::string> names;
+    const auto add = [&names](const Item& item) {
+      names.insert({item.key().name, detail::without_mark(item.key().name)});
     };
-    for (const std::string& ns : places) try {
-        rootward::detail::list_items(
-            client_, event_kind(), note, [] {},
-            {.ns = ns, .field_selector = "reason=RolloutStarted", .metadata_only = true});
+    for (const std::string& ns : namespaces) try {
+        options.ns = ns;
+        rootward::detail::list_items(client_, detail::event_kind().kind, add, [] {}, options);
       } catch (const Error& error) {
         if (!is_refusal(error)) throw;
       }
-    return openings;
+    return names;
   }
 
   const ReporterOptions options_;
@@ -196,17 +173,11 @@ class Reporter::Impl {
   std::mutex mutex_;
   std::condition_variable_any wake_;
   bool woken_ = false;
-  detail::Storyteller storyteller_;
-  std::deque<Waiting<detail::SeenEvent>> arrivals_;
-  std::vector<Rollout> missed_endings_;
-
-  // The thread's alone.
-  std::deque<Waiting<detail::SeenEvent>> pod_events_;  // whose Pod we do not know yet
-  Steady::time_point next_retry_;
-  Steady::time_point next_lookup_;
+  detail::EventBuilder builder_;
+  std::vector<Rollout> found_;      // whose written Events we have yet to look up
+  Steady::time_point next_lookup_;  // only the thread uses it
 
   Subscription subscription_;
-  Subscription pod_event_subscription_;
   std::thread thread_;
 };
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <tuple>
 
-#include "report/discreet.hpp"
+#include "report/redacted_message.hpp"
 #include "rootward/kube/detail/condition.hpp"
 #include "rootward/kube/text.hpp"
 
@@ -19,14 +19,14 @@ struct Part {
   Reason reason;
   std::string title;
   std::string message;
-  std::string discreet_message;
+  std::string redacted_message;
 };
 
 auto severity(const Part& part) {
   constexpr std::array kWorstFirst{Phase::Failed,      Phase::TimedOut, Phase::Terminating,
                                    Phase::Progressing, Phase::Manual,   Phase::Paused,
                                    Phase::Complete};
-  // Among the complete, one that runs Pods speaks before one that wants none.
+  // Among the complete, one that runs Pods comes before one that wants none.
   return std::tuple(
       std::find(kWorstFirst.begin(), kWorstFirst.end(), part.phase) - kWorstFirst.begin(),
       part.reason == Reason::NoPodsWanted, std::string_view(part.title));
@@ -56,8 +56,8 @@ Summary::Summary(std::vector<Rollout> rollouts, const SummaryOptions& options)
              (expected.ns().empty() || one.key().ns == expected.ns());
     });
     if (known != rollouts_.end()) {
-      const bool namesake = !expected.uid().empty() && known->uid() != expected.uid();
-      if (!namesake && known->generation() >= expected.generation()) continue;
+      const bool recreated = !expected.uid().empty() && known->uid() != expected.uid();
+      if (!recreated && known->generation() >= expected.generation()) continue;
       rollouts_.erase(known);
     }
     const std::string unseen = "its latest change has not been seen yet";
@@ -70,7 +70,7 @@ Summary::Summary(std::vector<Rollout> rollouts, const SummaryOptions& options)
   for (const Rollout& rollout : rollouts_) {
     const Verdict& verdict = rollout.verdict();
     parts.push_back({verdict.phase(), verdict.reason(), title(rollout.kind(), rollout.key().name),
-                     verdict.message(), detail::discreet_message(rollout)});
+                     verdict.message(), detail::redacted_message(rollout)});
   }
   if (parts.empty()) {
     message_ = "there are no workloads yet";
@@ -88,7 +88,7 @@ Summary::Summary(std::vector<Rollout> rollouts, const SummaryOptions& options)
   }
   std::erase_if(parts, [](const Part& part) { return part.phase == Phase::Complete; });
   message_ = message_of(parts, &Part::message);
-  discreet_message_ = message_of(parts, &Part::discreet_message);
+  redacted_message_ = message_of(parts, &Part::redacted_message);
 }
 
 Json Summary::condition(std::string_view type, const Object& owner) const {
@@ -96,7 +96,7 @@ Json Summary::condition(std::string_view type, const Object& owner) const {
     return one.key().ns != owner.ns();
   });
   return rootward::detail::condition(owner, type, complete(), to_string(reason_),
-                                     elsewhere && !complete() ? discreet_message_ : message_);
+                                     elsewhere && !complete() ? redacted_message_ : message_);
 }
 
 }  // namespace rootward::rollout

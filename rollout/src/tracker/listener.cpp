@@ -5,12 +5,20 @@
 namespace rootward::rollout::detail {
 
 void Listener::deliver(const Change& change) {
+  call([&] { handlers_.change(change); });
+}
+
+void Listener::deliver(const PodEvent& event) {
+  if (handlers_.pod_event) call([&] { handlers_.pod_event(event); });
+}
+
+void Listener::call(const std::function<void()>& handler) {
   std::unique_lock lock(mutex_);
   if (ended_) return;
   calling_ = std::this_thread::get_id();
   lock.unlock();
   try {
-    call_(change);
+    handler();
   } catch (const std::exception& error) {
     log::error(std::string("a rollout listener failed: ") + error.what());
   } catch (...) {

@@ -8,21 +8,37 @@
 #include <thread>
 #include <vector>
 
+#include "kinds/event.hpp"
 #include "rootward/rollout/tracker.hpp"
 
 namespace rootward::rollout::detail {
 
+// An Event about a Pod of a rollout's current revision.
+struct PodEvent {
+  DecodedEvent event;
+  Rollout rollout;
+  Time pod_created;
+};
+
 class Listener {
  public:
-  explicit Listener(std::function<void(const Change&)> call) : call_(std::move(call)) {}
+  struct Handlers {
+    std::function<void(const Change&)> change;
+    std::function<void(const PodEvent&)> pod_event{};
+  };
+
+  explicit Listener(Handlers handlers) : handlers_(std::move(handlers)) {}
 
   void deliver(const Change& change);
+  void deliver(const PodEvent& event);
   // No call starts after this. It waits for one under way, unless that is the caller.
   void end();
   bool ended() const;
 
  private:
-  const std::function<void(const Change&)> call_;
+  void call(const std::function<void()>& handler);
+
+  const Handlers handlers_;
   mutable std::mutex mutex_;
   std::condition_variable idle_;
   std::thread::id calling_;

@@ -11,7 +11,7 @@
 
 #include "rootward/base/backoff.hpp"
 #include "rootward/kube/client.hpp"
-#include "rootward/rollout/detail/history.hpp"
+#include "tracker/history.hpp"
 
 namespace rootward::rollout::detail {
 

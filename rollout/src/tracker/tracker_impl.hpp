@@ -1,4 +1,4 @@
-// The tracker's threads: watches fill the ledgers, and one more thread judges and tells listeners.
+// The tracker's threads: watches fill the stores, and one more thread judges and calls listeners.
 #pragma once
 
 #include <atomic>
@@ -7,17 +7,19 @@
 #include <mutex>
 #include <thread>
 
-#include "read/seen_event.hpp"
 #include "rootward/base/stop_scope.hpp"
 #include "rootward/kube/selector.hpp"
-#include "rootward/rollout/detail/feeds.hpp"
-#include "rootward/rollout/detail/neighbourhood.hpp"
 #include "rootward/rollout/tracker.hpp"
-#include "tracker/ledger.hpp"
 #include "tracker/listener.hpp"
 #include "tracker/owner_cache.hpp"
+#include "tracker/rollout_store.hpp"
+#include "tracker/watch_health.hpp"
 
 namespace rootward::rollout {
+
+namespace detail {
+class CacheView;
+}
 
 inline Time now() {
   return std::chrono::system_clock::now();
@@ -25,45 +27,54 @@ inline Time now() {
 
 class Tracker::Impl {
  public:
-  Impl(const Client& client, TrackerOptions options);
+  // `inspected` is the label of inspectable_tracker(), or empty.
+  Impl(const Client& client, TrackerOptions options, std::string inspected = {});
   ~Impl();
 
-  bool for_guard() const { return options_.for_guard; }
   bool ready() const { return ready_; }
   std::vector<Rollout> rollouts() const;
   std::vector<Rollout> owned_by(const detail::Uid& owner) const;
-  Subscription subscribe(std::function<void(const Change&)> call);
-  // `call` runs on a watch's thread, and must be quick.
-  using EventListener = std::function<void(const detail::SeenEvent&)>;
-  Subscription subscribe_to_pod_events(EventListener call) const;
+  Subscription subscribe(detail::Listener::Handlers handlers);
   std::vector<WatchStatus> watches() const;
   std::vector<Kind> kinds() const;
   std::vector<std::string> namespaces() const;  // one empty name stands for all
-  std::optional<detail::CurrentPod> find_current_pod(const detail::Uid& uid) const;
-  detail::Neighbourhood neighbourhood(const detail::Uid& uid, std::string_view ns,
-                                      const detail::SiblingLabels& labels) const;
+  bool is_inspectable() const { return !inspected_.empty(); }
   const Client& client() const { return client_; }
 
  private:
+  friend class detail::CacheView;
   using Listeners = std::vector<std::shared_ptr<detail::Listener>>;
+  using Steady = std::chrono::steady_clock;
+
+  // An Event can reach us before its Pod does, or before the Pod's status shows the trouble.
+  static constexpr std::chrono::minutes kTimeToMatchEvents{1};
+  static constexpr std::size_t kMostUnmatchedEvents = 4096;
 
   struct Scope {
     std::string ns;
-    detail::Ledger ledger;
-    detail::Feeds feeds{};
+    detail::RolloutStore store;
+    detail::WatchHealth health{};
+  };
+  struct UnmatchedEvent {
+    detail::DecodedEvent event;
+    const Scope* scope;
+    Steady::time_point until;
   };
 
-  const CustomKind* custom_kind(detail::Source source) const;
-  Watch watch(Scope& scope, detail::Source source);
-  WatchHandlers feed_handlers(Scope& scope, detail::Source source);
-  Watch watch_events(Scope& scope);
-  void hear_event(Scope& scope, const detail::SeenEvent& event);
+  // In watches.cpp.
+  void choose_kinds();
+  bool selects_on_server() const;
+  void start_watch(Scope& scope, const detail::TrackedKind& type);
+  WatchHandlers health_handlers(Scope& scope, const detail::TrackedKind& type);
+  WatchHandlers object_handlers(Scope& scope, const detail::TrackedKind& type);
+  WatchHandlers event_handlers(Scope& scope);
+  void on_event(Scope& scope, detail::DecodedEvent event);
   // Runs `change` under the lock, and wakes the judging thread if it now has work sooner.
-  template <class Function>
-  void update(Scope& scope, const Function& change);
-  void owners_changed(const detail::Uid& controller);
-  detail::Placement place(const detail::Workload& workload);
+  void update(Scope& scope, const auto& change);
 
+  void owners_changed(const detail::Uid& controller);
+  detail::Selection select(const detail::Workload& workload);
+  std::vector<detail::PodEvent> match_pod_events();
   void run();
   void follow_clock();
   Time judge_due(std::vector<Change>& changes);
@@ -71,6 +82,10 @@ class Tracker::Impl {
 
   const TrackerOptions options_;
   const LabelSelector selector_;
+  const std::string inspected_;
+  std::list<detail::TrackedKind> custom_kinds_;
+  std::vector<const detail::TrackedKind*> tracked_;  // the workloads
+  std::vector<const detail::TrackedKind*> watched_;  // those, and the evidence about them
   rootward::detail::StopScope stop_;
   const Client client_;
 
@@ -79,16 +94,14 @@ class Tracker::Impl {
   Time sleeping_until_ = Time::min();
   std::optional<Time> clock_origin_;  // the wall clock's reading at the steady clock's zero
   std::list<Scope> scopes_;
-  std::optional<detail::OwnerCache::Kinds> kinds_;
-  Listeners newcomers_;
+  std::optional<detail::OwnerCache::Kinds> owner_kinds_;
+  Listeners new_listeners_;
   std::atomic<bool> ready_ = false;
-  std::chrono::steady_clock::time_point notes_due_;  // when to forget the stale ones
+  Steady::time_point event_cleanup_due_;  // when to drop the stale ones
 
-  struct EventListeners {
-    std::mutex mutex;
-    std::list<EventListener> all;
-  };
-  const std::shared_ptr<EventListeners> event_listeners_ = std::make_shared<EventListeners>();
+  // For listeners that want Pods' Events.
+  bool matches_pod_events_ = false;
+  std::vector<UnmatchedEvent> unmatched_;
   std::atomic<bool> warned_of_events_ = false;
 
   // These have threads that use all of the above.

@@ -11,7 +11,6 @@
 #include "rootward/kube/text.hpp"
 #include "rootward/kube/version.hpp"
 #include "rootward/metrics/endpoint.hpp"
-#include "rootward/metrics/gauges.hpp"
 #include "rootward/metrics/service_keeper.hpp"
 #include "rootward/ownerref/own_pod.hpp"
 #include "rootward/ownerref/walk.hpp"

@@ -2,10 +2,12 @@
 
 #include <fmt/core.h>
 #include "flags/values.hpp"
+#include "rootward/admission/detail/guard_webhooks.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/version.hpp"
+#include "rootward/metrics/detail/gauges.hpp"
 #include "rootward/ownerref/detail/pod_identity.hpp"
 
 namespace rootward::detail {
@@ -148,13 +150,13 @@ void Runtime::start_tracker() {
                                    .root_kind = wanted.root_kind,
                                    .stop_at_kind = settings_.general.stop_at_kind,
                                    .limits = wanted.limits,
-                                   .custom_kinds = wanted.custom_kinds,
-                                   .for_guard = settings_.guards};
+                                   .custom_kinds = wanted.custom_kinds};
   // Gauges and Events can wait a moment, and larger batches cost less.
   if (settings_.controllers.empty() && !wanted.on_change && !settings_.guards) {
     tracking.settle = Duration(200);
   }
-  tracker_.emplace(client_, std::move(tracking));
+  tracker_ = settings_.guards ? admission::detail::guard_tracker(client_, std::move(tracking))
+                              : rollout::Tracker(client_, std::move(tracking));
   metrics::GaugeOptions gauges;
   if (settings_.general.leader_elect) {
     gauges.lease_term = [leadership = leader_status_] { return leadership->term(); };

@@ -10,6 +10,7 @@
 #include "exit_timer.hpp"
 #include "probes.hpp"
 #include "rootward/metrics/endpoint.hpp"
+#include "rootward/metrics/service_keeper.hpp"
 #include "rootward/rollout/reporter.hpp"
 #include "runtime_metrics.hpp"
 #include "settings.hpp"

@@ -1,6 +1,7 @@
 #include "webhooks.hpp"
 
 #include "metric_family.hpp"
+#include "rootward/admission/detail/guard_webhooks.hpp"
 #include "rootward/certificates/source.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/ownerref/detail/pod_identity.hpp"
@@ -107,19 +108,6 @@ void export_server_state(const std::weak_ptr<admission::Server>& weak, RuntimeMe
   });
 }
 
-// What narrows the gauges must not hide a guarded workload or its siblings.
-rollout::Tracker tracker_for_guard(const Settings& settings, const Client& client,
-                                   const std::vector<std::string>& namespaces,
-                                   const std::optional<rollout::Tracker>& gauges) {
-  const RolloutOptions& wanted = settings.rollouts;
-  if (gauges && wanted.label_selector.empty() && wanted.root_kind.empty()) return *gauges;
-  return rollout::Tracker(client, {.namespaces = namespaces,
-                                   .label_selector = admission::kGuardLabel,
-                                   .stop_at_kind = settings.general.stop_at_kind,
-                                   .limits = wanted.limits,
-                                   .for_guard = true});
-}
-
 }  // namespace
 
 Webhooks::Webhooks(const Settings& settings, const Client& client,
@@ -139,14 +127,20 @@ Webhooks::Webhooks(const Settings& settings, const Client& client,
   const Meters meters(*metrics.registry());
   std::vector<admission::Webhook> all = settings.webhooks;
   if (settings.guards) {
-    guards_tracker_ = tracker_for_guard(settings, client, namespaces, tracker);
+    guards_tracker_ = tracker ? *tracker
+                              : admission::detail::guard_tracker(
+                                    client, {.namespaces = std::move(namespaces),
+                                             .label_selector = admission::kGuardLabel,
+                                             .stop_at_kind = settings.general.stop_at_kind,
+                                             .limits = settings.rollouts.limits});
     admission::GuardOptions options = settings.guard;
     options.on_decision = [meters, authors = options.on_decision](std::string_view rule,
                                                                   std::string_view decision) {
       meters.decided(rule, decision);
       if (authors) authors(rule, decision);
     };
-    for (admission::Webhook& webhook : admission::rollout_guard(*guards_tracker_, options)) {
+    for (admission::Webhook& webhook :
+         admission::detail::rollout_guard(*guards_tracker_, options)) {
       all.push_back(std::move(webhook));
     }
   }

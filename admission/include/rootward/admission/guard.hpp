@@ -4,11 +4,9 @@
 
 #include <functional>
 #include <string_view>
-#include <vector>
 
-#include "rootward/admission/webhook.hpp"
 #include "rootward/kube/error.hpp"
-#include "rootward/rollout/tracker.hpp"
+#include "rootward/kube/time.hpp"
 
 namespace rootward::admission {
 
@@ -29,10 +27,6 @@ struct GuardOptions {
   // An override that was set by itself lets the next change through for this long.
   Duration override_lifetime = std::chrono::minutes(15);
 };
-
-// The webhooks for workloads and for their `scale`. They keep the tracker running, and guard only
-// what it tracks. Throws Error (BadInput) unless it was made with TrackerOptions::for_guard.
-std::vector<Webhook> rollout_guard(const rollout::Tracker& tracker, GuardOptions options = {});
 
 // Whether the guard refused this write, which may then pass once another rollout has ended.
 bool is_guard_denial(const Error& error);

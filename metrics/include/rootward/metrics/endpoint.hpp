@@ -7,13 +7,18 @@
 #include <string>
 
 #include "rootward/kube/client.hpp"
-#include "rootward/metrics/gauges.hpp"
+
+namespace prometheus {
+class Collectable;
+}
 
 namespace rootward::certificates {
 class Source;
 }
 
 namespace rootward::metrics {
+
+using CollectablePtr = std::shared_ptr<prometheus::Collectable>;
 
 struct EndpointOptions {
   std::string bind_address = "127.0.0.1:8383";  // ":8383" is every interface; port 0 is a free one

@@ -11,7 +11,8 @@
 
 namespace rootward::rollout {
 
-// How patient verdicts are.
+// How long verdicts wait. A timeout limits a stall of any cause. A grace is how long one known
+// fault may last, since it may pass by itself.
 struct Limits {
   // How long a rollout may stall. A workload's rootward.io/timeout annotation replaces these.
   Duration deployment_timeout = std::chrono::seconds(420);
@@ -24,7 +25,7 @@ struct Limits {
   Duration image_pull_grace = std::chrono::seconds(240);  // any other failure to pull
   Duration container_config_grace = std::chrono::seconds(120);
   Duration container_create_grace = std::chrono::seconds(240);
-  Duration refusal_grace = std::chrono::seconds(60);
+  Duration refusal_grace = std::chrono::seconds(60);  // the API server will not create its Pods
   // How long a finished Deployment waits for an old Pod that has outlived its grace period.
   Duration overdue_pod_grace = std::chrono::seconds(30);
 
@@ -41,7 +42,7 @@ struct Limits {
   // How long a new Pod must stay Ready, with no restart. Empty: 10 s for one that has no readiness
   // probe, startup probe or minReadySeconds. The annotation rootward.io/stable-for replaces it.
   std::optional<Duration> stable_for{};
-  // How long crashes are borne, in place of `crash_loop_runs`. The annotation
+  // How long crashes are tolerated, in place of `crash_loop_runs`. The annotation
   // rootward.io/crash-loop-grace replaces it.
   std::optional<Duration> crash_loop_grace{};
 };

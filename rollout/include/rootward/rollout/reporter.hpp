@@ -1,5 +1,5 @@
-// Tells the story of each rollout as Events on its owner. Any number of replicas may report, and
-// each Event is still written once. docs/on-call/events.md lists them. Thread-safe.
+// Writes an Event on a workload's owner for each step of its rollouts. Any number of replicas may
+// report, and each Event is still written once. docs/on-call/events.md lists them. Thread-safe.
 #pragma once
 
 #include <functional>

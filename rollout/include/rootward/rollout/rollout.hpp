@@ -1,5 +1,6 @@
-// A workload as a Tracker knows it: its verdict, and what only watching can tell.
-// Immutable values, cheap to copy.
+// A workload as a Tracker knows it: its verdict, and what only watching can tell. A workload is an
+// object that rolls Pods out, such as a Deployment. A revision is one version of its Pod template,
+// and a rollout is the move to a revision. Immutable values, cheap to copy.
 #pragma once
 
 #include <cstdint>
@@ -19,11 +20,11 @@ struct RolloutData;
 
 class Rollout {
  public:
-  // The workload.
+  // The kind, namespace, name and uid of the workload.
   const Kind& kind() const { return verdict().kind(); }
   const Key& key() const { return verdict().key(); }
   std::string uid() const;
-  std::int64_t generation() const;  // that the verdict is about
+  std::int64_t generation() const;  // the metadata.generation that the verdict is about
   // Its controller first and its root owner last; empty if it has no controller.
   const std::vector<OwnerReference>& owners() const;
   OwnerReference root() const;  // the workload itself if it has no owner
@@ -50,24 +51,25 @@ class Rollout {
   std::shared_ptr<const detail::RolloutData> data_;
 };
 
-// This list may grow.
+// How a revision's rollout ended. This list may grow.
 enum class Outcome { Complete, Superseded, RolledBack };
 
 std::string_view to_string(Outcome outcome);  // "rolled_back"
 
+// One thing that happened to a workload, as a Tracker's listeners receive it.
 class Change {
  public:
   // This list may grow.
   enum class Type {
-    Found,     // it was there before we looked, so this is no news
+    Found,     // it was there before the tracker or the listener started
     Started,   // a new workload, or a new revision
     Updated,   // anything else that Rollout shows
-    Finished,  // the revision completed, or gave way before it could
+    Finished,  // the revision completed, or was replaced before it could
     Removed,   // deleted, or no longer selected
   };
 
   Type type() const { return type_; }
-  // As it is now; after giving way or being removed, as it last was.
+  // As it is now; after being replaced or removed, as it last was.
   const Rollout& rollout() const { return rollout_; }
 
   // For Finished. The duration is empty if the start is unknown.

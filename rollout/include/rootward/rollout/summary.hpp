@@ -39,7 +39,7 @@ class Summary {
   Phase phase_ = Phase::Progressing;
   Reason reason_ = Reason::NotFound;
   std::string message_;
-  std::string discreet_message_;
+  std::string redacted_message_;
 };
 
 }  // namespace rootward::rollout

@@ -1,5 +1,5 @@
 // Follows every rollout in scope, from one watch for each kind and namespace. While the API server
-// cannot be heard, verdicts stay as they last were.
+// cannot be reached, verdicts stay as they last were.
 // Thread-safe and cheap to copy; it stops when the last copy goes, or the client's token fires.
 #pragma once
 
@@ -16,6 +16,7 @@
 
 namespace rootward::rollout {
 
+// Durations and graces are in Limits. The root owner is the last in a chain of controllers.
 struct TrackerOptions {
   std::vector<std::string> namespaces{};  // empty: all
   std::string label_selector{};           // of workloads
@@ -23,14 +24,12 @@ struct TrackerOptions {
   std::string root_kind{};     // only workloads under a root owner of this kind
   std::string stop_at_kind{};  // the root owner is the first of this kind
   Limits limits{};
-  std::vector<Kind> kinds{};  // of the four; empty: all. Only what they need is watched
+  std::vector<Kind> kinds{};  // of workload_kinds(); empty: all. Only what they need is watched
   // A change waits this long, so that a burst is judged once and the other watches can catch up.
   // In a busy cluster it may wait up to twice as long, to be handled with others.
   Duration settle = std::chrono::milliseconds(50);
   bool find_owners = true;  // false reads no owner, and takes each workload for its own root
   std::vector<CustomKind> custom_kinds{};
-  // A guard compares templates with those of reviews, so Deployments must then be read as JSON.
-  bool for_guard = false;
 };
 
 // Ends when it goes, and then waits for a call that is under way on another thread.
@@ -73,6 +72,8 @@ class Tracker {
  private:
   friend struct detail::Access;
   class Impl;
+  explicit Tracker(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
+
   std::shared_ptr<Impl> impl_;
 };
 

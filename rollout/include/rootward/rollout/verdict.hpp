@@ -20,8 +20,11 @@ namespace detail {
 struct Access;
 }
 
+// The short answer. Failed means that a fault is known; TimedOut, that a limit ran out. Paused and
+// Manual wait for a person: to resume or lower a partition, or to delete Pods under OnDelete.
 enum class Phase { Progressing, Complete, Failed, TimedOut, Paused, Manual, Terminating };
 
+// Why a rollout is in its phase. Each reason belongs to one phase.
 enum class Reason {
   // Progressing
   NotFound,
@@ -101,6 +104,7 @@ std::string_view to_string(Phase phase);    // "timed_out"
 std::string_view to_string(Reason reason);  // "HardTimeout"
 std::string_view to_string(Cause cause);    // "Unschedulable"; empty for None
 
+// The workload's own counters, from its spec and status.
 struct Replicas {
   int desired = 0;
   int updated = 0;
@@ -124,7 +128,7 @@ struct Progress {
 
 class Verdict {
  public:
-  // The workload.
+  // The kind, namespace and name of the workload that it is about.
   const Kind& kind() const;
   const Key& key() const { return key_; }
   std::int64_t revision() const { return revision_; }  // as `kubectl rollout history`; 0 if unknown
@@ -134,7 +138,8 @@ class Verdict {
   Cause cause() const;
   // For people; its wording may change. It quotes the cluster, so show it through printable().
   const std::string& message() const;
-  const std::vector<std::string>& culprits() const&;  // Pods' names, sorted
+  // The names of the Pods that are at fault, sorted.
+  const std::vector<std::string>& culprits() const&;
   std::vector<std::string> culprits() const&& { return culprits(); }
   const Replicas& replicas() const;
   const Progress& progress() const;
@@ -143,7 +148,7 @@ class Verdict {
   // hook printed. Empty if there is none.
   const std::string& event() const;
 
-  // Kubernetes keeps trying what failed, so a change outside the workload can mend it: a
+  // Kubernetes keeps trying what failed, so a change outside the workload can fix it: a
   // ServiceAccount that is created, an image that is pushed.
   bool retried() const;
   // By the cluster's clock. Each is empty if unknown.

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "rootward/admission/guard.hpp"
-#include "rootward/metrics/gauges.hpp"
+#include "rootward/metrics/endpoint.hpp"
 #include "rootward/sdk/controller.hpp"
 #include "rootward/sdk/flags.hpp"
 #include "rootward/sdk/options.hpp"

@@ -1,0 +1,88 @@
+#include "status/files/saved_objects.hpp"
+
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <system_error>
+
+#include "rootward/kube/documents.hpp"
+#include "rootward/kube/text.hpp"
+#include "status/files/stray_text.hpp"
+
+namespace rootward::cli {
+namespace {
+
+constexpr std::size_t kMaxFileBytes = std::size_t{256} << 20;
+
+[[noreturn]] void refuse_file(const std::string& cause) {
+  throw Error(ErrorCode::BadInput, cause);
+}
+
+void check_size(std::size_t bytes) {
+  if (bytes > kMaxFileBytes) {
+    refuse_file("it is over " + std::to_string(kMaxFileBytes >> 20U) +
+                " MiB; save each namespace to a file of its own");
+  }
+}
+
+std::string read_all(const std::string& path) {
+  const auto close = [](std::FILE* file) { return file == stdin ? 0 : std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> file(
+      path == "-" ? stdin : std::fopen(path.c_str(), "rb"), close);
+  if (!file) refuse_file(std::generic_category().message(errno));
+  struct stat about{};
+  if (fstat(fileno(file.get()), &about) == 0) check_size(about.st_size);
+
+  std::string text;
+  std::string block(std::size_t{64} << 10, '\0');
+  while (std::feof(file.get()) == 0) {
+    const std::size_t size = std::fread(block.data(), 1, block.size(), file.get());
+    if (std::ferror(file.get()) != 0) refuse_file(std::generic_category().message(errno));
+    check_size(text.size() + size);
+    text.append(block, 0, size);
+  }
+  return text;
+}
+
+// A file can make a name as long as it likes. The place comes first, and the cause last.
+std::string shortened(std::string_view message) {
+  constexpr std::size_t kEachEnd = 300;
+  if (message.size() <= 2 * kEachEnd) return std::string(message);
+  std::size_t end = message.size() - kEachEnd;
+  while (end > 0 && (static_cast<unsigned char>(message[end]) & 0xc0U) == 0x80)
+    --end;  // a whole character
+  return truncated(message, kEachEnd) + std::string(message.substr(end));
+}
+
+void add_documents(const std::string& text, rollout::Snapshot& snapshot) {
+  const std::vector<Json> documents = parse_documents(text);
+  if (documents.empty()) refuse_file("it is empty; save objects with `kubectl get ... -o yaml`");
+  for (std::size_t i = 0; i < documents.size(); ++i) {
+    try {
+      snapshot.add(documents[i]);
+    } catch (const Error& error) {
+      refuse_file("document " + std::to_string(i + 1) + ": " + error.what());
+    }
+  }
+}
+
+}  // namespace
+
+void add_saved_objects(const std::string& path, rollout::Snapshot& snapshot) {
+  const std::string failure =
+      "cannot read " + (path == "-" ? "standard input" : shortened(path)) + ": ";
+  std::string text;
+  try {
+    text = read_all(path);
+    if (const auto cause = text_for_people_in(text)) refuse_file(*cause);
+    add_documents(text, snapshot);
+  } catch (const Error& error) {
+    refuse_file(failure + shell_prompt_in(text).value_or(shortened(error.what())));
+  } catch (const std::bad_alloc&) {
+    refuse_file(failure + "it does not fit in memory; save each namespace to a file of its own");
+  }
+}
+
+}  // namespace rootward::cli

@@ -1,0 +1,36 @@
+// Verdicts as `rootward status` shows them, and its exit code. Pure functions.
+#pragma once
+
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "rootward/rollout/diagnosis.hpp"
+
+namespace rootward::cli {
+
+using Lines = std::vector<std::string>;
+using Verdicts = std::vector<rollout::Verdict>;
+using Identity = std::tuple<std::string, std::string, std::string>;  // namespace, kind and name
+using Diagnoses = std::map<Identity, std::vector<rollout::Finding>>;
+
+Identity identity(const rollout::Verdict& verdict);
+std::string title(const rollout::Verdict& verdict);  // "Deployment shop/web"
+
+// Each is safe to print, and ends its last line. A verdict that `diagnoses` lacks is shown with
+// what its own objects tell.
+enum class Output { Hidden, Shown };  // what the Pods' own programs printed
+std::string as_text(const Verdicts& verdicts, const Diagnoses& diagnoses, Output output);
+std::string as_json(const Verdicts& verdicts, const Diagnoses& diagnoses, Output output);
+
+bool is_stuck(const rollout::Verdict& verdict);  // failed or timed out
+
+enum ExitCode { kComplete = 0, kFailed = 1, kTimedOut = 3, kNotFinished = 4 };
+
+// `all_matched` is false if something that was asked for has no verdict.
+ExitCode exit_code(const Verdicts& verdicts, bool all_matched);
+// One for each rollout that waits for a person, with Pods still to update.
+std::vector<std::string> warnings_about(const Verdicts& verdicts);
+
+}  // namespace rootward::cli

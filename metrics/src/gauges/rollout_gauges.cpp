@@ -1,0 +1,112 @@
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+
+#include <array>
+#include <map>
+
+#include "gauges/duration_observer.hpp"
+#include "gauges/workload_series.hpp"
+#include "rootward/metrics/detail/gauges.hpp"
+
+namespace rootward::metrics {
+namespace {
+
+using rollout::Outcome;
+using rollout::Phase;
+using rollout::Rollout;
+
+constexpr std::array kPhases{Phase::Progressing, Phase::Complete, Phase::Failed,
+                             Phase::TimedOut,    Phase::Paused,   Phase::Manual,
+                             Phase::Terminating};
+constexpr std::array kOutcomes{Outcome::Complete, Outcome::Superseded, Outcome::RolledBack};
+
+class RolloutGauges final : public Streamable {
+ public:
+  RolloutGauges(const rollout::Tracker& tracker, GaugeOptions options)
+      : tracker_(tracker),
+        kinds_(tracker.kinds()),
+        observer_(
+            options,
+            [this](const Kind& kind, Outcome outcome, Duration duration) {
+              histogram(kind, outcome).Observe(std::chrono::duration<double>(duration).count());
+            }),
+        watches_(watch_gauges([this, others = std::move(options.other_watches)] {
+          std::vector<WatchStatus> all = others ? others() : std::vector<WatchStatus>();
+          for (WatchStatus& report : tracker_.watches()) all.push_back(std::move(report));
+          return all;
+        })),
+        durations_(
+            prometheus::BuildHistogram()
+                .Name("rootward_rollout_duration_seconds")
+                .Help("How long each revision took to complete, or lasted before it gave way.")
+                .Register(registry_)) {
+    // increase() misses the first observation of a series that it has not seen at zero.
+    for (const Kind& kind : kinds_) {
+      for (const Outcome outcome : kOutcomes) histogram(kind, outcome);
+    }
+    subscription_ =
+        tracker.subscribe([this](const rollout::Change& change) { observer_.hear(change); });
+  }
+
+  Families Collect() const override {
+    const std::vector<Rollout> rollouts = tracker_.rollouts();
+    Families families;
+    add_workload_families(rollouts, families);
+    add_the_rest(rollouts, families);
+    return families;
+  }
+
+  http::BodyStream stream(Families& rest) const override {
+    std::vector<Rollout> rollouts = tracker_.rollouts();
+    add_the_rest(rollouts, rest);
+    return stream_workload_series(std::move(rollouts));
+  }
+
+ private:
+  prometheus::Histogram& histogram(const Kind& kind, Outcome outcome) {
+    return durations_.Add(
+        {{"workload_kind", kind.name()}, {"outcome", std::string(to_string(outcome))}},
+        prometheus::Histogram::BucketBoundaries{5, 15, 30, 60, 120, 300, 600, 1200, 1800, 3600,
+                                                10800});
+  }
+
+  void add_the_rest(const std::vector<Rollout>& rollouts, Families& families) const {
+    std::map<std::string_view, std::array<int, kPhases.size()>> counts;
+    for (const Kind& kind : kinds_) counts[kind.name()] = {};
+    auto last = counts.begin();  // most workloads are of one kind
+    for (const Rollout& rollout : rollouts) {
+      const std::string& kind = rollout.kind().name();
+      if (last == counts.end() || last->first != kind) last = counts.try_emplace(kind).first;
+      ++last->second.at(static_cast<std::size_t>(rollout.verdict().phase()));
+    }
+    auto& summary =
+        add_family(families, "rootward_rollout_workloads", "Workloads of each kind in each phase.");
+    for (const auto& [kind, phases] : counts) {
+      for (const Phase phase : kPhases) {
+        add_sample(summary,
+                   {{"workload_kind", std::string(kind)}, {"phase", std::string(to_string(phase))}},
+                   phases.at(static_cast<std::size_t>(phase)));
+      }
+    }
+    observer_.catch_up();
+    for (const Families& more : {registry_.Collect(), watches_->Collect()}) {
+      families.insert(families.end(), more.begin(), more.end());
+    }
+  }
+
+  const rollout::Tracker tracker_;
+  const std::vector<Kind> kinds_;
+  DurationObserver observer_;
+  const metrics::CollectablePtr watches_;
+  prometheus::Registry registry_;
+  prometheus::Family<prometheus::Histogram>& durations_;
+  rollout::Subscription subscription_;
+};
+
+}  // namespace
+
+CollectablePtr rollout_gauges(const rollout::Tracker& tracker, GaugeOptions options) {
+  return std::make_shared<RolloutGauges>(tracker, std::move(options));
+}
+
+}  // namespace rootward::metrics

@@ -1,0 +1,28 @@
+// The rules that choose a reason. A ruling points into the blockers. Pure functions.
+#pragma once
+
+#include <vector>
+
+#include "judge/blockers.hpp"
+
+namespace rootward::rollout::detail {
+
+struct Ruling {
+  Reason reason = Reason::PodsNotReady;
+  Cause cause = Cause::None;               // of a timeout
+  std::vector<const Blocker*> culprits{};  // the one to show comes first
+  Duration limit{};                        // of the clock that ran out
+};
+
+// A workload that is absent or unobserved: only a watcher's clock can run out.
+Ruling rule_for_unobserved(Reason reason, Duration limit, const AssessOptions& options,
+                           Clock& clock);
+Ruling apply_rules(const Facts& facts, const Blockers& blockers, const AssessOptions& options,
+                   const Observed& observed, Clock& clock);
+
+Duration hard_limit(const Facts& facts, const Limits& limits);
+std::optional<Ruling> find_timeout(const Facts& facts, const Blockers& blockers,
+                                   const AssessOptions& options, const Observed& observed,
+                                   Clock& clock);
+
+}  // namespace rootward::rollout::detail

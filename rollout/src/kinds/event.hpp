@@ -1,0 +1,31 @@
+// Someone else's Event, from either API. It is evidence about a Pod or a workload. Pure.
+#pragma once
+
+#include <string>
+
+#include "model/projection.hpp"
+#include "rootward/kube/item.hpp"
+
+namespace rootward::rollout::detail {
+
+struct DecodedEvent {
+  std::string id{};  // unique, fit for a name, and sorting in the order written
+  std::string ns{};
+  Uid subject{};
+  std::string subject_kind{};
+  std::string subject_name{};
+  bool warning = false;
+  Time time{};  // of its latest occurrence
+  CachedEvent cached{};
+
+  // With what a probe or hook printed.
+  std::string text() const {
+    return cached.output.empty() ? cached.text() : cached.reason + ": " + cached.output;
+  }
+  // It has no value unless verdicts can use the Event.
+  Projection projection() const;
+};
+
+DecodedEvent read_event(const Item& item);
+
+}  // namespace rootward::rollout::detail

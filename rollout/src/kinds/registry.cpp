@@ -1,0 +1,122 @@
+#include "kinds/registry.hpp"
+
+#include <fmt/core.h>
+
+#include "kinds/decode/workload_record.hpp"
+#include "rootward/base/bad_input.hpp"
+#include "rootward/rollout/detail/rights.hpp"
+#include "rootward/rollout/snapshot.hpp"
+
+namespace rootward::rollout::detail {
+
+// Declares the function too, so that a kind needs one line here and no header.
+#define ROOTWARD_ADD_KIND(describe) \
+  const TrackedKind& describe();    \
+  all.push_back(&(describe)())
+
+const std::vector<const TrackedKind*>& built_in_kinds() {
+  static const auto kinds = [] {
+    std::vector<const TrackedKind*> all;
+    ROOTWARD_ADD_KIND(deployment_kind);
+    ROOTWARD_ADD_KIND(stateful_set_kind);
+    ROOTWARD_ADD_KIND(daemon_set_kind);
+    ROOTWARD_ADD_KIND(replica_set_kind);
+    ROOTWARD_ADD_KIND(controller_revision_kind);
+    ROOTWARD_ADD_KIND(pod_kind);
+    ROOTWARD_ADD_KIND(event_kind);
+    return all;
+  }();
+  return kinds;
+}
+
+#undef ROOTWARD_ADD_KIND
+
+const TrackedKind* find_kind(const Kind& kind) {
+  const std::string_view group = kind.group() == "events.k8s.io" ? "" : kind.group();
+  for (const TrackedKind* known : built_in_kinds()) {
+    if (known->kind.name() == kind.name() && known->kind.group() == group) return known;
+  }
+  return nullptr;
+}
+
+const TrackedKind& workload_kind(const Kind& kind) {
+  if (const TrackedKind* known = find_kind(kind); known != nullptr && known->is_workload()) {
+    return *known;
+  }
+  std::vector<std::string> names;
+  for (const Kind& workload : workload_kinds()) names.push_back(workload.name());
+  const std::string last = names.back();
+  names.pop_back();
+  throw bad_input("cannot judge the kind {} of {}: a workload is a {} or {} of apps/v1",
+                  rootward::detail::in_quotes(kind.name()),
+                  rootward::detail::in_quotes(kind.api_version()),
+                  rootward::detail::join(names, ", "), last);
+}
+
+Projection project(const Item& item, bool keeps_labels) {
+  const TrackedKind* known = find_kind(item.kind());
+  const TrackedKind& type = known != nullptr ? *known : workload_kind(item.kind());
+  return type.project(type, item, keeps_labels);
+}
+
+Workload project_workload(const Item& item) {
+  const TrackedKind& type = workload_kind(item.kind());
+  if (type.project_as_workload != nullptr) return type.project_as_workload(type, item);
+  return std::get<Workload>(type.project(type, item, true).value);
+}
+
+Uid project_uid(const Item& item) {
+  static constexpr std::array kIdentity{kMeta};
+  return read_record(item, kIdentity, false).meta.identity(item.kind());
+}
+
+const Kind& Workload::kind() const {
+  return type->kind;
+}
+
+bool is_scalable(const Workload& workload) {
+  return workload.type->rules && workload.type->rules->scalable;
+}
+
+bool replaces_pods(const Workload& workload) {
+  return !workload.type->rules || workload.type->rules->revisions != nullptr;
+}
+
+std::vector<std::string> workload_resources(bool scalable) {
+  std::vector<std::string> resources;
+  for (const TrackedKind* type : built_in_kinds()) {
+    if (type->rules && type->rules->scalable == scalable) {
+      resources.emplace_back(type->resource);
+    }
+  }
+  std::ranges::sort(resources);
+  return resources;
+}
+
+rootward::detail::Rights tracker_rights() {
+  rootward::detail::Rights rights;
+  for (const TrackedKind* type : built_in_kinds()) {
+    rights.push_back({.group = std::string(type->kind.group()),
+                      .resource = std::string(type->resource),
+                      .verbs = {"list", "watch"},
+                      .scope = rootward::detail::Right::Scope::Watched});
+  }
+  return rights;
+}
+
+}  // namespace rootward::rollout::detail
+
+namespace rootward::rollout {
+
+const std::vector<Kind>& workload_kinds() {
+  static const auto kinds = [] {
+    std::vector<Kind> all;
+    for (const detail::TrackedKind* type : detail::built_in_kinds()) {
+      if (type->is_workload()) all.push_back(type->kind);
+    }
+    return all;
+  }();
+  return kinds;
+}
+
+}  // namespace rootward::rollout

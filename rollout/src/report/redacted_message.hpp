@@ -1,0 +1,27 @@
+// A verdict in words that may leave its namespace: they quote nothing of a Pod or its template, and
+// say where to read more. Pure.
+#pragma once
+
+#include <fmt/core.h>
+#include <string>
+
+#include "kinds/registry.hpp"
+#include "rootward/base/strings.hpp"
+#include "rootward/rollout/rollout.hpp"
+
+namespace rootward::rollout::detail {
+
+inline std::string redacted_message(const Rollout& rollout) {
+  const Verdict& verdict = rollout.verdict();
+  if (find_kind(rollout.kind()) == nullptr) return verdict.message();  // an author's own words
+  const Replicas& replicas = verdict.replicas();
+  return fmt::format(
+      "{} ({}{}), with {} of {} updated and {} ready; `rootward status -n {} {}/{}` says more",
+      to_string(verdict.phase()), to_string(verdict.reason()),
+      verdict.phase() == Phase::TimedOut ? fmt::format(", cause {}", to_string(verdict.cause()))
+                                         : "",
+      replicas.updated, replicas.desired, replicas.ready, rollout.key().ns,
+      rootward::detail::lowercase(rollout.kind().name()), rollout.key().name);
+}
+
+}  // namespace rootward::rollout::detail

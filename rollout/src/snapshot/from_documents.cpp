@@ -1,0 +1,161 @@
+// Filling a snapshot from saved documents, and saying what is wrong with those that are broken.
+#include <fmt/core.h>
+#include <algorithm>
+#include <charconv>
+
+#include "rootward/base/bad_input.hpp"
+#include "rootward/base/strings.hpp"
+#include "rootward/kube/text.hpp"
+#include "snapshot/snapshot_impl.hpp"
+
+namespace rootward::rollout {
+namespace {
+
+using detail::TrackedKind;
+
+[[noreturn]] void throw_bad_document(std::string_view place, std::string_view cause) {
+  throw bad_input("{}{}{}", place, place.empty() ? "" : ": ", cause);
+}
+
+// Passing over a misspelt workload as "some other kind" could hide its failure.
+void check_spelling(const Kind& kind) {
+  if (kind.group() == "apps") {
+    throw_bad_document({}, "the group apps has no such kind; check its spelling and capitals");
+  }
+  for (const Kind& known : workload_kinds()) {
+    if (kind.group().empty() && kind.name() == known.name()) {
+      throw_bad_document({}, "apiVersion must be " + known.api_version());
+    }
+  }
+  if (kind.group().empty() && rootward::detail::lowercase(kind.name()) == "pod") {
+    throw_bad_document({}, "kind must be spelled Pod");
+  }
+}
+
+Kind kind_in(const Json& json, const Kind& implied, std::string_view place) {
+  if (!json.is_object()) throw_bad_document(place, "this is not a Kubernetes object");
+  for (const char* field : {"apiVersion", "kind"}) {
+    if (!json[field].is_null() && !json[field].is_string()) {
+      throw_bad_document(place, fmt::format("{} must be a string", field));
+    }
+  }
+  Kind kind(json["apiVersion"].string_or(implied.api_version()),
+            json["kind"].string_or(implied.name()));
+  if (kind.name().empty()) {
+    // kubectl writes a list's kind last, and YAML that is cut between lines is still YAML.
+    throw_bad_document(place, json.contains("items")
+                                  ? "this list has no kind, so it may be cut off"
+                                  : "this has no kind, so it is not a Kubernetes object");
+  }
+  if (kind.api_version().empty() && kind.name() != "List")
+    throw_bad_document(place, "this has no apiVersion");
+  if (kind.same_as(Kind("meta.k8s.io/v1", "Table"))) {
+    throw_bad_document(place, "this is a Table, not objects; save them with -o yaml or -o json");
+  }
+  if (kind == Kind("v1", "Status")) {
+    throw_bad_document(
+        place, "this is an API server's error: " + printable(json["message"].string_or("")));
+  }
+  return kind;
+}
+
+// What no API server would store.
+void check_whole(const Json& object, const TrackedKind& type) {
+  if (type.role == TrackedKind::Role::Event) return;
+  if (object["metadata"]["name"].string_or("").empty())
+    throw_bad_document({}, "metadata.name is missing");
+  if (!type.is_workload()) return;
+  if (object["spec"].is_null()) throw_bad_document({}, "spec is missing, so it may be cut off");
+  if (object["spec"]["replicas"].int_or(0) < 0)
+    throw_bad_document({}, "spec.replicas must not be negative");
+  const Json& status = object["status"];
+  if (status["replicas"].is_null() &&
+      (status["readyReplicas"].int_or(0) > 0 || status["availableReplicas"].int_or(0) > 0)) {
+    throw_bad_document({}, "status counts ready Pods but has no replicas, so it may be cut off");
+  }
+}
+
+std::optional<OwnerReference> controller_in(const Json& metadata) {
+  return Object({{"metadata", {{"ownerReferences", metadata["ownerReferences"]}}}}).controller();
+}
+
+}  // namespace
+
+void Snapshot::Impl::add(const Json& json, const Kind& implied, const std::string& place) {
+  const Kind kind = kind_in(json, implied, place);
+  const std::string& name = kind.name();
+  // A custom kind's name may end in "List" too, but then it has a name of its own.
+  if (name.ends_with("List") && json["metadata"]["name"].is_null()) {
+    if (!json["items"].is_array() && !json["items"].is_null()) {
+      throw_bad_document(place, "items must be a list");
+    }
+    const Kind of_items(kind.api_version(), name.substr(0, name.size() - 4));
+    add_all(json["items"], of_items, fmt::format("{}{}items", place, place.empty() ? "" : "."));
+    last_page_of_[name] = json["metadata"]["continue"].string_or("").empty();
+    return;
+  }
+  const Key key{json["metadata"]["namespace"].string_or(""),
+                json["metadata"]["name"].string_or("")};
+  try {
+    add_object(json, kind, key.ns);
+  } catch (const Error& error) {
+    const std::string object = printable(rootward::detail::trimmed(name + " " + key.text()));
+    throw_bad_document(place.empty() ? object : fmt::format("{} ({})", place, object),
+                       error.what());
+  }
+}
+
+void Snapshot::Impl::add_all(const Json& items, const Kind& implied, std::string_view place) {
+  for (std::size_t i = 0; i < items.size(); ++i)
+    add(items[i], implied, fmt::format("{}[{}]", place, i));
+}
+
+void Snapshot::Impl::add_object(const Json& object, const Kind& kind, const std::string& ns) {
+  const Json& metadata = object["metadata"];
+  const std::string uid = metadata["uid"].string_or("");
+  const TrackedKind* type = detail::find_kind(kind);
+  const bool is_pod = type == &detail::pod_kind();
+  if (!uid.empty() && !record_version(fmt::format("{}/{}", ns, uid), metadata)) return;
+  const std::optional<OwnerReference> controller = controller_in(metadata);
+  if (controller && !is_pod) controllers_[uid] = *controller;
+  const bool may_be_revision =
+      type != nullptr && type->role == TrackedKind::Role::WorkloadOrRevision;
+  if (controller &&
+      (is_pod || (may_be_revision && detail::find_kind(controller->kind) != nullptr))) {
+    children_.emplace(detail::Uid::of(fmt::format("{}/{}", ns, controller->uid)), kind.name());
+  }
+  const bool bare_pod = is_pod && !controller;
+  if (bare_pod || (type == nullptr && !kind.same_as({"v1", "Node"}))) {
+    // Other projects have a StatefulSet too.
+    const bool ambiguous = !bare_pod && detail::find_kind({"apps/v1", kind.name()}) != nullptr;
+    other_kinds_.insert(ambiguous ? fmt::format("{}.{}", kind.name(), kind.group()) : kind.name());
+  }
+  if (type == nullptr) return check_spelling(kind);
+  put(Item(kind, object.dump()), true);
+  check_whole(object, *type);
+  seen_.emplace(type, ns);
+}
+
+// False if a newer copy is here already.
+bool Snapshot::Impl::record_version(const std::string& id, const Json& metadata) {
+  const std::string text = metadata["resourceVersion"].string_or("");
+  std::uint64_t version = 0;
+  std::from_chars(text.data(), text.data() + text.size(), version);
+  std::uint64_t& newest = versions_[detail::Uid::of(id)];
+  newest = std::max(newest, version);
+  return newest == version;
+}
+
+std::set<std::string> Snapshot::Impl::other_kinds() const {
+  std::set<std::string> kinds = other_kinds_;
+  for (const auto& [controller, kind] : children_) {
+    if (!versions_.contains(controller)) kinds.insert(fmt::format("{} without its owner", kind));
+  }
+  return kinds;
+}
+
+bool Snapshot::Impl::lacks_pages() const {
+  return std::ranges::any_of(last_page_of_, [](const auto& list) { return !list.second; });
+}
+
+}  // namespace rootward::rollout

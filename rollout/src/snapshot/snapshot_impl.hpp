@@ -1,0 +1,61 @@
+// What a Snapshot holds. from_cluster.cpp and from_documents.cpp fill it.
+#pragma once
+
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "index/index.hpp"
+#include "kinds/registry.hpp"
+#include "rootward/rollout/snapshot.hpp"
+
+namespace rootward::rollout {
+
+class Snapshot::Impl {
+ public:
+  void take(const Client& client, const SnapshotOptions& options);
+  // `implied` is the kind of a raw list's items, which have none. `place` is for messages.
+  void add(const Json& json, const Kind& implied, const std::string& place);
+  void add_all(const Json& items, const Kind& implied, std::string_view place);
+
+  std::vector<Workload> workloads() const;
+  Verdict assess(const detail::TrackedKind& type, const Key& key, Time now,
+                 const AssessOptions& options) const;
+  const std::vector<std::string>& warnings() const { return warnings_; }
+  std::set<std::string> other_kinds() const;
+  bool lacks_pages() const;
+
+ private:
+  using Identity = std::tuple<std::string, std::string_view, std::string>;
+
+  // With `revisions_too`, a Deployment's ReplicaSet is also kept as a workload.
+  void put(const Item& item, bool revisions_too);
+  void keep(detail::Workload workload);
+  detail::MissingKinds missing_for(const detail::Workload& workload) const;
+
+  void list(const Client& client, const detail::TrackedKind& type, const ListOptions& options,
+            bool revisions_too);
+  void take_events(const Client& client, const ListOptions& options);
+
+  void add_object(const Json& object, const Kind& kind, const std::string& ns);
+  bool record_version(const std::string& id, const Json& metadata);
+
+  // Outside the index, where a ReplicaSet cannot be both a workload and a revision.
+  std::map<Identity, detail::Workload> workloads_;
+  // By namespace, since a file that was copied to another one keeps its uids.
+  std::map<std::string, detail::Index> indexes_;
+
+  // From a cluster.
+  std::optional<detail::MissingKinds> refused_;
+  std::vector<std::string> warnings_;
+
+  // From documents.
+  std::set<std::pair<const detail::TrackedKind*, std::string>> seen_;
+  std::set<std::string> other_kinds_;
+  std::set<std::pair<detail::Uid, std::string>> children_;  // each controller, and a child's kind
+  std::map<std::string, bool> last_page_of_;                // by the kind of the list
+  std::map<std::string, OwnerReference> controllers_;       // by the uid of what they control
+  std::map<detail::Uid, std::uint64_t> versions_;
+};
+
+}  // namespace rootward::rollout
