@@ -1,4 +1,5 @@
 rootward_library(http
+  src/channel.cpp
   src/client/client.cpp
   src/client/proxy.cpp
   src/client/proxy_tunnel.cpp
@@ -7,7 +8,6 @@ rootward_library(http
   src/gzip.cpp
   src/headers.cpp
   src/parser.cpp
-  src/server/channel.cpp
   src/server/exchange.cpp
   src/server/limiter.cpp
   src/server/server.cpp

@@ -8,7 +8,7 @@
 #include <memory>
 #include <system_error>
 
-#include "rootward/base/error.hpp"
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 
 namespace rootward::detail {
@@ -20,8 +20,7 @@ std::string environment(const char* name) {
 
 std::string read_file(const std::string& path, std::string_view what, std::size_t limit) {
   const auto unreadable = [&](const std::string& why) {
-    return Error(ErrorCode::BadInput,
-                 fmt::format("cannot read {} {}: {}", what, in_quotes(path), why));
+    return bad_input("cannot read {} {}: {}", what, in_quotes(path), why);
   };
   const auto close = [](std::FILE* open) { std::fclose(open); };
   const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"));

@@ -1,5 +1,5 @@
 rootward_test(transport_test THREADS
-  SOURCES transport_test.cpp properties_test.cpp
+  SOURCES transport_test.cpp properties_test.cpp size_limits_test.cpp
   USES rootward::http rootward_rollout_private rootward_soak_audit rootward_test_support)
 add_dependencies(transport_test rootward_cli)
 

@@ -11,6 +11,8 @@
 
 namespace rootward::testing {
 
+inline constexpr std::size_t kMiB = std::size_t{1} << 20;
+
 struct ApiRequest {
   std::string target;
 

@@ -213,7 +213,7 @@ TEST_F(HttpServer, UnfinishedBodiesAreBoundedInSum) {
   start({.max_body_bytes = kMiB,
          .request_timeout = 1h,
          .max_held_bytes = 20 * kMiB,
-         .patience = 200ms});
+         .stall_timeout = 200ms});
   Wire small = open("GET /small");
   const std::string almost = post_head(kMiB) + std::string(kMiB - 1, 'x');
   std::vector<Wire> crowd;
@@ -226,7 +226,7 @@ TEST_F(HttpServer, UnfinishedBodiesAreBoundedInSum) {
 }
 
 TEST_F(HttpServer, RequestsPastItsMemoryWaitTheirTurnAndNoneIsLost) {
-  start({.handler_threads = 4, .max_body_bytes = kMiB, .max_active = 3, .patience = 1h});
+  start({.handler_threads = 4, .max_body_bytes = kMiB, .max_active = 3, .stall_timeout = 1h});
   const std::string large = fmt::format("POST /block HTTP/1.0\r\nContent-Length: {}\r\n\r\n{}",
                                         kMiB, std::string(kMiB, 'x'));
   std::vector<std::future<std::string>> answers(8);
@@ -244,7 +244,7 @@ TEST_F(HttpServer, StalledHandshakesMakeRoomAndAreCounted) {
   start({.tls = [&] { return http::TlsContext(identity); },
          .request_timeout = 1h,
          .max_sessions = 2,
-         .patience = 300ms,
+         .stall_timeout = 300ms,
          .on_shed = [&](http::Shed) { ++shed; }});
   std::vector<Wire> stalled;
   while (stalled.size() < 6) stalled.push_back(open("\x16\x03"));

@@ -3,7 +3,6 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 #include <poll.h>
@@ -14,7 +13,6 @@
 #include <thread>
 
 #include "rootward/http/failure.hpp"
-#include "tls/openssl.hpp"
 
 namespace rootward::http {
 namespace {
@@ -84,132 +82,86 @@ Descriptor connect_to(const addrinfo& peer, Wait& wait) {
   return socket;
 }
 
-}  // namespace
-
-Socket::Socket(const Address& address, Wait& wait) {
+Descriptor connect_to_any(const Address& address, Wait& wait) {
   const auto lookup = look_up(address, wait);
-  for (const addrinfo* peer = lookup->found; descriptor_.get() < 0; peer = peer->ai_next) {
+  for (const addrinfo* peer = lookup->found;; peer = peer->ai_next) {
     const bool last = peer->ai_next == nullptr;
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(wait.left());
     try {
       // An address that swallows packets must leave time for the others.
       if (!last) wait.allow(left / 2, "connection");
-      descriptor_ = connect_to(*peer, wait);
+      return connect_to(*peer, wait);
     } catch (const Failure& failure) {
       if (last || failure.type() == Failure::Type::Stopped) throw;
     }
-    if (!last) {
-      wait.allow(left / 2 + std::chrono::ceil<std::chrono::milliseconds>(wait.left()),
-                 "connection");
-    }
+    wait.allow(left / 2 + std::chrono::ceil<std::chrono::milliseconds>(wait.left()), "connection");
   }
 }
 
-Socket::~Socket() {
-  SSL_free(tls_);
+[[noreturn]] void fail_tls(const SSL* session) {
+  std::string message = "TLS failed: " + take_tls_error();
+  const long verified = SSL_get_verify_result(session);
+  if (verified != X509_V_OK && SSL_get_verify_mode(session) != SSL_VERIFY_NONE) {
+    message =
+        fmt::format("its certificate is not trusted: {}", X509_verify_cert_error_string(verified));
+  }
+  throw Failure(Failure::Type::Tls, message);
+}
+
+}  // namespace
+
+Socket::Socket(const Address& address, Wait& wait)
+    : descriptor_(connect_to_any(address, wait)), channel_(descriptor_.get()) {}
+
+template <class Attempt>
+std::size_t Socket::complete(Wait& wait, const Attempt& attempt) {
+  wait.check_stop();  // a peer that never pauses would otherwise keep us from stopping
+  while (true) {
+    const auto [state, bytes, error] = attempt();
+    if (error == Channel::kTlsError) fail_tls(channel_.tls());
+    if (error != 0) fail_with_errno("the connection broke", error);
+    if (state == Channel::State::Done || state == Channel::State::Closed) return bytes;
+    wait.until_ready(descriptor_.get(), state == Channel::State::WantsRead ? POLLIN : POLLOUT);
+  }
 }
 
 void Socket::start_tls(const TlsContext& context, const std::string& host, Wait& wait) {
   // A final dot tells DNS that the name is whole. Certificates and SNI spell it without.
   const std::string server_name =
       host.size() > 1 && host.ends_with('.') ? host.substr(0, host.size() - 1) : host;
-  std::unique_ptr<SSL, decltype(&SSL_free)> session(SSL_new(context.native()), SSL_free);
-  if (!session) throw Failure(Failure::Type::Tls, take_tls_error());
-  if (tls_ != nullptr) {
-    BIO* below = BIO_new(BIO_f_ssl());
-    if (below == nullptr) throw Failure(Failure::Type::Tls, take_tls_error());
-    BIO_ctrl(below, BIO_C_SET_SSL, BIO_CLOSE, tls_);  // the new session now owns the old
-    SSL_set_bio(session.get(), below, below);
-  } else {
-    attach_socket(session.get(), &descriptor_.get());
-  }
-  tls_ = session.release();
-
-  X509_VERIFY_PARAM* checks = SSL_get0_param(tls_);
+  channel_.start_tls(context, Channel::Side::Client);
+  X509_VERIFY_PARAM* checks = SSL_get0_param(channel_.tls());
   X509_VERIFY_PARAM_set_hostflags(
       checks, X509_CHECK_FLAG_NEVER_CHECK_SUBJECT | X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
   const bool named =
       Address{server_name}.is_ip()
           ? X509_VERIFY_PARAM_set1_ip_asc(checks, server_name.c_str()) == 1
           : X509_VERIFY_PARAM_set1_host(checks, server_name.data(), server_name.size()) == 1 &&
-                SSL_ctrl(tls_, SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name,
+                SSL_ctrl(channel_.tls(), SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name,
                          const_cast<char*>(server_name.c_str())) == 1;
   if (!named) throw Failure(Failure::Type::BadSetting, "the TLS server name cannot be used");
 
-  ERR_clear_error();
-  for (int result = SSL_connect(tls_); result != 1; result = SSL_connect(tls_)) {
-    if (!retry_tls(result, wait)) {
-      throw Hangup("the connection closed during the TLS handshake");
-    }
-  }
-}
-
-bool Socket::retry_tls(int result, Wait& wait) {
-  const int system_error = errno;
-  switch (SSL_get_error(tls_, result)) {
-    case SSL_ERROR_WANT_READ:
-      wait.until_ready(descriptor_.get(), POLLIN);
-      return true;
-    case SSL_ERROR_WANT_WRITE:
-      wait.until_ready(descriptor_.get(), POLLOUT);
-      return true;
-    case SSL_ERROR_ZERO_RETURN:
-      return false;
-    case SSL_ERROR_SYSCALL:
-      ERR_clear_error();
-      if (system_error == 0) return false;
-      fail_with_errno("the connection broke", system_error);
-    default:
-      std::string message = "TLS failed: " + take_tls_error();
-      const long verified = SSL_get_verify_result(tls_);
-      if (verified != X509_V_OK && SSL_get_verify_mode(tls_) != SSL_VERIFY_NONE) {
-        message = fmt::format("its certificate is not trusted: {}",
-                              X509_verify_cert_error_string(verified));
-      }
-      throw Failure(Failure::Type::Tls, message);
+  if (complete(wait, [&] { return channel_.handshake(); }) == 0) {
+    throw Hangup("the connection closed during the TLS handshake");
   }
 }
 
 std::size_t Socket::read(std::span<char> into, Wait& wait) {
-  wait.check_stop();  // a peer that never pauses would otherwise keep us from stopping
-  while (tls_ != nullptr) {
-    std::size_t size = 0;
-    ERR_clear_error();
-    const int result = SSL_read_ex(tls_, into.data(), into.size(), &size);
-    if (result == 1 || !retry_tls(result, wait)) return size;
-  }
-  while (true) {
-    const auto size = ::recv(descriptor_.get(), into.data(), into.size(), 0);
-    if (size >= 0) return static_cast<std::size_t>(size);
-    if (!would_block()) fail_with_errno("the connection broke", errno);
-    wait.until_ready(descriptor_.get(), POLLIN);
-  }
+  return complete(wait, [&] { return channel_.read(into); });
 }
 
 void Socket::write(std::string_view bytes, Wait& wait) {
-  wait.check_stop();
   while (!bytes.empty()) {
-    std::size_t size = 0;
-    if (tls_ != nullptr) {
-      ERR_clear_error();
-      const int result = SSL_write_ex(tls_, bytes.data(), bytes.size(), &size);
-      if (result != 1 && !retry_tls(result, wait)) fail_with_errno("the connection broke", EPIPE);
-    } else if (const auto sent =
-                   ::send(descriptor_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
-               sent >= 0) {
-      size = static_cast<std::size_t>(sent);
-    } else if (would_block()) {
-      wait.until_ready(descriptor_.get(), POLLOUT);
-    } else {
-      fail_with_errno("the connection broke", errno);
-    }
-    bytes.remove_prefix(size);
+    const std::size_t sent = complete(wait, [&] { return channel_.write(bytes); });
+    if (sent == 0) fail_with_errno("the connection broke", EPIPE);
+    bytes.remove_prefix(sent);
   }
 }
 
 bool Socket::is_reusable() const {
   pollfd watched{descriptor_.get(), POLLIN, 0};
-  return ::poll(&watched, 1, 0) == 0 && (tls_ == nullptr || SSL_has_pending(tls_) == 0);
+  return ::poll(&watched, 1, 0) == 0 &&
+         (channel_.tls() == nullptr || SSL_has_pending(channel_.tls()) == 0);
 }
 
 }  // namespace rootward::http

@@ -10,15 +10,11 @@ namespace rootward::http {
 
 class Descriptor {
  public:
-  explicit Descriptor(int number = -1) : number_(number) {}
+  explicit Descriptor(int number) : number_(number) {}
   Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
   ~Descriptor();
 
-  const int& get() const { return number_; }
+  int get() const { return number_; }
 
  private:
   int number_;

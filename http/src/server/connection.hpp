@@ -52,8 +52,8 @@ class ServerState {
   // Serves the queues soon, and closes slow clients for as long as others wait.
   void serve_queues(std::chrono::milliseconds after = {});
   // Closes the connection that has waited longest for its client, of those that hold a share of
-  // `wanted` and have stalled for longer than `patience`; without `wanted`, of all. False if there
-  // is none.
+  // `wanted` and have stalled for longer than `stall_timeout`; without `wanted`, of all. False if
+  // there is none.
   bool close_slowest(const Limiter* wanted = nullptr);
   void note_freed(std::size_t bytes);
   void note_shed(Shed what) const {
@@ -167,7 +167,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
         !acquire(server_.active, 1, &Connection::open_session)) {
       return;
     }
-    if (!channel_.has_tls()) channel_.start_tls(server_.options.tls());
+    if (channel_.tls() == nullptr) channel_.start_tls(server_.options.tls(), Channel::Side::Server);
     const State state = channel_.handshake().state;
     if (state != State::Done) return await(state, &Connection::open_session);
     waiting_since_ = Clock::now();
@@ -310,14 +310,14 @@ inline void ServerState::serve_queues(std::chrono::milliseconds after) {
       } while (limiter->has_queue() && close_slowest(limiter));
     }
     serving_queues_ = false;
-    serve_queues(std::max(options.patience / 10, std::chrono::milliseconds(1)));
+    serve_queues(std::max(options.stall_timeout / 10, std::chrono::milliseconds(1)));
   }));
 }
 
 inline bool ServerState::close_slowest(const Limiter* wanted) {
   Connection* slowest = nullptr;
   Clock::time_point since =
-      wanted != nullptr ? Clock::now() - options.patience : Clock::time_point::max();
+      wanted != nullptr ? Clock::now() - options.stall_timeout : Clock::time_point::max();
   for (const auto& connection : connections) {
     if (connection->waiting_since() >= since) continue;
     if (wanted != nullptr &&

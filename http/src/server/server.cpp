@@ -50,7 +50,7 @@ class Server::Impl {
     std::this_thread::sleep_for(delay);
     // New connections show that some proxy still routes to this Pod.
     while (Clock::now() < start + 3 * delay &&
-           Clock::now() < last_accepted_.load() + state_.options.patience) {
+           Clock::now() < last_accepted_.load() + state_.options.stall_timeout) {
       std::this_thread::sleep_for(kTick);
     }
     const Clock::time_point deadline = Clock::now() + longest;
@@ -117,7 +117,7 @@ class Server::Impl {
   bool close_unused() {
     ErrorCode ignored;
     ignored = acceptor_.close(ignored);
-    const Clock::time_point long_ago = Clock::now() - state_.options.patience;
+    const Clock::time_point long_ago = Clock::now() - state_.options.stall_timeout;
     for (const auto& connection : std::set(state_.connections)) {
       if (connection->has_request() || connection->has_unread_input()) continue;
       if (connection->idle() || connection->waiting_since() < long_ago) connection->close();

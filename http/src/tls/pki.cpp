@@ -10,7 +10,7 @@
 #include <array>
 #include <cstdint>
 
-#include "openssl.hpp"
+#include "pem.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/http/url.hpp"
 

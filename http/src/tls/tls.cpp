@@ -4,11 +4,10 @@
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
-#include <sys/socket.h>
 
 #include <vector>
 
-#include "openssl.hpp"
+#include "pem.hpp"
 #include "rootward/http/failure.hpp"
 
 namespace rootward::http {
@@ -51,36 +50,7 @@ std::shared_ptr<SSL_CTX> new_context(const SSL_METHOD* method) {
   return context;
 }
 
-int send_for_tls(BIO* bio, const char* bytes, int size) {
-  BIO_clear_retry_flags(bio);
-  const int socket = *static_cast<const int*>(BIO_get_data(bio));
-  const auto sent = ::send(socket, bytes, static_cast<std::size_t>(size), MSG_NOSIGNAL);
-  if (sent < 0 && would_block()) BIO_set_retry_write(bio);
-  return static_cast<int>(sent);
-}
-
-// OpenSSL's own socket BIO calls write(), whose SIGPIPE would end a program that links us.
-const BIO_METHOD* writer_without_signals() {
-  static const BIO_METHOD* const method = [] {
-    BIO_METHOD* made = BIO_meth_new(BIO_get_new_index() | BIO_TYPE_SOURCE_SINK, "rootward");
-    BIO_meth_set_write(made, send_for_tls);
-    BIO_meth_set_ctrl(made, [](BIO*, int command, long, void*) -> long {
-      return command == BIO_CTRL_FLUSH ? 1 : 0;
-    });
-    return made;
-  }();
-  return method;
-}
-
 }  // namespace
-
-void attach_socket(SSL* session, const int* socket) {
-  BIO* writer = BIO_new(writer_without_signals());
-  if (writer == nullptr) throw Failure(Failure::Type::Tls, take_tls_error());
-  BIO_set_data(writer, const_cast<int*>(socket));
-  BIO_set_init(writer, 1);
-  SSL_set_bio(session, BIO_new_socket(*socket, BIO_NOCLOSE), writer);
-}
 
 std::vector<Certificate> read_certificates(const std::string& pem, const std::string& what) {
   const auto reader = reader_of(pem);

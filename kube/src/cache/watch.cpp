@@ -170,7 +170,7 @@ class Watch::Impl {
       return plan_.timed_out(Clock::now());
     }
     if (lines.midway() || frames.midway()) {
-      throw Error(ErrorCode::Unreachable, "cannot " + call.action + ": it ended inside an event");
+      throw call.failure(ErrorCode::Unreachable, "it ended inside an event");
     }
     reset_logged_errors();
     plan_.ended(Clock::now());
@@ -192,7 +192,7 @@ class Watch::Impl {
   }
 
   static Error not_a_watch(const detail::Call& call) {
-    return {ErrorCode::BadResponse, "cannot " + call.action + ": the answer is not a watch"};
+    return call.failure(ErrorCode::BadResponse, "the answer is not a watch");
   }
 
   [[noreturn]] static void throw_status(const detail::Call& call, const Json& status) {

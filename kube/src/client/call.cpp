@@ -125,6 +125,11 @@ void Call::add_query(std::string_view name, std::string_view value) {
       fmt::format("{}{}={}", contains(target, "?") ? '&' : '?', name, http::percent_encode(value));
 }
 
+Error Call::failure(ErrorCode code, std::string_view why, int status,
+                    std::string_view reason) const {
+  return {code, fmt::format("cannot {}: {}", action, why), status, reason};
+}
+
 Error api_error(const Call& call, int status, std::string_view body) {
   const Json answer = status_in(body);
   const std::string message = answer["message"].string_or(trimmed(body));
@@ -135,17 +140,15 @@ Error api_error(const Call& call, int status, std::string_view body) {
   }
 
   const std::string right = status == 403 ? missing_rbac_rule(call.access, message) : "";
-  if (!right.empty()) {
-    return {ErrorCode::Forbidden, fmt::format("cannot {}: {}", call.action, right), status, reason};
-  }
+  if (!right.empty()) return call.failure(ErrorCode::Forbidden, right, status, reason);
   const ErrorCode code = code_of(status, reason, answer);
-  std::string text = fmt::format("cannot {}: {}", call.action, printable(truncated(message, 2000)));
+  std::string text = printable(truncated(message, 2000));
   // A 500 would send the reader to the server, when the fault is in the object.
   if (code != ErrorCode::Invalid || status != 500) {
     text += fmt::format("{}(HTTP {})", message.empty() ? "" : " ", status);
   }
   if (code == ErrorCode::NotServed) text += unserved_advice(call);
-  return {code, text, status, reason};
+  return call.failure(code, text, status, reason);
 }
 
 std::string warning_text(std::string_view value) {

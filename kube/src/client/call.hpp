@@ -34,6 +34,9 @@ struct Call {
   std::stop_token stop{};
 
   void add_query(std::string_view name, std::string_view value);  // nothing, if `value` is empty
+  // Its message is "cannot ACTION: WHY".
+  Error failure(ErrorCode code, std::string_view why, int status = 0,
+                std::string_view reason = {}) const;
 };
 
 // The Error for a failure that the server reported. `body` is a Status, or any text.

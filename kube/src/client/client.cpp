@@ -1,9 +1,9 @@
 #include "rootward/kube/client.hpp"
 
-#include <fmt/core.h>
 #include <unordered_set>
 
 #include "resource_call.hpp"
+#include "rootward/base/bad_input.hpp"
 #include "rootward/kube/detail/listing.hpp"
 #include "rootward/kube/detail/managed_fields.hpp"
 #include "rootward/kube/detail/write_hooks.hpp"
@@ -17,8 +17,7 @@ using detail::Subject;
 
 Subject named(std::string_view verb, Subject subject) {
   if (subject.key.name.empty()) {
-    throw Error(ErrorCode::BadInput,
-                fmt::format("cannot {} a {} with no name", verb, printable(subject.kind.name())));
+    throw bad_input("cannot {} a {} with no name", verb, printable(subject.kind.name()));
   }
   return subject;
 }
@@ -107,8 +106,7 @@ std::string_view name_of(Propagation propagation) {
 }
 
 Duration checked(Duration timeout) {
-  if (timeout <= Duration(0))
-    throw Error(ErrorCode::BadInput, "a client's timeout must be over zero");
+  if (timeout <= Duration(0)) throw bad_input("a client's timeout must be over zero");
   return std::min<Duration>(timeout, std::chrono::years(1));
 }
 
@@ -156,8 +154,7 @@ std::optional<Object> Client::get(const Kind& kind, const Key& key,
   try {
     Object object(call.fetch());
     if (object.name().empty()) {
-      throw Error(ErrorCode::BadResponse,
-                  "cannot " + call.action + ": the answer is not an object");
+      throw call.failure(ErrorCode::BadResponse, "the answer is not an object");
     }
     object.set("apiVersion", kind.api_version()).set("kind", kind.name());
     return object;

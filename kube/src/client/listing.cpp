@@ -33,8 +33,7 @@ Json read_page(const ResourceCall& call, const Kind& kind,
   const Json& items = list["items"];
   const bool named = list.contains("items") || list["kind"].string_or("").ends_with("List");
   if (!named || !(items.is_null() || items == Json::array())) {
-    throw Error(ErrorCode::BadResponse,
-                fmt::format("cannot {}: the answer is not a list", call.action));
+    throw call.failure(ErrorCode::BadResponse, "the answer is not a list");
   }
   return list["metadata"];
 }
@@ -70,7 +69,7 @@ std::string newest_version(const Client& client, const Kind& kind, const ListOpt
 }
 
 Client with_protobuf(Client client) {
-  ClientAccess::ask_for_protobuf(client);
+  ClientAccess::protobuf(client) = true;
   return client;
 }
 
@@ -90,8 +89,7 @@ std::string list_items(const Client& client, const Kind& kind,
       const std::string last = std::exchange(next, metadata["continue"].string_or(""));
       if (next.empty()) return metadata["resourceVersion"].string_or("");
       if (next == last) {
-        throw Error(ErrorCode::BadResponse,
-                    fmt::format("cannot {}: the server sends the same page again", call.action));
+        throw call.failure(ErrorCode::BadResponse, "the server sends the same page again");
       }
     } catch (const Error& error) {
       if (error.code() != ErrorCode::Expired || next.empty()) throw;

@@ -1,6 +1,7 @@
 #include "resource_call.hpp"
 
 #include <fmt/core.h>
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/text.hpp"
 #include "wire/protobuf.hpp"
@@ -11,9 +12,8 @@ namespace {
 // Escaping is not enough: the server unescapes the path before it routes.
 std::string segment(std::string_view text, std::string_view what) {
   if (text == "." || text == ".." || text.find_first_of("/%") != std::string_view::npos) {
-    throw Error(ErrorCode::BadInput,
-                fmt::format(R"({} cannot be a {}: it must not be "." or "..", or hold "/" or "%")",
-                            in_quotes(text), what));
+    throw bad_input(R"({} cannot be a {}: it must not be "." or "..", or hold "/" or "%")",
+                    in_quotes(text), what);
   }
   return "/" + http::percent_encode(text);
 }
@@ -25,10 +25,9 @@ ResourceCall::ResourceCall(const Client& client, std::string_view verb,
     : Call(ClientAccess::new_call(client)),
       session_(ClientAccess::session(client)),
       kind_(subject.kind),
-      protobuf_(ClientAccess::asks_for_protobuf(client)) {
+      protobuf_(ClientAccess::protobuf(client)) {
   if (kind_.name().empty() || kind_.version().empty()) {
-    throw Error(ErrorCode::BadInput,
-                fmt::format("cannot {} an object with no apiVersion or kind", verb));
+    throw bad_input("cannot {} an object with no apiVersion or kind", verb);
   }
   const std::optional<Resource> resource = session_.discovery().exact(client, kind_);
   if (!resource) {

@@ -178,17 +178,17 @@ http::ClientResponse Session::open(const Call& call) {
         const auto rejected = std::exchange(login, credentials_.current(call));
         if (login != rejected) continue;
       }
-      throw Error(
+      throw call.failure(
           error.code(),
-          fmt::format("cannot {}: {} does not accept the credentials of {} (HTTP 401). Renew them",
-                      call.action, server_, config_.source),
+          fmt::format("{} does not accept the credentials of {} (HTTP 401). Renew them", server_,
+                      config_.source),
           error.status(), error.reason());
     }
     if (!config_.server.tls && response.status() == 400 && contains(error.what(), "HTTPS")) {
-      throw Error(
+      throw call.failure(
           ErrorCode::BadInput,
-          fmt::format("cannot {}: {} expects TLS. Start the server's address with https:// in {}",
-                      call.action, server_, config_.source));
+          fmt::format("{} expects TLS. Start the server's address with https:// in {}", server_,
+                      config_.source));
     }
     if (!waited_to_retry(retry_wait(response, error))) throw Error(error);
   }
@@ -213,8 +213,8 @@ Json Session::fetch(const Call& call) {
   std::string body;
   stream(call, {.piece = [&](std::string_view piece) {
            if (body.size() + piece.size() > kMaxItemBytes) {
-             throw Error(ErrorCode::BadResponse, fmt::format("cannot {}: the answer is over {} MiB",
-                                                             call.action, kMaxItemBytes >> 20U));
+             throw call.failure(ErrorCode::BadResponse,
+                                fmt::format("the answer is over {} MiB", kMaxItemBytes >> 20U));
            }
            body += piece;
          }});
@@ -230,7 +230,7 @@ Client with_own_connections(const Client& client) {
   auto own = std::make_shared<Session>(shared.config());
   own->set_hooks({.after = shared.hooks()->after});
   Client copy = client;
-  ClientAccess::set_session(copy, std::move(own));
+  ClientAccess::session_pointer(copy) = std::move(own);
   return copy;
 }
 
@@ -249,9 +249,8 @@ const std::string& field_manager_of(const Client& client) {
 Json parse_answer(const Call& call, std::string_view body) try {
   return Json::parse(body);
 } catch (const Error& error) {
-  throw Error(
-      ErrorCode::BadResponse,
-      fmt::format("cannot {}: the answer is not the API server's: {}", call.action, error.what()));
+  throw call.failure(ErrorCode::BadResponse,
+                     fmt::format("the answer is not the API server's: {}", error.what()));
 }
 
 }  // namespace rootward::detail

@@ -73,11 +73,8 @@ class WriteHookSlot {
 // The parts of a Client that the rest of this library builds calls from.
 struct ClientAccess {
   static Session& session(const Client& client) { return *client.session_; }
-  static void ask_for_protobuf(Client& client) { client.protobuf_ = true; }
-  static bool asks_for_protobuf(const Client& client) { return client.protobuf_; }
-  static void set_session(Client& client, std::shared_ptr<Session> session) {
-    client.session_ = std::move(session);
-  }
+  static auto& session_pointer(Client& client) { return client.session_; }
+  static auto& protobuf(auto& client) { return client.protobuf_; }
   static auto& write_hooks(auto& client) { return client.write_hooks_; }
   static const std::string& field_manager(const Client& client) { return client.field_manager_; }
   static Call new_call(const Client& client) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/environment.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/http/failure.hpp"
@@ -29,11 +30,9 @@ Config pod_config(const std::string& host) {
     config.server = http::Url::parse(fmt::format(
         "{}:{}", contains(host, ":") ? "[" + host + "]" : host, port.empty() ? "443" : port));
   } catch (const http::Failure& failure) {
-    throw Error(
-        ErrorCode::BadInput,
-        fmt::format(
-            "KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT do not make an address: {}",
-            failure.what()));
+    throw bad_input(
+        "KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT do not make an address: {}",
+        failure.what());
   }
   config.ca_file = service_account_file("ca.crt");
   config.tls.ca_pem = read_credential_file(config.ca_file, "the cluster's CA");
@@ -50,9 +49,8 @@ std::vector<std::string> named_kubeconfigs(const ConnectOptions& options) {
     if (exists(std::string(path))) paths.emplace_back(path);
   }
   if (!list.empty() && paths.empty() && options.overrides.server.empty()) {
-    throw Error(ErrorCode::BadInput,
-                fmt::format("KUBECONFIG names no file that exists: {}. Correct it or unset it",
-                            in_quotes(list)));
+    throw bad_input("KUBECONFIG names no file that exists: {}. Correct it or unset it",
+                    in_quotes(list));
   }
   return paths;
 }
@@ -81,14 +79,12 @@ Config first_source(const ConnectOptions& options) {
   }
   if (use_pod) return with_overrides(pod_config(host), overrides);
   if (!host.empty() && !elsewhere) {
-    throw Error(
-        ErrorCode::BadInput,
-        fmt::format(
-            "this Pod has no token at {}. Set automountServiceAccountToken: true in its spec",
-            in_quotes(service_account_file("token"))));
+    throw bad_input(
+        "this Pod has no token at {}. Set automountServiceAccountToken: true in its spec",
+        in_quotes(service_account_file("token")));
   }
-  throw Error(ErrorCode::BadInput,
-              "found no kubeconfig. Pass --kubeconfig, set KUBECONFIG, or create ~/.kube/config");
+  throw bad_input(
+      "found no kubeconfig. Pass --kubeconfig, set KUBECONFIG, or create ~/.kube/config");
 }
 
 // The variable's name and value, in upper case or else in lower.
@@ -104,8 +100,7 @@ std::optional<http::Proxy> environment_proxy(const http::Url& server) {
   try {
     return http::Proxy::parse(url);
   } catch (const http::Failure& failure) {
-    throw Error(ErrorCode::BadInput,
-                fmt::format("{} is not a usable proxy: {}", name, failure.what()));
+    throw bad_input("{} is not a usable proxy: {}", name, failure.what());
   }
 }
 
@@ -123,7 +118,7 @@ std::string read_credential_file(const std::string& path, std::string_view what)
   // Editors on Windows put a byte-order mark first.
   if (content.starts_with("\xef\xbb\xbf")) content.erase(0, 3);
   if (trimmed(content).empty()) {
-    throw Error(ErrorCode::BadInput, fmt::format("{} {} is empty", what, in_quotes(path)));
+    throw bad_input("{} {} is empty", what, in_quotes(path));
   }
   return content;
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/environment.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/http/failure.hpp"
@@ -33,7 +34,7 @@ Credentials::Credentials(const Config& config) : config_(config) {
   try {
     use_tls(config.tls);
   } catch (const http::Failure& failure) {
-    throw Error(ErrorCode::BadInput, fmt::format("{}: {}", config.source, failure.what()));
+    throw bad_input("{}: {}", config.source, failure.what());
   }
   // A token stands in for a tokenFile that cannot be read.
   use_token(config.token.empty() && !config.token_file.empty() ? read_token(config.token_file)
@@ -116,16 +117,14 @@ void Credentials::await_plugin(std::unique_lock<std::mutex>& lock, const Call& c
     });
     plugin_running_ = true;
   }
-  const auto fail = [&](ErrorCode code, const std::string& why) {
-    throw Error(code, fmt::format("cannot {}: {}", call.action, why));
-  };
   const std::uint64_t before = plugin_runs_;
   if (!plugin_ended_.wait_for(lock, call.stop, timeout, [&] { return plugin_runs_ != before; })) {
-    if (call.stop.stop_requested()) fail(ErrorCode::Stopped, "stopped");
-    fail(ErrorCode::Timeout, fmt::format("{} did not answer within {}", config_.exec->title(),
-                                         format_duration(timeout)));
+    if (call.stop.stop_requested()) throw call.failure(ErrorCode::Stopped, "stopped");
+    throw call.failure(ErrorCode::Timeout,
+                       fmt::format("{} did not answer within {}", config_.exec->title(),
+                                   format_duration(timeout)));
   }
-  if (plugin_error_) fail(plugin_error_->code(), plugin_error_->what());
+  if (plugin_error_) throw call.failure(plugin_error_->code(), plugin_error_->what());
 }
 
 std::shared_ptr<const Login> Credentials::current(const Call& call) {

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "json_path.hpp"
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
-#include "rootward/kube/error.hpp"
 
 namespace rootward {
 namespace {
@@ -24,9 +24,8 @@ std::string_view type_name(const Json& json) {
 
 [[noreturn]] void wrong_type(std::string_view wanted, const Json& found) {
   const std::string path = JsonPath::of(found);
-  throw Error(ErrorCode::BadInput,
-              fmt::format("expected {}{}, but found {}", wanted,
-                          path.empty() ? " in JSON" : " at " + path, type_name(found)));
+  throw bad_input("expected {}{}, but found {}", wanted, path.empty() ? " in JSON" : " at " + path,
+                  type_name(found));
 }
 
 // members.size() if there is none.

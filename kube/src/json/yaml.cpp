@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "parsers.hpp"
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/text.hpp"
 
@@ -23,8 +24,7 @@ constexpr std::size_t kMaxDepth = 100;
 constexpr std::size_t kAliasAllowance = std::size_t{4} << 20;
 
 [[noreturn]] void reject_yaml(const YAML::Mark& mark, std::string_view cause) {
-  throw Error(ErrorCode::BadInput, fmt::format("invalid YAML at line {}, column {}: {}",
-                                               mark.line + 1, mark.column + 1, cause));
+  throw bad_input("invalid YAML at line {}, column {}: {}", mark.line + 1, mark.column + 1, cause);
 }
 
 bool one_of(std::string_view text, std::initializer_list<std::string_view> words) {

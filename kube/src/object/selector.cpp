@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/name_syntax.hpp"
-#include "rootward/kube/error.hpp"
 
 namespace rootward {
 
@@ -25,8 +25,8 @@ class LabelSelector::Parser {
 
  private:
   [[noreturn]] void reject(std::string_view cause) const {
-    throw Error(ErrorCode::BadInput, fmt::format("invalid label selector {} at character {}: {}",
-                                                 detail::in_quotes(text_), token_ + 1, cause));
+    throw bad_input("invalid label selector {} at character {}: {}", detail::in_quotes(text_),
+                    token_ + 1, cause);
   }
 
   bool at_end() {

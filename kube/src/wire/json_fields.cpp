@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "json/rapidjson.hpp"
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/fields.hpp"
-#include "rootward/kube/error.hpp"
 #include "rootward/kube/text.hpp"
 #include "template_digest.hpp"
 
@@ -94,8 +94,7 @@ class FieldReader : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Field
                             level.shape == Type::TextMap ? printable(map_key_) : level.field->name);
       }
     }
-    throw Error(ErrorCode::BadInput, fmt::format("{} must be {}, not {}",
-                                                 path.empty() ? "the item" : path, wanted, found));
+    throw bad_input("{} must be {}, not {}", path.empty() ? "the item" : path, wanted, found);
   }
 
   // The type that the next value must have, or nothing if no one wants it.
@@ -196,7 +195,7 @@ void decode_json(std::string_view text, std::span<const Field> fields, void* rec
     // It throws with the place and the cause, but first builds a tree of up to twenty times the
     // text.
     if (text.size() <= std::size_t{128} << 10) Json::parse(text);
-    throw Error(ErrorCode::BadInput, "the item is not JSON");
+    throw bad_input("the item is not JSON");
   }
 }
 

@@ -1,13 +1,12 @@
 // Fills a record from protobuf by its field table, stepping over all that the table does not name.
-#include <fmt/core.h>
 #include <algorithm>
 #include <cstring>
 #include <protozero/pbf_reader.hpp>
 
 #include "protobuf.hpp"
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/fields.hpp"
-#include "rootward/kube/error.hpp"
 #include "template_digest.hpp"
 
 namespace rootward::detail {
@@ -160,7 +159,7 @@ void read_message(std::string_view message, std::span<const Field> fields, void*
 void read_field(const Field& field, Reader& reader, void* record) {
   const bool numeric = field.type == Type::Integer || field.type == Type::Flag;
   if (reader.wire_type() != (numeric ? Wire::varint : Wire::length_delimited)) {
-    throw Error(ErrorCode::BadInput, fmt::format("{} has the wrong protobuf type", field.name));
+    throw bad_input("{} has the wrong protobuf type", field.name);
   }
   if (numeric) return field.store(record, {.number = reader.get_int64()});
 
@@ -197,7 +196,7 @@ void read_message(std::string_view message, std::span<const Field> fields, void*
 void decode_protobuf(std::string_view bytes, std::span<const Field> fields, void* record) try {
   read_message(bytes, fields, record);
 } catch (const protozero::exception& error) {
-  throw Error(ErrorCode::BadInput, fmt::format("the item is not valid protobuf: {}", error.what()));
+  throw bad_input("the item is not valid protobuf: {}", error.what());
 }
 
 }  // namespace rootward::detail

@@ -13,6 +13,7 @@ class StopScope {
   std::stop_token get_token() const { return source_.get_token(); }
   bool stop_requested() const { return source_.stop_requested(); }
   void request_stop() { source_.request_stop(); }
+  std::stop_source source() const { return source_; }  // for a callback that may outlive this
 
  private:
   struct Relay {

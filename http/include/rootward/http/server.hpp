@@ -50,11 +50,12 @@ struct ServerOptions {
   std::chrono::milliseconds write_timeout = std::chrono::seconds(30);    // for each piece
   std::chrono::milliseconds idle_timeout = std::chrono::seconds(120);
 
-  // Past these, clients wait. Meanwhile, one that has kept us waiting for `patience` is closed.
+  // Past these, clients wait. Meanwhile, one that has kept us waiting for `stall_timeout` is
+  // closed.
   std::size_t max_sessions = 256;                     // of TLS
   std::size_t max_active = 256;                       // handshakes and requests under way
   std::size_t max_held_bytes = std::size_t{1} << 20;  // of bodies in all; the largest always fits
-  std::chrono::milliseconds patience = std::chrono::seconds(1);
+  std::chrono::milliseconds stall_timeout = std::chrono::seconds(1);
   std::function<void(Shed)> on_shed{};  // called on the I/O thread
 };
 
