@@ -281,8 +281,9 @@ TEST_F(Guard, ARevisionThatCrashesSoonAfterCompletingHoldsItsSiblingsUntilItIsFi
   start(client);
   add_zones();
   add(deployment(
-      "web", {.image = images::kCrashingLater, .pod_annotations = {{annotations::kDelay, "8s"}}}));
+      "web", {.image = images::kCrashingLater, .pod_annotations = {{annotations::kDelay, "1h"}}}));
   await("web", Phase::Complete);
+  end_delay("app=web");
   await("web", Phase::Failed);
   EXPECT_EVENTUALLY(detail::contains(change("b", with_image(kNew), true),
                                      "/web, a sibling under ConfigMap/db, has a broken rollout"));

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "rootward/kube/detail/listing.hpp"
+#include "rootward/kube/event_recorder.hpp"
 #include "rootward/rollout/tracker.hpp"
 #include "tests/faults/scripted_api.hpp"
 #include "tests/faults/sidecar.hpp"
@@ -50,12 +51,12 @@ class Outage : public ClusterTest {
 
   // Of the freshest watch that verdicts rest on.
   double age() const {
-    double heard = 0;
+    std::optional<double> heard;
     for (Sample& sample :
          find_samples(sidecar->scrape(), "rootward_watch_last_contact_timestamp_seconds")) {
-      heard = std::max(heard, sample.value);
+      heard = std::max(heard.value_or(0), sample.value);
     }
-    return std::chrono::duration<double>(real_now().time_since_epoch()).count() - heard;
+    return std::chrono::duration<double>(real_now().time_since_epoch()).count() - heard.value();
   }
 
   void expect_the_last_known_state(std::string_view complaint) const {
@@ -158,6 +159,23 @@ TEST_F(Outage, HostileTextStaysTextInLabelsLogsAndTheTerminal) {
   }
 }
 
+// kubectl prints every part of an Event as it is.
+TEST_F(ClusterTest, HostileTextStaysTextInAnEvent) {
+  const EventRecorder recorder(client);
+  recorder.record({.subject = {kRole, kHostile, "1"},
+                   .ns = ns,
+                   .reason = "Odd",
+                   .message = kHostile,
+                   .annotations = {{"note", kHostile}},
+                   .name = "odd"});
+  ASSERT_EVENTUALLY(exists(kinds::kEvent, "odd"));
+  const Object event = get(kinds::kEvent, "odd");
+  const std::string message = event["message"].as_string();
+  EXPECT_THAT(message, HasSubstr("\\nd\\x1b[2J"));
+  EXPECT_EQ(event.annotation("note"), message);
+  EXPECT_EQ(event["involvedObject"]["name"], message);
+}
+
 TEST_F(ClusterTest, HostileNamesSurviveUrlsAndFieldSelectors) {
   apply(named(kRole, "a"));
   for (const std::string& name :
@@ -217,6 +235,14 @@ class SteppedClock : public ClusterTest {
     }
     return "absent";
   }
+
+  // Of the tracker's watch of `resource`, by the clock that the libraries see.
+  static Time last_contact(const rollout::Tracker& tracker, std::string_view resource) {
+    for (const WatchStatus& watch : tracker.watches()) {
+      if (watch.resource == resource) return watch.last_contact.value();
+    }
+    throw std::runtime_error("there is no such watch");
+  }
 };
 
 TEST_F(SteppedClock, ForwardsTimesNothingOut) {
@@ -227,16 +253,35 @@ TEST_F(SteppedClock, ForwardsTimesNothingOut) {
   clock_error = 3h;
   apply(deployment("later", {.replicas = 0}));
   ASSERT_EVENTUALLY_EQ(phase(tracker, "later"), "complete");
+  ASSERT_EVENTUALLY(last_contact(tracker, "deployments") > real_now() + 2h)
+      << "the libraries do not see the stepped clock";
   EXPECT_EQ(phase(tracker, "slow"), "progressing");
 }
 
 TEST_F(SteppedClock, BackwardsStrandsNoWaitingChange) {
-  const rollout::Tracker tracker(client, {.namespaces = {ns}, .settle = 3s});
+  const rollout::Tracker tracker(client,
+                                 {.namespaces = {ns}, .label_selector = "shown", .settle = 3s});
   ASSERT_EVENTUALLY(tracker.ready());
-  apply(replica_set("waiting", {.replicas = 0}));
-  std::this_thread::sleep_for(1s);  // inside the settling time, which nothing shows
-  clock_error = -3h;
-  EXPECT_EVENTUALLY_EQ(phase(tracker, "waiting"), "complete");
+  // A label is one change. A controller's write after the step would set a new time for it.
+  const auto show = [&](const std::string& name) {
+    apply(stateful_set(name, {.replicas = 0}));
+    ASSERT_EVENTUALLY(get(kinds::kStatefulSet, name)["status"]["observedGeneration"] == 1);
+    const Time before = stepped_now();
+    client.patch(kinds::kStatefulSet, key(name), {{"metadata", {{"labels", {{"shown", ""}}}}}});
+    ASSERT_EVENTUALLY(last_contact(tracker, "statefulsets") > before);
+  };
+  show("first");  // once it is judged, the watch is open and has nothing more to bring
+  ASSERT_EVENTUALLY_EQ(phase(tracker, "first"), "complete");
+
+  // On a slow machine the change can be judged before the step, which would show nothing.
+  std::string name = "first";
+  for (int attempt = 0; phase(tracker, name) != "absent"; ++attempt) {
+    ASSERT_LT(attempt, 5);
+    name = fmt::format("waiting-{}", attempt);
+    ASSERT_NO_FATAL_FAILURE(show(name));
+    clock_error = clock_error.load() - 3h;
+  }
+  EXPECT_EVENTUALLY_EQ(phase(tracker, name), "complete");
 }
 
 // Without the watch cache, etcd's compaction reaches lists. The flag cuts shutdown's minute short.

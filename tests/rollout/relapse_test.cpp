@@ -14,8 +14,9 @@ using Relapse = Tracking;
 TEST_F(Relapse, ARevisionThatCrashesSoonAfterCompletingHasFailed) {
   start();
   apply(deployment(
-      "web", {.image = images::kCrashingLater, .pod_annotations = {{annotations::kDelay, "5s"}}}));
+      "web", {.image = images::kCrashingLater, .pod_annotations = {{annotations::kDelay, "1h"}}}));
   only("RolloutComplete");
+  end_delay("app=web");
   await_state("1 CrashLooping active");
   EXPECT_THAT(only("RolloutFailed"), HasSubstr("revision 1"));
   release_all();

@@ -250,10 +250,22 @@ TEST_F(Tracking, NeitherANewLabelNorAnAdoptionIsALongRollout) {
 }
 
 TEST_F(Tracking, AVerdictChangesWithTimeAlone) {
-  start({.limits = {.missing_image_grace = 4s}});
-  apply(deployment("web", {.image = images::kUnpullable}));
-  await_state("1 PodsNotReady active");
+  const Time began = std::chrono::system_clock::now();
+  apply(deployment(
+      "web", {.image = images::kUnpullable, .pod_annotations = {{annotations::kBackOff, "1h"}}}));
+  const auto the_pod = [&] { return list(kinds::kPod).at(0); };
+  ASSERT_EVENTUALLY(the_pod()["status"]["containerStatuses"][0]["state"]["waiting"]["reason"] ==
+                    "ImagePullBackOff");
+  const std::string at_rest = the_pod().resource_version();
+
+  // On a slow machine the grace can end before the first verdict, which would show nothing.
+  for (Duration left = 1s; !tracker || state() != "1 PodsNotReady active"; left *= 2) {
+    ASSERT_LT(left, 1min) << state();
+    const auto age = std::chrono::ceil<Duration>(std::chrono::system_clock::now() - began);
+    start({.limits = {.missing_image_grace = age + left}});
+  }
   await_state("1 ImagePullFailed active");
+  EXPECT_EQ(the_pod().resource_version(), at_rest);
 }
 
 TEST_F(Tracking, AnUnreadableAnnotationIsReportedAndIgnored) {

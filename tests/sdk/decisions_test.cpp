@@ -185,6 +185,15 @@ TEST(LeasePlan, JudgesExpiryByItsOwnClockAndTheHoldersDuration) {
   }
 }
 
+TEST(LeasePlan, ByDefaultTakesOverWithin2sOfAReleaseAnd17sOfTheLastRenewal) {
+  for (const auto& [last_holder, longest] : {std::pair{"", 2s}, std::pair{"other", 17s}}) {
+    LeasePlan plan({"ns", "l"}, "me", {}, 1);
+    plan.read(lease_of("other", 15, "a"), kStart);  // just before the leader's last write
+    while (plan.action() == Action::Read) plan.read(lease_of(last_holder, 15, "b"), plan.due());
+    EXPECT_LE(plan.due() - kStart, longest) << last_holder;
+  }
+}
+
 TEST(LeasePlan, WaitsOutTheHolderOfADeletedLeaseButNotOfAFreedOne) {
   LeasePlan plan({"ns", "l"}, "me", {}, 1);
   plan.read(lease_of("other", 15, "a"), kStart);

@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <deque>
+#include <future>
 
 #include "tests/sdk/relay.hpp"
 #include "tests/sdk/running.hpp"
@@ -11,12 +12,12 @@ namespace rootward::testing {
 namespace {
 
 using namespace std::chrono_literals;
-using Clock = std::chrono::steady_clock;
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 
 const Kind kLease("coordination.k8s.io/v1", "Lease");
 constexpr LeaseTiming kBrisk{6s, 4s, 250ms};
+constexpr LeaseTiming kLasting{1h, 10min, 100ms};  // no test lasts until it expires
 constexpr const char* kLeads = "leader_election_master_status";
 
 class Elections : public OperatorTest {
@@ -35,9 +36,10 @@ class Elections : public OperatorTest {
   std::string holder(std::string_view name = "tester") const {
     return lease(name)["holderIdentity"].string_or("");
   }
-  void hand_to(std::string_view holder) const {
-    client.patch(kLease, key("tester"),
-                 {{"spec", {{"holderIdentity", holder}, {"leaseDurationSeconds", 2}}}});
+  void hand_to(std::string_view holder, std::chrono::seconds lasting = 1h) const {
+    client.patch(
+        kLease, key("tester"),
+        {{"spec", {{"holderIdentity", holder}, {"leaseDurationSeconds", lasting.count()}}}});
   }
 };
 
@@ -47,13 +49,12 @@ Next idle(const Object&, Context&) {
 
 TEST_F(Elections, OfManyWhoStartTogetherOneLeadsAndEachResignationHandsOver) {
   std::deque<Election> all;
-  for (int i = 0; i < 5; ++i)
-    all.emplace_back(client, key("tester"), ElectionOptions{{60s, 40s, 100ms}});
+  for (int i = 0; i < 5; ++i) all.emplace_back(client, key("tester"), ElectionOptions{kLasting});
   const auto leaders = [&] {
     return std::count_if(all.begin(), all.end(), [](auto& one) { return one.leading(); });
   };
   for (int turn = 0; turn < 5; ++turn) {
-    ASSERT_TRUE(eventually([&] { return leaders() > 0; }, 30s));
+    ASSERT_EVENTUALLY(leaders() > 0);
     const Json renewed = lease()["renewTime"];
     ASSERT_EVENTUALLY(lease()["renewTime"] != renewed);
     ASSERT_EQ(leaders(), 1);
@@ -69,7 +70,7 @@ TEST_F(Elections, OfManyWhoStartTogetherOneLeadsAndEachResignationHandsOver) {
 }
 
 TEST_F(Elections, ALeaderOutlivesEditsAndTheDeletionOfItsLease) {
-  const Election election(client, key("tester"), {.timing = {60s, 40s, 100ms}, .identity = "me"});
+  const Election election(client, key("tester"), {.timing = kLasting, .identity = "me"});
   const std::stop_token term = *election.await_term({});
   const Object edited = annotate(kLease, "tester", "theirs");
   ASSERT_EVENTUALLY(lease()["renewTime"] != edited["spec"]["renewTime"]);
@@ -108,14 +109,29 @@ TEST_F(Elections, WeAndTheRealControllerManagerRespectEachOthersLease) {
   EXPECT_EVENTUALLY_EQ(holder(), "us");
 }
 
+TEST_F(Elections, ATermEndsAtItsRenewDeadlineWhetherOrNotAnyoneAsks) {
+  Relay relay(cluster);
+  const Client relayed = Client::connect({.kubeconfig = relay.kubeconfig()});
+  const LeaseTiming timing{1h, 4s, 250ms};
+  const Election asked(relayed, key("asked"), {timing});
+  const Election unasked(relayed, key("unasked"), {timing});
+  ASSERT_TRUE(asked.await_term({}));
+  const std::stop_token term = unasked.await_term({}).value();
+  relay.cut();
+  // Every renewal that can succeed was sent before the cut, however slow the machine is.
+  std::this_thread::sleep_for(timing.renew_deadline);
+  EXPECT_FALSE(asked.leading());
+  EXPECT_EVENTUALLY(term.stop_requested());
+}
+
 TEST_F(Elections, ALeaderThatIsCutOffStartsNoWriteAfterItsDeadline) {
   widget("w");
   Relay relay(cluster);
   Tally seen;
-  std::atomic<Clock::time_point> ended{};
+  std::atomic<bool> ended = false;
   // It pays no heed to the token, but returns before the process would be ended.
   const auto careless = [&](const Object& object, Context& context) {
-    const std::stop_callback note(context.stop_token(), [&] { ended = Clock::now(); });
+    const std::stop_callback note(context.stop_token(), [&] { ended = true; });
     const auto write = [&] {
       const bool late = context.stop_token().stop_requested();
       try {
@@ -130,7 +146,7 @@ TEST_F(Elections, ALeaderThatIsCutOffStartsNoWriteAfterItsDeadline) {
     return Next::on_change();
   };
   const auto successor = [&](const Object& object, Context& context) {
-    if (ended.load() == Clock::time_point()) seen.add("overlap");
+    if (!ended) seen.add("overlap");
     context.client().patch(kWidget, object.key(), {{"spec", {{"by", "second"}}}});
     seen.add("successor");
     return Next::on_change();
@@ -139,9 +155,7 @@ TEST_F(Elections, ALeaderThatIsCutOffStartsNoWriteAfterItsDeadline) {
   ASSERT_EVENTUALLY(seen["write"] > 0);
   const Running second = candidate(successor, cluster.kubeconfig());
   relay.cut();
-  const Clock::time_point cut = Clock::now();
   ASSERT_EVENTUALLY(seen["successor"] > 0);
-  EXPECT_LT(ended.load() - cut, kBrisk.renew_deadline + 1s);
 
   relay.reconnect();
   EXPECT_GT(seen["refused"], 3);
@@ -176,16 +190,21 @@ TEST_F(Elections, TheLeaseIsHeldUntilTheLastReconcilerHasEnded) {
 
 TEST_F(Elections, ASilentServerCannotHoldUpAStop) {
   Relay relay(cluster);
+  // Every limit that could end the stop for it is longer than the test waits.
+  OperatorOptions patient = elected(relay.kubeconfig());
+  patient.connection.timeout = 3min;
+  patient.lease_timing = {1h, 6min, 100ms};
+  patient.graceful_shutdown_timeout = 1h;
   std::optional<Running> app;
-  app.emplace(elected(relay.kubeconfig()), [](Operator& op) {
+  app.emplace(patient, [](Operator& op) {
     op.track_rollouts();
     op.reconcile(kWidget, idle);
   });
   ASSERT_EVENTUALLY_EQ(app->sum(kLeads), 1);
   relay.cut();
-  const Clock::time_point asked = Clock::now();
-  app.reset();
-  EXPECT_LT(Clock::now() - asked, 2s);
+  const auto stopped = std::async(std::launch::async, [&] { app.reset(); });
+  EXPECT_EQ(stopped.wait_for(1min), std::future_status::ready);
+  EXPECT_NE(holder(), "") << "the server heard the release, so it was not silent";
 }
 
 TEST_F(Elections, LosingTheLeaseEndsControllersButASidecarStandsAgain) {
@@ -198,9 +217,11 @@ TEST_F(Elections, LosingTheLeaseEndsControllersButASidecarStandsAgain) {
     EXPECT_EQ(holder(), "usurper");
   }
   const Running sidecar(elected(cluster.kubeconfig()), [](Operator& op) { op.track_rollouts(); });
+  hand_to("usurper", 1s);
   ASSERT_EVENTUALLY_EQ(sidecar.sum(kLeads), 1);
   hand_to("usurper");
   ASSERT_EVENTUALLY_EQ(sidecar.sum(kLeads), 0);
+  hand_to("usurper", 1s);
   ASSERT_EVENTUALLY_EQ(sidecar.sum(kLeads), 1);
   EXPECT_FALSE(sidecar.failure());
 }
@@ -267,7 +288,7 @@ class Replicas : public Elections {
   }
 };
 
-TEST_F(Replicas, AStandbyIsReadyAndTakesOverIn4sAfterSigtermAnd20sAfterAKill) {
+TEST_F(Replicas, AStandbyIsReadyAndWaitsOutTheLeaseAfterAKillButNotAfterSigterm) {
   const Replica first = replica();
   ASSERT_EVENTUALLY(first.leads() == 1);
   const Replica second = replica();
@@ -276,15 +297,20 @@ TEST_F(Replicas, AStandbyIsReadyAndTakesOverIn4sAfterSigtermAnd20sAfterAKill) {
        {second.metrics + "/metrics", second.probes + "/healthz", second.probes + "/readyz"}) {
     EXPECT_EQ(http_get("http://" + url).status, 200) << url;
   }
-  first.process->signal(SIGTERM);
-  EXPECT_TRUE(eventually([&] { return second.leads() == 1; }, 4s)) << first.process->err();
-  EXPECT_EQ(first.process->wait(), 0);
+  second.process->signal(SIGSTOP);  // so that the free Lease can be seen
+  EXPECT_EQ(first.process->terminate(), 0);
+  EXPECT_EQ(holder("sample-operator"), "") << first.process->err();
+  second.process->signal(SIGCONT);
+  ASSERT_EVENTUALLY(second.leads() == 1) << second.process->err();
 
   const Replica third = replica();
   second.process->signal(SIGKILL);
-  EXPECT_FALSE(wait_until([&] { return third.leads() == 1; }, 10s));
-  EXPECT_TRUE(eventually([&] { return third.leads() == 1; }, 10s)) << third.process->err();
-  EXPECT_EQ(lease("sample-operator")["leaseDurationSeconds"], 15);
+  const Json abandoned = lease("sample-operator");
+  ASSERT_EVENTUALLY(third.leads() == 1) << third.process->err();
+  const Json taken = lease("sample-operator");
+  EXPECT_GE(parse_time(taken["acquireTime"].as_string()).value(),
+            parse_time(abandoned["renewTime"].as_string()).value() + 15s);
+  EXPECT_EQ(taken["leaseDurationSeconds"], 15);
 }
 
 TEST_F(Replicas, ALeaderThatWasFrozenPastItsDeadlineExits) {
@@ -315,17 +341,25 @@ class BlockedLeader : public Elections {
     return process;
   }
 
+  static constexpr const char* kNoShutdownLimit = "--graceful-shutdown-timeout=1h";
   const std::string probes = "127.0.0.1:" + std::to_string(free_port());
 };
 
-TEST_F(BlockedLeader, FailsItsProbeAndExitsBeforeAStandbyLeads) {
+TEST_F(BlockedLeader, FailsItsProbeOnceItsTermEnds) {
+  Relay relay(cluster);
+  const Process first = leader(
+      relay.kubeconfig(),
+      {"--leader-elect-lease-duration=1h", "--leader-elect-renew-deadline=3s", kNoShutdownLimit});
+  relay.cut();
+  EXPECT_EVENTUALLY_EQ(http_get("http://" + probes + "/healthz").status, 503);
+}
+
+TEST_F(BlockedLeader, ExitsBeforeAStandbyLeads) {
   Relay relay(cluster);
   const Process first = leader(
       relay.kubeconfig(), {"--leader-elect-lease-duration=8s", "--leader-elect-renew-deadline=3s"});
   const Election standby(client, key("tester"), {kBrisk});
   relay.cut();
-  EXPECT_TRUE(
-      eventually([&] { return http_get("http://" + probes + "/healthz").status == 503; }, 20s));
   ASSERT_EVENTUALLY(standby.leading());
   ASSERT_FALSE(first.running());
   EXPECT_EQ(first.wait(), 1);
@@ -333,16 +367,17 @@ TEST_F(BlockedLeader, FailsItsProbeAndExitsBeforeAStandbyLeads) {
 }
 
 TEST_F(BlockedLeader, ExitsWithoutWaitingForItsLeaseToRunOutIfAnotherHoldsIt) {
-  const Process first = leader(cluster.kubeconfig(), {"--leader-elect-lease-duration=1h",
-                                                      "--leader-elect-renew-deadline=10m"});
+  const Process first = leader(
+      cluster.kubeconfig(),
+      {"--leader-elect-lease-duration=1h", "--leader-elect-renew-deadline=10m", kNoShutdownLimit});
   hand_to("usurper");
-  EXPECT_EQ(first.wait(20s), 1);
+  EXPECT_EQ(first.wait(), 1);
 }
 
 TEST_F(BlockedLeader, CannotHoldUpAStopForEver) {
   const Process first = leader(cluster.kubeconfig(), {"--graceful-shutdown-timeout=500ms"});
   first.signal(SIGTERM);
-  EXPECT_EQ(first.wait(15s), 1);
+  EXPECT_EQ(first.wait(), 1);
   EXPECT_THAT(first.err(), HasSubstr("still runs 500ms after the stop"));
   EXPECT_NE(holder(), "") << "a standby must not start while the reconciler may be running";
 }

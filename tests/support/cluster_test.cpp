@@ -127,6 +127,13 @@ std::vector<Object> ClusterTest::ready_pods(std::string_view label_selector,
                                               count, label_selector));
 }
 
+void ClusterTest::end_delay(std::string_view label_selector) const {
+  for (const auto& each : list(kinds::kPod, label_selector)) {
+    client.patch(kinds::kPod, each.key(),
+                 {{"metadata", {{"annotations", {{annotations::kDelay, "1ms"}}}}}});
+  }
+}
+
 RunResult ClusterTest::kubectl(Arguments arguments, std::string_view input) const {
   arguments.insert(arguments.begin(), "--namespace=" + ns);
   return cluster.kubectl(arguments, input);

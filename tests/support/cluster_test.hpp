@@ -41,6 +41,8 @@ class ClusterTest : public ::testing::Test {
   std::vector<Object> list(const Kind& kind, std::string_view label_selector = {}) const;
   // Waits until exactly `count` Pods match, all Ready and none terminating. Throws if they do not.
   std::vector<Object> ready_pods(std::string_view label_selector, std::size_t count = 1) const;
+  // Ends the delay of these Pods now. See annotations::kDelay.
+  void end_delay(std::string_view label_selector) const;
   RunResult kubectl(Arguments arguments, std::string_view input = {}) const;  // in our namespace
 
   Cluster& cluster;
