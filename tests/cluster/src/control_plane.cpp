@@ -12,6 +12,9 @@
 namespace rootward::testing {
 namespace {
 
+// In the cluster's folder, which only we can enter. etcd wants a name of the form HOST:PORT.
+constexpr const char* kEtcdSocket = "etcd:0";
+
 std::string loopback_url(std::uint16_t port) {
   return fmt::format("https://127.0.0.1:{}", port);
 }
@@ -38,6 +41,8 @@ Process ControlPlane::launch(std::string_view tool, Arguments flags) const {
   flags.insert(flags.begin(), find_tool(tool));
   // Fewer collections save much of the CPU time of starting.
   Environment env{{"GOGC", "200"}};
+  // It applies writes one by one, so more threads only add switches between them.
+  if (tool == "etcd") env["GOMAXPROCS"] = "1";
 #ifdef __aarch64__
   env["ETCD_UNSUPPORTED_ARCH"] = "arm64";  // etcd 3.4 does not start without it
 #endif
@@ -63,19 +68,20 @@ std::optional<std::string> ControlPlane::ask(const std::string& url, const std::
 }
 
 // Whoever can write to etcd can run a process Pod as us, so other users of the machine must not.
+// The API server opens a connection for each kind, and the socket spares it their TLS.
 void ControlPlane::start_etcd() {
   const auto port = free_port();
   const auto peer_url = loopback_url(free_port());
   etcd_url_ = loopback_url(port);
   etcd_data_ = folder_.path(fmt::format("etcd-{}", port));
   Arguments flags{"--data-dir=" + etcd_data_,
-                  "--listen-client-urls=" + etcd_url_,
+                  fmt::format("--listen-client-urls={},unix://{}", etcd_url_, kEtcdSocket),
                   "--advertise-client-urls=" + etcd_url_,
                   "--listen-peer-urls=" + peer_url,
                   "--initial-advertise-peer-urls=" + peer_url,
                   "--initial-cluster=default=" + peer_url,
-                  "--heartbeat-interval=20",  // a lone member still waits to elect itself
-                  "--election-timeout=100",
+                  "--heartbeat-interval=100",
+                  "--election-timeout=500",  // a lone member still waits to elect itself
                   "--unsafe-no-fsync"};
   for (const std::string prefix : {"--", "--peer-"}) {
     flags.insert(flags.end(),
@@ -87,16 +93,16 @@ void ControlPlane::start_etcd() {
 }
 
 void ControlPlane::launch_etcd() {
+  std::filesystem::remove(folder_.path(kEtcdSocket));  // one that was killed leaves it behind
   etcd_ = launch("etcd", etcd_flags_);
   await_server("etcd", *etcd_, [this] { return ask(etcd_url_, "/health").has_value(); });
 }
 
 void ControlPlane::launch_api_server() {
   Arguments flags{
-      "--etcd-servers=" + etcd_url_, "--etcd-cafile=" + ca_file_,
-      "--etcd-certfile=" + certificate_file_, "--etcd-keyfile=" + key_file_,
-      "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1",
-      fmt::format("--secure-port={}", port_), "--endpoint-reconciler-type=none",
+      fmt::format("--etcd-servers=unix://{}", kEtcdSocket), "--bind-address=127.0.0.1",
+      "--advertise-address=127.0.0.1", fmt::format("--secure-port={}", port_),
+      "--endpoint-reconciler-type=none",
       // It dials cluster IPs for webhooks, so they must be loopback addresses.
       "--service-cluster-ip-range=127.96.0.0/16", "--kubelet-preferred-address-types=InternalIP",
       "--kubelet-certificate-authority=" + ca_file_, "--tls-cert-file=" + certificate_file_,

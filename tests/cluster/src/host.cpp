@@ -208,10 +208,13 @@ void scrub_environment() {
 }
 
 bool wait_until(const std::function<bool()>& condition, Duration timeout) {
-  const auto deadline = std::chrono::steady_clock::now() + timeout;
-  for (Duration pause = 4ms; !condition(); pause = std::min<Duration>(pause * 3 / 2, 100ms)) {
-    if (std::chrono::steady_clock::now() >= deadline) return false;
+  const auto start = std::chrono::steady_clock::now();
+  for (Duration pause = 4ms; !condition();) {
+    const auto waited = std::chrono::floor<Duration>(std::chrono::steady_clock::now() - start);
+    if (waited >= timeout) return false;
     std::this_thread::sleep_for(pause);
+    // Most conditions cost the API server a request, so a long wait asks less often.
+    pause = std::min(pause * 3 / 2, std::clamp<Duration>(waited / 10, 100ms, 250ms));
   }
   return true;
 }
