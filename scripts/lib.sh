@@ -46,8 +46,8 @@ build() {
   local preset=$1
   shift
   configure "$preset"
-  # The base folder lets clones share ccache's results.
-  CCACHE_BASEDIR=$root cmake --build "$root/build/$preset" \
+  # These let clones share ccache's results, even with debug information.
+  CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1 cmake --build "$root/build/$preset" \
     --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" ${1:+--target} "$@"
 }
 

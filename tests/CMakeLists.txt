@@ -1,5 +1,14 @@
 find_package(GTest CONFIG REQUIRED)
 
+# Once ccache is warm, linking is most of a build, and either of these is several times faster.
+find_program(ROOTWARD_TEST_LINKER NAMES ld.lld ld.gold)
+if(NOT CMAKE_EXE_LINKER_FLAGS MATCHES "fuse-ld" AND ROOTWARD_TEST_LINKER MATCHES "ld\\.(lld|gold)$")
+  add_link_options(-fuse-ld=${CMAKE_MATCH_1})
+endif()
+
+# Assertions name their file. Without the checkout's path in that, clones share ccache's results.
+add_compile_options("-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
+
 add_custom_target(threaded_tests)
 add_custom_target(core_tests)
 
@@ -32,8 +41,14 @@ function(rootward_test name)
     set_property(TEST ${name} APPEND PROPERTY LABELS core)
     add_dependencies(core_tests ${name})
   endif()
-  # With no earlier run to go by, ctest would leave some of the longest for last.
-  if(name MATCHES "^(sidecar|outage|tracker|status(_pins|_evidence)?|sample|election|manifests|admission_(cluster|programs))_test$")
+  # ctest starts the costliest first, and has no earlier run to go by.
+  if(name MATCHES "^(sidecar|outage|tracker|sample|manifests|admission_(cluster|programs))_test$"
+     OR (ROOTWARD_SANITIZED AND name MATCHES "^(story|status)_test$"))
+    set_tests_properties(${name} PROPERTIES COST 300)
+  elseif(name MATCHES "^(cluster|election|status_.*)_test$"
+         OR (ROOTWARD_SANITIZED AND name MATCHES "^(admission|rollout_verdict|service|transport)_test$"))
+    set_tests_properties(${name} PROPERTIES COST 200)
+  elseif(arg_CLUSTER OR name MATCHES "^(admission|transport)_test$")
     set_tests_properties(${name} PROPERTIES COST 100)
   endif()
 endfunction()
