@@ -25,6 +25,12 @@ class Limits : public Programs {
     start(command, false);
   }
 
+  Arguments eighty_namespaces() const {
+    Arguments flags{"--namespace=" + ns};
+    while (flags.size() < 80) flags.push_back("--namespace=tenant-" + std::to_string(flags.size()));
+    return flags;
+  }
+
   static std::string review_with(std::size_t bytes, const char* field = "annotations",
                                  std::size_t groups = 1) {
     const Json object{{"metadata", {{field, {{"note", std::string(bytes / 2, 'x')}}}}}};
@@ -104,11 +110,18 @@ TEST_F(Limits, TheSoftLimitOnDescriptorsIsRaised) {
   EXPECT_GT(metric("process_max_fds"), 256);
 }
 
+TEST_F(Limits, EightyNamespacesFitIn1024Descriptors) {
+  std::vector<Rule> rules = tracking_rules();
+  rules.push_back({{""}, {"events"}, {"list", "watch"}});
+  cluster.grant(account, {.cluster_rules = rules});
+  ASSERT_NO_FATAL_FAILURE(start_under("-n 1024", eighty_namespaces()));
+  EXPECT_THAT(process->err(), Not(HasSubstr("Too many open files")));
+  EXPECT_LT(metric("process_open_fds").value(), 900);
+}
+
 TEST_F(Limits, IdleConnectionsLeaveDescriptorsForProbesAndWatches) {
   cluster.grant(account, {.cluster_rules = tracking_rules()});
-  Arguments flags{"--namespace=" + ns};
-  while (flags.size() < 80) flags.push_back(fmt::format("--namespace=tenant-{}", flags.size()));
-  start_under("-n 1024", flags);
+  start_under("-n 1024", eighty_namespaces());
   std::vector<Wire> idle;
   while (idle.size() < 1010) idle.push_back(Wire::to(static_cast<std::uint16_t>(webhook_port)));
   EXPECT_EQ(post(webhook_port, authority(), "/guard", review_with(100)).status, 200);

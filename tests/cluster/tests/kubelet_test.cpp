@@ -32,8 +32,9 @@ TEST_F(Kubelet, AContainerWithNoProbeIsReadyWheneverItRuns) {
                                                   {annotations::kExitCode, "7"}}),
                         .readiness_probe = false}));
   apply(pod("later",
-            {.image = images::kCrashingLater, .pod_annotations = {{annotations::kDelay, "2s"}}}));
+            {.image = images::kCrashingLater, .pod_annotations = {{annotations::kDelay, "1h"}}}));
   ready_pods("app=later");
+  end_delay("app=later");
   ready_pods("app=bare");
   EXPECT_EVENTUALLY(waiting("exiting") == "CrashLoopBackOff");
   EXPECT_EVENTUALLY(main_of("exiting")["restartCount"].int_or(0) >= 2 && is_ready("exiting"));
