@@ -37,7 +37,7 @@ function(rootward_test name)
   endif()
   # What CI has time for under ASan: all that needs no cluster, and the controllers, the tracker and
   # the command on one.
-  if(NOT arg_CLUSTER OR name MATCHES "^(safety|story|status)_test$")
+  if(NOT arg_CLUSTER OR name MATCHES "^(safety|reporter|status)_test$")
     set_property(TEST ${name} APPEND PROPERTY LABELS core)
     add_dependencies(core_tests ${name})
   endif()

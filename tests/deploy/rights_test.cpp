@@ -8,6 +8,7 @@
 #include "metrics/src/service/service_objects.hpp"
 #include "rootward/certificates/source.hpp"
 #include "rootward/ownerref/detail/workload.hpp"
+#include "rootward/rollout/detail/rights.hpp"
 #include "sdk/src/controller/spec.hpp"
 #include "sdk/src/election/lease_plan.hpp"
 #include "tests/deploy/rendering.hpp"
@@ -35,7 +36,7 @@ struct Features {
   managed::Installation ours;
   std::string watched;
 
-  Rights always = ownerref::detail::walk_rights(ours.name) +
+  Rights always = rollout::detail::tracker_rights() + ownerref::detail::walk_rights(ours.name) +
                   managed::service_rights(metrics::service_key(ours.ns, ours.name).name);
   Rights events{detail::event_right(false)};
   Rights monitor{metrics::monitor_right(ours.name)};
@@ -69,14 +70,6 @@ RightSet missing_from(const RightSet& some, RightSet wanted) {
 void expect_same(const RightSet& found, const RightSet& declared) {
   EXPECT_EQ(missing_from(found, declared), RightSet()) << "are declared, but absent";
   EXPECT_EQ(missing_from(declared, found), RightSet()) << "are present, but not declared";
-}
-
-// The tracker's own are in neither side.
-RightSet without_tracker(RightSet rights) {
-  std::erase_if(rights, [](const Right& right) {
-    return right.ns == "shop" && (right.verb == "list" || right.verb == "watch");
-  });
-  return rights;
 }
 
 Words code_spans(std::string_view cell) {
@@ -145,7 +138,7 @@ TEST(Rights, TheManualListsExactlyWhatIsDeclared) {
     if (!right.name.empty()) right.name.replace(0, f.ours.name.size(), "NAME");
     declared.insert(right);
   }
-  expect_same(without_tracker(documented_rights()), declared);
+  expect_same(documented_rights(), declared);
 }
 
 TEST(Rights, TheChartGrantsEachFeatureExactlyWhatItDeclares) {
@@ -168,7 +161,7 @@ TEST(Rights, TheChartGrantsEachFeatureExactlyWhatItDeclares) {
     for (const auto& [name, setting] : change.members()) values.set(name, setting);
     const std::string chart = output_of(
         helm({"template", "op", "--namespace=ops", "--kube-version=1.29.0"}, values.dump()));
-    expect_same(without_tracker(rights_of(chart, {"ops", "op"})), f.expand(f.always + rights));
+    expect_same(rights_of(chart, {"ops", "op"}), f.expand(f.always + rights));
   }
 }
 
