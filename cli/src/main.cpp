@@ -22,11 +22,8 @@ struct Command {
 
 const std::vector<Command> kCommands{
     {"status", rootward::cli::status},
-
     {"owners", rootward::cli::owners},
-
     {"sidecar", rootward::cli::sidecar},
-
     {"uninstall", rootward::cli::uninstall},
 };
 

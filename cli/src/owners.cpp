@@ -2,6 +2,7 @@
 
 #include "commands.hpp"
 #include "connection.hpp"
+#include "rootward/base/bad_input.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/ownerref/walk.hpp"
 #include "rootward/sdk/flags.hpp"
@@ -28,10 +29,6 @@ Examples:
 
 Flags:
 )";
-
-[[noreturn]] void refuse(const std::string& message) {
-  throw Error(ErrorCode::BadInput, message);
-}
 
 Object find_target(const Client& client, const std::string& kind, const Key& key) {
   const auto resource = client.find_resource_named(kind);
@@ -103,7 +100,7 @@ int owners(const std::vector<std::string>& arguments) {
     return 0;
   }
   if (output != "text" && output != "json") {
-    refuse("--output is \"" + output + "\"; use text or json");
+    throw bad_input("--output is \"{}\"; use text or json", output);
   }
   if (words->size() == 1) {
     const std::string target = words->front();
@@ -113,7 +110,7 @@ int owners(const std::vector<std::string>& arguments) {
   }
   if (words->size() != 2 || words->front().empty() || words->back().empty() ||
       (words->front() + words->back()).find('/') != std::string::npos) {
-    refuse("owners takes one object, as KIND/NAME or KIND NAME, such as pod/web-0");
+    throw bad_input("owners takes one object, as KIND/NAME or KIND NAME, such as pod/web-0");
   }
 
   const Client client = Client::connect(connection);

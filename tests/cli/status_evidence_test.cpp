@@ -94,13 +94,13 @@ TEST_F(Evidence, AnOldFailureEndsAWatchOnlyWhenItIsSeenAfresh) {
                                                  {annotations::kDelay, "100ms"},
                                                  {annotations::kBackOff, back_off}}});
   };
-  apply(unpullable("mended", "1h"));
+  apply(unpullable("fixed", "1h"));
   apply(unpullable("again", "2s"));
-  ASSERT_TRUE(comes_to_show({"deploy/mended"}, "failed (ImagePullFailed)"));
-  const Process mended = start({"deploy/mended"});
-  ASSERT_TRUE(says(mended, "in case this has been mended: 1 of 1 updated Pod cannot run"));
-  release("mended");
-  EXPECT_TRUE(ends(mended, 0, "complete"));
+  ASSERT_TRUE(comes_to_show({"deploy/fixed"}, "failed (ImagePullFailed)"));
+  const Process fixed = start({"deploy/fixed"});
+  ASSERT_TRUE(says(fixed, "in case this has been fixed: 1 of 1 updated Pod cannot run"));
+  release("fixed");
+  EXPECT_TRUE(ends(fixed, 0, "complete"));
 
   ASSERT_TRUE(comes_to_show({"deploy/again"}, "failed (ImagePullFailed)"));
   EXPECT_TRUE(ends(start({"deploy/again", "--timeout=45s"}), 1, "failed (ImagePullFailed)"));
@@ -108,7 +108,7 @@ TEST_F(Evidence, AnOldFailureEndsAWatchOnlyWhenItIsSeenAfresh) {
   // Only a new revision can mend this one.
   apply(deployment("hopeless", {.image = images::kInvalid}));
   ASSERT_TRUE(comes_to_show({"deploy/hopeless"}, "failed"));
-  EXPECT_THAT(finish({"deploy/hopeless"}).out, Not(HasSubstr("mended")));
+  EXPECT_THAT(finish({"deploy/hopeless"}).out, Not(HasSubstr("has been fixed")));
 }
 
 TEST_F(Evidence, EachWayThatAPullFailsIsNamedOnOldKubeletsToo) {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 
-#include "rootward/base/strings.hpp"
+#include "rootward/base/wording.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/kube/watch.hpp"
 #include "rootward/rollout/snapshot.hpp"
@@ -56,17 +56,12 @@ bool may_leave_kinds_out(const Query& query) {
 void warn_of_kinds(const std::set<std::string>& kinds, Lines& warnings) {
   if (kinds.empty()) return;
   Lines names;
-  for (auto kind = kinds.begin(); kind != kinds.end() && names.size() < kMostKindsNamed; ++kind) {
-    names.push_back(truncated(*kind, 63));
-  }
+  for (const std::string& kind : kinds) names.push_back(truncated(kind, 63));
   Lines judged;
   for (const Kind& kind : rollout::workload_kinds()) judged.push_back(kind.name() + "s");
-  const std::string last = judged.back();
-  judged.pop_back();
-  warnings.push_back(fmt::format(
-      "not judged: {}{}. Only {} and {} are", detail::join(names, ", "),
-      kinds.size() > names.size() ? fmt::format(" and {} more", kinds.size() - names.size()) : "",
-      detail::join(judged, ", "), last));
+  warnings.push_back(fmt::format("not judged: {}. Only {} are",
+                                 detail::list_first(kMostKindsNamed, names),
+                                 detail::list_all(judged, "and")));
 }
 
 Lines warnings_of_jobs(const Client& client, const Query& query) {
@@ -74,11 +69,11 @@ Lines warnings_of_jobs(const Client& client, const Query& query) {
   if (!may_leave_kinds_out(query)) return warnings;
   std::set<std::string> found;
   for (const Kind& kind : {Kind("batch/v1", "Job"), Kind("batch/v1", "CronJob")}) {
-    const auto note = [&](const Object& object) {
+    const auto add = [&](const Object& object) {
       if (is_asked_about(object, query)) found.insert(kind.name());
     };
     for (const std::string& ns : scopes(query)) try {
-        client.list(kind, note,
+        client.list(kind, add,
                     {.ns = ns, .label_selector = query.selector.text(), .metadata_only = true});
       } catch (const Error& error) {
         if (error.code() == ErrorCode::Stopped) throw;

@@ -9,13 +9,11 @@ using namespace std::chrono_literals;
 // time.
 constexpr auto kPastTheThirdExit = 30s;
 constexpr auto kLongestBackOff = 5min;
-constexpr auto kLongestCycle = 6min;
 
 // A restart count lasts for the Pod's life, so it shows a loop only if that has been no longer.
 bool has_always_crashed(const ContainerTrouble& container, const Run& run, const Pod& pod) {
   const Stamp end = run.finished ? run.finished : pod.ready_changed;
-  return end.time() - pod.created.time() <=
-         std::min(container.ended_runs, 1'000'000) * kLongestCycle;
+  return end.time() - pod.created.time() <= longest_time_for(container.ended_runs);
 }
 
 Stamp first_crash(const ContainerTrouble& container, const Run& run, const Pod& pod) {
@@ -28,6 +26,10 @@ Stamp first_crash(const ContainerTrouble& container, const Run& run, const Pod& 
 }
 
 }  // namespace
+
+Duration longest_time_for(int runs) {
+  return std::min(runs, 1'000'000) * (kLongestBackOff + 1min);
+}
 
 Duration time_to_outlast(Duration length) {
   return std::max<Duration>(10s, length + std::min<Duration>(length, 1min));

@@ -7,6 +7,8 @@
 
 namespace rootward::rollout::detail {
 
+// For so many short runs, with the kubelet's longest back-off after each.
+Duration longest_time_for(int runs);
 // How long a run must last to have clearly outlasted one of `length`.
 Duration time_to_outlast(Duration length);
 

@@ -45,10 +45,6 @@ std::string describe_container(const PodHealth& health, const ContainerTrouble& 
 
 }  // namespace
 
-std::string count_of(std::size_t number, std::string_view noun) {
-  return fmt::format("{} {}{}", number, noun, number == 1 ? "" : "s");
-}
-
 std::string describe(const PodHealth& health) {
   if (health.container != nullptr) return describe_container(health, *health.container);
   const Pod& pod = *health.pod;

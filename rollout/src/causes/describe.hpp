@@ -4,10 +4,11 @@
 #include <string>
 
 #include "causes/pod_health.hpp"
+#include "rootward/base/wording.hpp"
 
 namespace rootward::rollout::detail {
 
-std::string count_of(std::size_t number, std::string_view noun);  // "1 Pod", "2 Pods"
+using rootward::detail::count_of;
 
 std::string describe(const PodHealth& health);      // "container app is waiting: ..."
 std::string describe_pod(const PodHealth& health);  // the same, after the Pod's name

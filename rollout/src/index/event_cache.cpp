@@ -17,18 +17,10 @@ bool is_earlier(const CachedEvent& a, const CachedEvent& b) {
   return std::tie(a.last, a.count, a.message, a.uid) < std::tie(b.last, b.count, b.message, b.uid);
 }
 
-Uid subject_key(const Uid& subject, std::size_t ns) {
-  return {subject.high, subject.low ^ ns};
-}
-
 }  // namespace
 
-std::size_t hash_namespace(std::string_view ns) {
-  return std::hash<std::string_view>()(ns);
-}
-
 bool EventCache::put(const Uid& subject, std::size_t ns, CachedEvent cached) {
-  Subject& entry = subjects_[subject_key(subject, ns)];
+  Subject& entry = subjects_[in_namespace(subject, ns)];
   entry.uid = subject;
   std::vector<CachedEvent>& events = entry.events;
   CachedEvent* oldest = nullptr;
@@ -58,7 +50,7 @@ bool EventCache::put(const Uid& subject, std::size_t ns, CachedEvent cached) {
 
 std::span<const CachedEvent> EventCache::about(const Uid& subject, std::string_view ns) const {
   if (subjects_.empty()) return {};
-  const auto found = subjects_.find(subject_key(subject, hash_namespace(ns)));
+  const auto found = subjects_.find(in_namespace(subject, hash_namespace(ns)));
   return found == subjects_.end() ? std::span<const CachedEvent>() : found->second.events;
 }
 

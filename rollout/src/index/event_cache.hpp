@@ -14,9 +14,15 @@
 
 namespace rootward::rollout::detail {
 
-// A reference reaches only its own namespace, so no one can file an Event about an object from
-// outside it.
-std::size_t hash_namespace(std::string_view ns);
+inline std::size_t hash_namespace(std::string_view ns) {
+  return std::hash<std::string_view>()(ns);
+}
+
+// The key of an Event's subject or a child's owner. A reference reaches only its own namespace, so
+// no one can speak of an object, or claim it, from outside.
+inline Uid in_namespace(const Uid& uid, std::size_t ns) {
+  return {uid.high, uid.low ^ ns};
+}
 
 class EventCache {
  public:

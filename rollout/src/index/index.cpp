@@ -8,11 +8,6 @@
 namespace rootward::rollout::detail {
 namespace {
 
-// A reference reaches only its own namespace, so no one can claim a workload from outside it.
-Uid children_key(const Uid& owner, std::size_t ns) {
-  return {owner.high, owner.low ^ ns};
-}
-
 // An old kubelet's back-off does not say what failed, so what we saw before it still stands.
 void keep_pull_error(const Pod& before, Pod& pod) {
   if (!before.trouble || !pod.trouble) return;
@@ -165,7 +160,7 @@ void Index::put_child(const Projection& projection, Child child,
   }
 
   erase_into(projection.uid, touched);  // if it was adopted
-  Children& children = children_[children_key(projection.owner, ns)];
+  Children& children = children_[in_namespace(projection.owner, ns)];
   children.owner = projection.owner;
   children.ns = ns;
   if (!kIsPod) children.revision_kind = projection.type;
@@ -212,7 +207,7 @@ void Index::erase_into(const Uid& uid, ChangedWorkloads& touched) {
     remove_slot(children.revisions, location.slot);
   }
   if (children.pods.empty() && children.revisions.empty()) {
-    children_.erase(children_key(children.owner, children.ns));
+    children_.erase(in_namespace(children.owner, children.ns));
   }
 }
 
@@ -250,7 +245,7 @@ void Index::touch_owner(const Children& children, ChangedWorkloads& touched) con
 }
 
 const Index::Children* Index::children_of(const Uid& owner, std::string_view ns) const {
-  const auto found = children_.find(children_key(owner, hash_namespace(ns)));
+  const auto found = children_.find(in_namespace(owner, hash_namespace(ns)));
   return found == children_.end() ? nullptr : &found->second;
 }
 

@@ -111,7 +111,7 @@ Judgement judge_by_pods(const Evidence& evidence, Time now, const AssessOptions&
 
   const Facts facts(evidence);
   const Blockers blockers(facts, options, observed, clock);
-  const Ruling ruling = apply_rules(facts, blockers, options, observed, clock);
+  const Ruling ruling = apply_rules({facts, blockers, options, observed, clock});
   const Workload& workload = facts.workload;
   Judgement judgement = conclude(ruling, clock);
   judgement.message = explain(ruling, facts, blockers);

@@ -114,7 +114,7 @@ std::string headline(const Ruling& ruling, const Facts& facts, const Blockers& b
     case Reason::OnDelete:
       return fmt::format(
           "{}; its strategy is OnDelete: delete the {} to go on", tally(workload),
-          count_of(facts.pods_known ? facts.live_old.size() : facts.old_count(), "old Pod"));
+          count_of(facts.pods_known ? std::ssize(facts.live_old) : facts.old_count(), "old Pod"));
     default:
       if (phase_of(ruling.reason) != Phase::Failed) return waiting(ruling, facts, blockers);
       return fmt::format("{} of {} cannot run; {}", ruling.culprits.size(),

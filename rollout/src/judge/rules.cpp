@@ -62,8 +62,8 @@ Ruling rule_for_unobserved(Reason reason, Duration limit, const AssessOptions& o
   return {.reason = Reason::HardTimeout, .cause = Cause::Unknown, .limit = limit};
 }
 
-Ruling apply_rules(const Facts& facts, const Blockers& blockers, const AssessOptions& options,
-                   const Observed& observed, Clock& clock) {
+Ruling apply_rules(const RuleInput& input) {
+  const auto& [facts, blockers, options, observed, clock] = input;
   const Workload& workload = facts.workload;
   if (workload.deleting) return {Reason::Deleting};
   // A Deployment's controller records no generation until it has made the ReplicaSet.
@@ -84,9 +84,7 @@ Ruling apply_rules(const Facts& facts, const Blockers& blockers, const AssessOpt
       return {Reason::OnDelete};
     }
   }
-  if (auto timeout = find_timeout(facts, blockers, options, observed, clock)) {
-    return std::move(*timeout);
-  }
+  if (auto timeout = find_timeout(input)) return std::move(*timeout);
   return at_its_goal ? Ruling{Reason::Stabilizing} : progress(facts, blockers);
 }
 

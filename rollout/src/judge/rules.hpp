@@ -14,15 +14,21 @@ struct Ruling {
   Duration limit{};                        // of the clock that ran out
 };
 
+// All that the rules read.
+struct RuleInput {
+  const Facts& facts;
+  const Blockers& blockers;
+  const AssessOptions& options;
+  const Observed& observed;
+  Clock& clock;
+};
+
 // A workload that is absent or unobserved: only a watcher's clock can run out.
 Ruling rule_for_unobserved(Reason reason, Duration limit, const AssessOptions& options,
                            Clock& clock);
-Ruling apply_rules(const Facts& facts, const Blockers& blockers, const AssessOptions& options,
-                   const Observed& observed, Clock& clock);
+Ruling apply_rules(const RuleInput& input);
 
 Duration hard_limit(const Facts& facts, const Limits& limits);
-std::optional<Ruling> find_timeout(const Facts& facts, const Blockers& blockers,
-                                   const AssessOptions& options, const Observed& observed,
-                                   Clock& clock);
+std::optional<Ruling> find_timeout(const RuleInput& input);
 
 }  // namespace rootward::rollout::detail

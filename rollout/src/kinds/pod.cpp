@@ -67,7 +67,7 @@ Stamp last_step(const PodRecord& pod) {
   if (!last) last = Stamp(pod.meta.created);
   for (const bool init : {true, false}) {
     for (const ContainerStatus& container : init ? pod.init_containers : pod.containers) {
-      const State& state = container.state;
+      const StateRecord& state = container.state;
       if (state.running && container.restarts == 0) {
         last = std::max(last, Stamp(state.running->started));
       } else if (init && state.terminated && state.terminated->exit_code == 0) {

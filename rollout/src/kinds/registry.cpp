@@ -1,9 +1,8 @@
 #include "kinds/registry.hpp"
 
-#include <fmt/core.h>
-
 #include "kinds/decode/workload_record.hpp"
 #include "rootward/base/bad_input.hpp"
+#include "rootward/base/wording.hpp"
 #include "rootward/rollout/detail/rights.hpp"
 #include "rootward/rollout/snapshot.hpp"
 
@@ -45,12 +44,10 @@ const TrackedKind& workload_kind(const Kind& kind) {
   }
   std::vector<std::string> names;
   for (const Kind& workload : workload_kinds()) names.push_back(workload.name());
-  const std::string last = names.back();
-  names.pop_back();
-  throw bad_input("cannot judge the kind {} of {}: a workload is a {} or {} of apps/v1",
+  throw bad_input("cannot judge the kind {} of {}: a workload is a {} of apps/v1",
                   rootward::detail::in_quotes(kind.name()),
                   rootward::detail::in_quotes(kind.api_version()),
-                  rootward::detail::join(names, ", "), last);
+                  rootward::detail::list_all(names, "or"));
 }
 
 Projection project(const Item& item, bool keeps_labels) {

@@ -68,9 +68,8 @@ struct TrackedKind {
   bool is_workload() const { return role == Role::Workload || role == Role::WorkloadOrRevision; }
   bool is_revision() const { return role == Role::Revision || role == Role::WorkloadOrRevision; }
   bool owns_pods() const { return rules && !rules->revisions_own_pods(); }
-  bool needs_events() const {
-    return rules && rules->failed_creates_in_events;
-  }  // not just for detail
+  // For its verdicts, and not just for detail.
+  bool needs_events() const { return rules && rules->failed_creates_in_events; }
   bool has_revisions_of(const TrackedKind& other) const {
     return rules && rules->revisions == &other;
   }

@@ -7,7 +7,6 @@
 #include "causes/describe.hpp"
 #include "report/event_names.hpp"
 #include "report/redacted_message.hpp"
-#include "rootward/base/strings.hpp"
 #include "rootward/kube/text.hpp"
 
 namespace rootward::rollout::detail {
@@ -34,13 +33,7 @@ std::string revision_of(const Rollout& rollout) {
 }
 
 std::string name_some(const std::vector<std::string>& names) {
-  constexpr std::size_t kMostNamed = 3;
-  if (names.size() == 1) return "Pod " + names.front();
-  const std::size_t named = std::min(names.size(), kMostNamed);
-  return fmt::format("Pods {}{}",
-                     rootward::detail::join(
-                         {names.begin(), names.begin() + static_cast<std::ptrdiff_t>(named)}, ", "),
-                     names.size() > named ? fmt::format(" and {} more", names.size() - named) : "");
+  return (names.size() == 1 ? "Pod " : "Pods ") + rootward::detail::list_first(3, names);
 }
 
 Event as_warning(Event event) {

@@ -127,7 +127,7 @@ class Reporter::Impl {
             builder_.mark_as_written(rollout, name->substr(prefix.size()));
           }
         } else if (written.contains(detail::prefix_of(rollout) + "0-started")) {
-          recorder_.record(builder_.missed_completion(rollout, now()));  // it reads no memory
+          recorder_.record(builder_.missed_completion(rollout, now()));  // it needs no lock
         }
       }
     } catch (const Error&) {

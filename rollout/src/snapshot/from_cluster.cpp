@@ -9,6 +9,12 @@ namespace rootward::rollout {
 
 using detail::TrackedKind;
 
+Snapshot Snapshot::take(const Client& client, const SnapshotOptions& options) {
+  Snapshot snapshot;
+  snapshot.impl_->take(client, options);
+  return snapshot;
+}
+
 void Snapshot::Impl::take(const Client& client, const SnapshotOptions& options) {
   std::set<const TrackedKind*> named;
   for (const Kind& kind : options.kinds) named.insert(&detail::workload_kind(kind));

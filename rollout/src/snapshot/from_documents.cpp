@@ -146,16 +146,21 @@ bool Snapshot::Impl::record_version(const std::string& id, const Json& metadata)
   return newest == version;
 }
 
-std::set<std::string> Snapshot::Impl::other_kinds() const {
-  std::set<std::string> kinds = other_kinds_;
-  for (const auto& [controller, kind] : children_) {
-    if (!versions_.contains(controller)) kinds.insert(fmt::format("{} without its owner", kind));
+void Snapshot::add(const Json& document) {
+  if (document.is_array()) return impl_->add_all(document, {}, {});
+  impl_->add(document, {}, {});
+}
+
+std::set<std::string> Snapshot::other_kinds() const {
+  std::set<std::string> kinds = impl_->other_kinds_;
+  for (const auto& [controller, kind] : impl_->children_) {
+    if (!impl_->versions_.contains(controller)) kinds.insert(kind + " without its owner");
   }
   return kinds;
 }
 
-bool Snapshot::Impl::lacks_pages() const {
-  return std::ranges::any_of(last_page_of_, [](const auto& list) { return !list.second; });
+bool Snapshot::lacks_pages() const {
+  return std::ranges::any_of(impl_->last_page_of_, [](const auto& list) { return !list.second; });
 }
 
 }  // namespace rootward::rollout

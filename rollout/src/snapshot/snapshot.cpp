@@ -27,9 +27,9 @@ void Snapshot::Impl::keep(detail::Workload workload) {
   }
 }
 
-std::vector<Snapshot::Workload> Snapshot::Impl::workloads() const {
+std::vector<Snapshot::Workload> Snapshot::workloads() const {
   std::vector<Workload> all;
-  for (const auto& [identity, workload] : workloads_) {
+  for (const auto& [identity, workload] : impl_->workloads_) {
     Workload& shown = all.emplace_back();
     shown.kind_ = workload.kind();
     shown.key_ = workload.key;
@@ -39,8 +39,8 @@ std::vector<Snapshot::Workload> Snapshot::Impl::workloads() const {
     shown.top_level_ = parent == nullptr || !parent->has_revisions_of(*workload.type);
     for (std::set<std::string_view> seen{""}; owner != nullptr && seen.insert(owner->uid).second;) {
       shown.owners_.push_back(*owner);
-      const auto next = controllers_.find(owner->uid);
-      owner = next == controllers_.end() ? nullptr : &next->second;
+      const auto next = impl_->controllers_.find(owner->uid);
+      owner = next == impl_->controllers_.end() ? nullptr : &next->second;
     }
   }
   return all;
@@ -76,39 +76,13 @@ Snapshot::Snapshot(Snapshot&&) noexcept = default;
 Snapshot& Snapshot::operator=(Snapshot&&) noexcept = default;
 Snapshot::~Snapshot() = default;
 
-Snapshot Snapshot::take(const Client& client, const SnapshotOptions& options) {
-  Snapshot snapshot;
-  snapshot.impl_->take(client, options);
-  return snapshot;
-}
-
-void Snapshot::add(const Json& document) {
-  if (document.is_array()) {
-    impl_->add_all(document, {}, {});
-  } else {
-    impl_->add(document, {}, {});
-  }
-}
-
-std::vector<Snapshot::Workload> Snapshot::workloads() const {
-  return impl_->workloads();
-}
-
 Verdict Snapshot::assess(const Kind& kind, const Key& key, Time now,
                          const AssessOptions& options) const {
   return impl_->assess(detail::workload_kind(kind), key, now, options);
 }
 
 const std::vector<std::string>& Snapshot::warnings() const {
-  return impl_->warnings();
-}
-
-std::set<std::string> Snapshot::other_kinds() const {
-  return impl_->other_kinds();
-}
-
-bool Snapshot::lacks_pages() const {
-  return impl_->lacks_pages();
+  return impl_->warnings_;
 }
 
 Verdict assess(const Object& workload, const std::vector<Object>& owned, Time now,

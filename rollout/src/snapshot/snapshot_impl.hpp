@@ -12,21 +12,15 @@
 namespace rootward::rollout {
 
 class Snapshot::Impl {
- public:
+  friend class Snapshot;
+  using Identity = std::tuple<std::string, std::string_view, std::string>;
+
   void take(const Client& client, const SnapshotOptions& options);
   // `implied` is the kind of a raw list's items, which have none. `place` is for messages.
   void add(const Json& json, const Kind& implied, const std::string& place);
   void add_all(const Json& items, const Kind& implied, std::string_view place);
-
-  std::vector<Workload> workloads() const;
   Verdict assess(const detail::TrackedKind& type, const Key& key, Time now,
                  const AssessOptions& options) const;
-  const std::vector<std::string>& warnings() const { return warnings_; }
-  std::set<std::string> other_kinds() const;
-  bool lacks_pages() const;
-
- private:
-  using Identity = std::tuple<std::string, std::string_view, std::string>;
 
   // With `revisions_too`, a Deployment's ReplicaSet is also kept as a workload.
   void put(const Item& item, bool revisions_too);

@@ -60,8 +60,8 @@ class History {
   std::optional<Time> began_;           // of the revision, finer than RevisionState::started
   BestCounters best_;                   // since the last new revision, or rest
   Boxed<Ending> outgoing_;
-  Boxed<std::pair<RevisionState, std::optional<Time>>>
-      before_;  // state_ and began_, while unnumbered
+  // What state_ and began_ were, while the new revision has no number.
+  Boxed<std::pair<RevisionState, std::optional<Time>>> before_;
   Uid revision_;
   std::vector<std::uint64_t> earlier_revisions_;
   std::uint64_t last_good_ = 0;

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "rootward/base/strings.hpp"
+#include "causes/crash_loop.hpp"
+
 namespace rootward::rollout::detail {
 namespace {
 
@@ -11,8 +12,7 @@ using namespace std::chrono_literals;
 // A rollout makes each Pod soon after the last one's success. One made after a longer gap is a
 // replacement, or comes from scaling.
 constexpr auto kLongestGap = 5min;
-constexpr auto kFirstReport = 1min;          // from a Pod's creation to its first status
-constexpr auto kLongestRestartCycle = 6min;  // the kubelet's longest back-off, and a short run
+constexpr auto kFirstReport = 1min;  // from a Pod's creation to its first status
 
 // Oldest first. Older revisions' Pods can only be among them while the rollout is plainly active.
 std::vector<const Pod*> live_pods_since(const Evidence& evidence, Stamp since) {
@@ -36,8 +36,7 @@ bool never_worked(const Pod& pod, bool crashing) {
     runs = std::max(runs, container.ended_runs);
   }
   const auto last_change = pod.ready_changed.time() - pod.created.time();
-  return (!pod.ready || crashing) &&
-         last_change <= kFirstReport + std::min(runs, 1'000'000) * kLongestRestartCycle;
+  return (!pod.ready || crashing) && last_change <= kFirstReport + longest_time_for(runs);
 }
 
 // Whether the Pods form one unbroken run from `started` to a Pod that is missing or never worked.

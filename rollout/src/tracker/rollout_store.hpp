@@ -89,8 +89,8 @@ class RolloutStore {
   std::unordered_map<Uid, Entry, UidHash> entries_;
   std::set<std::pair<Time, Uid>> queue_;
   std::set<std::pair<Uid, Uid>> owned_;  // an owner at any height, and a workload
-  std::map<std::pair<const TrackedKind*, int>, Verdict>
-      complete_;  // the last of each kind and size
+  // The last complete verdict of each kind and size.
+  std::map<std::pair<const TrackedKind*, int>, Verdict> complete_;
   bool advanced_ = false;
   std::size_t backlog_ = 0;  // workloads from the first lists that await their first verdict
 };

@@ -184,20 +184,6 @@ void Tracker::Impl::run() {
   }
 }
 
-std::vector<Rollout> Tracker::Impl::rollouts() const {
-  std::vector<Rollout> all;
-  const std::lock_guard lock(mutex_);
-  for (const Scope& scope : scopes_) scope.store.add_rollouts(all);
-  return all;
-}
-
-std::vector<Rollout> Tracker::Impl::owned_by(const detail::Uid& owner) const {
-  std::vector<Rollout> owned;
-  const std::lock_guard lock(mutex_);
-  for (const Scope& scope : scopes_) scope.store.add_owned(owner, owned);
-  return owned;
-}
-
 Subscription Tracker::Impl::subscribe(detail::Listener::Handlers handlers) {
   const std::lock_guard lock(mutex_);
   if (handlers.pod_event) matches_pod_events_ = true;
@@ -205,20 +191,6 @@ Subscription Tracker::Impl::subscribe(detail::Listener::Handlers handlers) {
   new_listeners_.push_back(listener);
   wake();
   return Subscription({listener.get(), [listener](void*) { listener->end(); }});
-}
-
-std::vector<WatchStatus> Tracker::Impl::watches() const {
-  std::vector<WatchStatus> reports;
-  reports.reserve(watches_.size());
-  for (const Watch& running : watches_) reports.push_back(running.status());
-  return reports;
-}
-
-std::vector<Kind> Tracker::Impl::kinds() const {
-  std::vector<Kind> all;
-  all.reserve(tracked_.size());
-  for (const detail::TrackedKind* type : tracked_) all.push_back(type->kind);
-  return all;
 }
 
 std::vector<std::string> Tracker::Impl::namespaces() const {
@@ -231,22 +203,38 @@ Tracker::Tracker(const Client& client, TrackerOptions options)
     : impl_(std::make_shared<Impl>(client, std::move(options))) {}
 
 std::vector<Kind> Tracker::kinds() const {
-  return impl_->kinds();
+  std::vector<Kind> all;
+  for (const detail::TrackedKind* type : impl_->tracked_) all.push_back(type->kind);
+  return all;
 }
+
 bool Tracker::ready() const {
-  return impl_->ready();
+  return impl_->ready_;
 }
+
 std::vector<Rollout> Tracker::rollouts() const {
-  return impl_->rollouts();
+  std::vector<Rollout> all;
+  const std::lock_guard lock(impl_->mutex_);
+  for (const Impl::Scope& scope : impl_->scopes_) scope.store.add_rollouts(all);
+  return all;
 }
+
 std::vector<Rollout> Tracker::owned_by(std::string_view uid) const {
-  return impl_->owned_by(detail::Uid::of(uid));
+  std::vector<Rollout> owned;
+  const std::lock_guard lock(impl_->mutex_);
+  for (const Impl::Scope& scope : impl_->scopes_)
+    scope.store.add_owned(detail::Uid::of(uid), owned);
+  return owned;
 }
+
 Subscription Tracker::subscribe(std::function<void(const Change&)> listener) const {
   return impl_->subscribe({std::move(listener)});
 }
+
 std::vector<WatchStatus> Tracker::watches() const {
-  return impl_->watches();
+  std::vector<WatchStatus> reports;
+  for (const Watch& running : impl_->watches_) reports.push_back(running.status());
+  return reports;
 }
 
 }  // namespace rootward::rollout

@@ -31,17 +31,13 @@ class Tracker::Impl {
   Impl(const Client& client, TrackerOptions options, std::string inspected = {});
   ~Impl();
 
-  bool ready() const { return ready_; }
-  std::vector<Rollout> rollouts() const;
-  std::vector<Rollout> owned_by(const detail::Uid& owner) const;
   Subscription subscribe(detail::Listener::Handlers handlers);
-  std::vector<WatchStatus> watches() const;
-  std::vector<Kind> kinds() const;
   std::vector<std::string> namespaces() const;  // one empty name stands for all
   bool is_inspectable() const { return !inspected_.empty(); }
   const Client& client() const { return client_; }
 
  private:
+  friend class Tracker;
   friend class detail::CacheView;
   using Listeners = std::vector<std::shared_ptr<detail::Listener>>;
   using Steady = std::chrono::steady_clock;

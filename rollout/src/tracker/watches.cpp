@@ -1,9 +1,9 @@
 // Which kinds a tracker watches, and how each watch fills the index.
-#include <fmt/core.h>
 #include <algorithm>
 #include <set>
 
 #include "kinds/registry.hpp"
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/listing.hpp"
 #include "rootward/kube/log.hpp"
@@ -15,10 +15,8 @@ using detail::TrackedKind;
 
 void Tracker::Impl::choose_kinds() {
   const auto check = [](bool holds, const Kind& kind, std::string_view otherwise) {
-    if (holds) return;
-    throw Error(
-        ErrorCode::BadInput,
-        fmt::format("cannot track {}: {}", rootward::detail::in_quotes(kind.name()), otherwise));
+    if (!holds)
+      throw bad_input("cannot track {}: {}", rootward::detail::in_quotes(kind.name()), otherwise);
   };
   std::set<const TrackedKind*> named;
   for (const Kind& kind : options_.kinds) {
@@ -79,21 +77,22 @@ void Tracker::Impl::update(Scope& scope, const auto& change) {
 // They keep the namespace's WatchHealth up to date.
 WatchHandlers Tracker::Impl::health_handlers(Scope& scope, const TrackedKind& type) {
   const TrackedKind* const kind = &type;
-  const auto events_for = [this, &scope](const auto& change) {
+  const auto update_health = [this, &scope](const auto& change) {
     const std::lock_guard lock(mutex_);
     change(scope.health, Steady::now());
     wake();
   };
-  return {
-      .list_started =
-          [=] { events_for([=](auto& health, auto at) { health.listing(*kind, at); }); },
-      .list_finished =
-          [=] { events_for([=](auto& health, auto at) { health.listed(*kind, at); }); },
-      .failed =
-          [=](const Error& error) {
-            events_for([&](auto& health, auto at) { health.failed(*kind, is_refusal(error), at); });
-          },
-      .watching = [=] { events_for([=](auto& health, auto at) { health.watching(*kind, at); }); }};
+  return {.list_started =
+              [=] { update_health([=](auto& health, auto at) { health.listing(*kind, at); }); },
+          .list_finished =
+              [=] { update_health([=](auto& health, auto at) { health.listed(*kind, at); }); },
+          .failed =
+              [=](const Error& error) {
+                update_health(
+                    [&](auto& health, auto at) { health.failed(*kind, is_refusal(error), at); });
+              },
+          .watching =
+              [=] { update_health([=](auto& health, auto at) { health.watching(*kind, at); }); }};
 }
 
 WatchHandlers Tracker::Impl::object_handlers(Scope& scope, const TrackedKind& type) {

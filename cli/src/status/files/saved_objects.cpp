@@ -7,6 +7,7 @@
 #include <memory>
 #include <system_error>
 
+#include "rootward/base/bad_input.hpp"
 #include "rootward/kube/documents.hpp"
 #include "rootward/kube/text.hpp"
 #include "status/files/stray_text.hpp"
@@ -16,14 +17,10 @@ namespace {
 
 constexpr std::size_t kMaxFileBytes = std::size_t{256} << 20;
 
-[[noreturn]] void refuse_file(const std::string& cause) {
-  throw Error(ErrorCode::BadInput, cause);
-}
-
 void check_size(std::size_t bytes) {
   if (bytes > kMaxFileBytes) {
-    refuse_file("it is over " + std::to_string(kMaxFileBytes >> 20U) +
-                " MiB; save each namespace to a file of its own");
+    throw bad_input("it is over {} MiB; save each namespace to a file of its own",
+                    kMaxFileBytes >> 20U);
   }
 }
 
@@ -31,7 +28,7 @@ std::string read_all(const std::string& path) {
   const auto close = [](std::FILE* file) { return file == stdin ? 0 : std::fclose(file); };
   const std::unique_ptr<std::FILE, decltype(close)> file(
       path == "-" ? stdin : std::fopen(path.c_str(), "rb"), close);
-  if (!file) refuse_file(std::generic_category().message(errno));
+  if (!file) throw bad_input("{}", std::generic_category().message(errno));
   struct stat about{};
   if (fstat(fileno(file.get()), &about) == 0) check_size(about.st_size);
 
@@ -39,7 +36,7 @@ std::string read_all(const std::string& path) {
   std::string block(std::size_t{64} << 10, '\0');
   while (std::feof(file.get()) == 0) {
     const std::size_t size = std::fread(block.data(), 1, block.size(), file.get());
-    if (std::ferror(file.get()) != 0) refuse_file(std::generic_category().message(errno));
+    if (std::ferror(file.get()) != 0) throw bad_input("{}", std::generic_category().message(errno));
     check_size(text.size() + size);
     text.append(block, 0, size);
   }
@@ -58,12 +55,13 @@ std::string shortened(std::string_view message) {
 
 void add_documents(const std::string& text, rollout::Snapshot& snapshot) {
   const std::vector<Json> documents = parse_documents(text);
-  if (documents.empty()) refuse_file("it is empty; save objects with `kubectl get ... -o yaml`");
+  if (documents.empty())
+    throw bad_input("it is empty; save objects with `kubectl get ... -o yaml`");
   for (std::size_t i = 0; i < documents.size(); ++i) {
     try {
       snapshot.add(documents[i]);
     } catch (const Error& error) {
-      refuse_file("document " + std::to_string(i + 1) + ": " + error.what());
+      throw bad_input("document {}: {}", i + 1, error.what());
     }
   }
 }
@@ -71,17 +69,19 @@ void add_documents(const std::string& text, rollout::Snapshot& snapshot) {
 }  // namespace
 
 void add_saved_objects(const std::string& path, rollout::Snapshot& snapshot) {
-  const std::string failure =
-      "cannot read " + (path == "-" ? "standard input" : shortened(path)) + ": ";
+  const std::string name = path == "-" ? "standard input" : shortened(path);
   std::string text;
   try {
     text = read_all(path);
-    if (const auto cause = text_for_people_in(text)) refuse_file(*cause);
+    if (const auto cause = text_for_people_in(text)) throw bad_input("{}", *cause);
     add_documents(text, snapshot);
   } catch (const Error& error) {
-    refuse_file(failure + shell_prompt_in(text).value_or(shortened(error.what())));
+    throw bad_input("cannot read {}: {}", name,
+                    shell_prompt_in(text).value_or(shortened(error.what())));
   } catch (const std::bad_alloc&) {
-    refuse_file(failure + "it does not fit in memory; save each namespace to a file of its own");
+    throw bad_input(
+        "cannot read {}: it does not fit in memory; save each namespace to a file of its own",
+        name);
   }
 }
 

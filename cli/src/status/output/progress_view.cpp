@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "rootward/base/strings.hpp"
+#include "rootward/base/wording.hpp"
 #include "rootward/kube/text.hpp"
 
 namespace rootward::cli {
@@ -28,10 +28,6 @@ int size_of(const Container& container) {
   return static_cast<int>(container.size());
 }
 
-std::string pods(int count, std::string_view adjective) {
-  return fmt::format("{} {}{}", count, adjective, count == 1 ? " Pod" : " Pods");
-}
-
 std::string headline_of(const Verdict& verdict) {
   const Reason reason = verdict.reason();
   if (verdict.phase() == Phase::Complete) return "complete";
@@ -46,13 +42,14 @@ std::string headline_of(const Verdict& verdict) {
   Lines parts{progress.created > desired
                   ? fmt::format("scaling down from {} to {}", progress.created, desired)
                   : fmt::format("{} of {} created, {} ready", progress.created,
-                                pods(desired, "new"), progress.ready)};
+                                detail::count_of(desired, "new Pod"), progress.ready)};
   if (progress.health_checking > 0) {
     parts.push_back(fmt::format("waiting for health checks on {}", progress.health_checking));
   }
-  if (progress.old_running > 0) parts.push_back(pods(progress.old_running, "old") + " running");
+  if (progress.old_running > 0)
+    parts.push_back(detail::count_of(progress.old_running, "old Pod") + " running");
   if (progress.old_terminating > 0) {
-    parts.push_back(pods(progress.old_terminating, "old") + " terminating");
+    parts.push_back(detail::count_of(progress.old_terminating, "old Pod") + " terminating");
   }
   if (reason == Reason::CreateBlocked || reason == Reason::BlockedByOldPod) {
     parts.emplace_back(to_string(reason));
@@ -143,7 +140,7 @@ std::string bar(const Verdict& verdict, int width, const Canvas& canvas) {
          run(width - created, "░", "-", kFaint);
 }
 
-std::string count_of(const Verdict& verdict) {
+std::string ready_count(const Verdict& verdict) {
   if (verdict.reason() == Reason::NotFound) return "-";
   return fmt::format("{}/{}", verdict.progress().ready, verdict.replicas().desired);
 }
@@ -186,7 +183,7 @@ Lines ProgressView::update(const Verdicts& verdicts, const Lines& notes, Duratio
 Lines ProgressView::draw(const Row& row, const std::string& name, int name_width, int count_width,
                          const Canvas& canvas) {
   const int width = canvas.columns - 1;
-  const std::string count = count_of(row.verdict);
+  const std::string count = ready_count(row.verdict);
   const int spare = width - name_width - count_width - 4;
   if (spare < 4)
     return {fitted(padded_name(name, std::max(width - count_width - 1, 0)) + " " + count, width)};
@@ -243,7 +240,7 @@ Lines ProgressView::frame(const Canvas& canvas) const {
     names.push_back(printable(one_namespace ? verdict.kind().name() + "/" + verdict.key().name
                                             : title(verdict)));
     name_width = std::max(name_width, std::min(size_of(names.back()), std::max(width / 2, 8)));
-    count_width = std::max(count_width, size_of(count_of(verdict)));
+    count_width = std::max(count_width, size_of(ready_count(verdict)));
   }
 
   Lines lines;

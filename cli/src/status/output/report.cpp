@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "rootward/base/wording.hpp"
 #include "rootward/kube/json.hpp"
 #include "rootward/kube/text.hpp"
 
@@ -22,15 +23,6 @@ bool stopped_on_purpose(const Verdict& verdict) {
   return verdict.reason() == Reason::OnDelete || verdict.reason() == Reason::PartitionReached;
 }
 
-std::string listed(const std::vector<std::string>& names) {
-  std::string text;
-  for (std::size_t i = 0; i < names.size() && i < kCulpritsShown; ++i) {
-    text += (i == 0 ? "" : ", ") + names[i];
-  }
-  if (names.size() <= kCulpritsShown) return text;
-  return text + " and " + std::to_string(names.size() - kCulpritsShown) + " more";
-}
-
 std::vector<Finding> findings_of(const Verdict& verdict, const Diagnoses& diagnoses) {
   const auto found = diagnoses.find(identity(verdict));
   return found != diagnoses.end() ? found->second : rollout::findings(verdict);
@@ -38,12 +30,12 @@ std::vector<Finding> findings_of(const Verdict& verdict, const Diagnoses& diagno
 
 std::string finding_text(const Finding& finding, const Verdict& verdict, Output output) {
   std::string text;
-  const auto add = [&](std::string label, const std::string& value) {
-    label.resize(std::max<std::size_t>(label.size() + 1, 11), ' ');
-    if (!value.empty()) text += fmt::format("  {}{}\n", label, printable(value));
+  const auto add = [&](std::string_view label, const std::string& value) {
+    if (!value.empty()) text += fmt::format("  {:10} {}\n", label, printable(value));
   };
   const std::size_t pods = finding.pods().size();
-  add(pods == 1 ? "Pod:" : fmt::format("{} Pods:", pods), listed(finding.pods()));
+  add(pods == 1 ? "Pod:" : fmt::format("{} Pods:", pods),
+      detail::list_first(kCulpritsShown, finding.pods()));
   add("Container:", finding.container() + (finding.init_container() ? " (init)" : ""));
   add("State:",
       finding.state() +
@@ -98,13 +90,12 @@ Json finding_json(const Finding& finding, Output output) {
 
 std::string verdict_text(const Verdict& verdict, const std::vector<Finding>& findings,
                          Output output) {
-  std::string why(to_string(verdict.reason()));
-  if (verdict.phase() == Phase::TimedOut)
-    why += ", cause " + std::string(to_string(verdict.cause()));
-  std::string text =
-      printable(title(verdict)) + ": " + std::string(to_string(verdict.phase())) + " (" + why + ")";
-  text +=
-      (verdict.phase() == Phase::Complete ? ": " : "\n  ") + printable(verdict.message()) + "\n";
+  const Phase phase = verdict.phase();
+  std::string text = fmt::format(
+      "{}: {} ({}{}){}{}\n", printable(title(verdict)), to_string(phase),
+      to_string(verdict.reason()),
+      phase == Phase::TimedOut ? fmt::format(", cause {}", to_string(verdict.cause())) : "",
+      phase == Phase::Complete ? ": " : "\n  ", printable(verdict.message()));
   if (findings.empty() && !verdict.event().empty()) {
     text += fmt::format("  Event: {}\n", printable(verdict.event()));
   }
@@ -144,9 +135,9 @@ std::string as_text(const Verdicts& verdicts, const Diagnoses& diagnoses, Output
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [phase, count] : counts) {
-    parts.push_back(std::to_string(count) + " " + std::string(to_string(phase)));
+    parts.push_back(fmt::format("{} {}", count, to_string(phase)));
   }
-  return text + "\n" + std::to_string(verdicts.size()) + " workloads: " + listed(parts) + "\n";
+  return fmt::format("{}\n{} workloads: {}\n", text, verdicts.size(), detail::join(parts, ", "));
 }
 
 std::string as_json(const Verdicts& verdicts, const Diagnoses& diagnoses, Output output) {
@@ -181,12 +172,9 @@ std::string as_json(const Verdicts& verdicts, const Diagnoses& diagnoses, Output
 }
 
 ExitCode exit_code(const Verdicts& verdicts, bool all_matched) {
-  const auto any = [&](const auto& test) {
-    return std::any_of(verdicts.begin(), verdicts.end(), test);
-  };
-  if (any([](const Verdict& one) { return one.phase() == Phase::Failed; })) return kFailed;
-  if (any([](const Verdict& one) { return one.phase() == Phase::TimedOut; })) return kTimedOut;
-  const bool unfinished = any([](const Verdict& one) {
+  if (std::ranges::count(verdicts, Phase::Failed, &Verdict::phase) > 0) return kFailed;
+  if (std::ranges::count(verdicts, Phase::TimedOut, &Verdict::phase) > 0) return kTimedOut;
+  const bool unfinished = std::ranges::any_of(verdicts, [](const Verdict& one) {
     return one.phase() != Phase::Complete && !stopped_on_purpose(one);
   });
   return unfinished || !all_matched ? kNotFinished : kComplete;

@@ -6,18 +6,19 @@
 
 #include <atomic>
 #include <cerrno>
-#include <condition_variable>
 #include <csignal>
-#include <cstdlib>
 #include <iostream>
-#include <mutex>
 #include <utility>
 
+#include "rootward/base/backoff.hpp"
+#include "rootward/base/environment.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/text.hpp"
 
 namespace rootward::cli {
 namespace {
+
+using detail::environment;
 
 constexpr auto kSignalPoll = std::chrono::milliseconds(50);
 
@@ -37,17 +38,10 @@ void catch_suspension() {
   handle_once(SIGTSTP, [](int) { suspend_wanted = true; });
 }
 
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 bool locale_is_utf8() {
   for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
-    const std::string_view locale = environment(name);
-    if (locale.empty()) continue;
-    return locale.find("UTF") != std::string_view::npos ||
-           locale.find("utf") != std::string_view::npos;
+    const std::string locale = environment(name);
+    if (!locale.empty()) return detail::contains(detail::lowercase(locale), "utf");
   }
   return false;
 }
@@ -78,7 +72,7 @@ bool interrupted_by_person() {
 }
 
 bool output_is_private() {
-  const std::string_view ci = environment("CI");
+  const std::string ci = environment("CI");
   return ::isatty(STDOUT_FILENO) == 1 && (ci.empty() || ci == "false" || ci == "0");
 }
 
@@ -86,12 +80,9 @@ Deadline::Deadline(Duration limit)
     : timer_([this, limit, earlier = ending_signal.load()](const std::stop_token& done) {
         using Clock = std::chrono::steady_clock;
         const auto end = limit == Duration() ? Clock::time_point::max() : Clock::now() + limit;
-        std::mutex mutex;
-        std::unique_lock lock(mutex);
-        std::condition_variable_any never;
-        while (!done.stop_requested() && ending_signal == earlier && Clock::now() < end) {
-          never.wait_until(lock, done, std::min(end, Clock::now() + kSignalPoll),
-                           [] { return false; });
+        while (ending_signal == earlier && Clock::now() < end) {
+          const auto pause = std::min<Clock::duration>(end - Clock::now(), kSignalPoll);
+          if (!detail::sleep_for(std::chrono::ceil<Duration>(pause), done)) break;
         }
         source_.request_stop();
       }) {}

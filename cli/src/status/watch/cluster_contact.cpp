@@ -24,7 +24,7 @@ bool ClusterContact::check(const rollout::Tracker& tracker, Instant now) {
     }
   }
   if (!silent) {
-    note_contact(now);
+    record_contact(now);
     return true;
   }
   lost_ = lost_ && now - heard_ >= std::chrono::seconds(2);
@@ -35,7 +35,7 @@ bool ClusterContact::check(const rollout::Tracker& tracker, Instant now) {
       client_.list(*silent, [](const Object&) {},
                    {.ns = ns, .label_selector = "rootward.io/matches=nothing"});
     }
-    note_contact(now);
+    record_contact(now);
   } catch (const Error& error) {
     // A server that has just started gives false refusals, however long it was away.
     const bool refused = is_refusal(error) || error.code() == ErrorCode::Unauthorized;
@@ -46,7 +46,7 @@ bool ClusterContact::check(const rollout::Tracker& tracker, Instant now) {
   return !denied;
 }
 
-void ClusterContact::note_contact(Instant now) {
+void ClusterContact::record_contact(Instant now) {
   heard_ = now;
   probe_refused_ = false;
 }

@@ -21,7 +21,7 @@ class ClusterContact {
   bool is_lost() const { return lost_; }
 
  private:
-  void note_contact(Instant now);
+  void record_contact(Instant now);
 
   const Client& client_;
   const Query& query_;

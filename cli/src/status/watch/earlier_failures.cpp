@@ -45,7 +45,7 @@ Lines EarlierFailures::notes() const {
   Lines notes;
   for (const auto& [id, verdict] : failures_) {
     notes.push_back(
-        fmt::format("waiting up to {} for {} to be tried again, in case this has been mended: {}",
+        fmt::format("waiting up to {} for {} to be tried again, in case this has been fixed: {}",
                     format_duration(patience_), title(verdict), verdict.message()));
   }
   return notes;

@@ -90,7 +90,7 @@ void RevisionPins::Pin::end(Reason reason, const std::string& what) {
        .revision = last.revision()}));
 }
 
-void RevisionPins::Pin::watch_until_answered(const Rollout* current) {
+void RevisionPins::Pin::follow(const Rollout* current) {
   if (current == nullptr || current->verdict().phase() == Phase::Terminating ||
       (rollout && rollout->uid() != current->uid())) {
     return end(Reason::Deleted,
@@ -147,7 +147,7 @@ void RevisionPins::apply(const std::vector<Rollout>& completed,
   for (const Rollout& one : rollouts) current.emplace(identity(one.verdict()), &one);
   for (auto& [id, pin] : pins_) {
     const auto found = current.find(id);
-    if (!pin.ended) pin.watch_until_answered(found != current.end() ? found->second : nullptr);
+    if (!pin.ended) pin.follow(found != current.end() ? found->second : nullptr);
   }
   keep_endings(survey);
 }

@@ -31,7 +31,7 @@ class RevisionPins {
     bool ended = false;  // `last` is final
 
     void see(const rollout::Verdict& verdict);
-    void watch_until_answered(const rollout::Rollout* current);
+    void follow(const rollout::Rollout* current);
     void end(rollout::Reason reason, const std::string& what);
   };
 

@@ -55,7 +55,7 @@ class Inbox {
   }
   ~Inbox() { log::set_sink({}); }
 
-  void note_change(const rollout::Change& change) {
+  void add_change(const rollout::Change& change) {
     const std::lock_guard lock(mutex_);
     if (change.type() == rollout::Change::Type::Finished &&
         change.outcome() == rollout::Outcome::Complete) {
@@ -147,7 +147,7 @@ class Watcher {
                                              .settle = 1ms,  // someone is waiting
                                              .find_owners = !owners_.empty()});
     const auto subscription =
-        tracker.subscribe([&](const rollout::Change& change) { inbox.note_change(change); });
+        tracker.subscribe([&](const rollout::Change& change) { inbox.add_change(change); });
     Clock::time_point survey_due;
     while (!client_.stop_token().stop_requested()) {
       if (inbox.await_change(tracker.ready() ? kTick : kTick / 10)) survey_due = {};

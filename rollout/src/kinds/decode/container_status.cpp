@@ -58,13 +58,13 @@ Symptom symptom_of_run(const Run& run, const ContainerSpec* spec, const PodRecor
 }
 
 // `next` is when the kubelet took the container up again.
-bool ended_by_itself(const Detail& run, bool must_keep_running, Stamp next) {
+bool ended_by_itself(const StateDetail& run, bool must_keep_running, Stamp next) {
   const bool lost_with_node = run.reason == "Unknown" || run.reason == "ContainerStatusUnknown";
   const bool long_ago = Stamp(run.finished) && next.time() - run.finished > kLongestRestart;
   return !lost_with_node && !long_ago && (must_keep_running || run.exit_code != 0);
 }
 
-Run run_from(const Detail& ended, const ContainerSpec* spec, const PodRecord& pod) {
+Run run_from(const StateDetail& ended, const ContainerSpec* spec, const PodRecord& pod) {
   Run run{.started = Stamp(ended.started),
           .finished = Stamp(ended.finished),
           .exit_code = static_cast<int>(ended.exit_code),
@@ -77,7 +77,7 @@ Run run_from(const Detail& ended, const ContainerSpec* spec, const PodRecord& po
 
 // The wait before the latest start, or the one that the kubelet announces.
 Duration back_off_of(const ContainerStatus& status) {
-  const State& state = status.state;
+  const StateRecord& state = status.state;
   if (state.waiting) {
     const auto words = rootward::detail::split(state.waiting->message, ' ');
     return words.size() > 1 ? parse_duration(words[1]).value_or(Duration()) : Duration();
@@ -90,7 +90,7 @@ Duration back_off_of(const ContainerStatus& status) {
                                                                                       : Duration();
 }
 
-void read_waiting(const Detail& waiting, ContainerTrouble& trouble) {
+void read_waiting(const StateDetail& waiting, ContainerTrouble& trouble) {
   // Some kubelets put a whole error where its reason belongs.
   const std::size_t colon = std::min(waiting.reason.find(':'), waiting.reason.size());
   const std::string reason = waiting.reason.substr(0, colon);
@@ -111,7 +111,7 @@ void read_waiting(const Detail& waiting, ContainerTrouble& trouble) {
 
 std::optional<ContainerTrouble> project_container(const ContainerStatus& status, bool init,
                                                   const PodRecord& pod, Stamp last_transition) {
-  const State& state = status.state;
+  const StateRecord& state = status.state;
   const auto& ended = state.terminated ? state.terminated : status.last_state.terminated;
   if (status.ready && !(state.running && ended)) return {};
 

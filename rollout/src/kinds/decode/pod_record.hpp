@@ -6,7 +6,7 @@
 namespace rootward::rollout::detail {
 
 // A container's waiting, running or terminated state.
-struct Detail {
+struct StateDetail {
   std::string reason;
   std::string message;
   std::int64_t exit_code = 0;
@@ -14,16 +14,16 @@ struct Detail {
   Time finished;
 };
 
-struct State {
-  std::optional<Detail> waiting;
-  std::optional<Detail> running;
-  std::optional<Detail> terminated;
+struct StateRecord {
+  std::optional<StateDetail> waiting;
+  std::optional<StateDetail> running;
+  std::optional<StateDetail> terminated;
 };
 
 struct ContainerStatus {
   std::string name;
-  State state;
-  State last_state;
+  StateRecord state;
+  StateRecord last_state;
   bool ready = false;
   std::optional<bool> started;
   std::int64_t restarts = 0;
@@ -93,18 +93,20 @@ inline constexpr std::array kPodSpec{
     each<&PodSpec::scheduling_gates>("schedulingGates", 38, kSchedulingGate),
 };
 
-inline constexpr std::array kWaiting{text<&Detail::reason>("reason", 1),
-                                     text<&Detail::message>("message", 2)};
-inline constexpr std::array kRunning{timestamp<&Detail::started>("startedAt", 1)};
+inline constexpr std::array kWaiting{text<&StateDetail::reason>("reason", 1),
+                                     text<&StateDetail::message>("message", 2)};
+inline constexpr std::array kRunning{timestamp<&StateDetail::started>("startedAt", 1)};
 inline constexpr std::array kTerminated{
-    integer<&Detail::exit_code>("exitCode", 1),    text<&Detail::reason>("reason", 3),
-    text<&Detail::message>("message", 4),          timestamp<&Detail::started>("startedAt", 5),
-    timestamp<&Detail::finished>("finishedAt", 6),
+    integer<&StateDetail::exit_code>("exitCode", 1),
+    text<&StateDetail::reason>("reason", 3),
+    text<&StateDetail::message>("message", 4),
+    timestamp<&StateDetail::started>("startedAt", 5),
+    timestamp<&StateDetail::finished>("finishedAt", 6),
 };
 inline constexpr std::array kState{
-    child<&State::waiting>("waiting", 1, kWaiting),
-    child<&State::running>("running", 2, kRunning),
-    child<&State::terminated>("terminated", 3, kTerminated),
+    child<&StateRecord::waiting>("waiting", 1, kWaiting),
+    child<&StateRecord::running>("running", 2, kRunning),
+    child<&StateRecord::terminated>("terminated", 3, kTerminated),
 };
 inline constexpr std::array kContainerStatus{
     text<&ContainerStatus::name>("name", 1),
