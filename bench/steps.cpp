@@ -5,10 +5,10 @@
 
 #include "admission/src/guard/rules.hpp"
 #include "admission/src/hook.hpp"
-#include "index/index.hpp"
+#include "index/object_index.hpp"
 #include "kinds/registry.hpp"
 #include "metrics/src/gauges/workload_series.hpp"
-#include "model/access.hpp"
+#include "model/private_access.hpp"
 #include "review.hpp"
 #include "rootward/base/environment.hpp"
 #include "rootward/http/gzip.hpp"

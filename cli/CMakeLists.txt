@@ -6,8 +6,8 @@ add_library(rootward_cli_status OBJECT
   src/status/output/progress_view.cpp
   src/status/output/report.cpp
   src/status/output/terminal.cpp
-  src/status/owner_lag.cpp
-  src/status/survey.cpp
+  src/status/owner_generation.cpp
+  src/status/find_and_judge.cpp
   src/status/targets.cpp
   src/status/unjudged.cpp
   src/status/watch/cluster_contact.cpp
@@ -20,7 +20,7 @@ target_include_directories(rootward_cli_status PUBLIC src)
 target_link_libraries(rootward_cli_status PUBLIC rootward::ownerref rootward::rollout)
 
 add_executable(rootward_cli
-  src/connection.cpp
+  src/kubectl_flags.cpp
   src/main.cpp
   src/owners.cpp
   src/sidecar/sidecar.cpp

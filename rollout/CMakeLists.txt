@@ -4,24 +4,24 @@ rootward_library(rollout
   ${kinds}
   src/causes/crash_loop.cpp
   src/causes/describe.cpp
-  src/causes/event_table.cpp
+  src/causes/classify_event.cpp
   src/causes/pod_health.cpp
   src/causes/reason_table.cpp
   src/causes/symptom_table.cpp
   src/index/event_cache.cpp
-  src/index/index.cpp
+  src/index/object_index.cpp
   src/judge/blockers.cpp
   src/judge/facts.cpp
-  src/judge/findings.cpp
+  src/judge/causes_and_advice.cpp
   src/judge/judge.cpp
   src/judge/messages.cpp
-  src/judge/rejections.cpp
+  src/judge/kubelet_rejections.cpp
   src/judge/rules.cpp
   src/judge/timeouts.cpp
   src/kinds/decode/container_status.cpp
   src/kinds/decode/metadata.cpp
   src/kinds/decode/workload_record.cpp
-  src/model/compact.cpp
+  src/model/compact_types.cpp
   src/model/rollout.cpp
   src/model/verdict.cpp
   src/report/diagnosis.cpp

@@ -1,7 +1,7 @@
 #include <iostream>
 
 #include "commands.hpp"
-#include "connection.hpp"
+#include "kubectl_flags.hpp"
 #include "rootward/base/bad_input.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/ownerref/walk.hpp"

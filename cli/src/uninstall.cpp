@@ -2,7 +2,7 @@
 #include <iostream>
 
 #include "commands.hpp"
-#include "connection.hpp"
+#include "kubectl_flags.hpp"
 #include "rootward/admission/server.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/sdk/flags.hpp"

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "model/access.hpp"
+#include "model/private_access.hpp"
 #include "tests/rollout/scene.hpp"
 
 namespace rootward::cli {

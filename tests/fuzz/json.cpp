@@ -1,4 +1,4 @@
-#include "index/index.hpp"
+#include "index/object_index.hpp"
 #include "kinds/event.hpp"
 #include "kinds/registry.hpp"
 #include "kube/src/client/call.hpp"

@@ -3,7 +3,7 @@
 #include <prometheus/text_serializer.h>
 
 #include "metrics/src/gauges/workload_series.hpp"
-#include "model/access.hpp"
+#include "model/private_access.hpp"
 
 namespace rootward::metrics {
 namespace {

@@ -1,5 +1,5 @@
 // The cached model, and the index that holds it.
-#include "index/index.hpp"
+#include "index/object_index.hpp"
 
 #include <gmock/gmock.h>
 

@@ -1,7 +1,7 @@
 // What a tracker that has just started makes of the captured cases.
 #include <gmock/gmock.h>
 
-#include "index/index.hpp"
+#include "index/object_index.hpp"
 #include "kinds/registry.hpp"
 #include "tests/rollout/cases.hpp"
 #include "tracker/history.hpp"

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <map>
 
-#include "index/index.hpp"
+#include "index/object_index.hpp"
 #include "kinds/event.hpp"
 #include "kinds/registry.hpp"
 #include "rootward/base/strings.hpp"

@@ -6,7 +6,7 @@
 #include <exception>
 
 #include "commands.hpp"
-#include "connection.hpp"
+#include "kubectl_flags.hpp"
 #include "rootward/sdk/operator.hpp"
 #include "sidecar/supervisor.hpp"
 

@@ -5,14 +5,14 @@
 #include <iostream>
 
 #include "commands.hpp"
-#include "connection.hpp"
+#include "kubectl_flags.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/sdk/flags.hpp"
 #include "status/autoscalers.hpp"
 #include "status/output/report.hpp"
 #include "status/output/terminal.hpp"
-#include "status/owner_lag.hpp"
+#include "status/owner_generation.hpp"
 #include "status/unjudged.hpp"
 #include "status/watch/watch.hpp"
 

@@ -5,8 +5,8 @@
 #include <set>
 #include <string>
 
+#include "status/find_and_judge.hpp"
 #include "status/output/report.hpp"
-#include "status/survey.hpp"
 
 namespace rootward::cli {
 

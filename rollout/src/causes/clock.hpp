@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "rootward/rollout/detail/compact.hpp"
+#include "rootward/rollout/detail/compact_types.hpp"
 
 namespace rootward::rollout::detail {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "causes/clock.hpp"
-#include "model/projection.hpp"
+#include "model/cached_objects.hpp"
 #include "rootward/rollout/assess.hpp"
 
 namespace rootward::rollout::detail {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "causes/classify_event.hpp"
 #include "causes/crash_loop.hpp"
-#include "causes/event_table.hpp"
 #include "causes/symptom_table.hpp"
 
 namespace rootward::rollout::detail {

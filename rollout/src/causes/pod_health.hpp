@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "causes/clock.hpp"
-#include "model/projection.hpp"
+#include "model/cached_objects.hpp"
 #include "rootward/rollout/assess.hpp"
 
 namespace rootward::rollout::detail {

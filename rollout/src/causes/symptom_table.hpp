@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "model/projection.hpp"
+#include "model/cached_objects.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/rollout/assess.hpp"

@@ -6,7 +6,7 @@
 
 #include "causes/pod_health.hpp"
 #include "judge/facts.hpp"
-#include "judge/rejections.hpp"
+#include "judge/kubelet_rejections.hpp"
 
 namespace rootward::rollout::detail {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "causes/event_table.hpp"
+#include "causes/classify_event.hpp"
 #include "causes/symptom_table.hpp"
 #include "rootward/base/strings.hpp"
 

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 
-#include "causes/event_table.hpp"
+#include "causes/classify_event.hpp"
 #include "causes/reason_table.hpp"
 #include "causes/symptom_table.hpp"
-#include "judge/findings.hpp"
+#include "judge/causes_and_advice.hpp"
 #include "judge/messages.hpp"
 
 namespace rootward::rollout::detail {

@@ -2,7 +2,7 @@
 #include "causes/reason_table.hpp"
 #include "kinds/decode/workload_record.hpp"
 #include "kinds/registry.hpp"
-#include "model/access.hpp"
+#include "model/private_access.hpp"
 
 namespace rootward::rollout::detail {
 namespace {

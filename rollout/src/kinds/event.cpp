@@ -1,6 +1,6 @@
 #include "kinds/event.hpp"
 
-#include "causes/event_table.hpp"
+#include "causes/classify_event.hpp"
 #include "index/event_cache.hpp"
 #include "kinds/decode/metadata.hpp"
 #include "kinds/registry.hpp"

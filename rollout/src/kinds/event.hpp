@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "model/projection.hpp"
+#include "model/cached_objects.hpp"
 #include "rootward/kube/item.hpp"
 
 namespace rootward::rollout::detail {

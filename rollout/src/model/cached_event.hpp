@@ -8,7 +8,7 @@
 
 namespace rootward::rollout::detail {
 
-// causes/event_table.cpp says which Events belong to each.
+// causes/classify_event.cpp says which Events belong to each.
 enum class Topic : std::uint8_t {
   // Before the Pod has a node.
   Scheduling,

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "rootward/rollout/detail/compact.hpp"
+#include "rootward/rollout/detail/compact_types.hpp"
 
 namespace rootward::rollout::detail {
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "rootward/rollout/detail/compact.hpp"
+#include "rootward/rollout/detail/compact_types.hpp"
 #include "rootward/rollout/rollout.hpp"
 
 namespace rootward::rollout::detail {

@@ -8,7 +8,7 @@
 #include <span>
 #include <string_view>
 
-#include "model/projection.hpp"
+#include "model/cached_objects.hpp"
 #include "rootward/rollout/assess.hpp"
 
 namespace rootward::rollout::detail {

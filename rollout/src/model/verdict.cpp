@@ -1,6 +1,6 @@
 #include "rootward/rollout/verdict.hpp"
 
-#include "model/access.hpp"
+#include "model/private_access.hpp"
 
 namespace rootward::rollout {
 

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 #include <algorithm>
 
-#include "causes/event_table.hpp"
+#include "causes/classify_event.hpp"
 #include "judge/judge.hpp"
 #include "kinds/event.hpp"
-#include "model/access.hpp"
+#include "model/private_access.hpp"
 #include "report/log_lines.hpp"
 #include "rootward/kube/detail/listing.hpp"
 

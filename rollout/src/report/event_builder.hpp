@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "model/access.hpp"
+#include "model/private_access.hpp"
 #include "rootward/kube/event_recorder.hpp"
 #include "tracker/listener.hpp"
 

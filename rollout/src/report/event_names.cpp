@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "kinds/registry.hpp"
-#include "model/access.hpp"
+#include "model/private_access.hpp"
 #include "rootward/base/strings.hpp"
 
 namespace rootward::rollout::detail {

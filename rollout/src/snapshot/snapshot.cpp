@@ -1,6 +1,6 @@
 #include "rootward/rollout/snapshot.hpp"
 
-#include "model/access.hpp"
+#include "model/private_access.hpp"
 #include "snapshot/snapshot_impl.hpp"
 
 namespace rootward::rollout {

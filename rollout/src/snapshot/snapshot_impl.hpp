@@ -5,7 +5,7 @@
 #include <set>
 #include <tuple>
 
-#include "index/index.hpp"
+#include "index/object_index.hpp"
 #include "kinds/registry.hpp"
 #include "rootward/rollout/snapshot.hpp"
 

@@ -7,8 +7,8 @@
 #include <set>
 #include <unordered_map>
 
-#include "index/index.hpp"
-#include "model/access.hpp"
+#include "index/object_index.hpp"
+#include "model/private_access.hpp"
 
 namespace rootward::rollout::detail {
 

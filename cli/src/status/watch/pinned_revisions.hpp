@@ -6,8 +6,8 @@
 #include <map>
 #include <optional>
 
-#include "status/owner_lag.hpp"
-#include "status/survey.hpp"
+#include "status/find_and_judge.hpp"
+#include "status/owner_generation.hpp"
 
 namespace rootward::cli {
 

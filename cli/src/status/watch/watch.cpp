@@ -13,7 +13,7 @@
 #include "rootward/rollout/tracker.hpp"
 #include "status/autoscalers.hpp"
 #include "status/output/terminal.hpp"
-#include "status/owner_lag.hpp"
+#include "status/owner_generation.hpp"
 #include "status/unjudged.hpp"
 #include "status/watch/cluster_contact.hpp"
 #include "status/watch/earlier_failures.hpp"

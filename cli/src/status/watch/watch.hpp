@@ -2,7 +2,7 @@
 // about. Failures throw Error.
 #pragma once
 
-#include "status/survey.hpp"
+#include "status/find_and_judge.hpp"
 
 namespace rootward::cli {
 

@@ -9,7 +9,7 @@
 
 #include "rootward/kube/item.hpp"
 #include "rootward/rollout/custom_kind.hpp"
-#include "rootward/rollout/detail/compact.hpp"
+#include "rootward/rollout/detail/compact_types.hpp"
 
 namespace rootward::rollout::detail {
 

@@ -1,4 +1,4 @@
-#include "status/survey.hpp"
+#include "status/find_and_judge.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "causes/event_table.hpp"
+#include "causes/classify_event.hpp"
 
 #include <fmt/core.h>
 #include <array>

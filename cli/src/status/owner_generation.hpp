@@ -2,8 +2,8 @@
 // Error.
 #pragma once
 
+#include "status/find_and_judge.hpp"
 #include "status/output/report.hpp"
-#include "status/survey.hpp"
 
 namespace rootward::cli {
 

@@ -1,4 +1,4 @@
-#include "rootward/rollout/detail/compact.hpp"
+#include "rootward/rollout/detail/compact_types.hpp"
 
 #include <fmt/core.h>
 #include <algorithm>

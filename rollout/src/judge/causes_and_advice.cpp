@@ -1,12 +1,12 @@
-#include "judge/findings.hpp"
+#include "judge/causes_and_advice.hpp"
 
 #include <fmt/core.h>
 #include <algorithm>
 #include <map>
 #include <tuple>
 
+#include "causes/classify_event.hpp"
 #include "causes/describe.hpp"
-#include "causes/event_table.hpp"
 #include "causes/reason_table.hpp"
 #include "causes/symptom_table.hpp"
 #include "judge/messages.hpp"

@@ -1,4 +1,4 @@
-#include "index/index.hpp"
+#include "index/object_index.hpp"
 
 #include <algorithm>
 #include <boost/unordered/unordered_flat_set.hpp>

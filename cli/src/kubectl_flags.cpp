@@ -1,4 +1,4 @@
-#include "connection.hpp"
+#include "kubectl_flags.hpp"
 
 namespace rootward::cli {
 

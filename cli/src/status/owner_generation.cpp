@@ -1,4 +1,4 @@
-#include "status/owner_lag.hpp"
+#include "status/owner_generation.hpp"
 
 #include <fmt/core.h>
 #include <algorithm>

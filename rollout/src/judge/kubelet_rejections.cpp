@@ -1,11 +1,11 @@
-#include "judge/rejections.hpp"
+#include "judge/kubelet_rejections.hpp"
 
 #include <algorithm>
 #include <set>
 #include <tuple>
 
+#include "causes/classify_event.hpp"
 #include "causes/crash_loop.hpp"
-#include "causes/event_table.hpp"
 
 namespace rootward::rollout::detail {
 namespace {
