@@ -26,8 +26,9 @@ USES["cli"] = USES["samples"] = USES["sdk"] - INTERNAL | {"sdk"}
 FREE = {"tests", "bench"}
 PRIVATE = ("boost/", "fmt/", "openssl/", "rapidjson/", "yaml-cpp/", "protozero/", "prometheus/",
            "zlib.h", "gtest/", "gmock/")
-# bad_input.hpp is not installed, and certificates/options.hpp is.
-EXPOSED = {("bad_input.hpp", "fmt/core.h"), ("server.hpp", "rootward/certificates/options.hpp")}
+# The first two are not installed, and certificates/options.hpp is.
+EXPOSED = {("bad_input.hpp", "fmt/core.h"), ("wording.hpp", "fmt/core.h"),
+           ("server.hpp", "rootward/certificates/options.hpp")}
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 
 
