@@ -35,13 +35,8 @@ std::string_view header(const Headers& headers, std::string_view name) {
 void append_headers(std::string& out, const Headers& headers) {
   for (const auto& [name, value] : headers) {
     // The value stays out of the message: it may be a token.
-    if (!is_token(name)) {
-      throw Failure(Failure::Type::BadSetting,
-                    "a header's name holds a character that is not allowed");
-    }
-    if (has_control(value)) {
-      throw Failure(Failure::Type::BadSetting, "the " + name + " header holds a control character");
-    }
+    if (!is_token(name)) throw bad_setting("a header's name holds a character that is not allowed");
+    if (has_control(value)) throw bad_setting("the " + name + " header holds a control character");
     out.append(name).append(": ").append(value).append("\r\n");
   }
 }

@@ -40,9 +40,8 @@ class Parser {
   bool keep_alive() const;
   Message& message();
 
-  class Impl;
-
  private:
+  class Impl;
   std::unique_ptr<Impl> impl_;
 };
 

@@ -18,18 +18,14 @@ namespace {
 using boost::urls::unreserved_chars;
 using detail::contains;
 
-[[noreturn]] void reject_url(const std::string& why) {
-  throw Failure(Failure::Type::BadSetting, why);
-}
-
 std::string parse_host(std::string_view text) {
   if (text.starts_with('[') && text.ends_with(']')) {
     text = text.substr(1, text.size() - 2);
-    if (ip_bytes(text).size() != 16) reject_url("its IPv6 address is not valid");
+    if (ip_bytes(text).size() != 16) throw bad_setting("its IPv6 address is not valid");
   } else if (contains(text, ":")) {
-    reject_url("an IPv6 address needs brackets, as in [::1]:8383");
+    throw bad_setting("an IPv6 address needs brackets, as in [::1]:8383");
   } else if (!std::ranges::all_of(text, unreserved_chars)) {
-    reject_url("its host name is not valid");
+    throw bad_setting("its host name is not valid");
   }
   return std::string(text);
 }
@@ -50,11 +46,11 @@ std::string ip_bytes(std::string_view host) {
 }
 
 Address Address::parse(std::string_view text) {
-  if (!has_port(text)) reject_url("it needs a port, as in :8383 or HOST:8383");
+  if (!has_port(text)) throw bad_setting("it needs a port, as in :8383 or HOST:8383");
   const std::size_t colon = text.rfind(':');
   std::string host = parse_host(text.substr(0, colon));
   const auto port = detail::parse_number<std::uint16_t>(text.substr(colon + 1));
-  if (!port) reject_url("its port must be a number up to 65535");
+  if (!port) throw bad_setting("its port must be a number up to 65535");
   return {std::move(host), *port};
 }
 
@@ -71,23 +67,24 @@ Url Url::parse(std::string_view text) {
   Url url;
   if (const std::size_t end = text.find("://"); end != std::string_view::npos) {
     const std::string scheme = detail::lowercase(text.substr(0, end));
-    if (scheme != "https" && scheme != "http") reject_url("it must start with https:// or http://");
+    if (scheme != "https" && scheme != "http")
+      throw bad_setting("it must start with https:// or http://");
     url.tls = scheme == "https";
     text.remove_prefix(end + 3);
   }
   const std::string_view authority = text.substr(0, text.find('/'));
-  if (contains(authority, "@")) reject_url("it must not hold a user or password");
+  if (contains(authority, "@")) throw bad_setting("it must not hold a user or password");
   url.address = has_port(authority)
                     ? Address::parse(authority)
                     : Address{parse_host(authority), std::uint16_t(url.tls ? 443 : 80)};
-  if (url.address.host.empty()) reject_url("it names no host");
+  if (url.address.host.empty()) throw bad_setting("it names no host");
 
   url.path = text.substr(authority.size());
   const auto is_forbidden = [](char byte) {
     return byte <= ' ' || byte > '~' || byte == '?' || byte == '#';
   };
   if (std::ranges::any_of(url.path, is_forbidden)) {
-    reject_url("its path must hold no space, query or fragment");
+    throw bad_setting("its path must hold no space, query or fragment");
   }
   url.path.erase(url.path.find_last_not_of('/') + 1);
   return url;

@@ -24,9 +24,7 @@ constexpr std::size_t kMaxAnswerHeadBytes = 256 << 10;  // room for many Warning
 std::string serialize(const Endpoint& endpoint, const ClientRequest& request) {
   const Url& url = endpoint.url;
   for (const unsigned char byte : request.target) {
-    if (byte <= ' ' || byte > '~') {
-      throw Failure(Failure::Type::BadSetting, "the request's target is not escaped");
-    }
+    if (byte <= ' ' || byte > '~') throw bad_setting("the request's target is not escaped");
   }
   std::string host = url.address.text();
   if (url.address.port == (url.tls ? 443 : 80)) host.erase(host.rfind(':'));
@@ -206,9 +204,7 @@ std::string ClientResponse::read_all(std::size_t limit) {
 }
 
 Client::Client(Endpoint endpoint) {
-  if (endpoint.url.tls && !endpoint.tls) {
-    throw Failure(Failure::Type::BadSetting, "an https endpoint needs TLS settings");
-  }
+  if (endpoint.url.tls && !endpoint.tls) throw bad_setting("an https endpoint needs TLS settings");
   detail::descriptor_limit();  // raises it, since each watch holds a connection
   pool_ = std::make_shared<Pool>(std::move(endpoint));
 }

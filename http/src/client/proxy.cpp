@@ -61,7 +61,7 @@ Proxy Proxy::parse(std::string_view text) {
   }
   const auto* known = std::ranges::find(kSchemes, name, &KnownScheme::name);
   if (known == kSchemes.end()) {
-    throw Failure(Failure::Type::BadSetting, "it must start with http://, https:// or socks5://");
+    throw bad_setting("it must start with http://, https:// or socks5://");
   }
   Proxy proxy{.scheme = known->scheme};
   // The last @, so that no part of an unescaped password can be taken for a host and shown.
@@ -77,7 +77,7 @@ Proxy Proxy::parse(std::string_view text) {
   }
   proxy.address = Url::parse(authority).address;
   if (proxy.scheme == Scheme::Socks5 && std::max(proxy.user.size(), proxy.password.size()) > 255) {
-    throw Failure(Failure::Type::BadSetting, "SOCKS5 takes a user and password of up to 255 bytes");
+    throw bad_setting("SOCKS5 takes a user and password of up to 255 bytes");
   }
   return proxy;
 }

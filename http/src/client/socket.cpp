@@ -6,6 +6,7 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 #include <poll.h>
+#include <sys/eventfd.h>
 #include <sys/socket.h>
 
 #include <fmt/core.h>
@@ -18,7 +19,7 @@ namespace rootward::http {
 namespace {
 
 struct Lookup {
-  Signal done;
+  Descriptor done{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};  // readable once run() has ended
   addrinfo* found = nullptr;
   std::atomic<int> result = 0;
 
@@ -31,12 +32,13 @@ struct Lookup {
     hints.ai_socktype = SOCK_STREAM;
     result =
         getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found);
-    done.raise();
+    eventfd_write(done.get(), 1);
   }
 };
 
 std::shared_ptr<Lookup> look_up(const Address& address, Wait& wait) {
   auto lookup = std::make_shared<Lookup>();
+  if (lookup->done.get() < 0) fail_with_errno("cannot make an event descriptor", errno);
   if (address.is_ip()) {
     lookup->run(address);
   } else {
@@ -44,7 +46,7 @@ std::shared_ptr<Lookup> look_up(const Address& address, Wait& wait) {
     // leave behind. It touches only what it owns.
     std::thread resolver([lookup, address] { lookup->run(address); });
     try {
-      wait.until_ready(lookup->done.descriptor(), POLLIN);
+      wait.until_ready(lookup->done.get(), POLLIN);
     } catch (const Failure&) {
       resolver.detach();
       throw;
@@ -139,7 +141,7 @@ void Socket::start_tls(const TlsContext& context, const std::string& host, Wait&
           : X509_VERIFY_PARAM_set1_host(checks, server_name.data(), server_name.size()) == 1 &&
                 SSL_ctrl(channel_.tls(), SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name,
                          const_cast<char*>(server_name.c_str())) == 1;
-  if (!named) throw Failure(Failure::Type::BadSetting, "the TLS server name cannot be used");
+  if (!named) throw bad_setting("the TLS server name cannot be used");
 
   if (complete(wait, [&] { return channel_.handshake(); }) == 0) {
     throw Hangup("the connection closed during the TLS handshake");

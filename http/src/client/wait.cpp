@@ -21,14 +21,6 @@ Descriptor::~Descriptor() {
   if (number_ >= 0) ::close(number_);
 }
 
-Signal::Signal() : descriptor_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-  if (descriptor_.get() < 0) fail_with_errno("cannot make an event descriptor", errno);
-}
-
-void Signal::raise() const {
-  eventfd_write(descriptor_.get(), 1);
-}
-
 Wait::Wait(std::stop_token stop) : stop_(std::move(stop)) {}
 
 void Wait::allow(chrono::milliseconds time, const char* goal, chrono::milliseconds each) {

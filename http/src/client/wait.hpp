@@ -20,17 +20,6 @@ class Descriptor {
   int number_;
 };
 
-// An eventfd: readable from raise() on.
-class Signal {
- public:
-  Signal();
-  void raise() const;
-  int descriptor() const { return descriptor_.get(); }
-
- private:
-  Descriptor descriptor_;
-};
-
 class Wait {
  public:
   explicit Wait(std::stop_token stop);
@@ -44,7 +33,7 @@ class Wait {
   std::chrono::nanoseconds left() const { return left_; }
 
   // Each throws Failure when time runs out or the token fires. `descriptor` is a socket, which a
-  // stop shuts down, or a Signal's.
+  // stop shuts down, or an eventfd, which a stop signals.
   void until_ready(int descriptor, short events);
   void check_stop() const;
 

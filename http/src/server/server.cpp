@@ -70,9 +70,7 @@ class Server::Impl {
     if (!address.host.empty()) {
       where.address(
           asio::ip::make_address(address.host == "localhost" ? "127.0.0.1" : address.host, error));
-      if (error) {
-        throw Failure(Failure::Type::BadSetting, "its host must be an IP address");
-      }
+      if (error) throw bad_setting("its host must be an IP address");
     }
     error = acceptor_.open(where.protocol(), error);
     if (error && address.host.empty()) {  // a kernel without IPv6
@@ -85,9 +83,7 @@ class Server::Impl {
     if (!error) error = acceptor_.set_option(Tcp::acceptor::reuse_address(true), error);
     if (!error) error = acceptor_.bind(where, error);
     if (!error) error = acceptor_.listen(Tcp::acceptor::max_listen_connections, error);
-    if (error) {
-      throw Failure(Failure::Type::BadSetting, error.message());
-    }
+    if (error) throw bad_setting(error.message());
     port_ = acceptor_.local_endpoint().port();
   }
 

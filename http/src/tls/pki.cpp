@@ -23,8 +23,7 @@ template <class T>
 using Owned = std::unique_ptr<T, void (*)(T*)>;
 
 void check(bool succeeded) {
-  if (succeeded) return;
-  throw Failure(Failure::Type::BadSetting, "cannot make a certificate: " + take_tls_error());
+  if (!succeeded) throw bad_setting("cannot make a certificate: " + take_tls_error());
 }
 
 template <class T>
@@ -46,15 +45,11 @@ Certificate first_of(const std::string& pem) {
   return std::move(read_certificates(pem, "the certificate").front());
 }
 
-bool is_ip(const std::string& host) {
-  return Address{.host = host}.is_ip();
-}
-
 void add_hosts(X509* certificate, const std::vector<std::string>& hosts) {
   const auto names = own(GENERAL_NAMES_new(), GENERAL_NAMES_free);
   for (const std::string& host : hosts) {
-    GENERAL_NAME* name = a2i_GENERAL_NAME(nullptr, nullptr, nullptr,
-                                          is_ip(host) ? GEN_IPADD : GEN_DNS, host.c_str(), 0);
+    GENERAL_NAME* name = a2i_GENERAL_NAME(
+        nullptr, nullptr, nullptr, Address{host}.is_ip() ? GEN_IPADD : GEN_DNS, host.c_str(), 0);
     check(name != nullptr && sk_GENERAL_NAME_push(names.get(), name) > 0);
   }
   check(X509_add1_ext_i2d(certificate, NID_subject_alt_name, names.get(), 0, 0) == 1);
@@ -166,9 +161,10 @@ bool is_self_signed(const std::string& pem) {
 bool serves_host(const std::string& pem, const std::string& host) {
   const Certificate certificate = first_of(pem);
   // Like Go, ignore the common name.
-  return (is_ip(host) ? X509_check_ip_asc(certificate.get(), host.c_str(), 0)
-                      : X509_check_host(certificate.get(), host.data(), host.size(),
-                                        X509_CHECK_FLAG_NEVER_CHECK_SUBJECT, nullptr)) == 1;
+  return (Address{host}.is_ip()
+              ? X509_check_ip_asc(certificate.get(), host.c_str(), 0)
+              : X509_check_host(certificate.get(), host.data(), host.size(),
+                                X509_CHECK_FLAG_NEVER_CHECK_SUBJECT, nullptr)) == 1;
 }
 
 std::string distrust(const std::string& chain, const std::string& bundle, Instant now) {

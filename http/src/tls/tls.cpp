@@ -15,7 +15,7 @@ namespace {
 
 [[noreturn]] void reject_tls(const std::string& why) {
   ERR_clear_error();
-  throw Failure(Failure::Type::BadSetting, why);
+  throw bad_setting(why);
 }
 
 auto reader_of(const std::string& pem) {

@@ -17,15 +17,11 @@ using Clock = std::chrono::steady_clock;
 
 constexpr Duration kFileLife = std::chrono::seconds(1);
 constexpr Duration kPluginTime = std::chrono::minutes(1);
-constexpr Duration kInteractiveTime =
-    std::chrono::minutes(10);  // to log in at a prompt or a browser
+// Long enough to log in at a prompt or in a browser.
+constexpr Duration kInteractiveTime = std::chrono::minutes(10);
 
 std::string read_token(const std::string& path) {
   return std::string(trimmed(read_credential_file(path, "the token file")));
-}
-
-bool same(const http::KeyPair& left, const http::KeyPair& right) {
-  return left.certificate_pem == right.certificate_pem && left.key_pem == right.key_pem;
 }
 
 }  // namespace
@@ -42,7 +38,7 @@ Credentials::Credentials(const Config& config) : config_(config) {
 }
 
 void Credentials::use_tls(http::ClientTlsOptions tls) {
-  if (login_ && tls.ca_pem == tls_.ca_pem && same(tls.identity, tls_.identity)) return;
+  if (login_ && tls.ca_pem == tls_.ca_pem && tls.identity == tls_.identity) return;
   http::Endpoint endpoint{
       .url = config_.server, .server_name = config_.server_name, .proxy = config_.proxy};
   if (config_.server.tls) endpoint.tls = http::TlsContext::client(tls);

@@ -24,6 +24,11 @@ class Failure : public std::runtime_error {
   Type type_;
 };
 
+// `throw bad_setting("its port must be a number")`. The caller adds which setting it was.
+inline Failure bad_setting(const std::string& why) {
+  return {Failure::Type::BadSetting, why};
+}
+
 // The peer accepted the connection, and then reset or closed it without sending anything.
 class Hangup : public Failure {
  public:

@@ -11,6 +11,8 @@ namespace rootward::http {
 struct KeyPair {
   std::string certificate_pem{};  // the leaf first, then any intermediates
   std::string key_pem{};
+
+  bool operator==(const KeyPair&) const = default;
 };
 
 struct ClientTlsOptions {
