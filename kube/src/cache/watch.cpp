@@ -6,12 +6,12 @@
 #include <thread>
 #include <utility>
 
-#include "client/listing.hpp"
 #include "client/resource_call.hpp"
 #include "known_objects.hpp"
 #include "rootward/base/stop_scope.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/fields.hpp"
+#include "rootward/kube/detail/listing.hpp"
 #include "rootward/kube/log.hpp"
 #include "watch_plan.hpp"
 #include "wire/json_framing.hpp"
@@ -139,8 +139,7 @@ class Watch::Impl {
     call.add_query("allowWatchBookmarks", "true");
     call.add_query("resourceVersion", step.version);
     call.add_query("timeoutSeconds", std::to_string(step.length.count()));
-    call.select(options_.label_selector, options_.field_selector);
-    call.accept_items(options_.metadata_only ? "PartialObjectMetadata" : "");
+    call.select(list_options(), "PartialObjectMetadata");
     call.stream_time = step.length + call.timeout;  // a frozen server never keeps its own limit
     call.gather = options_.gather;
     call.silence_time = std::min(kLongestSilence, 3 * call.timeout);

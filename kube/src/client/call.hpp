@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "rootward/kube/error.hpp"
+#include "rootward/kube/kind.hpp"
 #include "rootward/kube/time.hpp"
 
 namespace rootward::detail {
@@ -27,6 +28,7 @@ struct Call {
   std::string body{};
   std::string action{};  // completes "cannot ...": `get pods "web" in namespace "shop"`
   Access access{};
+  Kind kind{};  // empty for discovery
   Duration timeout{};
   Duration stream_time{};   // how long a watch's body may take; zero: `timeout`
   Duration silence_time{};  // how long it may pause; zero: no limit

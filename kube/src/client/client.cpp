@@ -1,5 +1,6 @@
 #include "rootward/kube/client.hpp"
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "resource_call.hpp"
@@ -50,7 +51,7 @@ Object send(const Client& client, ResourceCall& call, const std::string& name, c
   call.add_query("dryRun", write.dry_run ? "All" : "");
   const auto fetch = [&call] { return Object(call.fetch()); };
   const auto hooks = write.dry_run ? nullptr : hooks_of(client);
-  return hooks ? hooks->write(call.kind(), {call.ns(), name}, write.method == "DELETE", fetch)
+  return hooks ? hooks->write(call.kind, {call.access.ns, name}, write.method == "DELETE", fetch)
                : fetch();
 }
 
@@ -70,6 +71,14 @@ Object apply_to(const Client& client, const std::string& subresource, const Json
               {"PATCH", "application/apply-patch+yaml", manager, options.dry_run}, object);
 }
 
+// Whether each field of one fieldsV1 tree is in the other.
+bool fields_within(const Json& some, const Json& all) {
+  return std::all_of(some.members().begin(), some.members().end(), [&](const Json::Member& field) {
+    return field.key == "." ||
+           (all.contains(field.key) && fields_within(field.value, all[field.key]));
+  });
+}
+
 // Fields that `former` shares would never be removed. It gives them up only if it has no others,
 // so that this removes nothing.
 Object take_status_from(const Client& client, Object stored, const std::string& former,
@@ -77,7 +86,7 @@ Object take_status_from(const Client& client, Object stored, const std::string& 
   const Json* theirs = detail::applied_entry(stored, former, "status");
   const Json* ours = detail::applied_entry(stored, manager, "status");
   if (theirs == nullptr || ours == nullptr ||
-      !detail::fields_within((*theirs)["fieldsV1"], (*ours)["fieldsV1"])) {
+      !fields_within((*theirs)["fieldsV1"], (*ours)["fieldsV1"])) {
     return stored;
   }
   const Json nothing = {{"apiVersion", stored["apiVersion"]},
@@ -248,14 +257,6 @@ std::string Client::read_log(const Key& pod, const ReadLogOptions& options) cons
     log += piece.substr(0, options.limit_bytes - log.size());
   }});
   return log;
-}
-
-std::optional<Resource> Client::find_resource(const Kind& kind) const {
-  return session_->discovery().in_any_version(*this, kind);
-}
-
-std::optional<Resource> Client::find_resource_named(std::string_view name) const {
-  return detail::Discovery::named(*this, name);
 }
 
 void detail::set_write_hooks(const Client& client, std::weak_ptr<const WriteHooks> hooks) {

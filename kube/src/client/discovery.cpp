@@ -6,7 +6,8 @@
 #include "rootward/base/strings.hpp"
 #include "session.hpp"
 
-namespace rootward::detail {
+namespace rootward {
+namespace detail {
 namespace {
 
 using Resources = std::vector<Resource>;
@@ -162,29 +163,6 @@ std::optional<Resource> Discovery::exact(const Client& client, const Kind& kind)
   return {};
 }
 
-std::optional<Resource> Discovery::in_any_version(const Client& client, const Kind& kind) {
-  if (auto resource = exact(client, kind)) return resource;
-  const std::vector<std::string> versions =
-      kind.group().empty()
-          ? std::vector<std::string>{"v1"}
-          : versions_of(read(client, "/apis/" + http::percent_encode(kind.group())));
-  for (const std::string& api_version : versions) {
-    if (api_version == kind.api_version()) continue;
-    if (auto resource = exact(client, {api_version, kind.name()})) return resource;
-  }
-  return {};
-}
-
-std::optional<Resource> Discovery::named(const Client& client, std::string_view name) {
-  const std::size_t dot = std::min(name.find('.'), name.size());
-  const std::string bare = lowercase(name.substr(0, dot));
-  const std::string qualifier = lowercase(name.substr(std::min(dot + 1, name.size())));
-  if (bare.empty()) return {};
-  // The core group comes first in any case, and is a small part of the whole index.
-  if (auto resource = best_match(read_version(client, "v1"), bare, qualifier)) return resource;
-  return best_match(read_groups(client), bare, qualifier);
-}
-
 // It reads the whole index, so the answer is kept: a watch asks again at every retry.
 std::optional<Kind> Discovery::similar(const Client& client, const Kind& kind) try {
   constexpr std::size_t kMostKept = 64;
@@ -205,4 +183,30 @@ void Discovery::forget(const Kind& kind) {
   known_.erase(kind);
 }
 
-}  // namespace rootward::detail
+}  // namespace detail
+
+std::optional<Resource> Client::find_resource(const Kind& kind) const {
+  detail::Discovery& discovery = session_->discovery();
+  if (auto resource = discovery.exact(*this, kind)) return resource;
+  const std::vector<std::string> versions =
+      kind.group().empty()
+          ? std::vector<std::string>{"v1"}
+          : detail::versions_of(detail::read(*this, "/apis/" + http::percent_encode(kind.group())));
+  for (const std::string& api_version : versions) {
+    if (api_version == kind.api_version()) continue;
+    if (auto resource = discovery.exact(*this, {api_version, kind.name()})) return resource;
+  }
+  return {};
+}
+
+std::optional<Resource> Client::find_resource_named(std::string_view name) const {
+  const std::size_t dot = std::min(name.find('.'), name.size());
+  const std::string bare = detail::lowercase(name.substr(0, dot));
+  const std::string qualifier = detail::lowercase(name.substr(std::min(dot + 1, name.size())));
+  if (bare.empty()) return {};
+  // The core group comes first in any case, and is a small part of the whole index.
+  const auto in_core = detail::best_match(detail::read_version(*this, "v1"), bare, qualifier);
+  return in_core ? in_core : detail::best_match(detail::read_groups(*this), bare, qualifier);
+}
+
+}  // namespace rootward

@@ -13,10 +13,8 @@ namespace rootward::detail {
 
 class Discovery {
  public:
-  std::optional<Resource> known(const Kind& kind);
-  std::optional<Resource> exact(const Client& client, const Kind& kind);
-  std::optional<Resource> in_any_version(const Client& client, const Kind& kind);
-  static std::optional<Resource> named(const Client& client, std::string_view name);
+  std::optional<Resource> known(const Kind& kind);                        // makes no request
+  std::optional<Resource> exact(const Client& client, const Kind& kind);  // in this very version
 
   // The served kind that was probably meant by one that is not served.
   std::optional<Kind> similar(const Client& client, const Kind& kind);

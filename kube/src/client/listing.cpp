@@ -1,10 +1,9 @@
-#include "listing.hpp"
+#include "rootward/kube/detail/listing.hpp"
 
 #include <fmt/core.h>
 #include <utility>
 
 #include "resource_call.hpp"
-#include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/fields.hpp"
 #include "wire/json_framing.hpp"
 #include "wire/protobuf.hpp"
@@ -15,13 +14,12 @@ namespace {
 constexpr int kMostRestarts = 2;
 
 // Returns the page's metadata.
-Json read_page(const ResourceCall& call, const Kind& kind,
-               const std::function<void(const Item&)>& visit) {
+Json read_page(const ResourceCall& call, const std::function<void(const Item&)>& visit) {
   bool protobuf = false;
   ListSplitter json_items;
   ProtobufListSplitter protobuf_items;
   const Visit each = [&](std::string_view bytes) {
-    visit(protobuf ? ItemAccess::protobuf(kind, bytes) : Item(kind, bytes));
+    visit(protobuf ? ItemAccess::protobuf(call.kind, bytes) : Item(call.kind, bytes));
   };
   call.stream({.opened = [&](bool in_protobuf) { protobuf = in_protobuf; },
                .piece =
@@ -42,8 +40,7 @@ ResourceCall list_call(const Client& client, const Kind& kind, const ListOptions
   // Suggesting `list` alone would get a watcher a second 403.
   ResourceCall call(client, "list", {"list", "watch"},
                     {.kind = kind, .key = {.ns = options.ns}, .all_namespaces = true});
-  call.select(options.label_selector, options.field_selector);
-  call.accept_items(options.metadata_only ? "PartialObjectMetadataList" : "");
+  call.select(options, "PartialObjectMetadataList");
   call.gather = Duration(2);  // the server writes item by item
   return call;
 }
@@ -65,7 +62,7 @@ std::string newest_version(const Client& client, const Kind& kind, const ListOpt
       client, kind,
       {.ns = options.ns, .field_selector = options.field_selector, .metadata_only = true});
   call.add_query("limit", "1");
-  return read_page(call, kind, [](const Item&) {})["resourceVersion"].string_or("");
+  return read_page(call, [](const Item&) {})["resourceVersion"].string_or("");
 }
 
 Client with_protobuf(Client client) {
@@ -85,7 +82,7 @@ std::string list_items(const Client& client, const Kind& kind,
     }
     call.add_query("continue", next);
     try {
-      const Json metadata = read_page(call, kind, visit);
+      const Json metadata = read_page(call, visit);
       const std::string last = std::exchange(next, metadata["continue"].string_or(""));
       if (next.empty()) return metadata["resourceVersion"].string_or("");
       if (next == last) {

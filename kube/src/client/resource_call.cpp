@@ -24,14 +24,14 @@ ResourceCall::ResourceCall(const Client& client, std::string_view verb,
                            std::vector<std::string> rights, const Subject& subject)
     : Call(ClientAccess::new_call(client)),
       session_(ClientAccess::session(client)),
-      kind_(subject.kind),
       protobuf_(ClientAccess::protobuf(client)) {
-  if (kind_.name().empty() || kind_.version().empty()) {
+  kind = subject.kind;
+  if (kind.name().empty() || kind.version().empty()) {
     throw bad_input("cannot {} an object with no apiVersion or kind", verb);
   }
-  const std::optional<Resource> resource = session_.discovery().exact(client, kind_);
+  const std::optional<Resource> resource = session_.discovery().exact(client, kind);
   if (!resource) {
-    const std::optional<Kind> meant = session_.discovery().similar(client, kind_);
+    const std::optional<Kind> meant = session_.discovery().similar(client, kind);
     const std::string advice =
         meant ? fmt::format("Did you mean {} in {}? If not,", printable(meant->name()),
                             printable(meant->api_version()))
@@ -39,7 +39,7 @@ ResourceCall::ResourceCall(const Client& client, std::string_view verb,
     throw Error(ErrorCode::NotServed,
                 fmt::format("cannot {} {}: the cluster serves no such kind in {}. {} install its "
                             "CustomResourceDefinition",
-                            verb, printable(kind_.name()), printable(kind_.api_version()), advice));
+                            verb, printable(kind.name()), printable(kind.api_version()), advice));
   }
   std::string ns = resource->namespaced ? subject.key.ns : "";
   if (resource->namespaced && ns.empty() && !subject.all_namespaces)
@@ -49,39 +49,20 @@ ResourceCall::ResourceCall(const Client& client, std::string_view verb,
       subject.subresource.empty() ? "" : segment(subject.subresource, "subresource");
 
   target = fmt::format(
-      "{}{}{}{}{}", version_path(kind_), ns.empty() ? "" : "/namespaces" + segment(ns, "namespace"),
+      "{}{}{}{}{}", version_path(kind), ns.empty() ? "" : "/namespaces" + segment(ns, "namespace"),
       segment(resource->plural, "resource"), name.empty() ? "" : segment(name, "name"), part);
   action = fmt::format("{} {}{}{}{}", verb, printable(resource->qualified_name()), part,
                        name.empty() ? "" : " " + in_quotes(name),
                        !ns.empty()            ? " in namespace " + in_quotes(ns)
                        : resource->namespaced ? " in all namespaces"
                                               : "");
-  access = {std::move(rights), std::string(kind_.group()), resource->plural + part, ns};
+  access = {std::move(rights), std::string(kind.group()), resource->plural + part, ns};
 }
 
-void ResourceCall::forget_if_not_served(const Error& error) const {
-  if (error.code() == ErrorCode::NotServed) session_.discovery().forget(kind_);
-}
-
-void ResourceCall::stream(const BodyReader& reader) const try {
-  session_.stream(*this, reader);
-} catch (const Error& error) {
-  forget_if_not_served(error);
-  throw;
-}
-
-Json ResourceCall::fetch() const try { return session_.fetch(*this); } catch (const Error& error) {
-  forget_if_not_served(error);
-  throw;
-}
-
-void ResourceCall::select(const std::string& label_selector, const std::string& field_selector) {
-  add_query("labelSelector", label_selector);
-  add_query("fieldSelector", field_selector);
-}
-
-void ResourceCall::accept_items(std::string_view as) {
-  if (!as.empty()) {
+void ResourceCall::select(const ListOptions& options, std::string_view as) {
+  add_query("labelSelector", options.label_selector);
+  add_query("fieldSelector", options.field_selector);
+  if (options.metadata_only) {
     accept_metadata(as);
   } else if (protobuf_) {
     accept = fmt::format("{},application/json", kProtobufType);

@@ -18,23 +18,20 @@ class ResourceCall : public Call {
   ResourceCall(const Client& client, std::string_view verb, std::vector<std::string> rights,
                const Subject& subject);
 
-  const Kind& kind() const { return kind_; }
-  const std::string& ns() const { return access.ns; }  // empty for a cluster-scoped kind
+  void stream(const BodyReader& reader) const { session_.stream(*this, reader); }
+  Json fetch() const { return session_.fetch(*this); }
 
-  void stream(const BodyReader& reader) const;
-  Json fetch() const;
-
-  void select(const std::string& label_selector, const std::string& field_selector);
-  // For a list or a watch. `as` is PartialObjectMetadata or its List, or empty for whole objects.
-  void accept_items(std::string_view as);
+  // `as` is PartialObjectMetadata or PartialObjectMetadataList.
   void accept_metadata(std::string_view as);
+  // Sets the selectors and the encoding of a list or a watch. `as` applies if it is metadata_only.
+  void select(const ListOptions& options, std::string_view as);
 
  private:
-  void forget_if_not_served(const Error& error) const;
-
   Session& session_;
-  Kind kind_;
   bool protobuf_;
 };
+
+// The resourceVersion that a list would have now, for the price of one item's metadata.
+std::string newest_version(const Client& client, const Kind& kind, const ListOptions& options);
 
 }  // namespace rootward::detail

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <utility>
 
 #include "rootward/base/backoff.hpp"
@@ -47,10 +48,7 @@ std::string without_secrets(std::string text, const Config& config, const Login&
   constexpr std::string_view kMask = "[hidden]";
   for (const std::string& secret : secrets) {
     if (secret.size() < kMask.size()) continue;  // it may be an ordinary word of the message
-    for (auto at = text.find(secret); at != std::string::npos;
-         at = text.find(secret, at + kMask.size())) {
-      text.replace(at, secret.size(), kMask);
-    }
+    boost::algorithm::replace_all(text, secret, kMask);
   }
   return text;
 }
@@ -207,6 +205,9 @@ void Session::stream(const Call& call, const BodyReader& reader) try {
                   failure.type() == Cause::Tls
                       ? fmt::format(". Check the server and the certificates of {}", config_.source)
                       : ""));
+} catch (const Error& error) {
+  if (error.code() == ErrorCode::NotServed) discovery_.forget(call.kind);
+  throw;
 }
 
 Json Session::fetch(const Call& call) {

@@ -26,7 +26,7 @@ class Session {
  public:
   explicit Session(Config config);
 
-  // Each throws Error unless the server answers 2xx.
+  // Each throws Error unless the server answers 2xx. Discovery forgets a kind that is not served.
   void stream(const Call& call, const BodyReader& reader);
   Json fetch(const Call& call);
 

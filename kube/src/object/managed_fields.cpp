@@ -1,7 +1,5 @@
 #include "rootward/kube/detail/managed_fields.hpp"
 
-#include <algorithm>
-
 namespace rootward::detail {
 
 const Json* applied_entry(const Json& object, std::string_view manager,
@@ -13,13 +11,6 @@ const Json* applied_entry(const Json& object, std::string_view manager,
     }
   }
   return nullptr;
-}
-
-bool fields_within(const Json& some, const Json& all) {
-  return std::all_of(some.members().begin(), some.members().end(), [&](const Json::Member& field) {
-    return field.key == "." ||
-           (all.contains(field.key) && fields_within(field.value, all[field.key]));
-  });
 }
 
 }  // namespace rootward::detail

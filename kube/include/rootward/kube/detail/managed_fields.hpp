@@ -9,7 +9,4 @@ namespace rootward::detail {
 const Json* applied_entry(const Json& object, std::string_view manager,
                           std::string_view subresource = {});
 
-// Whether each field of one fieldsV1 tree is in the other.
-bool fields_within(const Json& some, const Json& all);
-
 }  // namespace rootward::detail
