@@ -12,6 +12,7 @@
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/fields.hpp"
 #include "rootward/kube/detail/listing.hpp"
+#include "rootward/kube/detail/raw_json.hpp"
 #include "rootward/kube/log.hpp"
 #include "watch_plan.hpp"
 #include "wire/json_framing.hpp"

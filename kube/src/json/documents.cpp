@@ -93,18 +93,17 @@ std::size_t end_of_value(std::string_view text, std::size_t start) {
   return std::min(end + 1, text.size());
 }
 
-// The text from `start` to `end`, behind blanks, so that an error counts lines from the very start.
-std::string in_place(std::string_view text, std::size_t start, std::size_t end) {
-  std::string padded(text.substr(0, end));
-  std::replace_if(padded.data(), padded.data() + start, [](char c) { return c != '\n'; }, ' ');
-  return padded;
-}
-
-Json parse_part(std::string_view text, std::size_t start, std::size_t end, RepeatedKeys repeated) {
+// Parses the text from `start` to `end`. On an error it parses it again behind blanks, so that the
+// message counts lines from the very start.
+auto parse_part(const auto& parse, std::string_view text, std::size_t start, std::size_t end,
+                RepeatedKeys repeated) {
   try {
-    return detail::parse_json(text.substr(start, end - start), repeated);
+    return parse(text.substr(start, end - start), repeated);
   } catch (const Error&) {
-    return detail::parse_json(in_place(text, start, end), repeated);
+    if (start == 0) throw;
+    std::string padded(text.substr(0, end));
+    std::replace_if(padded.data(), padded.data() + start, [](char c) { return c != '\n'; }, ' ');
+    return parse(padded, repeated);
   }
 }
 
@@ -129,19 +128,12 @@ std::vector<Json> parse_documents(std::string_view text, RepeatedKeys repeated) 
     if (at == 0 ? looks_like_json(clean) : !starts_yaml(std::string_view(clean).substr(at))) {
       at = clean.find_first_not_of(detail::kSpace, at);
       const std::size_t end = end_of_value(clean, at);
-      documents.push_back(parse_part(clean, at, end, repeated));
+      documents.push_back(parse_part(detail::parse_json, clean, at, end, repeated));
       at = end;
       continue;
     }
     const std::size_t end = end_of_yaml(clean, at);
-    std::vector<Json> more;
-    try {
-      more = end - at == clean.size() ? detail::parse_yaml(clean, repeated)
-                                      : detail::parse_yaml(clean.substr(at, end - at), repeated);
-    } catch (const Error&) {
-      if (at == 0) throw;
-      more = detail::parse_yaml(in_place(clean, at, end), repeated);
-    }
+    std::vector<Json> more = parse_part(detail::parse_yaml, clean, at, end, repeated);
     std::move(more.begin(), more.end(), std::back_inserter(documents));
     at = end;
   }

@@ -13,7 +13,7 @@ Json parse_json(std::string_view text, RepeatedKeys repeated);
 
 // Reads YAML as kubectl does, and returns the documents that are not empty. `text` is valid UTF-8
 // without control characters. An error quotes none of it.
-std::vector<Json> parse_yaml(const std::string& text, RepeatedKeys repeated);
+std::vector<Json> parse_yaml(std::string_view text, RepeatedKeys repeated);
 
 // Where the JSON value that starts at `at` ends: at its comma or at its parent's closing bracket.
 std::size_t skip_value(std::string_view text, std::size_t at);

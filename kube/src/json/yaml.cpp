@@ -173,12 +173,10 @@ class JsonWriter : public YAML::EventHandler {
     std::size_t height = 0;
   };
 
-  static std::string decoded(const YAML::Mark& mark, const std::string& text) {
-    try {
-      return base64_decode(text);
-    } catch (const Error&) {
-      reject_yaml(mark, "a !!binary value is not base64");
-    }
+  static std::string decoded(const YAML::Mark& mark, const std::string& text) try {
+    return base64_decode(text);
+  } catch (const Error&) {
+    reject_yaml(mark, "a !!binary value is not base64");
   }
 
   // The members of a map, or of a list of maps, of which the first wins.
@@ -338,10 +336,9 @@ std::string cause_of(const YAML::Exception& failure, std::string_view text) {
 
 }  // namespace
 
-std::vector<Json> parse_yaml(const std::string& text, RepeatedKeys repeated) {
+std::vector<Json> parse_yaml(std::string_view text, RepeatedKeys repeated) {
   // yaml-cpp closes an open quote by itself at a final line end, but not at a document marker.
-  const bool whole_lines = text.ends_with('\n');
-  Lookahead lookahead(whole_lines ? text + "...\n" : text);
+  Lookahead lookahead(fmt::format("{}{}", text, text.ends_with('\n') ? "...\n" : ""));
   std::istream input(&lookahead);
   JsonWriter writer(lookahead, text.size(), repeated);
   try {

@@ -1,7 +1,7 @@
 #include "rootward/kube/item.hpp"
 
-#include "json_framing.hpp"
 #include "protobuf.hpp"
+#include "rootward/kube/detail/raw_json.hpp"
 #include "rootward/kube/error.hpp"
 
 namespace rootward {
