@@ -67,7 +67,7 @@ void KindCache::list_started(std::size_t feed) {
 // The first list that succeeds after a 403 or a missing CRD. Readers are already running, so they
 // are told of its objects only at its end: before that, their reads would still fail.
 bool KindCache::is_late_first_list(const Feed& feed) {
-  return feed.gap && feed.denial;
+  return feed.gap && feed.refusal;
 }
 
 void KindCache::list_finished(std::size_t feed, const std::string& version) {
@@ -92,14 +92,14 @@ void KindCache::list_finished(std::size_t feed, const std::string& version) {
 
 void KindCache::watching(std::size_t feed) {
   const std::lock_guard lock(mutex_);
-  feeds_[feed].denial.reset();
+  feeds_[feed].refusal.reset();
 }
 
 void KindCache::failed(std::size_t feed, const Error& error) {
   const std::lock_guard lock(mutex_);
   if (feeds_[feed].gap) feeds_[feed].gap = unshared(error);
   if (!is_refusal(error)) return;
-  feeds_[feed].denial = error.code() == ErrorCode::NotServed ? error.code() : ErrorCode::Forbidden;
+  feeds_[feed].refusal = error.code() == ErrorCode::NotServed ? error.code() : ErrorCode::Forbidden;
 }
 
 void KindCache::put(std::size_t feed, const Object& object) {
@@ -283,7 +283,7 @@ std::optional<Error> KindCache::gap(std::string_view ns) const {
 bool KindCache::refused(std::string_view ns, ErrorCode code) const {
   const std::lock_guard lock(mutex_);
   for (std::size_t feed = 0; feed < feeds_.size(); ++feed) {
-    if (feeds_[feed].denial == code && (ns.empty() || feed_of(ns) == feed)) return true;
+    if (feeds_[feed].refusal == code && (ns.empty() || feed_of(ns) == feed)) return true;
   }
   return false;
 }

@@ -14,16 +14,16 @@ namespace rootward {
 namespace {
 
 using detail::ResourceCall;
-using detail::Subject;
+using detail::ResourcePath;
 
-Subject named(std::string_view verb, Subject subject) {
-  if (subject.key.name.empty()) {
-    throw bad_input("cannot {} a {} with no name", verb, printable(subject.kind.name()));
+ResourcePath require_name(std::string_view verb, ResourcePath path) {
+  if (path.key.name.empty()) {
+    throw bad_input("cannot {} a {} with no name", verb, printable(path.kind.name()));
   }
-  return subject;
+  return path;
 }
 
-Subject subject_of(const Json& object, std::string subresource) {
+ResourcePath path_of(const Json& object, std::string subresource) {
   const Json& metadata = object["metadata"];
   return {{object["apiVersion"].string_or(""), object["kind"].string_or("")},
           {metadata["namespace"].string_or(""), metadata["name"].string_or("")},
@@ -63,7 +63,7 @@ Object apply_to(const Client& client, const std::string& subresource, const Json
                 const ApplyOptions& options, const std::string& default_manager) {
   std::vector<std::string> rights{"patch"};
   if (subresource.empty()) rights.insert(rights.begin(), "create");
-  ResourceCall call(client, "apply", rights, named("apply", subject_of(object, subresource)));
+  ResourceCall call(client, "apply", rights, require_name("apply", path_of(object, subresource)));
   call.add_query("force", options.force ? "true" : "");
   const std::string& manager =
       options.field_manager.empty() ? default_manager : options.field_manager;
@@ -81,8 +81,8 @@ bool fields_within(const Json& some, const Json& all) {
 
 // Fields that `former` shares would never be removed. It gives them up only if it has no others,
 // so that this removes nothing.
-Object take_status_from(const Client& client, Object stored, const std::string& former,
-                        const std::string& manager) {
+Object transfer_status_fields(const Client& client, Object stored, const std::string& former,
+                              const std::string& manager) {
   const Json* theirs = detail::applied_entry(stored, former, "status");
   const Json* ours = detail::applied_entry(stored, manager, "status");
   if (theirs == nullptr || ours == nullptr ||
@@ -114,7 +114,7 @@ std::string_view name_of(Propagation propagation) {
   return propagation == Propagation::Foreground ? "Foreground" : "Background";
 }
 
-Duration checked(Duration timeout) {
+Duration checked_timeout(Duration timeout) {
   if (timeout <= Duration(0)) throw bad_input("a client's timeout must be over zero");
   return std::min<Duration>(timeout, std::chrono::years(1));
 }
@@ -124,7 +124,7 @@ Duration checked(Duration timeout) {
 Client::Client(std::shared_ptr<detail::Session> session, const ConnectOptions& options)
     : session_(std::move(session)),
       write_hooks_(std::make_shared<detail::WriteHookSlot>()),
-      timeout_(checked(options.timeout)),
+      timeout_(checked_timeout(options.timeout)),
       field_manager_(options.field_manager) {}
 
 Client Client::connect(const ConnectOptions& options) {
@@ -139,7 +139,7 @@ Client Client::with_stop(std::stop_token stop) const {
 
 Client Client::with_timeout(Duration timeout) const {
   Client copy = *this;
-  copy.timeout_ = checked(timeout);
+  copy.timeout_ = checked_timeout(timeout);
   return copy;
 }
 
@@ -158,7 +158,7 @@ const std::string& Client::server() const {
 
 std::optional<Object> Client::get(const Kind& kind, const Key& key,
                                   const GetOptions& options) const {
-  ResourceCall call(*this, "get", {"get"}, named("get", {kind, key}));
+  ResourceCall call(*this, "get", {"get"}, require_name("get", {kind, key}));
   if (options.metadata_only) call.accept_metadata("PartialObjectMetadata");
   try {
     Object object(call.fetch());
@@ -185,16 +185,16 @@ void Client::list(const Kind& kind, const std::function<void(const Object&)>& vi
 }
 
 Object Client::create(const Json& object, const WriteOptions& options) const {
-  Subject subject = subject_of(object, options.subresource);
-  if (options.subresource.empty()) subject.key.name.clear();
-  ResourceCall call(*this, "create", {"create"}, subject);
+  ResourcePath path = path_of(object, options.subresource);
+  if (options.subresource.empty()) path.key.name.clear();
+  ResourceCall call(*this, "create", {"create"}, path);
   return send(*this, call, name_in(object),
               {"POST", "application/json", field_manager_, options.dry_run}, object);
 }
 
 Object Client::replace(const Json& object, const WriteOptions& options) const {
   ResourceCall call(*this, "update", {"update"},
-                    named("update", subject_of(object, options.subresource)));
+                    require_name("update", path_of(object, options.subresource)));
   return send(*this, call, name_in(object),
               {"PUT", "application/json", field_manager_, options.dry_run}, object);
 }
@@ -205,32 +205,33 @@ Object Client::apply(const Json& object, const ApplyOptions& options) const {
 
 Object Client::apply_status(const Json& object, const ApplyOptions& options) const {
   const auto hooks = options.field_manager.empty() ? hooks_of(*this) : nullptr;
-  if (!hooks || !hooks->applies_status(subject_of(object, "").kind, field_manager_)) {
+  if (!hooks || !hooks->applies_status(path_of(object, "").kind, field_manager_)) {
     return apply_to(*this, "status", object, options, field_manager_);
   }
   // Under one field manager, this and the controller would remove each other's fields.
   const std::string manager = field_manager_ + ":client";
   Object stored = apply_to(*this, "status", object, options, manager);
   if (options.dry_run) return stored;
-  return take_status_from(*this, std::move(stored), field_manager_, manager);
+  return transfer_status_fields(*this, std::move(stored), field_manager_, manager);
 }
 
 Object Client::create_subresource(const Kind& kind, const Key& key, std::string_view subresource,
                                   const Json& body) const {
   ResourceCall call(*this, "create", {"create"},
-                    named("create", {kind, key, std::string(subresource)}));
+                    require_name("create", {kind, key, std::string(subresource)}));
   return send(*this, call, key.name, {"POST", "application/json", field_manager_, false}, body);
 }
 
 Object Client::patch(const Kind& kind, const Key& key, const Json& patch,
                      const PatchOptions& options) const {
-  ResourceCall call(*this, "patch", {"patch"}, named("patch", {kind, key, options.subresource}));
+  ResourceCall call(*this, "patch", {"patch"},
+                    require_name("patch", {kind, key, options.subresource}));
   return send(*this, call, key.name,
               {"PATCH", content_type_of(options.type), field_manager_, options.dry_run}, patch);
 }
 
 bool Client::remove(const Kind& kind, const Key& key, const RemoveOptions& options) const {
-  ResourceCall call(*this, "delete", {"delete"}, named("delete", {kind, key}));
+  ResourceCall call(*this, "delete", {"delete"}, require_name("delete", {kind, key}));
   Json body = {{"apiVersion", "v1"},
                {"kind", "DeleteOptions"},
                {"propagationPolicy", name_of(options.propagation)}};
@@ -246,7 +247,7 @@ bool Client::remove(const Kind& kind, const Key& key, const RemoveOptions& optio
 }
 
 std::string Client::read_log(const Key& pod, const ReadLogOptions& options) const {
-  ResourceCall call(*this, "get", {"get"}, named("get", {{"v1", "Pod"}, pod, "log"}));
+  ResourceCall call(*this, "get", {"get"}, require_name("get", {{"v1", "Pod"}, pod, "log"}));
   call.accept = "application/json, */*";  // the server refuses text/plain, which is what it sends
   call.add_query("container", options.container);
   call.add_query("previous", options.previous ? "true" : "");

@@ -21,11 +21,11 @@ std::string segment(std::string_view text, std::string_view what) {
 }  // namespace
 
 ResourceCall::ResourceCall(const Client& client, std::string_view verb,
-                           std::vector<std::string> rights, const Subject& subject)
+                           std::vector<std::string> rights, const ResourcePath& path)
     : Call(ClientAccess::new_call(client)),
       session_(ClientAccess::session(client)),
       protobuf_(ClientAccess::protobuf(client)) {
-  kind = subject.kind;
+  kind = path.kind;
   if (kind.name().empty() || kind.version().empty()) {
     throw bad_input("cannot {} an object with no apiVersion or kind", verb);
   }
@@ -41,12 +41,10 @@ ResourceCall::ResourceCall(const Client& client, std::string_view verb,
                             "CustomResourceDefinition",
                             verb, printable(kind.name()), printable(kind.api_version()), advice));
   }
-  std::string ns = resource->namespaced ? subject.key.ns : "";
-  if (resource->namespaced && ns.empty() && !subject.all_namespaces)
-    ns = client.default_namespace();
-  const std::string& name = subject.key.name;
-  const std::string part =
-      subject.subresource.empty() ? "" : segment(subject.subresource, "subresource");
+  std::string ns = resource->namespaced ? path.key.ns : "";
+  if (resource->namespaced && ns.empty() && !path.all_namespaces) ns = client.default_namespace();
+  const std::string& name = path.key.name;
+  const std::string part = path.subresource.empty() ? "" : segment(path.subresource, "subresource");
 
   target = fmt::format(
       "{}{}{}{}{}", version_path(kind), ns.empty() ? "" : "/namespaces" + segment(ns, "namespace"),

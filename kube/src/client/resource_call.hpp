@@ -5,7 +5,8 @@
 
 namespace rootward::detail {
 
-struct Subject {
+// What a request's URL names.
+struct ResourcePath {
   Kind kind{};
   Key key{};  // no name: the collection
   std::string subresource{};
@@ -16,7 +17,7 @@ class ResourceCall : public Call {
  public:
   // `verb` describes it; `rights` are the RBAC verbs to suggest. Throws NotServed and BadInput.
   ResourceCall(const Client& client, std::string_view verb, std::vector<std::string> rights,
-               const Subject& subject);
+               const ResourcePath& path);
 
   void stream(const BodyReader& reader) const { session_.stream(*this, reader); }
   Json fetch() const { return session_.fetch(*this); }

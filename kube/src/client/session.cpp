@@ -18,20 +18,20 @@ namespace rootward::detail {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-using Cause = http::Failure::Type;
+using FailureType = http::Failure::Type;
 
 constexpr int kMostRetries = 10;
 constexpr std::size_t kMaxErrorBytes = std::size_t{4} << 20;
 
-ErrorCode code_of(Cause cause) {
-  switch (cause) {
-    case Cause::BadSetting:
+ErrorCode code_of(FailureType type) {
+  switch (type) {
+    case FailureType::BadSetting:
       return ErrorCode::BadInput;
-    case Cause::Timeout:
+    case FailureType::Timeout:
       return ErrorCode::Timeout;
-    case Cause::Stopped:
+    case FailureType::Stopped:
       return ErrorCode::Stopped;
-    case Cause::Protocol:
+    case FailureType::Protocol:
       return ErrorCode::BadResponse;
     default:
       return ErrorCode::Unreachable;
@@ -124,7 +124,7 @@ http::ClientResponse Session::send_once(const Call& call, const Login& login) {
     if (current->after) current->after(call.method, response.status());
     return response;
   } catch (const http::Failure& failure) {
-    if (current->after && failure.type() != Cause::Stopped) current->after(call.method, 0);
+    if (current->after && failure.type() != FailureType::Stopped) current->after(call.method, 0);
     throw;
   }
 }
@@ -133,7 +133,7 @@ http::ClientResponse Session::send(const Call& call, std::shared_ptr<const Login
   try {
     return send_once(call, *login);
   } catch (const http::Failure& failure) {
-    if (failure.type() != Cause::Tls) throw;
+    if (failure.type() != FailureType::Tls) throw;
     credentials_.expire_files();  // the CA may have just been rotated
     const auto failed = std::exchange(login, credentials_.current(call));
     if (login == failed || call.method != "GET") throw;
@@ -148,7 +148,7 @@ http::ClientResponse Session::open(const Call& call) {
   int tries = 1;
   const auto waited_to_retry = [&](std::optional<Duration> wait) {
     if (!wait || tries > kMostRetries || Clock::now() + *wait > deadline) return false;
-    if (!sleep_for(*wait, call.stop)) throw http::Failure(Cause::Stopped, "stopped");
+    if (!sleep_for(*wait, call.stop)) throw http::Failure(FailureType::Stopped, "stopped");
     return true;
   };
   for (;; ++tries) {
@@ -202,7 +202,7 @@ void Session::stream(const Call& call, const BodyReader& reader) try {
   throw Error(
       code_of(failure.type()),
       fmt::format("cannot {} at {}: {}{}", call.action, server_, printable(failure.what()),
-                  failure.type() == Cause::Tls
+                  failure.type() == FailureType::Tls
                       ? fmt::format(". Check the server and the certificates of {}", config_.source)
                       : ""));
 } catch (const Error& error) {

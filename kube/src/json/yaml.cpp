@@ -65,9 +65,9 @@ Json typed_scalar(const std::string& text) {
 
 // yaml-cpp holds all that stands in brackets, at some 250 bytes a token, before it reports any of
 // it. So nesting must also be bounded as the text goes in.
-class Lookahead : public std::streambuf {
+class DepthLimitedInput : public std::streambuf {
  public:
-  explicit Lookahead(std::string text) : text_(std::move(text)) {}
+  explicit DepthLimitedInput(std::string text) : text_(std::move(text)) {}
 
   void reported(const YAML::Mark& mark) {
     mark_ = mark;
@@ -105,7 +105,7 @@ bool is_whole_object(const Json& json) {
 // key win over a merged one. yaml-cpp's own nodes would expand aliases without a bound.
 class JsonWriter : public YAML::EventHandler {
  public:
-  JsonWriter(Lookahead& input, std::size_t text_size, RepeatedKeys repeated)
+  JsonWriter(DepthLimitedInput& input, std::size_t text_size, RepeatedKeys repeated)
       : input_(input), repeated_(repeated), alias_budget_(text_size + kAliasAllowance) {}
 
   std::vector<Json> take() { return std::move(documents_); }
@@ -288,7 +288,7 @@ class JsonWriter : public YAML::EventHandler {
     }
   }
 
-  Lookahead& input_;
+  DepthLimitedInput& input_;
   RepeatedKeys repeated_;
   std::vector<Json> documents_;
   std::vector<Container> open_;
@@ -338,9 +338,9 @@ std::string cause_of(const YAML::Exception& failure, std::string_view text) {
 
 std::vector<Json> parse_yaml(std::string_view text, RepeatedKeys repeated) {
   // yaml-cpp closes an open quote by itself at a final line end, but not at a document marker.
-  Lookahead lookahead(fmt::format("{}{}", text, text.ends_with('\n') ? "...\n" : ""));
-  std::istream input(&lookahead);
-  JsonWriter writer(lookahead, text.size(), repeated);
+  DepthLimitedInput limited(fmt::format("{}{}", text, text.ends_with('\n') ? "...\n" : ""));
+  std::istream input(&limited);
+  JsonWriter writer(limited, text.size(), repeated);
   try {
     YAML::Parser parser(input);
     while (parser.HandleNextDocument(writer)) {

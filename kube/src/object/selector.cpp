@@ -75,15 +75,15 @@ class LabelSelector::Parser {
     const std::string key = word();
     if (!detail::is_label_key(key))
       reject("expected a label's key, such as app or example.com/tier");
-    if (negated) return {key, Test::Absent, {}};
-    if (at_end() || text_[at_] == ',') return {key, Test::Exists, {}};
-    if (take("==") || take("=")) return {key, Test::In, {value()}};
-    if (take("!=")) return {key, Test::NotIn, {value()}};
-    if (take(">")) return {key, Test::Above, {bound()}};
-    if (take("<")) return {key, Test::Below, {bound()}};
-    const std::string test = word();
-    if (test != "in" && test != "notin") reject("expected =, !=, <, >, in or notin");
-    return {key, test == "in" ? Test::In : Test::NotIn, value_list()};
+    if (negated) return {key, Operator::DoesNotExist, {}};
+    if (at_end() || text_[at_] == ',') return {key, Operator::Exists, {}};
+    if (take("==") || take("=")) return {key, Operator::In, {value()}};
+    if (take("!=")) return {key, Operator::NotIn, {value()}};
+    if (take(">")) return {key, Operator::GreaterThan, {bound()}};
+    if (take("<")) return {key, Operator::LessThan, {bound()}};
+    const std::string op = word();
+    if (op != "in" && op != "notin") reject("expected =, !=, <, >, in or notin");
+    return {key, op == "in" ? Operator::In : Operator::NotIn, value_list()};
   }
 
   std::string_view text_;
@@ -99,32 +99,33 @@ LabelSelector LabelSelector::parse(std::string_view text) {
 
 bool LabelSelector::matches(const Labels& labels) const {
   return std::all_of(requirements_.begin(), requirements_.end(), [&](const Requirement& wanted) {
-    const auto& [key, test, values] = wanted;
+    const auto& [key, op, values] = wanted;
     const auto label = labels.find(key);
-    if (label == labels.end()) return test == Test::Absent || test == Test::NotIn;
-    if (test == Test::Exists || test == Test::Absent) return test == Test::Exists;
-    if (test == Test::In || test == Test::NotIn) {
+    if (label == labels.end()) return op == Operator::DoesNotExist || op == Operator::NotIn;
+    if (op == Operator::Exists || op == Operator::DoesNotExist) return op == Operator::Exists;
+    if (op == Operator::In || op == Operator::NotIn) {
       const bool listed = std::find(values.begin(), values.end(), label->second) != values.end();
-      return listed == (test == Test::In);
+      return listed == (op == Operator::In);
     }
     const auto number = detail::parse_number<std::int64_t>(label->second);
     const auto bound = detail::parse_number<std::int64_t>(values.front());
-    return number && (test == Test::Above ? number > bound : number < bound);
+    return number && (op == Operator::GreaterThan ? number > bound : number < bound);
   });
 }
 
 std::string LabelSelector::text() const {
   std::vector<std::string> parts;
-  for (const auto& [key, test, values] : requirements_) {
+  for (const auto& [key, op, values] : requirements_) {
     const std::string listed = detail::join(values, ",");
-    if (test == Test::Exists || test == Test::Absent) {
-      parts.push_back(fmt::format("{}{}", test == Test::Absent ? "!" : "", key));
-    } else if (test == Test::Above || test == Test::Below) {
-      parts.push_back(fmt::format("{}{}{}", key, test == Test::Above ? ">" : "<", listed));
+    if (op == Operator::Exists || op == Operator::DoesNotExist) {
+      parts.push_back(fmt::format("{}{}", op == Operator::DoesNotExist ? "!" : "", key));
+    } else if (op == Operator::GreaterThan || op == Operator::LessThan) {
+      parts.push_back(fmt::format("{}{}{}", key, op == Operator::GreaterThan ? ">" : "<", listed));
     } else if (values.size() == 1) {
-      parts.push_back(fmt::format("{}{}{}", key, test == Test::In ? "=" : "!=", listed));
+      parts.push_back(fmt::format("{}{}{}", key, op == Operator::In ? "=" : "!=", listed));
     } else {
-      parts.push_back(fmt::format("{}{}{})", key, test == Test::In ? " in (" : " notin (", listed));
+      parts.push_back(
+          fmt::format("{}{}{})", key, op == Operator::In ? " in (" : " notin (", listed));
     }
   }
   return detail::join(parts, ",");

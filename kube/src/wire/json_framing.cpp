@@ -28,7 +28,7 @@ void visit_joined(std::string& partial, std::string_view last, const Visit& visi
 }  // namespace
 
 bool ListSplitter::entering_items() const {
-  std::string_view before = shell_;
+  std::string_view before = without_items_;
   const auto take = [&](std::string_view last) {
     before = before.substr(0, before.find_last_not_of(kSpace) + 1);
     if (!before.ends_with(last)) return false;
@@ -54,7 +54,7 @@ void ListSplitter::feed(std::string_view bytes, const Visit& visit) {
     } else if (byte == '{' || byte == '[') {
       if (in_items_ && depth_ == 2) item_start = at;
       if (byte == '[' && !in_items_ && entering_items()) {
-        shell_ += byte;
+        without_items_ += byte;
         in_items_ = true;
       }
       ++depth_;
@@ -65,16 +65,16 @@ void ListSplitter::feed(std::string_view bytes, const Visit& visit) {
       }
       if (depth_ == 1) in_items_ = false;
     }
-    if (!in_items_) keep(shell_, bytes.substr(at, 1));
+    if (!in_items_) keep(without_items_, bytes.substr(at, 1));
   }
   if (in_items_ && depth_ > 2) keep(partial_item_, bytes.substr(item_start));
 }
 
 const std::string& ListSplitter::finish() const {
-  if (depth_ != 0 || in_string_ || shell_.empty()) {
+  if (depth_ != 0 || in_string_ || without_items_.empty()) {
     throw Error(ErrorCode::BadResponse, "the server's list was cut short");
   }
-  return shell_;
+  return without_items_;
 }
 
 void LineSplitter::feed(std::string_view bytes, const Visit& visit) {

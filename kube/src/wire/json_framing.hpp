@@ -25,7 +25,7 @@ class ListSplitter {
  private:
   bool entering_items() const;
 
-  std::string shell_;
+  std::string without_items_;
   std::string partial_item_;
   int depth_ = 0;
   bool in_items_ = false;

@@ -28,7 +28,8 @@ struct ClientRequest {
   std::string target = "/";  // already escaped; goes after the endpoint's path
   Headers headers{};
   std::string body{};
-  // Each counts only the time spent waiting for the server, so that a slow reader is not cut off.
+  // The head is the status line and the headers. Each timeout counts only the time spent waiting
+  // for the server, so that a slow reader is not cut off.
   std::chrono::milliseconds head_timeout = std::chrono::seconds(30);
   std::chrono::milliseconds body_timeout = std::chrono::seconds(30);
   std::chrono::milliseconds silence_timeout{};  // between the body's bytes; zero: no limit

@@ -53,15 +53,15 @@ struct ConnectOptions {
 };
 
 struct GetOptions {
-  bool metadata_only = false;
+  bool metadata_only = false;  // fetch a PartialObjectMetadata: no spec, status or data
 };
 
 struct ListOptions {
   std::string ns{};  // empty: every namespace
   std::string label_selector{};
   std::string field_selector{};
-  bool metadata_only = false;
-  int page_size = 500;
+  bool metadata_only = false;  // as in GetOptions
+  int page_size = 500;         // the `limit` of each request; 0 asks for the whole list at once
 };
 
 struct WriteOptions {
@@ -75,6 +75,8 @@ struct ApplyOptions {
   bool dry_run = false;
 };
 
+// JSON Merge Patch (RFC 7386), JSON Patch (RFC 6902), or a strategic merge patch, which custom
+// resources do not support.
 enum class PatchType { Merge, Json, Strategic };
 
 struct PatchOptions {
@@ -83,6 +85,7 @@ struct PatchOptions {
   bool dry_run = false;
 };
 
+// The propagationPolicy: whether dependents are deleted after their owner, before it, or never.
 enum class Propagation { Background, Foreground, Orphan };
 
 struct RemoveOptions {

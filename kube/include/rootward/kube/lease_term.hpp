@@ -1,5 +1,6 @@
-// The stretch of time for which one leader answers. Those of successive leaders neither overlap nor
-// leave a gap, as far as their machines' clocks agree.
+// The period for which one leader is responsible: from the previous leader's last renewal of the
+// Lease to our own latest. Successive terms neither overlap nor leave a gap, as far as the
+// machines' clocks agree.
 #pragma once
 
 #include <chrono>

@@ -22,10 +22,10 @@ class LabelSelector {
   std::string text() const;  // as ListOptions::label_selector takes it
 
  private:
-  enum class Test { In, NotIn, Exists, Absent, Above, Below };
+  enum class Operator { In, NotIn, Exists, DoesNotExist, GreaterThan, LessThan };
   struct Requirement {
     std::string key;
-    Test test;
+    Operator op;
     std::vector<std::string> values;
   };
   class Parser;

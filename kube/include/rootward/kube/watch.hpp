@@ -30,9 +30,10 @@ struct WatchOptions {
   std::string ns{};  // empty: every namespace
   std::string label_selector{};
   std::string field_selector{};
-  bool metadata_only = false;
-  bool quiet = false;  // leave it to `failed` to report failures
-  // While events come faster than this, they wait up to this long, to be read with one wake-up.
+  bool metadata_only = false;  // watch PartialObjectMetadata: no spec, status or data
+  bool quiet = false;          // leave it to `failed` to report failures
+  // Batches events to save CPU: while they arrive less than this far apart, each may be delayed by
+  // up to this long. Zero delivers each at once.
   Duration gather{};
   // The handlers mark what `put` delivers after `list_started`, and drop the rest at
   // `list_finished`. The Watch then need not remember each object for `erase`.

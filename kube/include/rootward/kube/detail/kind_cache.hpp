@@ -69,8 +69,10 @@ class KindCache {
   void failed(std::size_t feed, const Error& error);
 
   // In these an empty `ns` means any namespace.
-  std::optional<Error> gap(std::string_view ns) const;      // why it has never been listed
-  bool refused(std::string_view ns, ErrorCode code) const;  // since a watch last opened
+  // Why the first list has not finished; empty once the cache has synced.
+  std::optional<Error> gap(std::string_view ns) const;
+  // Whether a request has failed with `code` (Forbidden or NotServed) since a watch last opened.
+  bool refused(std::string_view ns, ErrorCode code) const;
   std::vector<Key> keys(Reader reader, std::string_view ns = {}) const;
   std::vector<Key> find(std::size_t index, std::string_view value, std::string_view ns = {}) const;
 
@@ -99,7 +101,7 @@ class KindCache {
     Relist relist{};
     std::string listed_version{};
     std::optional<Error> gap = Error(ErrorCode::Timeout, "the cache is not filled yet");
-    std::optional<ErrorCode> denial{};
+    std::optional<ErrorCode> refusal{};
   };
   struct Change {
     Key key{};
