@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <array>
+#include <boost/url/encode.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
 
 #include "rootward/base/strings.hpp"
@@ -13,8 +14,8 @@
 namespace rootward::http {
 namespace {
 
-// Boost.URL's parser is not used: it cannot say which part of a URL is wrong, and every program
-// that links the installed SDK would need Boost. Its character sets are header-only.
+// Only Boost.URL's header-only parts are used. Its parser cannot say which part of a URL is wrong,
+// and its decoder rejects a stray "%", which we keep.
 using boost::urls::unreserved_chars;
 using detail::contains;
 
@@ -95,11 +96,7 @@ std::string Url::text() const {
 }
 
 std::string percent_encode(std::string_view text) {
-  std::string out;
-  for (const char byte : text) {
-    out += unreserved_chars(byte) ? std::string{byte} : fmt::format("%{:02X}", std::uint8_t(byte));
-  }
-  return out;
+  return boost::urls::encode(text, unreserved_chars);
 }
 
 std::string percent_decode(std::string_view text) {
