@@ -11,8 +11,6 @@
 
 namespace rootward::testing {
 
-inline constexpr std::size_t kMiB = std::size_t{1} << 20;
-
 struct ApiRequest {
   std::string target;
 
