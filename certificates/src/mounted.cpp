@@ -56,7 +56,7 @@ std::string MountedCertificates::client_objection(Files& files, const std::strin
   }
   // With no CA to go by, this still checks the dates.
   const std::string fault =
-      http::distrust(certificate, files.ca.empty() ? certificate : files.ca, now);
+      http::verification_error(certificate, files.ca.empty() ? certificate : files.ca, now);
   if (!fault.empty()) return "the API server would reject tls.crt: " + fault;
   if (host.empty() || http::serves_host(certificate, host)) return {};
   return "tls.crt lacks the subject alternative name " + in_quotes(host);

@@ -142,7 +142,7 @@ void Rotation::renew(Keyring& ring, const std::string& host, Time now) const {
     const http::Subject subject = http::subject_of(certificate);
     const bool covers = http::serves_host(certificate, host);
     if (covers && subject.not_after - now >= options_.lifetime / 3 &&
-        http::distrust(certificate, issuers(ring, now), now).empty()) {
+        http::verification_error(certificate, issuers(ring, now), now).empty()) {
       return;
     }
     // Replicas that are reached by other names must not keep replacing it.

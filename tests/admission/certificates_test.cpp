@@ -18,7 +18,7 @@ const Time kStart = *parse_time("2030-01-01T00:00:00Z");
 constexpr const char* kHost = "op-webhook.shop.svc";
 
 bool trusts(const std::string& bundle, const http::KeyPair& pair, Time now) {
-  return http::distrust(pair.certificate_pem, bundle, now).empty();
+  return http::verification_error(pair.certificate_pem, bundle, now).empty();
 }
 
 class Rotating : public ::testing::Test {

@@ -231,9 +231,9 @@ TEST_F(SecureMetrics, TheServiceMonitorWaitsForOurOwnCaAndThenNamesIt) {
   };
   EXPECT_EQ(owner_of(secret), "Deployment/op");
   EXPECT_TRUE(http::serves_host(file("metrics.crt"), host));
-  EXPECT_EQ(
-      http::distrust(file("metrics.crt"), file("ca-bundle.crt"), std::chrono::system_clock::now()),
-      "");
+  EXPECT_EQ(http::verification_error(file("metrics.crt"), file("ca-bundle.crt"),
+                                     std::chrono::system_clock::now()),
+            "");
 }
 
 TEST_F(SecureMetrics, SettingsThatCannotWorkAreRefusedAtTheStart) {

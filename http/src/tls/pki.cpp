@@ -167,7 +167,7 @@ bool serves_host(const std::string& pem, const std::string& host) {
                                 X509_CHECK_FLAG_NEVER_CHECK_SUBJECT, nullptr)) == 1;
 }
 
-std::string distrust(const std::string& chain, const std::string& bundle, Instant now) {
+std::string verification_error(const std::string& chain, const std::string& bundle, Instant now) {
   const auto presented = read_certificates(chain, "the certificate");
   const auto trusted = own(X509_STORE_new(), X509_STORE_free);
   for (const Certificate& authority : read_certificates(bundle, "the CA bundle")) {

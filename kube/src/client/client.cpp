@@ -7,7 +7,6 @@
 #include "rootward/base/bad_input.hpp"
 #include "rootward/kube/detail/listing.hpp"
 #include "rootward/kube/detail/managed_fields.hpp"
-#include "rootward/kube/detail/write_hooks.hpp"
 #include "rootward/kube/text.hpp"
 
 namespace rootward {
@@ -258,15 +257,6 @@ std::string Client::read_log(const Key& pod, const ReadLogOptions& options) cons
     log += piece.substr(0, options.limit_bytes - log.size());
   }});
   return log;
-}
-
-void detail::set_write_hooks(const Client& client, std::weak_ptr<const WriteHooks> hooks) {
-  ClientAccess::write_hooks(client)->set(std::move(hooks));
-}
-
-Client detail::without_write_hooks(Client client) {
-  ClientAccess::write_hooks(client).reset();
-  return client;
 }
 
 }  // namespace rootward

@@ -226,6 +226,15 @@ void set_request_hooks(const Client& client, RequestHooks hooks) {
   ClientAccess::session(client).set_hooks(std::move(hooks));
 }
 
+void set_write_hooks(const Client& client, std::weak_ptr<const WriteHooks> hooks) {
+  ClientAccess::write_hooks(client)->set(std::move(hooks));
+}
+
+Client without_write_hooks(Client client) {
+  ClientAccess::write_hooks(client).reset();
+  return client;
+}
+
 Client with_own_connections(const Client& client) {
   Session& shared = ClientAccess::session(client);
   auto own = std::make_shared<Session>(shared.config());

@@ -12,7 +12,6 @@
 #include "discovery.hpp"
 #include "rootward/http/client.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
-#include "rootward/kube/detail/write_hooks.hpp"
 
 namespace rootward::detail {
 

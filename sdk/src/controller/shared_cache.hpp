@@ -7,7 +7,7 @@
 #include <deque>
 
 #include "cache_reader.hpp"
-#include "rootward/kube/detail/write_hooks.hpp"
+#include "rootward/kube/detail/client_hooks.hpp"
 #include "rootward/kube/watch.hpp"
 
 namespace rootward::detail {

@@ -30,7 +30,7 @@ Subject subject_of(const std::string& pem);  // its dates and hosts
 bool is_self_signed(const std::string& pem);
 bool serves_host(const std::string& pem, const std::string& host);
 
-// Why a client that trusts `bundle` would refuse this chain at `now`; empty if it would not.
-std::string distrust(const std::string& chain, const std::string& bundle, Instant now);
+// Why a client that trusts `bundle` would reject this chain at `now`; empty if it would not.
+std::string verification_error(const std::string& chain, const std::string& bundle, Instant now);
 
 }  // namespace rootward::http

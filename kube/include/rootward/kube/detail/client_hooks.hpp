@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -17,6 +18,22 @@ struct RequestHooks {
 
 // For `client` and all its copies, in place of any earlier hooks.
 void set_request_hooks(const Client& client, RequestHooks hooks);
+
+using Send = std::function<Object()>;
+
+// How an Operator learns of its author's writes, so that its cache never lags them.
+struct WriteHooks {
+  // Runs around each write that is no dry run, and returns what `send` did. The key has no name if
+  // the server is to choose one.
+  std::function<Object(const Kind&, const Key&, bool removal, const Send& send)> write{};
+  // Whether a controller applies this kind's status under this field manager.
+  std::function<bool(const Kind&, const std::string& manager)> applies_status{};
+};
+
+// For `client` and all its copies, for as long as the hooks live.
+void set_write_hooks(const Client& client, std::weak_ptr<const WriteHooks> hooks);
+// A copy whose writes pass no hooks.
+Client without_write_hooks(Client client);
 
 // A client with the same settings that shares no connection, and counts requests in the same way.
 Client with_own_connections(const Client& client);
