@@ -111,7 +111,7 @@ void export_server_state(const std::weak_ptr<admission::Server>& weak, RuntimeMe
 }  // namespace
 
 Webhooks::Webhooks(const Settings& settings, const Client& client,
-                   std::vector<std::string> namespaces,
+                   const std::vector<std::string>& namespaces,
                    const std::optional<rollout::Tracker>& tracker, RuntimeMetrics& metrics) {
   const admission::ServingOptions& serving = settings.general.webhooks;
   if ((settings.webhooks.empty() && !settings.guards) || serving.bind_address == "0") return;
@@ -129,7 +129,7 @@ Webhooks::Webhooks(const Settings& settings, const Client& client,
   if (settings.guards) {
     guards_tracker_ = tracker ? *tracker
                               : admission::detail::guard_tracker(
-                                    client, {.namespaces = std::move(namespaces),
+                                    client, {.namespaces = namespaces,
                                              .label_selector = admission::kGuardLabel,
                                              .stop_at_kind = settings.general.stop_at_kind,
                                              .limits = settings.rollouts.limits});
@@ -148,7 +148,7 @@ Webhooks::Webhooks(const Settings& settings, const Client& client,
       client, all,
       admission::ServerOptions{
           .name = settings.general.name,
-          .namespaces = std::move(namespaces),
+          .namespaces = namespaces,
           .stop_at_kind = settings.general.stop_at_kind,
           .serving = serving,
           .on_call = [meters](const std::string& path) { meters.called(path); },

@@ -14,7 +14,8 @@ class Webhooks {
  public:
   // `tracker` is the gauges', if there is one. `metrics` must outlive this.
   // Throws Error (BadInput).
-  Webhooks(const Settings& settings, const Client& client, std::vector<std::string> namespaces,
+  Webhooks(const Settings& settings, const Client& client,
+           const std::vector<std::string>& namespaces,
            const std::optional<rollout::Tracker>& tracker, RuntimeMetrics& metrics);
 
   bool ready() const;
