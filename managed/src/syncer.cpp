@@ -48,12 +48,11 @@ void Syncer::begin() {
   interrupted_ = false;
 }
 
-bool Syncer::attempt(const std::function<void()>& step) {
+void Syncer::attempt(const std::function<void()>& step) {
   for (int tries = 1;; ++tries) {
     const std::size_t known = problems_.size();
     try {
-      step();
-      return true;
+      return step();
     } catch (const Error& error) {
       if (lost_race(error) && tries < kTriesPerRace) {
         problems_.resize(known);
@@ -61,7 +60,7 @@ bool Syncer::attempt(const std::function<void()>& step) {
       }
       report(error.what());
       interrupted_ = interrupted_ || !is_permanent(error);
-      return false;
+      return;
     }
   }
 }

@@ -32,10 +32,9 @@ class Registrar {
 
   const certificates::Source& certificate() const { return certificate_; }
 
-  template <class Value>
-  Value read(Value Status::* field) const {
+  Status status() const {
     const std::lock_guard lock(mutex_);
-    return status_.*field;
+    return status_;
   }
 
  private:

@@ -18,7 +18,6 @@ namespace rootward::admission {
 using detail::Hook;
 using detail::require;
 using rootward::detail::in_quotes;
-using Status = detail::Registrar::Status;
 
 namespace {
 
@@ -156,7 +155,6 @@ int Server::port() const {
 
 std::vector<std::string> Server::paths() const {
   std::vector<std::string> all;
-  all.reserve(impl_->hooks.size());
   for (const Hook& hook : impl_->hooks) {
     if (!hook.internal) all.push_back(hook.path);
   }
@@ -165,19 +163,19 @@ std::vector<std::string> Server::paths() const {
 
 bool Server::ready() const {
   const auto fails_open = [](const Hook& hook) { return hook.options.fail_open; };
-  return !impl_->draining && impl_->registrar.read(&Status::tried) &&
+  return !impl_->draining && impl_->registrar.status().tried &&
          (certificate_expiry() ||
           std::all_of(impl_->hooks.begin(), impl_->hooks.end(), fails_open));
 }
 
 bool Server::registered() const {
-  return impl_->registrar.read(&Status::registered);
+  return impl_->registrar.status().registered;
 }
 std::vector<std::string> Server::problems() const {
-  return impl_->registrar.read(&Status::problems);
+  return impl_->registrar.status().problems;
 }
 std::optional<bool> Server::reachable() const {
-  return impl_->registrar.read(&Status::reachable);
+  return impl_->registrar.status().reachable;
 }
 std::optional<Time> Server::certificate_expiry() const {
   return impl_->registrar.certificate().expiry();

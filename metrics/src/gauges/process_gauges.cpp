@@ -1,8 +1,8 @@
 // The metrics that describe this process rather than the cluster.
-#include <dirent.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <filesystem>
 #include <map>
 
 #include "gauges/families.hpp"
@@ -31,12 +31,10 @@ class Computed final : public prometheus::Collectable {
 };
 
 double open_descriptors() {
-  DIR* folder = ::opendir("/proc/self/fd");
-  if (folder == nullptr) return 0;
-  int entries = 0;
-  while (::readdir(folder) != nullptr) ++entries;
-  ::closedir(folder);
-  return entries - 3;  // ".", ".." and the folder's own
+  std::error_code failure;
+  const std::filesystem::directory_iterator entries("/proc/self/fd", failure);
+  // One of them is the folder's own.
+  return failure ? 0 : static_cast<double>(std::distance(entries, {}) - 1);
 }
 
 void add_process_families(Families& families, double booted) {

@@ -8,7 +8,6 @@
 #include "rootward/kube/log.hpp"
 #include "rootward/metrics/endpoint.hpp"
 #include "rootward/ownerref/detail/pod_identity.hpp"
-#include "service_objects.hpp"
 #include "service_sync.hpp"
 
 namespace rootward::metrics {
@@ -39,10 +38,9 @@ class ServiceKeeper::Impl {
 
   bool keeps_service() const { return keeps_service_; }
 
-  template <class Value>
-  Value read(Value Status::* field) const {
+  Status status() const {
     const std::lock_guard lock(mutex_);
-    return status_.*field;
+    return status_;
   }
 
  private:
@@ -50,34 +48,16 @@ class ServiceKeeper::Impl {
     while (!stop_.stop_requested()) {
       bool failed = false;
       try {
-        const ServiceSync::Report report = sync_once();
-        // Retry a 403 too: an API server that has just started gives false ones.
-        failed = report.interrupted ||
-                 (report.result.state() == SyncState::Failed && !report.service_version);
+        ServiceResult result = sync_.run();
+        if (stop_.stop_requested()) return;
+        sync_.follow_objects();
+        failed = sync_.should_retry();
+        const std::lock_guard lock(mutex_);
+        status_ = {sync_.chain(), std::move(result)};
       } catch (const std::exception& error) {
         log::error("cannot keep the metrics Service", {{"error", error.what()}});
       }
       sync_.waiter().wait(failed);
-    }
-  }
-
-  ServiceSync::Report sync_once() {
-    ServiceSync::Report report = sync_.run();
-    if (stop_.stop_requested()) return report;
-    follow(managed::kServiceKind, report, report.service_version);
-    follow(kMonitorKind, report, report.monitor_version);
-    const std::lock_guard lock(mutex_);
-    status_ = {sync_.chain(), report.result};
-    return report;
-  }
-
-  // Watches only what a sync could read, so that a missing right or kind is reported once.
-  void follow(const Kind& kind, const ServiceSync::Report& report,
-              const std::optional<std::string>& version) {
-    if (version) {
-      sync_.waiter().follow(kind, report.result.key(), *version);
-    } else if (!report.interrupted) {
-      sync_.waiter().forget(kind);
     }
   }
 
@@ -97,11 +77,11 @@ ServiceKeeper& ServiceKeeper::operator=(ServiceKeeper&&) noexcept = default;
 ServiceKeeper::~ServiceKeeper() = default;
 
 std::optional<ownerref::Chain> ServiceKeeper::chain() const {
-  return impl_->read(&Impl::Status::chain);
+  return impl_->status().chain;
 }
 
 std::optional<ServiceResult> ServiceKeeper::result() const {
-  return impl_->read(&Impl::Status::result);
+  return impl_->status().result;
 }
 
 bool ServiceKeeper::keeps_service() const {

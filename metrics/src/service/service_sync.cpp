@@ -42,9 +42,9 @@ ServiceSync::ServiceSync(const Client& client, const KeeperOptions& options,
   if (!owners_only_) check_options(options_);
 }
 
-ServiceSync::Report ServiceSync::run() {
-  Report report;
-  ServiceResult& result = report.result;
+ServiceResult ServiceSync::run() {
+  result_ = {};
+  versions_.clear();
   syncer_.begin();
   const auto attempt = [&](const std::function<SyncState()>& step) {
     SyncState state = SyncState::Failed;
@@ -52,25 +52,41 @@ ServiceSync::Report ServiceSync::run() {
     return state;
   };
 
-  result.state_ = attempt([&] {
-    find_owners(report);
+  result_.state_ = attempt([&] {
+    find_owners();
     const bool terminating = ownerref::detail::is_terminating(*chain());
     if (certificate_ && !terminating) sync_secret();
     if (owners_only_) return SyncState::Skipped;
-    return terminating ? SyncState::OwnerGoing : sync_service(report);
+    return terminating ? SyncState::OwnerGoing : sync_service();
   });
-  if (options_.monitor && result.owner_ &&
-      (result.state_ == SyncState::InSync || result.state_ == SyncState::Failed)) {
-    result.monitor_state_ = attempt([&] { return sync_monitor(report); });
+  if (options_.monitor && result_.owner_ &&
+      (result_.state_ == SyncState::InSync || result_.state_ == SyncState::Failed)) {
+    result_.monitor_state_ = attempt([&] { return sync_monitor(); });
   }
-  report.interrupted = syncer_.interrupted();
-  const Json fields = result.key().name.empty() ? Json() : Json{{"service", result.key().text()}};
-  result.problems_ = syncer_.finish(fields);
-  if (!syncer_.client().stop_token().stop_requested()) log_state_change(report, fields);
-  return report;
+  const Json fields = result_.key().name.empty() ? Json() : Json{{"service", result_.key().text()}};
+  result_.problems_ = syncer_.finish(fields);
+  if (!syncer_.client().stop_token().stop_requested()) log_state_change(fields);
+  return result_;
 }
 
-void ServiceSync::find_owners(Report& report) {
+// Only what a run could read, so that a missing right or kind is reported once.
+void ServiceSync::follow_objects() {
+  for (const Kind& kind : {managed::kServiceKind, kMonitorKind}) {
+    if (versions_.contains(kind)) {
+      waiter().follow(kind, result_.key(), versions_.at(kind));
+    } else if (!syncer_.interrupted()) {
+      waiter().forget(kind);
+    }
+  }
+}
+
+// After a 403 too: an API server that has just started gives false ones.
+bool ServiceSync::should_retry() const {
+  return syncer_.interrupted() ||
+         (result_.state() == SyncState::Failed && !versions_.contains(managed::kServiceKind));
+}
+
+void ServiceSync::find_owners() {
   const std::string last_root = chain() ? chain()->root().uid() : "";
   syncer_.find_owners();
   if (chain()->root().uid() != last_root) {
@@ -78,12 +94,11 @@ void ServiceSync::find_owners(Report& report) {
               {{"pod", chain()->start().name()}, {"root", chain()->root().text()}});
   }
   syncer_.report(chain()->message());
-  if (!owners_only_) report.result.key_ = service_key(chain()->start().ns(), name()->text());
+  if (!owners_only_) result_.key_ = service_key(ns(), name());
 }
 
 void ServiceSync::sync_secret() {
-  const std::string& ns = chain()->start().ns();
-  certificate_->sync_secret(syncer_, ns, server_name(ns, name()->text()));
+  certificate_->sync_secret(syncer_, ns(), server_name(ns(), name()));
   // Scrapers read the bundle from the Secret, so storing it is publishing it.
   if (replaces_ca_) certificate_->published(certificate_->bundle());
 }
@@ -93,23 +108,22 @@ SyncState ServiceSync::foreign(const Object& live) {
   return SyncState::Foreign;
 }
 
-SyncState ServiceSync::sync_service(Report& report) {
-  const auto live = syncer_.client().get(managed::kServiceKind, report.result.key_);
-  report.service_version = version_of(live);
-  const auto outcome =
-      syncer_.sync_service(service_, live, options_.adopt, [this](const Labels& selector) {
-        return wanted_service(chain()->start().ns(), name()->text(), selector, options_);
-      });
+SyncState ServiceSync::sync_service() {
+  const auto live = syncer_.client().get(managed::kServiceKind, result_.key_);
+  versions_[managed::kServiceKind] = version_of(live);
+  const auto outcome = syncer_.sync_service(
+      service_, live, options_.adopt,
+      [this](const Labels& selector) { return wanted_service(ns(), name(), selector, options_); });
   if (!outcome) return foreign(*live);
 
-  report.service_version = version_of(outcome->object);
+  versions_[managed::kServiceKind] = version_of(outcome->object);
   if (outcome->object && syncer_.has_our_labels(*outcome->object)) {
-    report.result.owner_ = outcome->object->controller();
+    result_.owner_ = outcome->object->controller();
   }
   return state_of(outcome->state);
 }
 
-SyncState ServiceSync::sync_monitor(Report& report) {
+SyncState ServiceSync::sync_monitor() {
   const auto resource = syncer_.client().find_resource(kMonitorKind);
   if (!resource) return SyncState::Skipped;
   if (certificate_ && !certificate_->expiry()) {
@@ -117,15 +131,15 @@ SyncState ServiceSync::sync_monitor(Report& report) {
     return SyncState::Skipped;
   }
   try {
-    const Labels labels = managed::managed_labels(name()->text());
-    const auto live = syncer_.client().get(resource->kind, report.result.key_);
-    report.monitor_version = version_of(live);
+    const Labels labels = managed::managed_labels(name());
+    const auto live = syncer_.client().get(resource->kind, result_.key_);
+    versions_[kMonitorKind] = version_of(live);
     if (!managed::claim(syncer_.client(), *chain(), live,
                         {.labels = labels, .adopt = options_.adopt, .serves_us = true})) {
       return foreign(*live);
     }
-    const Object wanted = wanted_monitor(resource->kind, chain()->start().ns(), name()->text(),
-                                         options_, certificate_ != nullptr);
+    const Object wanted =
+        wanted_monitor(resource->kind, ns(), name(), options_, certificate_ != nullptr);
     if (options_.secure &&
         wanted["spec"]["endpoints"][0]["tlsConfig"]["insecureSkipVerify"].bool_or(false) &&
         !std::exchange(warned_unverified_, true)) {
@@ -133,23 +147,23 @@ SyncState ServiceSync::sync_monitor(Report& report) {
           "Prometheus hands over its token without verifying the metrics certificate. Name its CA "
           "with --service-monitor-ca-secret, or leave the certificate to rootward");
     }
-    const auto outcome = syncer_.sync(monitor_, live, {wanted, report.result.owner_});
-    report.monitor_version = version_of(outcome.object);
+    const auto outcome = syncer_.sync(monitor_, live, {wanted, result_.owner_});
+    versions_[kMonitorKind] = version_of(outcome.object);
     return state_of(outcome.state);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::NotServed) throw;
-    report.monitor_version.reset();
+    versions_.erase(kMonitorKind);
     return SyncState::Skipped;
   }
 }
 
-void ServiceSync::log_state_change(const Report& report, const Json& fields) {
-  const ServiceResult& result = report.result;
-  if (report.interrupted || std::exchange(last_state_, result.state()) == result.state()) return;
-  if (result.state() == SyncState::Superseded) {
+void ServiceSync::log_state_change(const Json& fields) {
+  if (syncer_.interrupted() || std::exchange(last_state_, result_.state()) == result_.state())
+    return;
+  if (result_.state() == SyncState::Superseded) {
     log::info("a replica that started later has changed the Service, so we leave it as it is",
               fields);
-  } else if (result.state() == SyncState::OwnerGoing) {
+  } else if (result_.state() == SyncState::OwnerGoing) {
     log::info(
         "our Pod, an owner or the namespace is being deleted, so we leave the Service as it is",
         fields);
@@ -175,7 +189,7 @@ ServiceResult ensure_service(const Client& client, const ownerref::Chain& chain,
     }
     return fresh;
   };
-  return ServiceSync(client, {.service = std::move(own)}, nullptr, walk).run().result;
+  return ServiceSync(client, {.service = std::move(own)}, nullptr, walk).run();
 }
 
 }  // namespace rootward::metrics

@@ -2,6 +2,7 @@
 // from one sync to the next. One thread at a time.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -13,14 +14,6 @@ namespace rootward::metrics {
 
 class ServiceSync {
  public:
-  struct Report {
-    ServiceResult result{};
-    // The resourceVersion last seen, empty for an absent object; nothing if it was not read.
-    std::optional<std::string> service_version{};
-    std::optional<std::string> monitor_version{};
-    bool interrupted = false;  // by a failure that may be temporary
-  };
-
   // `certificate` may be null; if not, the ServiceMonitor names its CA. `walk` is as in
   // SyncOptions. Throws Error (BadInput) for a bad option.
   ServiceSync(const Client& client, const KeeperOptions& options,
@@ -28,19 +21,23 @@ class ServiceSync {
               decltype(managed::SyncOptions::walk) walk = {});
 
   // Logs each problem that the last run did not have, and throws no Error.
-  Report run();
+  ServiceResult run();
+  // Has waiter() watch the objects that the last run read.
+  void follow_objects();
+  bool should_retry() const;  // the last run, before the usual period is over
 
   managed::ChangeWaiter& waiter() { return syncer_.waiter(); }
   const std::optional<ownerref::Chain>& chain() const { return syncer_.chain(); }
-  const std::optional<ownerref::WorkloadName>& name() const { return syncer_.name(); }
 
  private:
-  void find_owners(Report& report);
+  const std::string& ns() const { return chain()->start().ns(); }
+  const std::string& name() const { return syncer_.name()->text(); }
+  void find_owners();
   void sync_secret();
-  SyncState sync_service(Report& report);
-  SyncState sync_monitor(Report& report);
+  SyncState sync_service();
+  SyncState sync_monitor();
   SyncState foreign(const Object& live);
-  void log_state_change(const Report& report, const Json& fields);
+  void log_state_change(const Json& fields);
 
   ServiceOptions options_;
   bool owners_only_;
@@ -51,6 +48,10 @@ class ServiceSync {
   bool replaces_ca_;
   bool warned_unverified_ = false;
   SyncState last_state_ = SyncState::Skipped;
+
+  ServiceResult result_;  // of the last run
+  // The resourceVersion of each object that the last run read; empty for an absent one.
+  std::map<Kind, std::string> versions_;
 };
 
 }  // namespace rootward::metrics

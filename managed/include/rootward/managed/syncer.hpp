@@ -34,8 +34,8 @@ class Syncer {
   Syncer(Client client, SyncOptions options);
 
   void begin();
-  // Runs a step, and again if it lost a race. False if it threw Error, which is reported.
-  bool attempt(const std::function<void()>& step);
+  // Runs a step, and again if it lost a race. Any other Error that it throws is reported.
+  void attempt(const std::function<void()>& step);
   void report(std::string problem);  // ignores an empty one
   // Reports that `live` is someone else's. `fix` is the alternative to another --name.
   void report_foreign(const Object& live, std::string_view fix = "delete it");
