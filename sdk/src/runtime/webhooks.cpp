@@ -14,24 +14,7 @@ using prometheus::Family;
 // Label values are served paths, status codes and fixed words, so the series are few.
 class Meters {
  public:
-  explicit Meters(prometheus::Registry& registry)
-      : requests_(family<Counter>(registry, "controller_runtime_webhook_requests_total",
-                                  "Calls to each webhook, by HTTP status.")),
-        panics_(family<Counter>(registry, "controller_runtime_webhook_panics_total",
-                                "Exceptions that handlers threw.")
-                    .Add({})),
-        responses_(family<Counter>(registry, "controller_runtime_webhook_admission_responses_total",
-                                   "Reviews that each webhook answered, by its answer.")),
-        decisions_(
-            family<Counter>(registry, "rootward_admission_decisions_total",
-                            "Decisions, by the guard's rule or the webhook that made them.")),
-        shed_(family<Counter>(
-            registry, "rootward_webhook_shed_total",
-            "Reviews rejected and connections closed to stay within the memory budget.")),
-        latency_(family<Histogram>(registry, "controller_runtime_webhook_latency_seconds",
-                                   "How long each webhook took to answer.")),
-        in_flight_(family<Gauge>(registry, "controller_runtime_webhook_requests_in_flight",
-                                 "Calls that each webhook has yet to answer.")) {
+  explicit Meters(prometheus::Registry& registry) : registry_(registry) {
     for (const char* reason : {"too_large", "connection"}) shed_.Add({{"reason", reason}});
   }
 
@@ -73,13 +56,28 @@ class Meters {
   }
 
  private:
-  Family<Counter>& requests_;
-  Counter& panics_;
-  Family<Counter>& responses_;
-  Family<Counter>& decisions_;
-  Family<Counter>& shed_;
-  Family<Histogram>& latency_;
-  Family<Gauge>& in_flight_;
+  prometheus::Registry& registry_;
+  Family<Counter>& requests_ =
+      family<Counter>(registry_, "controller_runtime_webhook_requests_total",
+                      "Calls to each webhook, by HTTP status.");
+  Counter& panics_ = family<Counter>(registry_, "controller_runtime_webhook_panics_total",
+                                     "Exceptions that handlers threw.")
+                         .Add({});
+  Family<Counter>& responses_ =
+      family<Counter>(registry_, "controller_runtime_webhook_admission_responses_total",
+                      "Reviews that each webhook answered, by its answer.");
+  Family<Counter>& decisions_ =
+      family<Counter>(registry_, "rootward_admission_decisions_total",
+                      "Decisions, by the guard's rule or the webhook that made them.");
+  Family<Counter>& shed_ =
+      family<Counter>(registry_, "rootward_webhook_shed_total",
+                      "Reviews rejected and connections closed to stay within the memory budget.");
+  Family<Histogram>& latency_ =
+      family<Histogram>(registry_, "controller_runtime_webhook_latency_seconds",
+                        "How long each webhook took to answer.");
+  Family<Gauge>& in_flight_ =
+      family<Gauge>(registry_, "controller_runtime_webhook_requests_in_flight",
+                    "Calls that each webhook has yet to answer.");
 };
 
 // The gauges are absent until they are known, so that no alert fires on a guess.
