@@ -7,6 +7,7 @@
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/text.hpp"
+#include "rootward/managed/names.hpp"
 #include "webhook_entries.hpp"
 
 namespace rootward::managed {
@@ -20,8 +21,6 @@ constexpr std::string_view kFieldManager = "rootward";
 constexpr std::string_view kDigestAnnotation = "rootward.io/digest";
 constexpr std::string_view kWriterAnnotation = "rootward.io/written-by";
 constexpr std::string_view kPortsAnnotation = "rootward.io/ports";
-// An apply with a version that no object has can create, and nothing else.
-constexpr std::string_view kNoSuchVersion = "1";
 
 std::string digest(const Desired& desired) {
   return rootward::detail::hex(rootward::detail::stable_hash(

@@ -43,10 +43,9 @@ class CollectableSet final : public prometheus::Collectable {
 
 class Operator::Impl {
  public:
-  explicit Impl(OperatorOptions options)
-      : settings{.general = std::move(options)}, connection(settings.general.connection) {
+  explicit Impl(OperatorOptions options) : settings{.general = std::move(options)} {
     detail::add_operator_flags(flags, overrides);
-    add_connection_flags(flags, connection);
+    add_connection_flags(flags, settings.general.connection);
     for (Flags::Flag& flag : flags.flags_) {
       flag.replaceable = true;
       if (flag.name == "name" && !settings.general.name.empty())
@@ -75,7 +74,6 @@ class Operator::Impl {
   detail::Settings settings;
   const std::shared_ptr<std::set<std::string>> finalizers =
       std::make_shared<std::set<std::string>>();
-  ConnectOptions connection;
   detail::Overrides overrides;
   Flags flags;
   const std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
@@ -106,7 +104,7 @@ void Operator::track_rollouts(RolloutOptions options) {
 void Operator::reconcile(Kind kind, Reconciler reconciler, ControllerOptions options) {
   auto& controllers = impl_->to_change("reconcile()").controllers;
   if (impl_->settings.general.name.empty() &&
-      impl_->connection.field_manager == ConnectOptions().field_manager) {
+      connection().field_manager == ConnectOptions().field_manager) {
     // Two operators that wrote under one name would take each other's fields for their own.
     throw bad_input(
         "an operator that reconciles needs a name, as in Operator({{.name = \"greeter\"}})");
@@ -171,14 +169,14 @@ bool Operator::parse_flags(int argc, const char* const* argv, std::string_view a
 }
 
 ConnectOptions& Operator::connection() {
-  return impl_->connection;
+  return impl_->settings.general.connection;
 }
 
 const Client& Operator::client() {
   const std::lock_guard lock(impl_->client_mutex);
   if (!impl_->client) {
     // The author's name, not --name: a new field manager would orphan the fields of the old one.
-    ConnectOptions connection = impl_->connection;
+    ConnectOptions connection = impl_->settings.general.connection;
     const std::string& name = impl_->settings.general.name;
     if (!name.empty() && connection.field_manager == ConnectOptions().field_manager) {
       connection.field_manager = name;

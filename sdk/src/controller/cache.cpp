@@ -10,9 +10,15 @@
 namespace rootward {
 namespace {
 
-void sort_distinct(std::vector<Key>& keys) {
-  std::sort(keys.begin(), keys.end());
-  keys.erase(std::unique(keys.begin(), keys.end()), keys.end());
+// Readers of one kind may overlap.
+template <class Lookup>
+std::vector<Key> distinct_keys(const std::vector<const detail::CacheReader*>& readers,
+                               Lookup lookup) {
+  std::vector<Key> all;
+  for (const auto* reader : readers) std::ranges::move(lookup(*reader), std::back_inserter(all));
+  std::ranges::sort(all);
+  all.erase(std::unique(all.begin(), all.end()), all.end());
+  return all;
 }
 
 }  // namespace
@@ -33,12 +39,7 @@ std::optional<Object> Cache::get(const Kind& kind, const Key& key) const {
 
 std::vector<Key> Cache::keys(const Kind& kind, std::string_view ns) const {
   ns = readers_->namespace_for(kind, ns);
-  std::vector<Key> all;
-  for (const detail::CacheReader* reader : readers_->filled(kind, ns)) {
-    for (Key& key : reader->keys(ns)) all.push_back(std::move(key));
-  }
-  sort_distinct(all);
-  return all;
+  return distinct_keys(readers_->filled(kind, ns), [&](auto& reader) { return reader.keys(ns); });
 }
 
 std::vector<Key> Cache::find(std::string_view index, std::string_view value,
@@ -49,12 +50,8 @@ std::vector<Key> Cache::find(std::string_view index, std::string_view value,
                     readers_->kind_.name(), detail::in_quotes(index));
   }
   ns = readers_->namespace_for(named->kind, ns);
-  std::vector<Key> all;
-  for (const detail::CacheReader* reader : readers_->filled(named->kind, ns)) {
-    for (Key& key : reader->find(index, value, ns)) all.push_back(std::move(key));
-  }
-  sort_distinct(all);
-  return all;
+  return distinct_keys(readers_->filled(named->kind, ns),
+                       [&](auto& reader) { return reader.find(index, value, ns); });
 }
 
 }  // namespace rootward

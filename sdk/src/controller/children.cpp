@@ -8,12 +8,11 @@
 #include "rootward/kube/detail/client_hooks.hpp"
 #include "rootward/kube/detail/managed_fields.hpp"
 #include "rootward/kube/log.hpp"
+#include "rootward/managed/names.hpp"
 
 namespace rootward::detail {
 namespace {
 
-// An apply with a version that no object has can create, and nothing else.
-constexpr const char* kNoSuchVersion = "1";
 constexpr Duration kAskToBlockAgain = std::chrono::minutes(5);
 
 // The owner's reference comes first. An author's own choice of blockOwnerDeletion stays.
@@ -145,7 +144,7 @@ Applied Children::write(Object manifest, const OwnedOptions& options, Existing e
     std::optional<std::string> basis;
     if (uid.empty() || tries <= kTriesWithVersion) {
       basis = version;
-      body.set({"metadata", "resourceVersion"}, uid.empty() ? kNoSuchVersion : version);
+      body.set({"metadata", "resourceVersion"}, uid.empty() ? managed::kNoSuchVersion : version);
     }
     if (!uid.empty()) body.set({"metadata", "uid"}, uid);
     try {
@@ -230,10 +229,6 @@ void Children::prune() {
   std::vector<const CacheReader*> readers = call_.readers().owned();
   std::erase_if(readers, [](const CacheReader* reader) { return holds_data(reader->kind()); });
   prune(readers);
-}
-
-void Children::prune(const Kind& kind) {
-  prune(std::vector{&call_.readers().owned(kind)});
 }
 
 void Children::prune(const std::vector<const CacheReader*>& readers) {

@@ -24,14 +24,13 @@ class Children {
   std::vector<Key> owned(const Kind& kind) const;
   bool keep(const Kind& kind, Key key);
   void prune();
-  void prune(const Kind& kind);
+  void prune(const std::vector<const CacheReader*>& readers);
   rollout::Summary rollouts() const;
 
  private:
   Applied adopt(const CacheReader& reader, const Object& child);
   bool may_block() const;
   Object send(const Json& body, bool& blocking, const std::function<Object(const Json&)>& request);
-  void prune(const std::vector<const CacheReader*>& readers);
   Key place(const CacheReader& reader, Key key) const;
   bool controls(const EntryPtr& entry) const;
   void check_takeover(const Object& existing, const OwnedOptions& options) const;

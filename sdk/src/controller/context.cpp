@@ -37,7 +37,7 @@ void Context::prune() {
   children_->prune();
 }
 void Context::prune(const Kind& kind) {
-  children_->prune(kind);
+  children_->prune({&call_->readers().owned(kind)});
 }
 rollout::Summary Context::rollouts() const {
   return children_->rollouts();

@@ -113,8 +113,7 @@ void Controller::handle_failure(const Key& key, const std::stop_token& stop) try
 }
 
 std::optional<Duration> Controller::process(const Dependencies& deps, const Key& key) {
-  while (const std::optional<Object> removed = readers_.first_removed(key)) {
-    readers_.drop_first_removed(key);
+  while (const std::optional<Object> removed = readers_.take_removed(key)) {
     try {
       spec_.options.on_removed(*removed);
     } catch (...) {
@@ -138,10 +137,10 @@ std::optional<Duration> Controller::process(const Dependencies& deps, const Key&
 std::optional<Duration> Controller::reconcile(ReconcileCall& call) {
   const Object& object = call.object();
   const Finalizer& finalizer = spec_.options.finalizer;
-  if (finalizer.clean_up && !object.deleting() &&
-      !call.add_finalizer(finalizer.name, own_claim(call.deps()), spec_.options.label_selector) &&
-      !object.deleting()) {
-    return {};
+  if (finalizer.clean_up && !object.deleting()) {
+    call.record_selector(own_claim(call.deps()), spec_.options.label_selector);
+    // These writes update `object`, which may turn out to be being deleted.
+    if (!call.set_finalizer(finalizer.name, true) && !object.deleting()) return {};
   }
   log::debug("reconciling", {{"resourceVersion", object.resource_version()}});
   Children children(call, child_policy_);
@@ -156,7 +155,7 @@ std::optional<Duration> Controller::reconcile(ReconcileCall& call) {
   if (!finalizer.clean_up || !has_finalizer(object, finalizer.name)) return {};
   if (const std::optional<Duration> wait = wait_for_other_copy(call)) return wait;
   const std::optional<Duration> delay = finalizer.clean_up(object, context).delay();
-  if (!delay) call.remove_finalizer(finalizer.name);
+  if (!delay) call.set_finalizer(finalizer.name, false);
   return delay;
 }
 

@@ -159,16 +159,11 @@ std::pair<EntryPtr, const CacheReader*> ControllerCache::subject(const Key& key)
   return {};
 }
 
-std::optional<Object> ControllerCache::first_removed(const Key& key) const {
+std::optional<Object> ControllerCache::take_removed(const Key& key) {
   const std::lock_guard lock(mutex_);
   const auto found = removed_.lower_bound(key);
   if (found == removed_.end() || found->first != key) return {};
-  return readable_.front()->object(*found->second);
-}
-
-void ControllerCache::drop_first_removed(const Key& key) {
-  const std::lock_guard lock(mutex_);
-  removed_.erase(removed_.lower_bound(key));
+  return readable_.front()->object(*removed_.extract(found).mapped());
 }
 
 const CacheReader& ControllerCache::owned(const Kind& kind) const {

@@ -21,9 +21,8 @@ class ControllerCache {
 
   // The object to reconcile or clean up, and the reader that has it; or two nulls.
   std::pair<EntryPtr, const CacheReader*> subject(const Key& key) const;
-  // For ControllerOptions::on_removed: the oldest object of this key that is still to be reported.
-  std::optional<Object> first_removed(const Key& key) const;
-  void drop_first_removed(const Key& key);
+  // For ControllerOptions::on_removed: takes the oldest object of this key that is unreported.
+  std::optional<Object> take_removed(const Key& key);
 
   const std::vector<const CacheReader*>& readable() const { return readable_; }
   const std::vector<const CacheReader*>& owned() const { return owned_; }

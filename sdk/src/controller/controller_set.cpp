@@ -23,20 +23,4 @@ ControllerSet::ControllerSet(std::vector<ControllerSpec> specs, const Client& cl
   cache_.start();
 }
 
-void ControllerSet::start(const Dependencies& deps) {
-  for (Controller& controller : controllers_) controller.start(deps);
-}
-
-void ControllerSet::join() {
-  for (Controller& controller : controllers_) controller.join();
-}
-
-bool ControllerSet::busy() {
-  return std::ranges::any_of(controllers_, &Controller::busy);
-}
-
-void ControllerSet::update_gauges() {
-  for (Controller& controller : controllers_) controller.update_gauges();
-}
-
 }  // namespace rootward::detail

@@ -1,5 +1,5 @@
 // All of an Operator's controllers, and the cache that they share, which fills from the start.
-// start() and join() belong to one thread. The rest is thread-safe.
+// Thread-safe, except where Controller says otherwise.
 #pragma once
 
 #include "controller.hpp"
@@ -13,12 +13,8 @@ class ControllerSet {
                 const std::vector<std::string>& namespaces,
                 std::shared_ptr<prometheus::Registry> registry);
 
-  // See Controller.
-  void start(const Dependencies& deps);
-  void join();
-  bool busy();
-  void update_gauges();
-
+  auto begin() { return controllers_.begin(); }
+  auto end() { return controllers_.end(); }
   bool empty() const { return controllers_.empty(); }
   const SharedCache& cache() const { return cache_; }
   const WriteHooks& write_hooks() const { return write_hooks_; }

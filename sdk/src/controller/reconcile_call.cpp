@@ -49,16 +49,9 @@ void ReconcileCall::event(EventType type, std::string_view reason, std::string_v
                           .message = std::string(message)});
 }
 
-bool ReconcileCall::add_finalizer(const std::string& name, const std::string& annotation,
-                                  const std::string& selector) {
-  if (!selector.empty() && !recorded_selector_matches(object_, annotation)) {
-    record_selector(annotation, selector);
-  }
-  return set_finalizer(name, true);
-}
-
 void ReconcileCall::record_selector(const std::string& annotation,
                                     const std::string& selector) try {
+  if (selector.empty() || recorded_selector_matches(object_, annotation)) return;
   const Key key = object_.key();
   const Json patch = {{"metadata",
                        {{"resourceVersion", object_.resource_version()},

@@ -37,15 +37,11 @@ class ReconcileCall {
   std::optional<Object> read_self() const;  // from the server; empty if gone or replaced
   void event(EventType type, std::string_view reason, std::string_view message) const;
 
-  // These update object(). False if it is gone, or too late to add one.
-  bool add_finalizer(const std::string& name, const std::string& annotation,
-                     const std::string& selector);
-  bool remove_finalizer(const std::string& name) { return set_finalizer(name, false); }
+  // These two update object().
+  void record_selector(const std::string& annotation, const std::string& selector);
+  bool set_finalizer(const std::string& name, bool present);  // false if gone, or too late to add
 
  private:
-  bool set_finalizer(const std::string& name, bool present);
-  void record_selector(const std::string& annotation, const std::string& selector);
-
   const Dependencies& deps_;
   const Client client_;
   const ControllerCache& readers_;

@@ -21,7 +21,7 @@ class WorkQueue {
             prometheus::Registry& registry);
   ~WorkQueue();
 
-  void add(const Key& key, Wake wake = Wake::Change);
+  void add(const Key& key, Wake wake);
   std::optional<Key> take(const std::stop_token& stop);  // waits; empty once `stop` fires
 
   // One of these ends each turn. A Duration is the wait before the next.

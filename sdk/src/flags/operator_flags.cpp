@@ -60,6 +60,14 @@ class FlagTable {
     flags_.add_switch(name, recorder<bool>(set), help, std::move(options));
   }
 
+  void duration(std::string_view name, std::string_view help, std::string default_text,
+                void (*set)(Settings&, Duration)) {
+    const auto read = [record = recorder<Duration>(set)](Text text) {
+      record(checked_duration(text));
+    };
+    flags_.add_reader(name, read, help, {0, "DURATION", std::move(default_text)});
+  }
+
   // For a flag whose first use replaces the author's list, and whose later uses add to it.
   void on_first_use(std::string_view name, std::string_view help, FlagOptions options,
                     void (*first)(Settings&), void (*set)(Settings&, Text)) {
@@ -138,9 +146,6 @@ void add_serving_flags(FlagTable& table) {
              "One more label on the ServiceMonitor, for your Prometheus to select. Repeatable",
              {0, "KEY=VALUE"},
              [](Settings& all, Text text) { add_label(all.metrics.service_monitor_labels, text); });
-}
-
-void add_secure_metrics_flags(FlagTable& table) {
   table.toggle("metrics-secure", "Serve /metrics over TLS, and only to those whom RBAC allows", {},
                [](Settings& all, bool on) { all.metrics.secure = on; });
   table.text("metrics-cert-path", "The folder of tls.crt and tls.key for --metrics-secure",
@@ -160,45 +165,36 @@ void add_election_flags(FlagTable& table) {
                check_namespace(ns);
                all.general.lease_namespace = ns;
              });
-  table.text("leader-elect-lease-duration", "How long the others wait for a silent leader",
-             {0, "DURATION", "15s"}, [](Settings& all, Text text) {
-               all.general.lease_timing.lease_duration = checked_duration(text);
-             });
-  table.text("leader-elect-renew-deadline", "How long a leader goes on without renewing",
-             {0, "DURATION", "10s"}, [](Settings& all, Text text) {
-               all.general.lease_timing.renew_deadline = checked_duration(text);
-             });
-  table.text("leader-elect-retry-period", "How often the Lease is renewed, or looked at",
-             {0, "DURATION", "2s"}, [](Settings& all, Text text) {
-               all.general.lease_timing.retry_period = checked_duration(text);
-             });
-  table.text("graceful-shutdown-timeout",
-             "How long a stop may take before the process exits anyway", {0, "DURATION", "20s"},
-             [](Settings& all, Text text) {
-               all.general.graceful_shutdown_timeout = checked_duration(text);
-             });
+  table.duration(
+      "leader-elect-lease-duration", "How long the others wait for a silent leader", "15s",
+      [](Settings& all, Duration value) { all.general.lease_timing.lease_duration = value; });
+  table.duration(
+      "leader-elect-renew-deadline", "How long a leader goes on without renewing", "10s",
+      [](Settings& all, Duration value) { all.general.lease_timing.renew_deadline = value; });
+  table.duration(
+      "leader-elect-retry-period", "How often the Lease is renewed, or looked at", "2s",
+      [](Settings& all, Duration value) { all.general.lease_timing.retry_period = value; });
+  table.duration(
+      "graceful-shutdown-timeout", "How long a stop may take before the process exits anyway",
+      "20s", [](Settings& all, Duration value) { all.general.graceful_shutdown_timeout = value; });
 }
 
 void add_rollout_flags(FlagTable& table) {
   table.toggle("events", "Record each rollout's progress as Events on its owner",
                {.default_text = "true"}, [](Settings& all, bool on) { all.rollouts.events = on; });
-  table.text("health-check-timeout",
-             "Time out a rollout whose Pod runs this long without becoming Ready",
-             {0, "DURATION", "off"}, [](Settings& all, Text text) {
-               all.rollouts.limits.health_check_timeout = checked_duration(text);
-             });
-  table.text("rollout-timeout", "Time out a rollout that takes this long in all",
-             {0, "DURATION", "off"}, [](Settings& all, Text text) {
-               all.rollouts.limits.rollout_timeout = checked_duration(text);
-             });
-  table.text("stable-for", "How long a new Pod must stay Ready, with no restart",
-             {0, "DURATION", "10s without a probe, else 0"}, [](Settings& all, Text text) {
-               all.rollouts.limits.stable_for = checked_duration(text);
-             });
-  table.text("crash-loop-grace", "How long a new Pod may keep crashing",
-             {0, "DURATION", "until the fourth"}, [](Settings& all, Text text) {
-               all.rollouts.limits.crash_loop_grace = checked_duration(text);
-             });
+  table.duration(
+      "health-check-timeout", "Time out a rollout whose Pod runs this long without becoming Ready",
+      "off",
+      [](Settings& all, Duration value) { all.rollouts.limits.health_check_timeout = value; });
+  table.duration(
+      "rollout-timeout", "Time out a rollout that takes this long in all", "off",
+      [](Settings& all, Duration value) { all.rollouts.limits.rollout_timeout = value; });
+  table.duration("stable-for", "How long a new Pod must stay Ready, with no restart",
+                 "10s without a probe, else 0",
+                 [](Settings& all, Duration value) { all.rollouts.limits.stable_for = value; });
+  table.duration(
+      "crash-loop-grace", "How long a new Pod may keep crashing", "until the fourth",
+      [](Settings& all, Duration value) { all.rollouts.limits.crash_loop_grace = value; });
 }
 
 void add_webhook_flags(FlagTable& table) {
@@ -229,7 +225,6 @@ void add_operator_flags(Flags& flags, Overrides& overrides) {
   FlagTable table(flags, overrides);
   add_scope_flags(table);
   add_serving_flags(table);
-  add_secure_metrics_flags(table);
   add_rollout_flags(table);
   add_election_flags(table);
   add_webhook_flags(table);

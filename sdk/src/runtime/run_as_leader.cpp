@@ -5,6 +5,7 @@
 
 #include "election/lease_name.hpp"
 #include "rootward/base/backoff.hpp"
+#include "rootward/base/stop_scope.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
 #include "rootward/ownerref/detail/pod_identity.hpp"
 #include "runtime.hpp"
@@ -69,8 +70,8 @@ bool Runtime::join_election(const std::stop_token& stop) {
 }
 
 void Runtime::reconcile_during(const std::stop_token& term, const std::stop_token& stop) {
-  std::stop_source ending;
-  auto lose = [ending, writes = leaders_writes_]() mutable {
+  StopScope ending(stop);
+  auto lose = [ending = ending.source(), writes = leaders_writes_]() mutable {
     ending.request_stop();
     writes.request_stop();
   };
@@ -80,10 +81,9 @@ void Runtime::reconcile_during(const std::stop_token& term, const std::stop_toke
     exit_timer.emplace(std::max(election_->time_left() / 2, kTimeToReturn),
                        "lost the Lease, and a reconciler has not returned. Exiting, so that it "
                        "cannot run beside the next leader",
-                       [this] { return controllers_->busy(); });
+                       [this] { return std::ranges::any_of(*controllers_, &Controller::busy); });
     lose();
   });
-  const std::stop_callback on_stop(stop, [&ending] { ending.request_stop(); });
   // After a pause of the whole process, a worker may run before the election's timer does.
   const auto check_lease = [leading = leading(), lose]() mutable {
     if (!leading()) lose();
@@ -96,10 +96,10 @@ void Runtime::reconcile_during(const std::stop_token& term, const std::stop_toke
                           tracker_ ? &*tracker_ : nullptr, lease_};
   const auto join = [&] {
     ending.request_stop();
-    controllers_->join();
+    for (Controller& controller : *controllers_) controller.join();
   };
   try {
-    controllers_->start(deps);
+    for (Controller& controller : *controllers_) controller.start(deps);
     await_stop(ending.get_token());
   } catch (...) {
     join();
@@ -111,9 +111,7 @@ void Runtime::reconcile_during(const std::stop_token& term, const std::stop_toke
 // The reconcilers have been joined. Rollout Events have names, so a successor cannot repeat them,
 // and they need not hold up the Lease.
 void Runtime::step_down() {
-  RequestHooks counting;
-  counting.after = metrics_->request_counter(client_.server());
-  set_request_hooks(client_, std::move(counting));
+  set_request_hooks(client_, {.after = metrics_->request_counter(client_.server())});
   const std::jthread last_reports([this] { reporter_.reset(); });
   if (recorder_ && !leaders_writes_.stop_requested()) recorder_->flush(kEventFlushTime);
   recorder_.reset();

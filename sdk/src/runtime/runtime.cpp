@@ -15,6 +15,11 @@ namespace {
 
 constexpr int kProbePort = 8384;
 
+std::string address_or(const std::string& given, int port) {
+  if (!given.empty()) return given;
+  return fmt::format("{}:{}", ownerref::pod_identity() ? "" : "127.0.0.1", port);
+}
+
 // With the port that was picked, if 0 was asked for.
 std::string bound(const std::string& address, int port) {
   return fmt::format("{}{}", address.substr(0, address.rfind(':') + 1), port);
@@ -87,11 +92,6 @@ Runtime::~Runtime() {
   stop_.request_stop();
 }
 
-std::string Runtime::address_or(const std::string& given, int port) const {
-  return given.empty() ? fmt::format("{}{}", ownerref::pod_identity() ? ":" : "127.0.0.1:", port)
-                       : given;
-}
-
 std::vector<std::string> Runtime::namespaces() const {
   if (settings_.general.all_namespaces) return {};
   if (!settings_.general.namespaces.empty()) return settings_.general.namespaces;
@@ -119,7 +119,9 @@ void Runtime::start_controllers() {
                                                  metrics_->registry());
   set_write_hooks(client_,
                   std::shared_ptr<const WriteHooks>(controllers_, &controllers_->write_hooks()));
-  metrics_->before_scrape([controllers = controllers_] { controllers->update_gauges(); });
+  metrics_->before_scrape([controllers = controllers_] {
+    for (Controller& controller : *controllers) controller.update_gauges();
+  });
 }
 
 void Runtime::start_keeper(std::optional<int> port) {

@@ -30,7 +30,6 @@ class Runtime {
   const std::vector<metrics::CollectablePtr>& collectables() const { return collectables_; }
 
  private:
-  std::string address_or(const std::string& given, int port) const;
   std::vector<std::string> namespaces() const;
   std::string component() const;
   std::function<bool()> leading() const;

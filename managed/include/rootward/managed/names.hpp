@@ -13,6 +13,8 @@ inline const Kind kServiceKind("v1", "Service");
 inline const Kind kSecretKind("v1", "Secret");
 inline constexpr const char* kManagedByLabel = "app.kubernetes.io/managed-by";
 inline constexpr const char* kNameLabel = "rootward.io/name";
+// An apply with a resourceVersion that no object has can create, and nothing else.
+inline constexpr const char* kNoSuchVersion = "1";
 
 // NAME-PURPOSE if a Service may be called that. Otherwise NAME is made valid and shortened, and a
 // hash of it keeps different names apart.
