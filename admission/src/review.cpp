@@ -116,7 +116,7 @@ void Request::Data::read() {
   uid = request["uid"].string_or("");
   if (uid.empty()) throw bad_input("it has no request.uid");
   const std::string verb = request["operation"].string_or("");
-  const auto* known = std::find(kOperations.begin(), kOperations.end(), verb);
+  const auto* known = std::ranges::find(kOperations, verb);
   if (known == kOperations.end()) {
     throw bad_input("request.operation is {}, not CREATE, UPDATE, DELETE or CONNECT",
                     in_quotes(truncated(verb, 40)));

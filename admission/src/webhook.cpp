@@ -25,7 +25,7 @@ Webhook webhook_from(std::string_view verb, Hook hook) {
   const std::string tail = rootward::detail::lowercase(fmt::format(
       "{}{}{}", hook.kind.name(), options.subresource.empty() ? "" : "-", options.subresource));
   std::string group(hook.kind.group());
-  std::replace(group.begin(), group.end(), '.', '-');
+  std::ranges::replace(group, '.', '-');
   hook.name = fmt::format("{}-{}", verb, tail);
   hook.path = fmt::format("/{}-{}-{}-{}", verb, group, hook.kind.version(), tail);
 

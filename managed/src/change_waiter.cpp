@@ -74,7 +74,7 @@ std::optional<Object> ChangeWaiter::get_and_follow(const Kind& kind, const Key& 
 Duration ChangeWaiter::pause(bool failed) {
   if (failed) return retries_.next();
   retries_.reset();
-  const bool polling = std::any_of(followed_.begin(), followed_.end(), [](const auto& entry) {
+  const bool polling = std::ranges::any_of(followed_, [](const auto& entry) {
     return !entry.second.watch || !entry.second.watch->status().current;
   });
   // Replicas that started together drift apart.
@@ -85,7 +85,7 @@ Duration ChangeWaiter::pause(bool failed) {
 bool ChangeWaiter::await_change(Clock::time_point deadline) {
   std::unique_lock lock(mutex_);
   return changed_.wait_until(lock, client_.stop_token(), deadline, [this] {
-    return std::any_of(followed_.begin(), followed_.end(), [](const auto& entry) {
+    return std::ranges::any_of(followed_, [](const auto& entry) {
       return entry.second.watched && *entry.second.watched != entry.second.synced;
     });
   });

@@ -20,8 +20,7 @@ bool is_lower(char c) {
 // A DNS label of at most `room` characters that starts with a letter.
 std::string to_dns_label(std::string_view name, std::size_t room) {
   std::string stem = rootward::detail::lowercase(name);
-  std::replace_if(
-      stem.begin(), stem.end(), [](char c) { return !is_lower(c) && (c < '0' || c > '9'); }, '-');
+  std::ranges::replace_if(stem, [](char c) { return !is_lower(c) && (c < '0' || c > '9'); }, '-');
   if (stem.empty() || !is_lower(stem.front())) stem = fmt::format("x{}", stem);
   stem.resize(std::min(stem.size(), room - kHashDigits - 1));
   stem.resize(stem.find_last_not_of('-') + 1);
@@ -45,7 +44,7 @@ Labels managed_labels(std::string_view name) {
 }
 
 bool has_labels(const Labels& labels, const Labels& wanted) {
-  return std::includes(labels.begin(), labels.end(), wanted.begin(), wanted.end());
+  return std::ranges::includes(labels, wanted);
 }
 
 std::string labels_text(const Labels& labels) {

@@ -42,7 +42,7 @@ Json items_of(const Json& live, const Json& wanted) {
   Json found = Json::array();
   for (const Json& item : wanted.items()) {
     const auto holds = [&](const Json& other) { return fields_of(other, item) == item; };
-    if (std::any_of(live.items().begin(), live.items().end(), holds)) found.push_back(item);
+    if (std::ranges::any_of(live.items(), holds)) found.push_back(item);
   }
   return found;
 }
@@ -68,8 +68,8 @@ Json corrected_ports(const Json& ports, const Object& before, const Json& wanted
   const auto& ours = wanted.items();
   Json result = Json::array();
   for (const Json& port : ports.items()) {
-    const auto same_name = std::find_if(
-        ours.begin(), ours.end(), [&](const Json& own) { return own["name"] == port["name"]; });
+    const auto same_name =
+        std::ranges::find_if(ours, [&](const Json& own) { return own["name"] == port["name"]; });
     const bool was_ours =
         record ? rootward::detail::contains(fmt::format(",{},", *record),
                                             fmt::format(",{},", port["name"].string_or("?")))
@@ -156,17 +156,15 @@ Object write(const Client& client, const std::optional<Object>& live, const Desi
   return leftovers.contains("spec") || leftovers.contains("webhooks") ? clear(leftovers) : stored;
 }
 
-bool pod_is_running(const Client& client, const ownerref::Link& ours, const std::string& name) {
+bool pod_is_running(const Client& client, const ownerref::Link& ours, const std::string& name) try {
   if (name.empty() || name == ours.name()) return false;
-  try {
-    const auto pod = client.get(ours.kind(), {ours.ns(), name});
-    if (!pod || pod->deleting()) return false;
-    const std::string phase = (*pod)["status"]["phase"].string_or("");
-    return phase != "Succeeded" && phase != "Failed";
-  } catch (const Error& error) {
-    if (error.code() == ErrorCode::Forbidden || error.code() == ErrorCode::BadInput) return false;
-    throw;
-  }
+  const auto pod = client.get(ours.kind(), {ours.ns(), name});
+  if (!pod || pod->deleting()) return false;
+  const std::string phase = (*pod)["status"]["phase"].string_or("");
+  return phase != "Succeeded" && phase != "Failed";
+} catch (const Error& error) {
+  if (error.code() == ErrorCode::Forbidden || error.code() == ErrorCode::BadInput) return false;
+  throw;
 }
 
 // Names the last other field manager, who is probably the one that undoes our writes.

@@ -23,7 +23,7 @@ constexpr auto kChangingEndings = std::to_array<std::string_view>(
 bool is_unstable(std::string_view key) {
   const std::string lower = rootward::detail::lowercase(key);
   return lower.starts_with("checksum/") ||
-         std::any_of(kChangingEndings.begin(), kChangingEndings.end(), [&](std::string_view end) {
+         std::ranges::any_of(kChangingEndings, [&](std::string_view end) {
            return lower == end || (lower.ends_with(end) &&
                                    std::string_view("/.-_").find(
                                        lower[lower.size() - end.size() - 1]) != std::string::npos);

@@ -14,25 +14,21 @@ using rootward::detail::lowercase;
 
 namespace {
 
-bool is(const Kind& kind, std::string_view group, std::string_view name) {
-  return kind.name() == name && kind.group() == group;
-}
-
 // Kinds of which a controller makes a new one for each upgrade or run.
 bool is_revision(const Kind& kind) {
-  return is(kind, "apps", "ReplicaSet") || is(kind, "", "ReplicationController") ||
-         is(kind, "batch", "Job");
+  return kind.same_as({"apps/v1", "ReplicaSet"}) || kind.same_as({"v1", "ReplicationController"}) ||
+         kind.same_as({"batch/v1", "Job"});
 }
 
 // The name of the workload that made a revision, if the Pod's labels show it.
 std::optional<std::string> parent_name(const OwnerReference& revision, const Labels& pod_labels) {
   const std::string& name = revision.name;
   for (const auto& [key, value] : pod_labels) {
-    if (is(revision.kind, "apps", "ReplicaSet") && key.ends_with("pod-template-hash") &&
+    if (revision.kind.same_as({"apps/v1", "ReplicaSet"}) && key.ends_with("pod-template-hash") &&
         name.size() > value.size() + 1 && name.ends_with(fmt::format("-{}", value))) {
       return name.substr(0, name.size() - value.size() - 1);
     }
-    if (is(revision.kind, "", "ReplicationController") && key == "deploymentconfig" &&
+    if (revision.kind.same_as({"v1", "ReplicationController"}) && key == "deploymentconfig" &&
         name.starts_with(fmt::format("{}-", value))) {
       return value;
     }
@@ -63,8 +59,7 @@ Chain::Chain(std::vector<Link> links, Ending ending, std::string message)
 }
 
 bool Chain::contains(std::string_view uid) const {
-  return std::any_of(links_.begin(), links_.end(),
-                     [&](const Link& link) { return link.uid() == uid; });
+  return std::ranges::count(links_, uid, &Link::uid) != 0;
 }
 
 detail::WorkloadPlace detail::find_workload(const Chain& chain) {
@@ -72,16 +67,14 @@ detail::WorkloadPlace detail::find_workload(const Chain& chain) {
   WorkloadPlace place{.reference = chain.start().reference()};
   while (place.index < links.size() && (place.index == 0 || is_revision(place.reference.kind))) {
     const auto& controller = links[place.index].controller();
-    if (!controller || is(controller->kind, "", "Node")) break;
+    if (!controller || controller->kind.same_as({"v1", "Node"})) break;
     place = {*controller, place.index + 1};
   }
   return place;
 }
 
 bool detail::is_terminating(const Chain& chain) {
-  return chain.ending() == Ending::OwnerGone ||
-         std::any_of(chain.links().begin(), chain.links().end(),
-                     [](const Link& link) { return link.deleting(); });
+  return chain.ending() == Ending::OwnerGone || std::ranges::any_of(chain.links(), &Link::deleting);
 }
 
 WorkloadName workload_name(const Chain& chain) {

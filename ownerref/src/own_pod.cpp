@@ -22,13 +22,11 @@ constexpr std::string_view kManifestFix =
     "metadata.name, metadata.namespace and metadata.uid";
 
 // Empty if there is none: a Pod need not mount its service account.
-std::string account_file(std::string_view name) {
-  try {
-    return std::string(rootward::detail::trimmed(
-        rootward::detail::read_file(rootward::detail::service_account_file(name), name)));
-  } catch (const Error&) {
-    return {};
-  }
+std::string account_file(std::string_view name) try {
+  using namespace rootward::detail;
+  return std::string(trimmed(read_file(service_account_file(name), name)));
+} catch (const Error&) {
+  return {};
 }
 
 std::string hostname() {

@@ -46,17 +46,10 @@ Hop read_owner(const Client& client, OwnerReference owner, std::string ns) {
     }
     return {Link(*object)};
   } catch (const Error& error) {
-    switch (error.code()) {
-      case ErrorCode::Forbidden:
-      case ErrorCode::Denied:
-        return dead_end(
-            Ending::Refused,
-            fmt::format("is unverified, and any owner above it unknown: {}", error.what()));
-      case ErrorCode::NotServed:
-        return dead_end(Ending::NotServed, kNotServed);
-      default:
-        throw;
-    }
+    if (error.code() == ErrorCode::NotServed) return dead_end(Ending::NotServed, kNotServed);
+    if (error.code() != ErrorCode::Forbidden && error.code() != ErrorCode::Denied) throw;
+    return dead_end(Ending::Refused,
+                    fmt::format("is unverified, and any owner above it unknown: {}", error.what()));
   }
 }
 
@@ -75,8 +68,7 @@ Chain climb(const Client& client, Link start, const WalkOptions& options) {
 
     const std::string subject =
         fmt::format("{}, the controller of {}, ", Link(owner, {}).text(), top.text());
-    if (std::any_of(links.begin(), links.end(),
-                    [&](const Link& link) { return link.uid() == owner.uid; })) {
+    if (std::ranges::count(links, owner.uid, &Link::uid) != 0) {
       return end(Ending::Cycle, subject + "closes a cycle of owner references");
     }
     if (links.size() == kMostLinks) {

@@ -176,9 +176,8 @@ class Guard {
     ruling.why_unchecked = why_unchecked(known);
     Edit& edit = proposal.edit;
     if (proposal.after) {
-      edit.reverts =
-          edit.alters_template && std::count(known.templates.begin(), known.templates.end(),
-                                             proposal.after->template_digest) != 0;
+      edit.reverts = edit.alters_template &&
+                     std::ranges::count(known.templates, proposal.after->template_digest) != 0;
     } else {
       // What caches that are current lack is unlabelled, or a Deployment's ReplicaSet.
       if (known.cached ? !is_mode(known.label) : known.cache == Freshness::Current) {
@@ -321,12 +320,10 @@ rollout::Tracker guard_tracker(const Client& client, rollout::TrackerOptions opt
 }
 
 std::vector<Webhook> rollout_guard(const rollout::Tracker& tracker, GuardOptions options) {
-  if (!rollout::detail::is_inspectable(tracker)) {
-    throw Error(ErrorCode::BadInput, "the guard needs a tracker from guard_tracker()");
-  }
-  if (options.reservation < Duration::zero() || options.reservation > std::chrono::hours(1)) {
-    throw Error(ErrorCode::BadInput, "the guard's reservation must be from zero to an hour");
-  }
+  require(rollout::detail::is_inspectable(tracker),
+          "the guard needs a tracker from guard_tracker()");
+  require(options.reservation >= Duration::zero() && options.reservation <= std::chrono::hours(1),
+          "the guard's reservation must be from zero to an hour");
   for (const Duration period : {options.stalled_after, options.override_lifetime}) {
     require(period >= Duration::zero() && period <= std::chrono::days(1),
             "the guard's stalled_after and override_lifetime must be from zero to a day");

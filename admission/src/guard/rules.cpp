@@ -54,8 +54,7 @@ bool is_kubernetes_controller(std::string_view user) {
   constexpr std::string_view kPrefix = "system:serviceaccount:kube-system:";
   return user == "system:kube-controller-manager" ||
          (user.starts_with(kPrefix) &&
-          std::count(kControllerAccounts.begin(), kControllerAccounts.end(),
-                     user.substr(kPrefix.size())) != 0);
+          std::ranges::count(kControllerAccounts, user.substr(kPrefix.size())) != 0);
 }
 
 Edit compare(const Workload& before, const Workload& after) {

@@ -11,6 +11,7 @@ namespace rootward::admission::detail {
 namespace {
 
 using rootward::detail::base64_encode;
+using rootward::detail::Right;
 using Names = std::set<std::string>;
 
 // The API groups that our own Pods need in order to start, be elected and be reached.
@@ -115,12 +116,9 @@ std::string selector_writer(const Json& configuration, const Json& entry) {
 
 rootward::detail::Rights configuration_rights(const Installation& installation, const Kind& kind) {
   const auto right = [&](std::vector<std::string> verbs, bool optional) {
-    return rootward::detail::Right{std::string(kind.group()),
-                                   rootward::detail::lowercase(kind.name()) + "s",
-                                   std::move(verbs),
-                                   installation.key(kind).name,
-                                   rootward::detail::Right::Scope::Cluster,
-                                   optional};
+    return Right{std::string(kind.group()), rootward::detail::lowercase(kind.name()) + "s",
+                 std::move(verbs),          installation.key(kind).name,
+                 Right::Scope::Cluster,     optional};
   };
   // A chart supplies the object, and only a cluster-scoped root owner can own it.
   return {right({"get", "list", "watch", "patch"}, false), right({"create", "delete"}, true)};
@@ -163,9 +161,9 @@ void add_entries(Json& webhooks, const Hook& hook, const Resource& resource,
   if (!resource.namespaced) scope.clear();  // the selector would also filter Namespaces
   // No namespace selector can exempt the Node that our Pods need.
   const bool fail_open = hook.options.fail_open || hook.kind.same_as({"v1", "Node"});
-  const bool can_block_our_pods = (resource.namespaced || hook.kind.same_as({"v1", "Namespace"})) &&
-                                  std::count(kGroupsThatOurPodsNeed.begin(),
-                                             kGroupsThatOurPodsNeed.end(), hook.kind.group()) != 0;
+  const bool can_block_our_pods =
+      (resource.namespaced || hook.kind.same_as({"v1", "Namespace"})) &&
+      std::ranges::count(kGroupsThatOurPodsNeed, hook.kind.group()) != 0;
   if (fail_open || !can_block_our_pods) return add("", fail_open, namespace_selector("In", scope));
 
   Names exempt = exempt_namespaces(installation);
@@ -240,8 +238,7 @@ Json bundle_patch(const Object& configuration, const std::string& bundle) {
 
 bool holds_bundle(const Json& configuration, const std::string& bundle) {
   const Json encoded = base64_encode(bundle);
-  const auto& entries = configuration["webhooks"].items();
-  return std::all_of(entries.begin(), entries.end(), [&](const Json& entry) {
+  return std::ranges::all_of(configuration["webhooks"].items(), [&](const Json& entry) {
     return entry["clientConfig"]["caBundle"] == encoded;
   });
 }

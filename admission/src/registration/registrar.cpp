@@ -274,7 +274,7 @@ Json Registrar::entries(const Kind& kind, const Json& live) {
 
 // Whether each webhook of this kind that is registered trusts our bundle.
 bool Registrar::sync_configuration(const Kind& kind, ObjectWriter& writer, bool routed) {
-  const bool needed = std::any_of(hooks_.begin(), hooks_.end(), [&](const Hook& hook) {
+  const bool needed = std::ranges::any_of(hooks_, [&](const Hook& hook) {
     return static_cast<bool>(hook.mutator) == (kind == kMutatingKind);
   });
   std::optional<Object> live;

@@ -1,7 +1,6 @@
 #include "upgrade.hpp"
 
-#include <charconv>
-
+#include "rootward/base/strings.hpp"
 #include "rootward/kube/watch.hpp"
 
 namespace rootward::admission::detail {
@@ -15,9 +14,7 @@ bool is_apps(const ownerref::Link& link, std::string_view kind) {
 
 std::int64_t revision_number(const Object& object) {
   const std::string text = object.annotation("deployment.kubernetes.io/revision").value_or("");
-  std::int64_t number = 0;
-  std::from_chars(text.data(), text.data() + text.size(), number);
-  return number;
+  return rootward::detail::parse_number<std::int64_t>(text).value_or(0);
 }
 
 bool has_old_pods(const Object& workload, std::string_view all, std::string_view updated) {
@@ -44,9 +41,6 @@ std::optional<Object> Upgrade::get(const Kind& kind, const std::string& name) co
 Upgrade::State Upgrade::read() const {
   if (!chain_ || chain_->links().size() < 2) return {};
   const auto& links = chain_->links();
-  const auto revision = [](bool current) {
-    return current ? Revision::Current : Revision::Outdated;
-  };
   const bool deployed =
       links.size() > 2 && is_apps(links[1], "ReplicaSet") && is_apps(links[2], "Deployment");
   const bool stateful = is_apps(links[1], "StatefulSet");
@@ -58,16 +52,16 @@ Upgrade::State Upgrade::read() const {
     const auto deployment = get(links[2].kind(), links[2].name());
     if (!deployment) return {};
     // A rollback gives the old ReplicaSet the highest number.
-    return {revision(revision_number(*owner) >= revision_number(*deployment)),
+    return {revision_number(*owner) >= revision_number(*deployment),
             has_old_pods(*deployment, "replicas", "updatedReplicas")};
   }
   Labels ours = links[0].labels();
   if (stateful) {
-    return {revision((*owner)["status"]["updateRevision"] == ours[kRevisionLabel]),
+    return {(*owner)["status"]["updateRevision"] == ours[kRevisionLabel],
             has_old_pods(*owner, "replicas", "updatedReplicas")};
   }
-  return {revision(owner->annotation("deprecated.daemonset.template.generation") ==
-                   ours["pod-template-generation"]),
+  return {owner->annotation("deprecated.daemonset.template.generation") ==
+              ours["pod-template-generation"],
           has_old_pods(*owner, "currentNumberScheduled", "updatedNumberScheduled")};
 }
 
@@ -88,7 +82,7 @@ bool Upgrade::has_other_versions() {
 }
 
 bool Upgrade::is_newer_than(const std::string& pod) {
-  if (state().revision != Revision::Current) return false;
+  if (state().current != true) return false;
   const ownerref::Link& ours = chain_->start();
   const auto theirs = get(ours.kind(), pod);
   if (!theirs) return false;

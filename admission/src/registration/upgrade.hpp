@@ -20,23 +20,19 @@ class Upgrade {
 
   // These throw Error. The first three are false if our workload cannot be read, or is not a
   // Deployment, StatefulSet or DaemonSet.
-  bool is_outdated() {
-    return state().revision == Revision::Outdated;
-  }  // our Pod has an old template
-  bool has_other_versions();  // old Pods run, or did a moment ago
-  bool is_newer_than(
-      const std::string& pod);      // our Pod is of the current revision, and that one is not
-  std::string port_name(int port);  // as our Pod declares it; empty if it does not
+  bool is_outdated() { return state().current == false; }  // our Pod has an old template
+  bool has_other_versions();                               // old Pods run, or did a moment ago
+  bool is_newer_than(const std::string& pod);  // ours is of the current revision, and `pod` is not
+  std::string port_name(int port);             // as our Pod declares it; empty if it does not
 
   bool has_just_settled() const { return settles_at_ && Clock::now() >= *settles_at_; }
 
  private:
   using Clock = std::chrono::steady_clock;
-  enum class Revision { Unknown, Current, Outdated };
 
   struct State {
-    Revision revision = Revision::Unknown;
-    bool mixed = false;
+    std::optional<bool> current{};  // our Pod has the latest template; empty if unknown
+    bool mixed = false;             // Pods of several revisions run
   };
 
   const State& state();

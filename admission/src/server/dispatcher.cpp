@@ -97,7 +97,7 @@ class Dispatcher::Workers {
       return job->done.wait_until(lock, stop_, until, [&] { return job->result.has_value(); });
     };
     const bool gives_up = borrows && !wait(std::min(deadline, Clock::now() + kLongestBorrow)) &&
-                          std::find(queue_.begin(), queue_.end(), job) != queue_.end();
+                          std::ranges::find(queue_, job) != queue_.end();
     if (!gives_up && wait(deadline)) return std::move(job->result);
     job->overdue = std::erase(queue_, job) == 0;
     if (job->overdue) ++overdue_;

@@ -164,8 +164,7 @@ std::vector<std::string> Server::paths() const {
 bool Server::ready() const {
   const auto fails_open = [](const Hook& hook) { return hook.options.fail_open; };
   return !impl_->draining && impl_->registrar.status().tried &&
-         (certificate_expiry() ||
-          std::all_of(impl_->hooks.begin(), impl_->hooks.end(), fails_open));
+         (certificate_expiry() || std::ranges::all_of(impl_->hooks, fails_open));
 }
 
 bool Server::registered() const {

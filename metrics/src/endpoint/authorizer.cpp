@@ -48,7 +48,7 @@ std::string bearer_token(std::string_view header) {
   if (rootward::detail::lowercase(header.substr(0, kScheme.size())) != kScheme) return {};
   const std::string_view token = rootward::detail::trimmed(header.substr(kScheme.size()));
   const auto visible = [](char byte) { return byte > ' ' && byte <= '~'; };
-  return std::all_of(token.begin(), token.end(), visible) ? std::string(token) : "";
+  return std::ranges::all_of(token, visible) ? std::string(token) : "";
 }
 
 Authorizer::Authorizer(const Client& client, const AuthorizerTimes& times)
@@ -97,9 +97,7 @@ void Authorizer::remember(const std::string& digest, AuthResult result) {
   Answers& answers = result == AuthResult::Allowed ? allowed_ : denied_;
   if (answers.size() >= kMostAnswers) {
     answers.erase(
-        std::min_element(answers.begin(), answers.end(), [](const auto& left, const auto& right) {
-          return left.second.asked < right.second.asked;
-        }));
+        std::ranges::min_element(answers, {}, [](const auto& each) { return each.second.asked; }));
   }
   const auto now = Clock::now();
   answers[digest] = {.result = result, .given = now, .asked = now};

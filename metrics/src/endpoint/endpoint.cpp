@@ -22,8 +22,7 @@ namespace {
 Families without_repeats(Families families) {
   Families kept;
   for (prometheus::MetricFamily& family : families) {
-    const auto same_name = std::find_if(
-        kept.begin(), kept.end(), [&](const auto& other) { return other.name == family.name; });
+    const auto same_name = std::ranges::find(kept, family.name, &prometheus::MetricFamily::name);
     if (same_name == kept.end()) {
       kept.push_back(std::move(family));
       continue;
@@ -31,7 +30,7 @@ Families without_repeats(Families families) {
     if (same_name->type != family.type) continue;
     for (prometheus::ClientMetric& sample : family.metric) {
       const auto same = [&](const auto& other) { return other.label == sample.label; };
-      if (std::none_of(same_name->metric.begin(), same_name->metric.end(), same)) {
+      if (std::ranges::none_of(same_name->metric, same)) {
         same_name->metric.push_back(std::move(sample));
       }
     }

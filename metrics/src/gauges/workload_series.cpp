@@ -121,7 +121,7 @@ constexpr std::array<Series, 11> kSeries{{
      timestamp<&Row::completed>},
 }};
 
-static_assert(std::all_of(kSeries.begin(), kSeries.end(), [](const Series& series) {
+static_assert(std::ranges::all_of(kSeries, [](const Series& series) {
   return 3 * series.name.size() + series.help.size() < kMostBesidesLabels / 2;
 }));
 

@@ -263,7 +263,7 @@ rollout::Summary Children::rollouts() const {
   rollout::SummaryOptions options;
   for (const CacheReader* reader : call_.readers().owned()) {
     const auto is_it = [&](const Kind& kind) { return kind.same_as(reader->kind()); };
-    if (std::none_of(workloads.begin(), workloads.end(), is_it)) continue;
+    if (std::ranges::none_of(workloads, is_it)) continue;
     for (const auto& [which, generation] : wanted_) {
       if (which.first != reader || generation == 0) continue;
       Object expected(empty_object(reader->kind(), which.second));

@@ -67,8 +67,7 @@ ControllerSpec checked(ControllerSpec spec, const std::vector<ControllerSpec>& o
     require(index.values && !index.name.empty() && names.insert(index.name).second,
             "each index needs a function, and a name of its own");
     const auto is_it = [&index](const Watched& each) { return each.kind.same_as(index.kind); };
-    require(index.kind.same_as(spec.kind) ||
-                std::any_of(options.watches.begin(), options.watches.end(), is_it),
+    require(index.kind.same_as(spec.kind) || std::ranges::any_of(options.watches, is_it),
             fmt::format("the kind of the index {} is not in `watches`", in_quotes(index.name)));
   }
   return spec;
