@@ -43,8 +43,8 @@ bool MountedCertificates::changed() const {
 }
 
 // Why clients would reject a well-formed pair. A self-signed one becomes its own CA.
-std::string MountedCertificates::client_objection(Files& files, const std::string& host,
-                                                  Time now) const try {
+std::string MountedCertificates::verification_problem(Files& files, const std::string& host,
+                                                      Time now) const try {
   const std::string& certificate = files.pair.certificate_pem;
   if (server_ == Server::Metrics) {
     const http::Subject subject = http::subject_of(certificate);
@@ -69,7 +69,7 @@ MountedCertificates::Files MountedCertificates::checked(const std::string& host,
                                                         std::optional<Time> now) const {
   Files files = read();
   std::string fault = pair_problem(files.pair);
-  if (fault.empty() && now) fault = client_objection(files, host, *now);
+  if (fault.empty() && now) fault = verification_problem(files, host, *now);
   if (!fault.empty()) {
     throw bad_input("cannot use the {} certificate in {}: {}", to_string(server_),
                     in_quotes(options_.path), fault);

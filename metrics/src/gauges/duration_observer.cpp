@@ -11,12 +11,12 @@ constexpr auto kLongestGapBetweenLeaders = std::chrono::hours(1);
 DurationObserver::DurationObserver(const GaugeOptions& options, Observe observe)
     : term_(options.lease_term), observe_(std::move(observe)) {}
 
-std::optional<DurationObserver::Ending> DurationObserver::ending_in(
+std::optional<DurationObserver::Finished> DurationObserver::finished_in(
     const rollout::Change& change) const {
   const rollout::Rollout& rollout = change.rollout();
   const auto now = std::chrono::steady_clock::now();
   if (const auto duration = change.duration()) {
-    return Ending{now, rollout.kind(), change.outcome(), *duration, false};
+    return Finished{now, rollout.kind(), change.outcome(), *duration, false};
   }
   if (!term_ || change.type() != rollout::Change::Type::Found) return std::nullopt;
   const auto started = rollout.started();
@@ -28,12 +28,12 @@ std::optional<DurationObserver::Ending> DurationObserver::ending_in(
   const Time certain = rollout.kind().name() == "Deployment" ? *completed : *started;
   const auto age = std::chrono::system_clock::now() - certain;
   if (age > kLongestGapBetweenLeaders) return std::nullopt;
-  return Ending{now - age, rollout.kind(), rollout::Outcome::Complete,
-                std::chrono::floor<Duration>(*completed - *started), true};
+  return Finished{now - age, rollout.kind(), rollout::Outcome::Complete,
+                  std::chrono::floor<Duration>(*completed - *started), true};
 }
 
-void DurationObserver::hear(const rollout::Change& change) {
-  std::optional<Ending> ending = ending_in(change);
+void DurationObserver::on_change(const rollout::Change& change) {
+  std::optional<Finished> ending = finished_in(change);
   if (!ending) return;
   if (!term_) return observe_(ending->kind, ending->outcome, ending->duration);
   catch_up();
@@ -48,7 +48,7 @@ void DurationObserver::catch_up() const {
   const std::optional<LeaseTerm> term = term_ ? term_() : std::nullopt;
   if (!term) return;
   const std::lock_guard lock(mutex_);
-  std::erase_if(undecided_, [&](const Ending& ending) {
+  std::erase_if(undecided_, [&](const Finished& ending) {
     if (ending.at > term->renewed) return false;
     const bool ours =
         term->previous_renewed ? ending.at > *term->previous_renewed : !ending.before_our_start;

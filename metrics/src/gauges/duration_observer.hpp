@@ -15,11 +15,11 @@ class DurationObserver {
 
   DurationObserver(const GaugeOptions& options, Observe observe);
 
-  void hear(const rollout::Change& change);
+  void on_change(const rollout::Change& change);
   void catch_up() const;  // with the Lease, before a scrape
 
  private:
-  struct Ending {
+  struct Finished {
     std::chrono::steady_clock::time_point at;
     Kind kind;
     rollout::Outcome outcome;
@@ -27,14 +27,14 @@ class DurationObserver {
     bool before_our_start;
   };
 
-  std::optional<Ending> ending_in(const rollout::Change& change) const;
+  std::optional<Finished> finished_in(const rollout::Change& change) const;
 
   const std::function<std::optional<LeaseTerm>()> term_;
   const Observe observe_;
   const Time started_ = std::chrono::system_clock::now();
 
   mutable std::mutex mutex_;
-  mutable std::deque<Ending> undecided_;
+  mutable std::deque<Finished> undecided_;
 };
 
 }  // namespace rootward::metrics

@@ -45,20 +45,20 @@ class RolloutGauges final : public Streamable {
       for (const Outcome outcome : kOutcomes) histogram(kind, outcome);
     }
     subscription_ =
-        tracker.subscribe([this](const rollout::Change& change) { observer_.hear(change); });
+        tracker.subscribe([this](const rollout::Change& change) { observer_.on_change(change); });
   }
 
   Families Collect() const override {
     const std::vector<Rollout> rollouts = tracker_.rollouts();
     Families families;
     add_workload_families(rollouts, families);
-    add_the_rest(rollouts, families);
+    add_summary_families(rollouts, families);
     return families;
   }
 
   http::BodyStream stream(Families& rest) const override {
     std::vector<Rollout> rollouts = tracker_.rollouts();
-    add_the_rest(rollouts, rest);
+    add_summary_families(rollouts, rest);
     return stream_workload_series(std::move(rollouts));
   }
 
@@ -70,7 +70,7 @@ class RolloutGauges final : public Streamable {
                                                 10800});
   }
 
-  void add_the_rest(const std::vector<Rollout>& rollouts, Families& families) const {
+  void add_summary_families(const std::vector<Rollout>& rollouts, Families& families) const {
     std::map<std::string_view, std::array<int, kPhases.size()>> counts;
     for (const Kind& kind : kinds_) counts[kind.name()] = {};
     auto last = counts.begin();  // most workloads are of one kind

@@ -83,8 +83,8 @@ Object build_object(const Kind& kind, const Key& key, const Labels& labels, cons
   return object;
 }
 
-Json scrapers_tls(std::string_view ns, std::string_view name, const std::string& ca_secret,
-                  bool own_ca) {
+Json monitor_tls_config(std::string_view ns, std::string_view name, const std::string& ca_secret,
+                        bool own_ca) {
   if (!own_ca && ca_secret.empty()) return {{"insecureSkipVerify", true}};
   const Json secret =
       own_ca
@@ -158,7 +158,7 @@ Object wanted_monitor(const Kind& kind, std::string_view ns, std::string_view na
         .set("scheme", "https")
         .set("bearerTokenFile",
              "/var/run/secrets/kubernetes.io/serviceaccount/token")  // Prometheus' own
-        .set("tlsConfig", scrapers_tls(ns, name, options.monitor_ca_secret, own_ca));
+        .set("tlsConfig", monitor_tls_config(ns, name, options.monitor_ca_secret, own_ca));
   }
   const Labels own = own_labels(name);
   return build_object(kind, service_key(ns, name), options.monitor_labels, own,

@@ -37,7 +37,7 @@ bool holds_data(const Kind& kind) {
 }  // namespace
 
 // Fills in or drops the namespace, and rejects what the garbage collector or our watch would miss.
-Key Children::place(const CacheReader& reader, Key key) const {
+Key Children::resolve_key(const CacheReader& reader, Key key) const {
   const std::optional<Resource> resource = call_.client().find_resource(reader.kind());
   const bool namespaced = !resource || resource->namespaced;
   if (!namespaced) key.ns.clear();
@@ -117,7 +117,7 @@ Object Children::send(const Json& body, bool& blocking,
 
 Applied Children::write(Object manifest, const OwnedOptions& options, Existing existing) {
   const CacheReader& reader = call_.readers().owned(manifest.kind());
-  const Key key = place(reader, manifest.key());
+  const Key key = resolve_key(reader, manifest.key());
   std::int64_t& generation = wanted_[{&reader, key}];
   Json& metadata = manifest.edit("metadata");
   for (const char* field : {"namespace", "uid", "resourceVersion", "managedFields"}) {
@@ -191,7 +191,7 @@ std::vector<Key> Children::owned(const Kind& kind) const {
 
 bool Children::keep(const Kind& kind, Key key) {
   const CacheReader& reader = call_.readers().owned(kind);
-  key = place(reader, std::move(key));
+  key = resolve_key(reader, std::move(key));
   if (const std::optional<Error> gap = reader.gap(key.ns)) throw Error(*gap);
   const EntryPtr cached = reader.get(key);
   std::int64_t& generation = wanted_[{&reader, key}];

@@ -31,7 +31,7 @@ class Children {
   Applied adopt(const CacheReader& reader, const Object& child);
   bool may_block() const;
   Object send(const Json& body, bool& blocking, const std::function<Object(const Json&)>& request);
-  Key place(const CacheReader& reader, Key key) const;
+  Key resolve_key(const CacheReader& reader, Key key) const;
   bool controls(const EntryPtr& entry) const;
   void check_takeover(const Object& existing, const OwnedOptions& options) const;
   bool may_prune() const;

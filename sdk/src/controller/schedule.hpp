@@ -29,10 +29,9 @@ class Schedule {
 
   // The key gets one more turn, however often it is added until then, and whatever its backoff.
   void add(const Key& key, Instant now);
-  void add_unless_failing(const Key& key,
-                          Instant now);  // the same, unless its last or current turn fails
-  // The key that has waited longest. No one else is given it before one of the next three is
-  // called.
+  // The same, unless its last or current turn fails.
+  void add_unless_failing(const Key& key, Instant now);
+  // The key that has waited longest. No one else gets it until one of the next three is called.
   std::optional<Turn> take(Instant now);
   void succeeded(const Key& key, std::optional<Duration> again, Instant now);
   Duration failed(const Key& key, Instant now, Duration at_most = Duration::max());  // the wait

@@ -20,7 +20,7 @@ bool ConditionOwners::any_is_ours(const Json& conditions) {
   });
 }
 
-bool ConditionOwners::is_anothers(const std::string& type, bool by_another) {
+bool ConditionOwners::belongs_to_another(const std::string& type, bool by_another) {
   const std::lock_guard lock(mutex_);
   if (ours_.contains(type)) return false;
   if (by_another) theirs_.insert(type);
@@ -44,7 +44,7 @@ void StatusWriter::apply(const Json& status) {
   } catch (const Error& error) {
     // The schema may forbid the new fields beside the old ones.
     if (error.code() != ErrorCode::Invalid || has_fields(whole, latest()["status"])) throw;
-    write(whole, Omitted::Go);
+    write(whole, Omitted::Remove);
   }
   whole_ = std::move(whole);
 }
@@ -65,7 +65,7 @@ void StatusWriter::set_condition(Json condition) {
 }
 
 void StatusWriter::finish() {
-  if (whole_ && !is_applied(*whole_)) write(*whole_, Omitted::Go);
+  if (whole_ && !is_applied(*whole_)) write(*whole_, Omitted::Remove);
 }
 
 // The cache has the answers to our requests, so it is never behind what this reconcile has seen.
@@ -85,7 +85,7 @@ bool StatusWriter::is_applied(const Json& status) {
 }
 
 void StatusWriter::add(const Json& part) {
-  if (!is_applied(part) && !has_values(latest()["status"], part)) write(part, Omitted::Stay);
+  if (!is_applied(part) && !has_values(latest()["status"], part)) write(part, Omitted::Keep);
 }
 
 bool StatusWriter::read() {
@@ -99,16 +99,16 @@ Json StatusWriter::body_for(const Json& status, Omitted omitted) {
   const std::string& manager = field_manager_of(call_.client());
   const bool by_another = another_wrote_conditions(*latest_, manager);
   Json body = status;
-  if (omitted == Omitted::Stay) add_own_fields(body, *latest_, manager);
+  if (omitted == Omitted::Keep) add_own_fields(body, *latest_, manager);
   // Leaving the list out would not take our last condition from a list that another now manages.
-  if (omitted == Omitted::Go && by_another && !body.contains("conditions") &&
+  if (omitted == Omitted::Remove && by_another && !body.contains("conditions") &&
       owners_.any_is_ours((*latest_)["status"]["conditions"])) {
     body.set("conditions", Json::array());
   }
   // A writer with no conditions of its own has no reason to touch the list.
-  if (body.contains("conditions") || (omitted == Omitted::Go && !by_another)) {
+  if (body.contains("conditions") || (omitted == Omitted::Remove && !by_another)) {
     add_conditions(body, *latest_, [&](const std::string& type) {
-      return owners_.is_anothers(type, by_another) || omitted == Omitted::Stay;
+      return owners_.belongs_to_another(type, by_another) || omitted == Omitted::Keep;
     });
   }
   return body;
@@ -124,7 +124,7 @@ void StatusWriter::write(const Json& status, Omitted omitted) {
     const Json body = complete ? status : body_for(status, omitted);
     try {
       send(body, tries <= kTriesWithVersion);
-      applied_ = omitted == Omitted::Go || body == status ? digest_of(status) : 0;
+      applied_ = omitted == Omitted::Remove || body == status ? digest_of(status) : 0;
       return call_.own().note_applied(*latest_, applied_);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::Conflict && error.status() != 404) throw;

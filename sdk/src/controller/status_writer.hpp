@@ -16,7 +16,7 @@ class ConditionOwners {
   void note_ours(const Json& conditions);
   bool any_is_ours(const Json& conditions);
   // `by_another` says that someone else wrote the list that holds it.
-  bool is_anothers(const std::string& type, bool by_another);
+  bool belongs_to_another(const std::string& type, bool by_another);
 
  private:
   const bool kind_is_shared_;  // by several controllers
@@ -36,7 +36,7 @@ class StatusWriter {
   void finish();  // call it if the reconciler has returned
 
  private:
-  enum class Omitted { Stay, Go };
+  enum class Omitted { Keep, Remove };
 
   const Object& latest();
   bool is_applied(const Json& status);

@@ -12,7 +12,7 @@ using Clock = std::chrono::steady_clock;
 using Buckets = Histogram::BucketBoundaries;
 
 // A key that keeps asking for less than this waits longer by a step each time, up to the longest.
-constexpr Duration kAtOnce(10);
+constexpr Duration kImmediateRequeue(10);
 constexpr Duration kPaceStep(5);
 constexpr Duration kSlowestPace = std::chrono::seconds(1);
 constexpr int kHotLoopTurns = 20;
@@ -36,7 +36,7 @@ Buckets reconcile_buckets() {
 
 }  // namespace
 
-struct WorkQueue::Meters {
+struct WorkQueue::Metrics {
   template <class Metric, class... More>
   Metric& make(const char* metric, const char* help, const prometheus::Labels& labels,
                const More&... more) {
@@ -84,8 +84,8 @@ struct WorkQueue::Meters {
 
 WorkQueue::WorkQueue(Schedule schedule, const std::string& name, int workers,
                      prometheus::Registry& registry)
-    : meters_(std::make_unique<Meters>(registry, name)), schedule_(std::move(schedule)) {
-  meters_->workers.Set(workers);
+    : metrics_(std::make_unique<Metrics>(registry, name)), schedule_(std::move(schedule)) {
+  metrics_->workers.Set(workers);
 }
 
 WorkQueue::~WorkQueue() = default;
@@ -102,7 +102,7 @@ std::optional<Key> WorkQueue::take(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     const Instant now = Clock::now();
     if (std::optional<Schedule::Turn> turn = schedule_.take(now)) {
-      meters_->waited.Observe(in_seconds(now - turn->due));
+      metrics_->waited.Observe(in_seconds(now - turn->due));
       running_.emplace(turn->key, now);
       return std::move(turn->key);
     }
@@ -119,7 +119,7 @@ bool WorkQueue::busy() {
 }
 
 std::optional<Duration> WorkQueue::slowed_down(const Key& key, std::optional<Duration> again) {
-  if (!again || *again >= kAtOnce) {
+  if (!again || *again >= kImmediateRequeue) {
     immediate_requeues_.erase(key);
     return again;
   }
@@ -129,8 +129,8 @@ std::optional<Duration> WorkQueue::slowed_down(const Key& key, std::optional<Dur
 bool WorkQueue::succeeded(const Key& key, std::optional<Duration> again) {
   const std::lock_guard lock(mutex_);
   const Instant now = Clock::now();
-  (again ? meters_->requeue_after : meters_->success).Increment();
-  if (again) meters_->retries.Increment();
+  (again ? metrics_->requeue_after : metrics_->success).Increment();
+  if (again) metrics_->retries.Increment();
   end_turn(key, now);
   schedule_.succeeded(key, slowed_down(key, again), now);
   const auto requeues = immediate_requeues_.find(key);
@@ -138,9 +138,9 @@ bool WorkQueue::succeeded(const Key& key, std::optional<Duration> again) {
 }
 
 void WorkQueue::gave_up(const Key& key) {
-  meters_->error.Increment();
-  meters_->errors.Increment();
-  meters_->terminal_errors.Increment();
+  metrics_->error.Increment();
+  metrics_->errors.Increment();
+  metrics_->terminal_errors.Increment();
   const std::lock_guard lock(mutex_);
   const Instant now = Clock::now();
   end_turn(key, now);
@@ -149,13 +149,13 @@ void WorkQueue::gave_up(const Key& key) {
 }
 
 Duration WorkQueue::failed(const Key& key) {
-  meters_->error.Increment();
-  meters_->errors.Increment();
+  metrics_->error.Increment();
+  metrics_->errors.Increment();
   return back_off(key, Duration::max());
 }
 
 Duration WorkQueue::postponed(const Key& key) {
-  meters_->requeue.Increment();
+  metrics_->requeue.Increment();
   // What it waits for may be another object's rollout, whose end does not wake it.
   return back_off(key, std::chrono::seconds(5));
 }
@@ -163,15 +163,15 @@ Duration WorkQueue::postponed(const Key& key) {
 Duration WorkQueue::back_off(const Key& key, Duration at_most) {
   const std::lock_guard lock(mutex_);
   const Instant now = Clock::now();
-  meters_->retries.Increment();
+  metrics_->retries.Increment();
   end_turn(key, now);
   return schedule_.failed(key, now, at_most);
 }
 
 void WorkQueue::end_turn(const Key& key, Instant now) {
   const double took = in_seconds(now - running_.extract(key).mapped());
-  meters_->time.Observe(took);
-  meters_->worked.Observe(took);
+  metrics_->time.Observe(took);
+  metrics_->worked.Observe(took);
   changed_.notify_all();
 }
 
@@ -184,12 +184,12 @@ void WorkQueue::update_gauges() {
     unfinished += in_seconds(now - since);
     longest = std::max(longest, in_seconds(now - since));
   }
-  meters_->unfinished.Set(unfinished);
-  meters_->longest.Set(longest);
-  meters_->active.Set(static_cast<double>(running_.size()));
-  meters_->depth.Set(static_cast<double>(schedule_.depth()));
+  metrics_->unfinished.Set(unfinished);
+  metrics_->longest.Set(longest);
+  metrics_->active.Set(static_cast<double>(running_.size()));
+  metrics_->depth.Set(static_cast<double>(schedule_.depth()));
   const std::uint64_t counted = std::exchange(adds_counted_, schedule_.adds());
-  meters_->adds.Increment(static_cast<double>(adds_counted_ - counted));
+  metrics_->adds.Increment(static_cast<double>(adds_counted_ - counted));
 }
 
 }  // namespace rootward::detail

@@ -36,12 +36,12 @@ class WorkQueue {
   void update_gauges();  // call it before a scrape
 
  private:
-  struct Meters;
+  struct Metrics;
   Duration back_off(const Key& key, Duration at_most);
   std::optional<Duration> slowed_down(const Key& key, std::optional<Duration> again);
   void end_turn(const Key& key, Instant now);
 
-  std::unique_ptr<Meters> meters_;
+  std::unique_ptr<Metrics> metrics_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
   Schedule schedule_;

@@ -71,7 +71,7 @@ bool Runtime::join_election(const std::stop_token& stop) {
 
 void Runtime::reconcile_during(const std::stop_token& term, const std::stop_token& stop) {
   StopScope ending(stop);
-  auto lose = [ending = ending.source(), writes = leaders_writes_]() mutable {
+  auto lose = [ending = ending.source(), writes = lease_lost_]() mutable {
     ending.request_stop();
     writes.request_stop();
   };
@@ -90,7 +90,7 @@ void Runtime::reconcile_during(const std::stop_token& term, const std::stop_toke
   };
   set_request_hooks(client_, {check_lease, metrics_->request_counter(client_.server())});
 
-  recorder_.emplace(client_.with_stop(leaders_writes_.get_token()),
+  recorder_.emplace(client_.with_stop(lease_lost_.get_token()),
                     RecorderOptions{.component = component()});
   const Dependencies deps{client_.with_stop(ending.get_token()), &*recorder_,
                           tracker_ ? &*tracker_ : nullptr, lease_};
@@ -113,7 +113,7 @@ void Runtime::reconcile_during(const std::stop_token& term, const std::stop_toke
 void Runtime::step_down() {
   set_request_hooks(client_, {.after = metrics_->request_counter(client_.server())});
   const std::jthread last_reports([this] { reporter_.reset(); });
-  if (recorder_ && !leaders_writes_.stop_requested()) recorder_->flush(kEventFlushTime);
+  if (recorder_ && !lease_lost_.stop_requested()) recorder_->flush(kEventFlushTime);
   recorder_.reset();
   if (election_) election_->resign();
 }

@@ -21,13 +21,14 @@ std::string address_or(const std::string& given, int port) {
 }
 
 // With the port that was picked, if 0 was asked for.
-std::string bound(const std::string& address, int port) {
+std::string bound_address(const std::string& address, int port) {
   return fmt::format("{}{}", address.substr(0, address.rfind(':') + 1), port);
 }
 
 }  // namespace
 
-Runtime::Runtime(Settings settings, const Client& client, const metrics::CollectablePtr& authors)
+Runtime::Runtime(Settings settings, const Client& client,
+                 const metrics::CollectablePtr& user_metrics)
     : settings_(std::move(settings)),
       client_(client.with_stop(stop_.get_token())),
       leader_status_(std::make_shared<LeaderStatus>(settings_.general.leader_elect)) {
@@ -47,9 +48,9 @@ Runtime::Runtime(Settings settings, const Client& client, const metrics::Collect
     readiness.push_back({"caches", [this] { return started_ && caches_ready(); }});
     readiness.push_back({"webhooks", [this] { return !started_ || webhooks_->ready(); }});
     std::vector<Check> health = settings_.health;
-    health.push_back({"lease", [this] { return !leaders_writes_.stop_requested(); }});
+    health.push_back({"lease", [this] { return !lease_lost_.stop_requested(); }});
     probes_ = serve_probes(address, std::move(health), std::move(readiness));
-    summary.set("probes", bound(address, probes_->port()));
+    summary.set("probes", bound_address(address, probes_->port()));
   }
   std::optional<int> metrics_port;
   if (const std::string address =
@@ -60,7 +61,7 @@ Runtime::Runtime(Settings settings, const Client& client, const metrics::Collect
           metrics::EndpointOptions{address, wanted.secure, wanted.cert_path, client_});
     }
     metrics_port = endpoint_ ? endpoint_->port() : port_in(address);
-    summary.set("metrics", bound(address, *metrics_port));
+    summary.set("metrics", bound_address(address, *metrics_port));
   }
 
   start_controllers();
@@ -75,7 +76,7 @@ Runtime::Runtime(Settings settings, const Client& client, const metrics::Collect
   collectables_.push_back(metrics::operator_gauges(keeper_));
   collectables_.push_back(metrics::process_metrics());
   if (endpoint_) {
-    endpoint_->add(authors);
+    endpoint_->add(user_metrics);
     for (const metrics::CollectablePtr& collectable : collectables_) endpoint_->add(collectable);
   }
   started_ = true;
@@ -171,10 +172,9 @@ void Runtime::start_tracker() {
     for (const ControllerSpec& spec : settings_.controllers) {
       reporting.subject_kinds.push_back(spec.kind);
     }
-    reporter_.emplace(client_.with_stop(leaders_writes_.get_token()), *tracker_,
-                      std::move(reporting));
+    reporter_.emplace(client_.with_stop(lease_lost_.get_token()), *tracker_, std::move(reporting));
   }
-  if (wanted.on_change) authors_subscription_ = tracker_->subscribe(wanted.on_change);
+  if (wanted.on_change) on_change_subscription_ = tracker_->subscribe(wanted.on_change);
 }
 
 }  // namespace rootward::detail

@@ -20,8 +20,8 @@ namespace rootward::detail {
 
 class Runtime {
  public:
-  // `authors` are the author's own metrics. Throws Error (BadInput).
-  Runtime(Settings settings, const Client& client, const metrics::CollectablePtr& authors);
+  // `user_metrics` are the author's own metrics. Throws Error (BadInput).
+  Runtime(Settings settings, const Client& client, const metrics::CollectablePtr& user_metrics);
   ~Runtime();
 
   // Returns once `stop` fires. Throws Error (Conflict) if controllers lose the Lease.
@@ -54,12 +54,12 @@ class Runtime {
   std::string lease_;  // its key, once that is known
   const std::shared_ptr<LeaderStatus> leader_status_;
   std::shared_ptr<Election> election_;
-  std::stop_source leaders_writes_;  // fires when controllers lose the Lease
+  std::stop_source lease_lost_;  // fires when controllers lose the Lease
   std::optional<EventRecorder> recorder_;
 
   std::shared_ptr<const metrics::ServiceKeeper> keeper_;
   std::optional<rollout::Tracker> tracker_;
-  rollout::Subscription authors_subscription_;
+  rollout::Subscription on_change_subscription_;
   std::optional<rollout::Reporter> reporter_;
   std::shared_ptr<ControllerSet> controllers_;
   std::optional<Webhooks> webhooks_;

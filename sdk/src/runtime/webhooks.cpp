@@ -12,9 +12,9 @@ namespace {
 using prometheus::Family;
 
 // Label values are served paths, status codes and fixed words, so the series are few.
-class Meters {
+class WebhookMetrics {
  public:
-  explicit Meters(prometheus::Registry& registry) : registry_(registry) {
+  explicit WebhookMetrics(prometheus::Registry& registry) : registry_(registry) {
     for (const char* reason : {"too_large", "connection"}) shed_.Add({{"reason", reason}});
   }
 
@@ -122,23 +122,22 @@ Webhooks::Webhooks(const Settings& settings, const Client& client,
     }
   }
 
-  const Meters meters(*metrics.registry());
+  const WebhookMetrics meters(*metrics.registry());
   std::vector<admission::Webhook> all = settings.webhooks;
   if (settings.guards) {
-    guards_tracker_ = tracker ? *tracker
-                              : admission::detail::guard_tracker(
-                                    client, {.namespaces = namespaces,
-                                             .label_selector = admission::kGuardLabel,
-                                             .stop_at_kind = settings.general.stop_at_kind,
-                                             .limits = settings.rollouts.limits});
+    guard_tracker_ = tracker ? *tracker
+                             : admission::detail::guard_tracker(
+                                   client, {.namespaces = namespaces,
+                                            .label_selector = admission::kGuardLabel,
+                                            .stop_at_kind = settings.general.stop_at_kind,
+                                            .limits = settings.rollouts.limits});
     admission::GuardOptions options = settings.guard;
-    options.on_decision = [meters, authors = options.on_decision](std::string_view rule,
-                                                                  std::string_view decision) {
+    options.on_decision = [meters, user_callback = options.on_decision](std::string_view rule,
+                                                                        std::string_view decision) {
       meters.decided(rule, decision);
-      if (authors) authors(rule, decision);
+      if (user_callback) user_callback(rule, decision);
     };
-    for (admission::Webhook& webhook :
-         admission::detail::rollout_guard(*guards_tracker_, options)) {
+    for (admission::Webhook& webhook : admission::detail::rollout_guard(*guard_tracker_, options)) {
       all.push_back(std::move(webhook));
     }
   }
@@ -163,7 +162,7 @@ void Webhooks::drain() {
 }
 
 bool Webhooks::ready() const {
-  return (!server_ || server_->ready()) && (!guards_tracker_ || guards_tracker_->ready());
+  return (!server_ || server_->ready()) && (!guard_tracker_ || guard_tracker_->ready());
 }
 
 }  // namespace rootward::detail

@@ -23,7 +23,7 @@ class Webhooks {
   bool serving() const { return server_ != nullptr; }
 
  private:
-  std::optional<rollout::Tracker> guards_tracker_;
+  std::optional<rollout::Tracker> guard_tracker_;
   std::shared_ptr<admission::Server> server_;  // null if there is nothing to serve, or no way to
 };
 

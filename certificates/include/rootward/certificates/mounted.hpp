@@ -31,7 +31,7 @@ class MountedCertificates {
 
   Files read() const;
   std::string current_text() const;
-  std::string client_objection(Files& files, const std::string& host, Time now) const;
+  std::string verification_problem(Files& files, const std::string& host, Time now) const;
   Files checked(const std::string& host, std::optional<Time> now) const;
 
   Options options_;

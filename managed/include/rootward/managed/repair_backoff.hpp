@@ -38,8 +38,8 @@ class RepairBackoff {
   static constexpr int kTolerated = 10;  // four repairs of one change, or ten of different ones
   static constexpr int kMostDoublings = 5;
   static constexpr auto kFirstPause = std::chrono::seconds(10);
-  static constexpr auto kResetAfter =
-      std::chrono::minutes(5);  // a write that lasts this long resets the score
+  // A write that lasts this long resets the score.
+  static constexpr auto kResetAfter = std::chrono::minutes(5);
 
   Clock::time_point written_{};
   std::uint64_t last_change_ = 0;
