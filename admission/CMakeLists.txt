@@ -2,12 +2,12 @@ rootward_library(admission
   src/guard/guard.cpp
   src/guard/overrides.cpp
   src/guard/rules.cpp
-  src/guard/siblings.cpp
+  src/guard/sibling_workloads.cpp
   src/registration/configurations.cpp
   src/registration/reachability.cpp
   src/registration/registrar.cpp
   src/registration/uninstall.cpp
-  src/registration/upgrade.cpp
+  src/registration/upgrade_progress.cpp
   src/review.cpp
   src/server/dispatcher.cpp
   src/server/json_patch.cpp

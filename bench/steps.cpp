@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include "admission/src/guard/rules.hpp"
-#include "admission/src/hook.hpp"
+#include "admission/src/webhook_impl.hpp"
 #include "index/object_index.hpp"
 #include "kinds/registry.hpp"
 #include "metrics/src/gauges/workload_series.hpp"
@@ -12,7 +12,7 @@
 #include "review.hpp"
 #include "rootward/base/environment.hpp"
 #include "rootward/http/gzip.hpp"
-#include "rootward/kube/detail/fields.hpp"
+#include "rootward/kube/detail/field_table.hpp"
 #include "sdk/src/controller/schedule.hpp"
 #include "tracker/history.hpp"
 

@@ -9,7 +9,7 @@ rootward_library(http
   src/headers.cpp
   src/parser.cpp
   src/server/exchange.cpp
-  src/server/limiter.cpp
+  src/server/semaphore.cpp
   src/server/server.cpp
   src/tls/pki.cpp
   src/tls/tls.cpp

@@ -2,7 +2,7 @@ rootward_library(kube
   src/cache/kind_cache.cpp
   src/cache/known_objects.cpp
   src/cache/watch.cpp
-  src/cache/watch_plan.cpp
+  src/cache/watch_state_machine.cpp
   src/client/call.cpp
   src/client/client.cpp
   src/client/discovery.cpp

@@ -10,13 +10,13 @@ rootward_library(sdk
   src/controller/reconcile_call.cpp
   src/controller/schedule.cpp
   src/controller/shared_cache.cpp
-  src/controller/spec.cpp
+  src/controller/definition.cpp
   src/controller/status_merge.cpp
   src/controller/status_writer.cpp
   src/controller/work_queue.cpp
   src/election/election.cpp
   src/election/lease_name.cpp
-  src/election/lease_plan.cpp
+  src/election/lease_state_machine.cpp
   src/flags/operator_flags.cpp
   src/flags/parser.cpp
   src/operator.cpp

@@ -5,12 +5,12 @@
 #include <mutex>
 #include <optional>
 
-#include "hook.hpp"
 #include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/raw_json.hpp"
 #include "rootward/kube/error.hpp"
 #include "rootward/kube/text.hpp"
+#include "webhook_impl.hpp"
 
 namespace rootward::admission {
 

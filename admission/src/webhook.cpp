@@ -5,9 +5,9 @@
 #include <set>
 #include <utility>
 
-#include "hook.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/http/url.hpp"
+#include "webhook_impl.hpp"
 
 namespace rootward::admission {
 

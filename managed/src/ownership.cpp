@@ -1,7 +1,7 @@
 #include "rootward/managed/ownership.hpp"
 
 #include "rootward/managed/names.hpp"
-#include "rootward/ownerref/detail/workload.hpp"
+#include "rootward/ownerref/detail/find_workload.hpp"
 #include "rootward/ownerref/walk.hpp"
 
 namespace rootward::managed {

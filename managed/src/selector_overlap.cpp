@@ -7,7 +7,7 @@
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/watch.hpp"
 #include "rootward/managed/names.hpp"
-#include "rootward/ownerref/detail/workload.hpp"
+#include "rootward/ownerref/detail/find_workload.hpp"
 #include "rootward/ownerref/walk.hpp"
 
 namespace rootward::managed {

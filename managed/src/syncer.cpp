@@ -8,7 +8,7 @@
 #include "rootward/kube/text.hpp"
 #include "rootward/managed/names.hpp"
 #include "rootward/managed/ownership.hpp"
-#include "rootward/ownerref/detail/workload.hpp"
+#include "rootward/ownerref/detail/find_workload.hpp"
 #include "rootward/ownerref/own_pod.hpp"
 
 namespace rootward::managed {

@@ -6,7 +6,7 @@
 #include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/text.hpp"
-#include "rootward/ownerref/detail/workload.hpp"
+#include "rootward/ownerref/detail/find_workload.hpp"
 
 namespace rootward::ownerref {
 

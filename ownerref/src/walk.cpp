@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "rootward/ownerref/detail/workload.hpp"
+#include "rootward/ownerref/detail/find_workload.hpp"
 
 namespace rootward::ownerref {
 

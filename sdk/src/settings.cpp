@@ -1,6 +1,6 @@
 #include "settings.hpp"
 
-#include "election/lease_plan.hpp"
+#include "election/lease_state_machine.hpp"
 #include "rootward/base/bad_input.hpp"
 #include "rootward/ownerref/detail/pod_identity.hpp"
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "controller/spec.hpp"
+#include "controller/definition.hpp"
 #include "rootward/admission/guard.hpp"
 #include "rootward/sdk/flags.hpp"
 #include "rootward/sdk/options.hpp"

@@ -7,10 +7,10 @@
 #include "metrics/src/endpoint/authorizer.hpp"
 #include "metrics/src/service/service_objects.hpp"
 #include "rootward/certificates/source.hpp"
-#include "rootward/ownerref/detail/workload.hpp"
+#include "rootward/ownerref/detail/find_workload.hpp"
 #include "rootward/rollout/detail/rights.hpp"
-#include "sdk/src/controller/spec.hpp"
-#include "sdk/src/election/lease_plan.hpp"
+#include "sdk/src/controller/definition.hpp"
+#include "sdk/src/election/lease_state_machine.hpp"
 #include "tests/deploy/rendering.hpp"
 
 namespace rootward::testing {

@@ -9,7 +9,7 @@
 #include <random>
 
 #include "kinds/registry.hpp"
-#include "kube/src/cache/watch_plan.hpp"
+#include "kube/src/cache/watch_state_machine.hpp"
 #include "rootward/kube/documents.hpp"
 #include "tests/faults/scripted_api.hpp"
 #include "tests/soak/audit.hpp"
@@ -20,27 +20,27 @@ namespace rootward::testing {
 namespace {
 
 using namespace std::chrono_literals;
-using detail::WatchPlan;
+using detail::WatchStateMachine;
 using rollout::detail::MissingKinds;
 using rollout::detail::WatchHealth;
-using Action = WatchPlan::Step::Action;
+using Action = WatchStateMachine::Step::Action;
 
-constexpr WatchPlan::Instant kStart(1h);
+constexpr WatchStateMachine::Instant kStart(1h);
 
-WatchPlan watching(std::uint64_t seed = 1) {
-  WatchPlan plan(seed);
+WatchStateMachine watching(std::uint64_t seed = 1) {
+  WatchStateMachine plan(seed);
   plan.listed("100", kStart);
   plan.opened(kStart);
   return plan;
 }
 
-TEST(WatchPlan, ListsThenResumesAtOnceAfterEachWatchThatLasts) {
-  EXPECT_EQ(WatchPlan(1).next(kStart).action, Action::List);
-  WatchPlan plan = watching();
+TEST(WatchStateMachine, ListsThenResumesAtOnceAfterEachWatchThatLasts) {
+  EXPECT_EQ(WatchStateMachine(1).next(kStart).action, Action::List);
+  WatchStateMachine plan = watching();
   plan.advanced("101");
   plan.advanced("");
   plan.ended(kStart + 5min);
-  const WatchPlan::Step step = plan.next(kStart + 5min);
+  const WatchStateMachine::Step step = plan.next(kStart + 5min);
   EXPECT_EQ(step.action, Action::Watch);
   EXPECT_EQ(step.version, "101");
   EXPECT_EQ(step.delay, 0s);
@@ -49,20 +49,20 @@ TEST(WatchPlan, ListsThenResumesAtOnceAfterEachWatchThatLasts) {
   EXPECT_EQ(plan.next(kStart + 2h).action, Action::List);
 }
 
-TEST(WatchPlan, LetsTheServerEndAWatchThatBringsNothing) {
-  WatchPlan plan = watching();
+TEST(WatchStateMachine, LetsTheServerEndAWatchThatBringsNothing) {
+  WatchStateMachine plan = watching();
   plan.ended(kStart + 5min);
   EXPECT_EQ(plan.next(kStart + 5min).action, Action::Check);
   plan.checked("100");
-  const WatchPlan::Step step = plan.next(kStart + 5min);
+  const WatchStateMachine::Step step = plan.next(kStart + 5min);
   EXPECT_EQ(step.action, Action::Watch);
   EXPECT_TRUE(step.length > 1min && step.length < 90s);
 }
 
-TEST(WatchPlan, BacksOffWithJitterUntilAWatchLasts) {
+TEST(WatchStateMachine, BacksOffWithJitterUntilAWatchLasts) {
   std::set<Duration> longest;
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
-    WatchPlan plan = watching(seed);
+    WatchStateMachine plan = watching(seed);
     Duration delay{};
     for (Duration ceiling = 250ms; ceiling < 10min; ceiling *= 2) {
       plan.opened(kStart);
@@ -81,29 +81,29 @@ TEST(WatchPlan, BacksOffWithJitterUntilAWatchLasts) {
   EXPECT_GT(longest.size(), 15U);
 }
 
-TEST(WatchPlan, RelistsUnlessTheFailureSaysNothingOfItsVersion) {
+TEST(WatchStateMachine, RelistsUnlessTheFailureSaysNothingOfItsVersion) {
   for (const ErrorCode code : {ErrorCode::Expired, ErrorCode::Forbidden, ErrorCode::NotServed,
                                ErrorCode::BadResponse, ErrorCode::ServerError}) {
-    WatchPlan plan = watching();
+    WatchStateMachine plan = watching();
     plan.failed(code, kStart);
     EXPECT_EQ(plan.next(kStart).action, Action::List);
   }
   for (const ErrorCode code : {ErrorCode::Unreachable, ErrorCode::Timeout, ErrorCode::Throttled,
                                ErrorCode::Unauthorized}) {
-    WatchPlan plan = watching();
+    WatchStateMachine plan = watching();
     plan.failed(code, kStart);
     EXPECT_EQ(plan.next(kStart).action, Action::Check);
   }
 }
 
-TEST(WatchPlan, RelistsIfTheServerIsBehindIt) {
+TEST(WatchStateMachine, RelistsIfTheServerIsBehindIt) {
   const std::map<std::string, Action> cases = {{"99", Action::List},
                                                {"100", Action::Watch},
                                                {"1000", Action::Watch},
                                                {"", Action::Watch},
                                                {"x", Action::Watch}};
   for (const auto& [newest, action] : cases) {
-    WatchPlan plan = watching();
+    WatchStateMachine plan = watching();
     plan.timed_out(kStart + 90s);
     EXPECT_EQ(plan.next(kStart + 90s).action, Action::Check);
     plan.checked(newest);

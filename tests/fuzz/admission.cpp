@@ -1,5 +1,5 @@
-#include "admission/src/hook.hpp"
 #include "admission/src/server/json_patch.hpp"
+#include "admission/src/webhook_impl.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace rootward::fuzz {

@@ -2,7 +2,7 @@
 
 #include "kinds/event.hpp"
 #include "kinds/registry.hpp"
-#include "rootward/kube/detail/fields.hpp"
+#include "rootward/kube/detail/field_table.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace rootward::fuzz {

@@ -6,7 +6,7 @@
 
 #include "kube/src/events/held_events.hpp"
 #include "rootward/base/strings.hpp"
-#include "rootward/kube/detail/fields.hpp"
+#include "rootward/kube/detail/field_table.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/text.hpp"
 #include "tests/support/errors.hpp"

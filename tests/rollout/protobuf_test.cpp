@@ -9,7 +9,7 @@
 #include "kinds/event.hpp"
 #include "kinds/registry.hpp"
 #include "rootward/base/strings.hpp"
-#include "rootward/kube/detail/fields.hpp"
+#include "rootward/kube/detail/field_table.hpp"
 #include "rootward/kube/detail/listing.hpp"
 #include "rootward/metrics/detail/gauges.hpp"
 #include "rootward/metrics/endpoint.hpp"

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "sdk/src/controller/schedule.hpp"
-#include "sdk/src/election/lease_plan.hpp"
+#include "sdk/src/election/lease_state_machine.hpp"
 
 namespace rootward::detail {
 namespace {
@@ -154,7 +154,7 @@ TEST(Schedule, ABusyKeyStarvesNoOther) {
   EXPECT_THAT(order, ElementsAre("busy", "b", "c", "busy"));
 }
 
-using Action = LeasePlan::Action;
+using Action = LeaseStateMachine::Action;
 
 Object lease_of(std::string_view holder, int seconds, std::string_view renewed) {
   return Object({{"metadata", {{"name", "l"}, {"uid", "u"}, {"resourceVersion", "7"}}},
@@ -166,9 +166,9 @@ Object lease_of(std::string_view holder, int seconds, std::string_view renewed) 
                    {"strategy", "kept"}}}});
 }
 
-TEST(LeasePlan, JudgesExpiryByItsOwnClockAndTheHoldersDuration) {
+TEST(LeaseStateMachine, JudgesExpiryByItsOwnClockAndTheHoldersDuration) {
   for (const char* renewed : {"1999-01-01T00:00:00.000000Z", "2099-01-01T00:00:00.000000Z"}) {
-    LeasePlan plan({"ns", "l"}, "me", {}, 1);
+    LeaseStateMachine plan({"ns", "l"}, "me", {}, 1);
     Instant now = kStart;
     for (plan.read(lease_of("other", 40, renewed), now); plan.action() == Action::Read;) {
       plan.read(lease_of("other", 40, renewed), now = plan.due());
@@ -185,17 +185,17 @@ TEST(LeasePlan, JudgesExpiryByItsOwnClockAndTheHoldersDuration) {
   }
 }
 
-TEST(LeasePlan, ByDefaultTakesOverWithin2sOfAReleaseAnd17sOfTheLastRenewal) {
+TEST(LeaseStateMachine, ByDefaultTakesOverWithin2sOfAReleaseAnd17sOfTheLastRenewal) {
   for (const auto& [last_holder, longest] : {std::pair{"", 2s}, std::pair{"other", 17s}}) {
-    LeasePlan plan({"ns", "l"}, "me", {}, 1);
+    LeaseStateMachine plan({"ns", "l"}, "me", {}, 1);
     plan.read(lease_of("other", 15, "a"), kStart);  // just before the leader's last write
     while (plan.action() == Action::Read) plan.read(lease_of(last_holder, 15, "b"), plan.due());
     EXPECT_LE(plan.due() - kStart, longest) << last_holder;
   }
 }
 
-TEST(LeasePlan, WaitsOutTheHolderOfADeletedLeaseButNotOfAFreedOne) {
-  LeasePlan plan({"ns", "l"}, "me", {}, 1);
+TEST(LeaseStateMachine, WaitsOutTheHolderOfADeletedLeaseButNotOfAFreedOne) {
+  LeaseStateMachine plan({"ns", "l"}, "me", {}, 1);
   plan.read(lease_of("other", 15, "a"), kStart);
   EXPECT_FALSE(plan.release(Time()));
   plan.read({}, kStart + 2s);
@@ -232,16 +232,16 @@ class Contest {
 
  private:
   struct Candidate {
-    LeasePlan plan;
+    LeaseStateMachine plan;
     Instant cut_until{};
     std::optional<Instant> sent{};
     Instant next{};  // when the request arrives, and then when the answer does
     Json body{};
-    std::function<void(LeasePlan&)> answer{};
+    std::function<void(LeaseStateMachine&)> answer{};
   };
 
   Candidate newcomer() {
-    return {LeasePlan({"ns", "l"}, std::to_string(++born_), {}, dice_.below(1000))};
+    return {LeaseStateMachine({"ns", "l"}, std::to_string(++born_), {}, dice_.below(1000))};
   }
 
   void restart(Candidate& candidate) {
@@ -276,18 +276,18 @@ class Contest {
     }
   }
 
-  std::function<void(LeasePlan&)> serve(const Candidate& one, bool stormy) {
+  std::function<void(LeaseStateMachine&)> serve(const Candidate& one, bool stormy) {
     const Instant sent = *one.sent;
     const auto fail = [this, sent](ErrorCode code) {
-      return [this, sent, code](LeasePlan& plan) { plan.failed(code, sent, now_); };
+      return [this, sent, code](LeaseStateMachine& plan) { plan.failed(code, sent, now_); };
     };
     if (stormy && now_ < one.cut_until) return fail(ErrorCode::Unreachable);
     if (one.plan.action() == Action::Read) {
-      return [this, seen = stored_](LeasePlan& plan) { plan.read(seen, now_); };
+      return [this, seen = stored_](LeaseStateMachine& plan) { plan.read(seen, now_); };
     }
     if (!store(one.body)) return fail(ErrorCode::Conflict);
     if (stormy && dice_.one_in(10)) return fail(ErrorCode::Timeout);
-    return [sent, seen = *stored_](LeasePlan& plan) { plan.wrote(seen, sent); };
+    return [sent, seen = *stored_](LeaseStateMachine& plan) { plan.wrote(seen, sent); };
   }
 
   Dice dice_;
@@ -298,7 +298,7 @@ class Contest {
   int born_ = 0;
 };
 
-TEST(LeasePlan, NeverHasTwoLeadersAndSettlesOnOne) {
+TEST(LeaseStateMachine, NeverHasTwoLeadersAndSettlesOnOne) {
   std::int64_t transitions = 0;
   for (unsigned seed = 0; seed < 40; ++seed) {
     SCOPED_TRACE(seed);

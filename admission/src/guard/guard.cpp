@@ -9,11 +9,11 @@
 #include "guard/overrides.hpp"
 #include "guard/reservations.hpp"
 #include "guard/rules.hpp"
-#include "hook.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/raw_json.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/text.hpp"
+#include "webhook_impl.hpp"
 
 namespace rootward::admission {
 namespace detail {

@@ -9,7 +9,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "guard/siblings.hpp"
+#include "guard/sibling_workloads.hpp"
 
 namespace rootward::admission::detail {
 

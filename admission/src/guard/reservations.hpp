@@ -4,7 +4,7 @@
 #include <chrono>
 #include <unordered_map>
 
-#include "guard/siblings.hpp"
+#include "guard/sibling_workloads.hpp"
 
 namespace rootward::admission::detail {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "guard/siblings.hpp"
+#include "guard/sibling_workloads.hpp"
 
 namespace rootward::admission::detail {
 

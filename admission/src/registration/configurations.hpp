@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "hook.hpp"
 #include "rootward/kube/detail/rights.hpp"
 #include "rootward/kube/resource.hpp"
 #include "rootward/managed/names.hpp"
+#include "webhook_impl.hpp"
 
 namespace rootward::admission::detail {
 

@@ -10,7 +10,7 @@
 #include "rootward/admission/server.hpp"
 #include "rootward/base/stop_scope.hpp"
 #include "rootward/certificates/source.hpp"
-#include "upgrade.hpp"
+#include "upgrade_progress.hpp"
 
 namespace rootward::admission::detail {
 

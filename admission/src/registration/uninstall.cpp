@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 #include "configurations.hpp"
-#include "hook.hpp"
 #include "rootward/admission/server.hpp"
+#include "webhook_impl.hpp"
 
 namespace rootward::admission {
 

@@ -5,9 +5,9 @@
 #include <map>
 #include <memory>
 
-#include "hook.hpp"
 #include "rootward/admission/server.hpp"
 #include "rootward/http/server.hpp"
+#include "webhook_impl.hpp"
 
 namespace rootward::admission::detail {
 

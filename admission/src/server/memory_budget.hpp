@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "hook.hpp"
 #include "rootward/admission/server.hpp"
 #include "rootward/http/server.hpp"
+#include "webhook_impl.hpp"
 
 namespace rootward::admission::detail {
 

@@ -16,8 +16,8 @@
 
 #include "channel.hpp"
 #include "exchange.hpp"
-#include "limiter.hpp"
 #include "rootward/base/process_limits.hpp"
+#include "semaphore.hpp"
 
 namespace rootward::http::serving {
 
@@ -54,7 +54,7 @@ class ServerState {
   // Closes the connection that has waited longest for its client, of those that hold a share of
   // `wanted` and have stalled for longer than `stall_timeout`; without `wanted`, of all. False if
   // there is none.
-  bool close_slowest(const Limiter* wanted = nullptr);
+  bool close_slowest(const Semaphore* wanted = nullptr);
   void note_freed(std::size_t bytes);
   void note_shed(Shed what) const {
     if (options.on_shed) options.on_shed(what);
@@ -62,9 +62,9 @@ class ServerState {
 
   const Server::Handler handler;
   const ServerOptions options;
-  Limiter sessions;
-  Limiter active;
-  Limiter bodies;
+  Semaphore sessions;
+  Semaphore active;
+  Semaphore bodies;
   std::set<std::shared_ptr<Connection>> connections;
   std::function<void(std::function<void()>)> run_on_pool;
   std::array<char, kPieceBytes> piece{};
@@ -143,7 +143,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   }
 
   // Whether it has its share. If not, `again` runs once it has.
-  bool acquire(Limiter& limiter, std::size_t amount, Next again) {
+  bool acquire(Semaphore& limiter, std::size_t amount, Next again) {
     if (limiter.is_held_by(this) || limiter.take(this, amount)) return true;
     waiting_since_ = Clock::time_point::max();
     limiter.enqueue(this, amount, [this, done = then(again)] {
@@ -304,9 +304,9 @@ inline void ServerState::serve_queues(std::chrono::milliseconds after) {
   queue_timer_.expires_at(now + after);
   queue_timer_.async_wait(Done([this](const ErrorCode& error) {
     if (error) return;
-    for (Limiter* limiter : {&bodies, &active, &sessions}) {
+    for (Semaphore* limiter : {&bodies, &active, &sessions}) {
       do {
-        while (const Limiter::Resume resume = limiter->serve_next()) resume();
+        while (const Semaphore::Resume resume = limiter->serve_next()) resume();
       } while (limiter->has_queue() && close_slowest(limiter));
     }
     serving_queues_ = false;
@@ -314,7 +314,7 @@ inline void ServerState::serve_queues(std::chrono::milliseconds after) {
   }));
 }
 
-inline bool ServerState::close_slowest(const Limiter* wanted) {
+inline bool ServerState::close_slowest(const Semaphore* wanted) {
   Connection* slowest = nullptr;
   Clock::time_point since =
       wanted != nullptr ? Clock::now() - options.stall_timeout : Clock::time_point::max();

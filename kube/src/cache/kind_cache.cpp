@@ -4,7 +4,7 @@
 
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/watch.hpp"
-#include "watch_plan.hpp"
+#include "watch_state_machine.hpp"
 
 namespace rootward::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <utility>
 
-#include "rootward/kube/detail/fields.hpp"
+#include "rootward/kube/detail/field_table.hpp"
 #include "rootward/kube/detail/raw_json.hpp"
 #include "wire/protobuf.hpp"
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "rootward/kube/detail/relist.hpp"
+#include "rootward/kube/detail/mark_and_sweep.hpp"
 #include "rootward/kube/item.hpp"
 
 namespace rootward::detail {

@@ -10,17 +10,17 @@
 #include "known_objects.hpp"
 #include "rootward/base/stop_scope.hpp"
 #include "rootward/base/strings.hpp"
-#include "rootward/kube/detail/fields.hpp"
+#include "rootward/kube/detail/field_table.hpp"
 #include "rootward/kube/detail/listing.hpp"
 #include "rootward/kube/detail/raw_json.hpp"
 #include "rootward/kube/log.hpp"
-#include "watch_plan.hpp"
+#include "watch_state_machine.hpp"
 #include "wire/json_framing.hpp"
 #include "wire/protobuf.hpp"
 
 namespace rootward {
 
-using detail::WatchPlan;
+using detail::WatchStateMachine;
 using Clock = std::chrono::steady_clock;
 
 // Bookmarks come about every minute. Without them, a quiet watch is merely opened again.
@@ -54,7 +54,7 @@ class Watch::Impl {
  private:
   void run() {
     while (true) {
-      const WatchPlan::Step step = plan_.next(Clock::now());
+      const WatchStateMachine::Step step = plan_.next(Clock::now());
       if (!detail::sleep_for(step.delay, stop_.get_token())) return;
       try {
         run_step(step);
@@ -66,13 +66,13 @@ class Watch::Impl {
     }
   }
 
-  void run_step(const WatchPlan::Step& step) {
+  void run_step(const WatchStateMachine::Step& step) {
     switch (step.action) {
-      case WatchPlan::Step::Action::List:
+      case WatchStateMachine::Step::Action::List:
         return list();
-      case WatchPlan::Step::Action::Check:
+      case WatchStateMachine::Step::Action::Check:
         return plan_.checked(detail::newest_version(client_, kind_, list_options()));
-      case WatchPlan::Step::Action::Watch:
+      case WatchStateMachine::Step::Action::Watch:
         return watch(step);
     }
   }
@@ -133,7 +133,7 @@ class Watch::Impl {
     throw;
   }
 
-  void watch(const WatchPlan::Step& step) {
+  void watch(const WatchStateMachine::Step& step) {
     detail::ResourceCall call(client_, "watch", {"list", "watch"},
                               {.kind = kind_, .key = {.ns = options_.ns}, .all_namespaces = true});
     call.add_query("watch", "true");
@@ -283,7 +283,7 @@ class Watch::Impl {
   const Kind kind_;
   const WatchHandlers handlers_;
   const WatchOptions options_;
-  WatchPlan plan_;
+  WatchStateMachine plan_;
   detail::KnownObjects known_;
   std::set<ErrorCode> logged_errors_;  // since the last watch that lasted
   bool warned_ = false;                // since the last that opened

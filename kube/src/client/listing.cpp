@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "resource_call.hpp"
-#include "rootward/kube/detail/fields.hpp"
+#include "rootward/kube/detail/field_table.hpp"
 #include "wire/json_framing.hpp"
 #include "wire/protobuf.hpp"
 

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "rootward/base/bad_input.hpp"
-#include "rootward/base/environment.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/kube/log.hpp"

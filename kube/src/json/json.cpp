@@ -1,7 +1,6 @@
 #include "rootward/kube/json.hpp"
 
 #include <fmt/core.h>
-#include <algorithm>
 #include <cmath>
 
 #include "json_path.hpp"

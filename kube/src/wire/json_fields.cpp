@@ -6,7 +6,7 @@
 #include "json/rapidjson.hpp"
 #include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
-#include "rootward/kube/detail/fields.hpp"
+#include "rootward/kube/detail/field_table.hpp"
 #include "rootward/kube/text.hpp"
 #include "template_digest.hpp"
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <protozero/pbf_reader.hpp>
 
-#include "rootward/kube/detail/fields.hpp"
+#include "rootward/kube/detail/field_table.hpp"
 #include "rootward/kube/error.hpp"
 
 namespace rootward::detail {

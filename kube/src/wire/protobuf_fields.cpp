@@ -6,7 +6,7 @@
 #include "protobuf.hpp"
 #include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
-#include "rootward/kube/detail/fields.hpp"
+#include "rootward/kube/detail/field_table.hpp"
 #include "template_digest.hpp"
 
 namespace rootward::detail {

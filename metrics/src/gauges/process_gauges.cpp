@@ -8,7 +8,6 @@
 #include "gauges/families.hpp"
 #include "gauges/proc_files.hpp"
 #include "rootward/base/environment.hpp"
-#include "rootward/base/strings.hpp"
 #include "rootward/kube/version.hpp"
 #include "rootward/metrics/detail/gauges.hpp"
 

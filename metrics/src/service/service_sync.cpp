@@ -6,7 +6,7 @@
 #include "rootward/kube/log.hpp"
 #include "rootward/managed/names.hpp"
 #include "rootward/managed/ownership.hpp"
-#include "rootward/ownerref/detail/workload.hpp"
+#include "rootward/ownerref/detail/find_workload.hpp"
 #include "service_objects.hpp"
 
 namespace rootward::metrics {

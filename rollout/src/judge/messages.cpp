@@ -1,7 +1,6 @@
 #include "judge/messages.hpp"
 
 #include <fmt/core.h>
-#include <algorithm>
 #include <set>
 
 #include "causes/describe.hpp"

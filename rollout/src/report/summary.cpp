@@ -7,7 +7,6 @@
 
 #include "report/redacted_message.hpp"
 #include "rootward/kube/detail/condition.hpp"
-#include "rootward/kube/text.hpp"
 
 namespace rootward::rollout {
 namespace {

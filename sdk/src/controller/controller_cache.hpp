@@ -1,9 +1,9 @@
 // One controller's readers of the SharedCache, and which keys each change wakes. Thread-safe.
 #pragma once
 
+#include "definition.hpp"
 #include "schedule.hpp"
 #include "shared_cache.hpp"
-#include "spec.hpp"
 
 namespace rootward::detail {
 

@@ -10,7 +10,7 @@
 #include <thread>
 #include <utility>
 
-#include "lease_plan.hpp"
+#include "lease_state_machine.hpp"
 #include "rootward/base/bad_input.hpp"
 #include "rootward/base/stop_scope.hpp"
 #include "rootward/base/strings.hpp"
@@ -23,7 +23,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 using detail::Instant;
-using Action = detail::LeasePlan::Action;
+using Action = detail::LeaseStateMachine::Action;
 
 constexpr Duration kReleaseTime = std::chrono::seconds(1);
 
@@ -249,7 +249,7 @@ class Election::Impl {
   const Client client_;
 
   // Only the Lease's thread uses these, until it is joined.
-  detail::LeasePlan plan_;
+  detail::LeaseStateMachine plan_;
   bool claimed_ = false;
   std::optional<ErrorCode> reported_;
   std::optional<Time> renewal_seen_;

@@ -1,6 +1,5 @@
 #include "status/watch/watch.hpp"
 
-#include <fmt/core.h>
 #include <algorithm>
 #include <condition_variable>
 #include <mutex>

@@ -9,7 +9,7 @@
 #include <optional>
 #include <utility>
 
-#include "rootward/kube/detail/relist.hpp"
+#include "rootward/kube/detail/mark_and_sweep.hpp"
 #include "rootward/kube/watch.hpp"
 
 namespace rootward {

@@ -8,7 +8,7 @@
 #include "causes/symptom_table.hpp"
 #include "model/tracked_kind.hpp"
 #include "rootward/base/strings.hpp"
-#include "rootward/kube/detail/fields.hpp"
+#include "rootward/kube/detail/field_table.hpp"
 #include "rootward/kube/text.hpp"
 
 namespace rootward::rollout::detail {

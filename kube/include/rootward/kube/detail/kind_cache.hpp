@@ -17,7 +17,7 @@
 #include <tuple>
 #include <vector>
 
-#include "rootward/kube/detail/relist.hpp"
+#include "rootward/kube/detail/mark_and_sweep.hpp"
 #include "rootward/kube/error.hpp"
 #include "rootward/kube/object.hpp"
 

@@ -1,4 +1,4 @@
-#include "lease_plan.hpp"
+#include "lease_state_machine.hpp"
 
 #include <algorithm>
 
@@ -36,19 +36,20 @@ void check(const LeaseTiming& timing) {
       format_duration(timing.lease_duration));
 }
 
-LeasePlan::LeasePlan(Key key, std::string identity, LeaseTiming timing, std::uint64_t seed)
+LeaseStateMachine::LeaseStateMachine(Key key, std::string identity, LeaseTiming timing,
+                                     std::uint64_t seed)
     : key_(std::move(key)),
       identity_(std::move(identity)),
       timing_(timing),
       jitter_(timing.retry_period, timing.retry_period, seed) {}
 
-std::string LeasePlan::holder() const {
+std::string LeaseStateMachine::holder() const {
   return lease_ ? (*lease_)["spec"]["holderIdentity"].string_or("") : "";
 }
 
 // An Update keeps the uid and the resourceVersion that were read, so it loses any race, and cannot
 // bring back a Lease that was deleted.
-Json LeasePlan::claim(Time wall) const {
+Json LeaseStateMachine::claim(Time wall) const {
   Json lease = lease_ ? Json(*lease_)
                       : Json{{"apiVersion", "coordination.k8s.io/v1"},
                              {"kind", "Lease"},
@@ -64,7 +65,7 @@ Json LeasePlan::claim(Time wall) const {
   return lease;
 }
 
-std::optional<Json> LeasePlan::release(Time wall) const {
+std::optional<Json> LeaseStateMachine::release(Time wall) const {
   if (holder() != identity_) return {};
   Json lease = claim(wall);
   // The last renewal stays, since the next leader reports whatever happened after it.
@@ -73,7 +74,7 @@ std::optional<Json> LeasePlan::release(Time wall) const {
   return lease;
 }
 
-void LeasePlan::read(std::optional<Object> lease, Instant now) {
+void LeaseStateMachine::read(std::optional<Object> lease, Instant now) {
   const auto held_by_another = [this] { return !holder().empty() && holder() != identity_; };
   // Deleting a Lease does not stop its holder, who may have renewed it just before.
   if (!lease && held_by_another()) free_at_ = now + duration_of(*lease_, timing_.lease_duration);
@@ -94,14 +95,14 @@ void LeasePlan::read(std::optional<Object> lease, Instant now) {
 }
 
 // Others count from when they see the write, which is after it was sent.
-void LeasePlan::wrote(Object lease, Instant sent) {
+void LeaseStateMachine::wrote(Object lease, Instant sent) {
   lease_ = std::move(lease);
   leads_until_ = sent + timing_.renew_deadline;
   action_ = Action::Update;
   due_ = sent + timing_.retry_period;
 }
 
-void LeasePlan::failed(ErrorCode code, Instant sent, Instant now) {
+void LeaseStateMachine::failed(ErrorCode code, Instant sent, Instant now) {
   const bool raced = code == ErrorCode::Conflict || code == ErrorCode::AlreadyExists ||
                      code == ErrorCode::NotFound;
   // A leader must learn soon whether it still is one.

@@ -1,22 +1,22 @@
-#include "limiter.hpp"
+#include "semaphore.hpp"
 
 #include <algorithm>
 #include <utility>
 
 namespace rootward::http {
 
-bool Limiter::take(Holder holder, std::size_t amount) {
+bool Semaphore::take(Holder holder, std::size_t amount) {
   if (amount > left_) return false;
   left_ -= amount;
   shares_[holder] += amount;
   return true;
 }
 
-void Limiter::enqueue(Holder holder, std::size_t amount, Resume resume) {
+void Semaphore::enqueue(Holder holder, std::size_t amount, Resume resume) {
   queue_.push_back({holder, amount, std::move(resume)});
 }
 
-std::size_t Limiter::release(Holder holder) {
+std::size_t Semaphore::release(Holder holder) {
   const auto share = shares_.extract(holder);
   if (!share) {
     std::erase_if(queue_, [holder](const Waiter& waiter) { return waiter.holder == holder; });
@@ -26,7 +26,7 @@ std::size_t Limiter::release(Holder holder) {
   return share.mapped();
 }
 
-Limiter::Resume Limiter::serve_next() {
+Semaphore::Resume Semaphore::serve_next() {
   const auto next = std::find_if(queue_.rbegin(), queue_.rend(),
                                  [this](const Waiter& waiter) { return waiter.amount <= left_; });
   if (next == queue_.rend()) return {};

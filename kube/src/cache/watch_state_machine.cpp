@@ -1,4 +1,4 @@
-#include "watch_plan.hpp"
+#include "watch_state_machine.hpp"
 
 #include <utility>
 
@@ -20,9 +20,9 @@ bool is_earlier(std::string_view version, std::string_view than) {
          std::pair(version.size(), version) < std::pair(than.size(), than);
 }
 
-WatchPlan::WatchPlan(std::uint64_t seed) : backoff_(250ms, kLongestWait, seed) {}
+WatchStateMachine::WatchStateMachine(std::uint64_t seed) : backoff_(250ms, kLongestWait, seed) {}
 
-WatchPlan::Step WatchPlan::next(Instant now) {
+WatchStateMachine::Step WatchStateMachine::next(Instant now) {
   const Duration delay = std::exchange(delay_, 0s);
   // Relist now and then, since the check misses a restored etcd that has passed our version again.
   if (now >= relist_at_) version_.clear();
@@ -35,7 +35,7 @@ WatchPlan::Step WatchPlan::next(Instant now) {
   return {Step::Action::Watch, delay, version_, std::chrono::ceil<std::chrono::seconds>(length)};
 }
 
-void WatchPlan::listed(std::string version, Instant now) {
+void WatchStateMachine::listed(std::string version, Instant now) {
   version_ = std::move(version);
   needs_check_ = false;
   relist_at_ = now + backoff_.between(1h, 2h);
@@ -44,32 +44,32 @@ void WatchPlan::listed(std::string version, Instant now) {
 
 // A watch from a version in the server's future, as after a restore of etcd, is silent and misses
 // changes.
-void WatchPlan::checked(std::string_view newest_version) {
+void WatchStateMachine::checked(std::string_view newest_version) {
   needs_check_ = false;
   if (is_earlier(newest_version, version_)) version_.clear();
 }
 
-void WatchPlan::opened(Instant now) {
+void WatchStateMachine::opened(Instant now) {
   opened_at_ = now;
 }
 
-void WatchPlan::advanced(std::string version) {
+void WatchStateMachine::advanced(std::string version) {
   got_events_ = true;
   if (!version.empty()) version_ = std::move(version);
 }
 
-bool WatchPlan::lasted(Instant now) const {
+bool WatchStateMachine::lasted(Instant now) const {
   return opened_at_ && now - *opened_at_ >= 5s;
 }
 
-bool WatchPlan::close(Instant now) {
+bool WatchStateMachine::close(Instant now) {
   const bool healthy = lasted(now);
   opened_at_.reset();
   if (healthy) backoff_.reset();
   return healthy;
 }
 
-void WatchPlan::ended(Instant now) {
+void WatchStateMachine::ended(Instant now) {
   if (!close(now)) {
     delay_ = backoff_.next();
   } else if (!got_events_) {
@@ -77,12 +77,12 @@ void WatchPlan::ended(Instant now) {
   }
 }
 
-void WatchPlan::timed_out(Instant now) {
+void WatchStateMachine::timed_out(Instant now) {
   ended(now);
   needs_check_ = true;
 }
 
-void WatchPlan::failed(ErrorCode code, Instant now) {
+void WatchStateMachine::failed(ErrorCode code, Instant now) {
   close(now);
   needs_check_ = true;
   // A 429 gets here only once the client has retried in vain, or was asked to wait too long.

@@ -1,4 +1,4 @@
-#include "upgrade.hpp"
+#include "upgrade_progress.hpp"
 
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/watch.hpp"

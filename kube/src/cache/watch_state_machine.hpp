@@ -15,7 +15,7 @@ namespace rootward::detail {
 // earlier.
 bool is_earlier(std::string_view version, std::string_view than);
 
-class WatchPlan {
+class WatchStateMachine {
  public:
   using Instant = std::chrono::steady_clock::time_point;
 
@@ -31,7 +31,7 @@ class WatchPlan {
     std::chrono::seconds length{};  // of the watch
   };
 
-  explicit WatchPlan(std::uint64_t seed);
+  explicit WatchStateMachine(std::uint64_t seed);
 
   Step next(Instant now);
 

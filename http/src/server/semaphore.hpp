@@ -9,12 +9,12 @@
 
 namespace rootward::http {
 
-class Limiter {
+class Semaphore {
  public:
   using Holder = const void*;
   using Resume = std::function<void()>;
 
-  explicit Limiter(std::size_t capacity) : left_(capacity) {}
+  explicit Semaphore(std::size_t capacity) : left_(capacity) {}
 
   // False if there is too little left. A holder has one share at a time.
   bool take(Holder holder, std::size_t amount);

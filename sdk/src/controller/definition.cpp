@@ -1,4 +1,4 @@
-#include "spec.hpp"
+#include "definition.hpp"
 
 #include <algorithm>
 #include <set>

@@ -1,4 +1,4 @@
-#include "guard/siblings.hpp"
+#include "guard/sibling_workloads.hpp"
 
 #include <algorithm>
 

@@ -13,11 +13,11 @@ using Instant = std::chrono::steady_clock::time_point;
 Rights election_rights(const std::string& lease);
 void check(const LeaseTiming& timing);  // throws Error (BadInput)
 
-class LeasePlan {
+class LeaseStateMachine {
  public:
   enum class Action { Read, Create, Update };
 
-  LeasePlan(Key key, std::string identity, LeaseTiming timing, std::uint64_t seed);
+  LeaseStateMachine(Key key, std::string identity, LeaseTiming timing, std::uint64_t seed);
 
   // The next request, and when to send it.
   Action action() const { return action_; }
