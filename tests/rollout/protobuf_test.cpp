@@ -296,7 +296,8 @@ TEST_F(Protobuf, AWatchTakesWhicheverEncodingItsKindHas) {
       if (item.key().ns == ns && ItemAccess::is_protobuf(item) == (kind != custom)) ++seen;
     };
     create(named(kind, "listed"));
-    const Watch watch(with_protobuf(client), kind, {.put = count, .erase = count}, {.ns = ns});
+    const Watch watch(with_protobuf(client), kind, {.put = count, .erase = count},
+                      {.ns = ns, .handlers_sweep = true});
     ASSERT_EVENTUALLY(watch.status().synced);
     Json large = named(kind, "watched");
     client.remove(kind, create(large.set({"data", "a"}, std::string(200'000, 'x'))).key());
