@@ -55,6 +55,24 @@ TEST_P(Routes, KubectlMeetsEveryWebhook) {
   }
 }
 
+// The operator does not call track_rollouts(), so the guard makes its own tracker from the same
+// list of namespaces that the webhooks are registered for.
+TEST_F(Programs, AGuardWithoutTrackingRegistersOnlyForItsNamespace) {
+  start({built_program("admission_test_operator"), "--namespace=" + ns}, false);
+  const auto selector_of = [&](const char* name) {
+    const Object stored = client.get(kValidating, configuration_key()).value_or(Object());
+    for (const Json& entry : stored["webhooks"].items()) {
+      if (entry["name"] == name) return Json(entry["namespaceSelector"]);
+    }
+    return Json(nullptr);
+  };
+  const Json ours{
+      {"key", "kubernetes.io/metadata.name"}, {"operator", "In"}, {"values", Json::array({ns})}};
+  const Json only_ours{{"matchExpressions", Json::array({ours})}};
+  EXPECT_EVENTUALLY_EQ(selector_of("guard.rootward.io"), only_ours);
+  EXPECT_EVENTUALLY_EQ(selector_of("guard-scale.rootward.io"), only_ours);
+}
+
 TEST_F(Programs, AStoppedOperatorBlocksNeitherItsOwnPodNorOtherWorkloads) {
   start({built_program("admission_test_operator")}, true, 2);
   ASSERT_EVENTUALLY(contains(greet(std::string(81, 'x')).err, "over 80 bytes"));
