@@ -9,6 +9,7 @@
 
 #include "json_patch.hpp"
 #include "rootward/base/strings.hpp"
+#include "rootward/base/thrown.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/text.hpp"
 
@@ -47,10 +48,8 @@ Result call_handler(const Hook& hook, const Request& request) {
       result.patch = json_patch(request.object(), edited);
     }
     return result;
-  } catch (const std::exception& error) {
-    return threw(error.what());
   } catch (...) {
-    return threw("it threw something other than a std::exception");
+    return threw(rootward::detail::thrown());
   }
 }
 

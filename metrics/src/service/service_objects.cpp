@@ -5,6 +5,7 @@
 
 #include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
+#include "rootward/base/thrown.hpp"
 #include "rootward/certificates/source.hpp"
 #include "rootward/kube/detail/name_syntax.hpp"
 #include "rootward/kube/text.hpp"
@@ -73,12 +74,9 @@ Object build_object(const Kind& kind, const Key& key, const Labels& labels, cons
     }
     object.set("metadata", std::move(metadata));
     object.erase("status");
-  } catch (const std::exception& error) {
-    throw bad_input("the callback that edits the {} failed: {}", kind.name(),
-                    printable(error.what()));
   } catch (...) {
-    throw bad_input("the callback that edits the {} threw something other than a std::exception",
-                    kind.name());
+    throw bad_input("the callback that edits the {} failed: {}", kind.name(),
+                    printable(rootward::detail::thrown()));
   }
   return object;
 }

@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "rootward/base/strings.hpp"
+#include "rootward/base/thrown.hpp"
 #include "rootward/kube/detail/managed_fields.hpp"
 #include "rootward/kube/log.hpp"
-#include "thrown.hpp"
 
 namespace rootward::detail {
 namespace {

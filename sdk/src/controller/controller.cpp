@@ -7,9 +7,9 @@
 #include "metric_family.hpp"
 #include "rootward/admission/guard.hpp"
 #include "rootward/base/strings.hpp"
+#include "rootward/base/thrown.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/time.hpp"
-#include "thrown.hpp"
 
 namespace rootward::detail {
 namespace {

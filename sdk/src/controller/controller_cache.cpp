@@ -3,10 +3,10 @@
 #include "finalizers.hpp"
 #include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
+#include "rootward/base/thrown.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/managed/names.hpp"
-#include "thrown.hpp"
 
 namespace rootward::detail {
 namespace {

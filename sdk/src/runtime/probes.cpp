@@ -2,9 +2,9 @@
 
 #include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
+#include "rootward/base/thrown.hpp"
 #include "rootward/http/failure.hpp"
 #include "rootward/kube/log.hpp"
-#include "thrown.hpp"
 
 namespace rootward::detail {
 

@@ -10,7 +10,7 @@ namespace rootward::detail {
 inline std::string thrown() try { throw; } catch (const std::exception& error) {
   return error.what();
 } catch (...) {
-  return "it threw something that is no std::exception";
+  return "it threw something other than a std::exception";
 }
 
 }  // namespace rootward::detail
