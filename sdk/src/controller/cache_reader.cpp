@@ -36,6 +36,14 @@ std::uint64_t digest_of(const Json& json) {
   return stable_hash(json.dump());
 }
 
+void CacheReader::join(CachedKind& source) {
+  source_ = &source;
+  number_ = source.readers.size();
+  for (const CacheReader* other : source.readers) first_index_ += other->options_.indexes.size();
+  source.readers.push_back(this);
+  source.whole = source.whole || options_.form == Form::Whole;
+}
+
 bool CacheReader::sees(const Object& object) const {
   return covers(object.ns()) &&
          (options_.selector.empty() || options_.selector.matches(object.labels())) &&
@@ -61,7 +69,7 @@ void CacheReader::add_index_values(const Object& object, Entry& entry) const {
   for (std::size_t i = 0; i < options_.indexes.size(); ++i) {
     try {
       for (std::string& value : options_.indexes[i].values(object)) {
-        entry.indexed.emplace_back(binding_.first_index + i, std::move(value));
+        entry.indexed.emplace_back(first_index_ + i, std::move(value));
       }
     } catch (...) {
       log::error("an index function failed: " + thrown(),
@@ -77,7 +85,7 @@ EntryPtr CacheReader::project(const std::vector<CacheReader*>& readers, const Ob
   Form form = Form::Identity;
   for (const CacheReader* reader : readers) {
     if (!reader->sees(object)) continue;
-    entry.readers |= KindCache::bit(reader->binding_.number);
+    entry.readers |= KindCache::bit(reader->number_);
     if (reader->options_.form == Form::Identity) {
       const OwnerReference owner = object.controller().value_or(OwnerReference());
       entry.owner_name = owner.name;
@@ -102,46 +110,46 @@ bool CacheReader::covers(std::string_view ns) const {
 }
 
 std::optional<Error> CacheReader::gap(std::string_view ns) const {
-  if (!ns.empty() || options_.namespaces.empty()) return binding_.cache->gap(ns);
+  if (!ns.empty() || options_.namespaces.empty()) return source_->cache->gap(ns);
   for (const std::string& each : options_.namespaces) {
-    if (std::optional<Error> found = binding_.cache->gap(each)) return found;
+    if (std::optional<Error> found = source_->cache->gap(each)) return found;
   }
   return {};
 }
 
 bool CacheReader::refused(ErrorCode code) const {
-  const auto refused_in = [&](std::string_view ns) { return binding_.cache->refused(ns, code); };
+  const auto refused_in = [&](std::string_view ns) { return source_->cache->refused(ns, code); };
   return options_.namespaces.empty() ? refused_in("")
                                      : std::ranges::any_of(options_.namespaces, refused_in);
 }
 
 std::vector<Key> CacheReader::keys(std::string_view ns) const {
-  return binding_.cache->keys(binding_.number, ns);
+  return source_->cache->keys(number_, ns);
 }
 
 std::vector<Key> CacheReader::find(std::string_view index, std::string_view value,
                                    std::string_view ns) const {
   const auto found = std::ranges::find(options_.indexes, index, &Index::name);
-  return binding_.cache->find(binding_.first_index + (found - options_.indexes.begin()), value, ns);
+  return source_->cache->find(first_index_ + (found - options_.indexes.begin()), value, ns);
 }
 
 std::vector<Key> CacheReader::owned_by(std::string_view uid) const {
-  return binding_.cache->owned_by(binding_.number, uid);
+  return source_->cache->owned_by(number_, uid);
 }
 
 EntryPtr CacheReader::get(const Key& key) const {
-  return binding_.cache->get(binding_.number, key);
+  return source_->cache->get(number_, key);
 }
 
 Object CacheReader::object(const Entry& entry) const {
   Object stored(Json::parse(entry.text));
-  if (options_.form == Form::Metadata && binding_.whole) return in_form(stored, Form::Metadata);
+  if (options_.form == Form::Metadata && source_->whole) return in_form(stored, Form::Metadata);
   return stored;
 }
 
 std::optional<Object> CacheReader::read(const Client& client, const Key& key) const {
-  KindCache::Request request(*binding_.cache, key);
-  std::optional<Object> live = client.get(kind(), key, {.metadata_only = !binding_.whole});
+  KindCache::Request request(*source_->cache, key);
+  std::optional<Object> live = client.get(kind(), key, {.metadata_only = !source_->whole});
   live ? request.found(*live) : request.found_none();
   return live;
 }
@@ -150,10 +158,10 @@ Object CacheReader::write(const Client& client, const Key& key,
                           const std::optional<std::string>& basis,
                           const std::function<Object()>& send) const {
   std::optional<KindCache::Writer> writer;
-  if (basis) writer = {binding_.number, *basis};
-  KindCache::Request request(*binding_.cache, key, std::move(writer));
+  if (basis) writer = {number_, *basis};
+  KindCache::Request request(*source_->cache, key, std::move(writer));
   Object stored = send();
-  if (!binding_.whole || stored.kind() == kind()) {
+  if (!source_->whole || stored.kind() == kind()) {
     request.found(stored);
   } else if (const std::optional<Object> converted = client.get(kind(), key)) {
     request.found(*converted);
@@ -163,10 +171,9 @@ Object CacheReader::write(const Client& client, const Key& key,
 
 void CacheReader::note_applied(const Object& stored, std::uint64_t digest) const {
   const std::uint64_t state = options_.form == Form::Identity
-                                  ? applied_digest(*binding_.all, stored)
+                                  ? applied_digest(source_->readers, stored)
                                   : digest_of(stored["status"]);
-  binding_.cache->set_note(binding_.number, stored.key(),
-                           applied_hash(stored.uid(), state, digest));
+  source_->cache->set_note(number_, stored.key(), applied_hash(stored.uid(), state, digest));
 }
 
 bool CacheReader::has_applied(const Key& key, std::uint64_t digest) const {
@@ -174,7 +181,7 @@ bool CacheReader::has_applied(const Key& key, std::uint64_t digest) const {
   if (!entry) return false;
   const std::uint64_t state =
       options_.form == Form::Identity ? entry->applied_digest : entry->status_digest;
-  return binding_.cache->note(binding_.number, key) == applied_hash(entry->uid, state, digest);
+  return source_->cache->note(number_, key) == applied_hash(entry->uid, state, digest);
 }
 
 }  // namespace rootward::detail

@@ -22,24 +22,25 @@ struct ReaderOptions {
   std::function<void(const Key&, const EntryPtr& before, const EntryPtr& after)> changed{};
 };
 
+class CacheReader;
+
+// One kind in the SharedCache, and the readers that share it.
+struct CachedKind {
+  Kind kind{};  // in the version that is cached
+  std::vector<CacheReader*> readers{};
+  bool whole = false;  // else only metadata is fetched
+  std::optional<KindCache> cache{};
+};
+
 class CacheReader {
  public:
-  struct Binding {
-    KindCache* cache = nullptr;
-    Kind kind{};         // in the version that is cached
-    bool whole = false;  // the cache must be given whole objects
-    KindCache::Reader number = 0;
-    std::size_t first_index = 0;
-    const std::vector<CacheReader*>* all = nullptr;  // the kind's readers
-  };
-
   explicit CacheReader(ReaderOptions options) : options_(std::move(options)) {}
-  void bind(Binding binding) { binding_ = std::move(binding); }
+  void join(CachedKind& source);  // once, before its cache is made
   // What the readers of a kind keep of an object between them; null if none sees it.
   static EntryPtr project(const std::vector<CacheReader*>& readers, const Object& object);
 
   const ReaderOptions& options() const { return options_; }
-  const Kind& kind() const { return binding_.kind; }
+  const Kind& kind() const { return source_->kind; }
 
   // In these an empty `ns` means any of its namespaces. See KindCache.
   bool covers(std::string_view ns) const;
@@ -69,7 +70,9 @@ class CacheReader {
   void add_index_values(const Object& object, Entry& entry) const;
 
   const ReaderOptions options_;
-  Binding binding_;
+  CachedKind* source_ = nullptr;
+  KindCache::Reader number_ = 0;
+  std::size_t first_index_ = 0;  // the kind's readers number their indexes in one sequence
 };
 
 std::uint64_t digest_of(const Json& json);

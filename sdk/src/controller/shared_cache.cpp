@@ -36,8 +36,8 @@ CacheReader& SharedCache::add(ReaderOptions options) {
 }
 
 // An object's identity is the same in every version of its kind.
-SharedCache::Source& SharedCache::source_for(const ReaderOptions& options) {
-  auto found = std::ranges::find(sources_, options.kind, &Source::kind);
+CachedKind& SharedCache::source_for(const ReaderOptions& options) {
+  auto found = std::ranges::find(sources_, options.kind, &CachedKind::kind);
   if (found == sources_.end() && options.form == Form::Identity) {
     found =
         std::ranges::find_if(sources_, [&](auto& one) { return one.kind.same_as(options.kind); });
@@ -50,17 +50,14 @@ SharedCache::Source& SharedCache::source_for(const ReaderOptions& options) {
 void SharedCache::start() {
   for (const Form form : {Form::Whole, Form::Metadata, Form::Identity}) {
     for (CacheReader& reader : readers_) {
-      if (reader.options().form != form) continue;
-      Source& source = source_for(reader.options());
-      source.readers.push_back(&reader);
-      source.whole = source.whole || form == Form::Whole;
+      if (reader.options().form == form) reader.join(source_for(reader.options()));
     }
   }
-  for (Source& source : sources_) make_cache(source);
-  for (Source& source : sources_) watch(source);
+  for (CachedKind& source : sources_) make_cache(source);
+  for (CachedKind& source : sources_) watch(source);
 }
 
-void SharedCache::make_cache(Source& source) {
+void SharedCache::make_cache(CachedKind& source) {
   if (source.readers.size() > KindCache::kMostReaders) {
     throw bad_input(
         "{} is reconciled, owned or watched more than {} "
@@ -75,15 +72,9 @@ void SharedCache::make_cache(Source& source) {
     source.readers[reader]->options().changed(key, before, after);
   };
   source.cache.emplace(namespaces_of(source.readers), project, changed);
-  std::size_t indexes = 0;
-  for (std::size_t i = 0; i < source.readers.size(); ++i) {
-    source.readers[i]->bind(
-        {&*source.cache, source.kind, source.whole, i, indexes, &source.readers});
-    indexes += source.readers[i]->options().indexes.size();
-  }
 }
 
-void SharedCache::watch(Source& source) {
+void SharedCache::watch(CachedKind& source) {
   KindCache& cache = *source.cache;
   for (std::size_t feed = 0; feed < cache.feeds().size(); ++feed) {
     // A kind that is no longer served ends with an empty list, which has no version.
@@ -128,7 +119,7 @@ std::vector<WatchStatus> SharedCache::watches() const {
 }
 
 Object SharedCache::write(const Kind& kind, const Key& key, bool removal, const Send& send) {
-  const auto source = std::ranges::find(sources_, kind, &Source::kind);
+  const auto source = std::ranges::find(sources_, kind, &CachedKind::kind);
   if (source == sources_.end()) return send();
   KindCache::Request request(*source->cache, key);
   Object answer = send();

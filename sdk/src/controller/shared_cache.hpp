@@ -27,20 +27,13 @@ class SharedCache {
   Object write(const Kind& kind, const Key& key, bool removal, const Send& send);
 
  private:
-  struct Source {
-    Kind kind{};
-    std::vector<CacheReader*> readers{};
-    bool whole = false;  // else only metadata is fetched
-    std::optional<KindCache> cache{};
-  };
-
-  Source& source_for(const ReaderOptions& options);
-  void make_cache(Source& source);
-  void watch(Source& source);
+  CachedKind& source_for(const ReaderOptions& options);
+  void make_cache(CachedKind& source);
+  void watch(CachedKind& source);
 
   const Client client_;
   std::deque<CacheReader> readers_;
-  std::deque<Source> sources_;
+  std::deque<CachedKind> sources_;
   mutable std::atomic<bool> ready_ = false;
   std::vector<std::pair<Kind, Watch>> watches_;  // last, so that they stop before the rest goes
 };
