@@ -15,7 +15,7 @@ std::stop_token Context::stop_token() const {
   return client().stop_token();
 }
 const Cache& Context::cache() const {
-  return call_->cache();
+  return call_->readers().cache();
 }
 void Context::event(EventType type, std::string_view reason, std::string_view message) {
   call_->event(type, reason, message);

@@ -28,7 +28,7 @@ class ControllerCache {
   const std::vector<const CacheReader*>& owned() const { return owned_; }
   const CacheReader& owned(const Kind& kind) const;  // throws Error (BadInput)
 
-  Cache cache() const { return Cache(*this); }
+  const Cache& cache() const { return cache_; }
 
  private:
   friend class rootward::Cache;
@@ -44,6 +44,7 @@ class ControllerCache {
   const Kind& kind_;
   const ControllerOptions& options_;
   const std::function<void(const Key&, Wake)> wake_;
+  const Cache cache_{*this};
   std::atomic<bool> open_ = false;
 
   std::vector<const CacheReader*> readable_;  // the reconciled kind, then the watched ones

@@ -31,7 +31,6 @@ ReconcileCall::ReconcileCall(const Dependencies& deps, const ControllerCache& re
     : deps_(deps),
       client_(without_write_hooks(deps.client)),
       readers_(readers),
-      cache_(readers.cache()),
       own_(own),
       object_(std::move(object)) {}
 

@@ -30,7 +30,6 @@ class ReconcileCall {
   // For writes through a CacheReader, which caches the answer itself.
   const Client& client() const { return client_; }
   const ControllerCache& readers() const { return readers_; }
-  const Cache& cache() const { return cache_; }
   const CacheReader& own() const { return own_; }
   const Object& object() const { return object_; }
 
@@ -45,7 +44,6 @@ class ReconcileCall {
   const Dependencies& deps_;
   const Client client_;
   const ControllerCache& readers_;
-  const Cache cache_;
   const CacheReader& own_;
   Object object_;
 };
