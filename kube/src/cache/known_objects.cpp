@@ -3,24 +3,19 @@
 #include <fmt/core.h>
 #include <utility>
 
-#include "rootward/kube/detail/field_table.hpp"
 #include "rootward/kube/detail/raw_json.hpp"
-#include "wire/protobuf.hpp"
 
 namespace rootward::detail {
 
 std::optional<std::string> KnownObjects::put(const Item& item) {
   const Key key = item.key();
-  const bool protobuf = ItemAccess::is_protobuf(item);
-  const std::string_view metadata =
-      protobuf ? protobuf_member(item.bytes(), 1) : raw_member(item.bytes(), "metadata");
-  const std::string uid =
-      protobuf ? std::string(protobuf_member(metadata, 5)) : string_member(metadata, "uid");
+  const std::string_view metadata = raw_member(item.bytes(), "metadata");
+  const std::string uid = string_member(metadata, "uid");
 
   Json identity = {{"name", key.name}, {"uid", uid}, {"resourceVersion", item.resource_version()}};
   if (!key.ns.empty()) identity.set("namespace", key.ns);
   for (const char* field : {"labels", "ownerReferences"}) {
-    const std::string_view text = protobuf ? std::string_view() : raw_member(metadata, field);
+    const std::string_view text = raw_member(metadata, field);
     if (!text.empty()) identity.set(field, Json::parse(text));
   }
   Known before = std::exchange(

@@ -13,7 +13,8 @@ namespace rootward::detail {
 std::string field_equals(std::string_view field, std::string_view value);
 
 // A copy whose Watch and list_items() ask for protobuf, and take JSON from a server that has none.
-// Their items can be decoded by field tables only, so never give it to Client::list.
+// Their items can be decoded by field tables only, so never give it to Client::list, and set
+// `handlers_sweep` on a Watch that has an `erase` handler.
 Client with_protobuf(Client client);
 
 // Returns the list's resourceVersion. A list that expires between pages starts again: `restart` is
