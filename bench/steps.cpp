@@ -124,7 +124,7 @@ void admission_review(benchmark::State& state) {
     const guard::Edit edit = guard::compare(
         model::project_workload(Item(review.kind(), guard::RequestAccess::old_object_text(review))),
         model::project_workload(Item(review.kind(), guard::RequestAccess::object_text(review))));
-    benchmark::DoNotOptimize(guard::decide(edit, {.own = guard::Standing::Rolling}));
+    benchmark::DoNotOptimize(guard::decide(edit, {.own = guard::Activity::Rolling}));
   }
   state.SetBytesProcessed(state.iterations() * std::ssize(bytes));
 }

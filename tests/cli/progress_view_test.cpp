@@ -93,7 +93,7 @@ TEST(ProgressView, FitsEverySizeWhateverTheClusterSays) {
       }
     }
   }
-  EXPECT_EQ(joined(all, "").find_first_of("\x1b\r\n\t\xff"), std::string::npos);
+  EXPECT_EQ(detail::join(all, "").find_first_of("\x1b\r\n\t\xff"), std::string::npos);
 }
 
 TEST(Report, ShowsEachDetailOfAFindingAsText) {

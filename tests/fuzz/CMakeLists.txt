@@ -3,7 +3,7 @@ list(TRANSFORM targets APPEND .cpp OUTPUT_VARIABLE sources)
 
 add_library(rootward_fuzz_targets STATIC ${sources})
 rootward_configure(rootward_fuzz_targets)
-target_include_directories(rootward_fuzz_targets PUBLIC "${PROJECT_SOURCE_DIR}")
+target_include_directories(rootward_fuzz_targets PUBLIC "${PROJECT_SOURCE_DIR}" PRIVATE ../../http/src)
 target_link_libraries(rootward_fuzz_targets PUBLIC rootward::http rootward_rollout_private
   PRIVATE rootward::managed rootward_cli_status)
 

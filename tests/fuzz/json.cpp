@@ -68,7 +68,7 @@ void json(std::string_view input) {
   read_tree(input);
   split<detail::LineSplitter>(input);
   track(split<detail::ListSplitter>(input));
-  const std::string message = detail::refusal({.action = "get"}, 403, input).what();
+  const std::string message = detail::api_error({.action = "get"}, 403, input).what();
   require(printable(message) == message, "a refusal is printable");
 }
 

@@ -1,6 +1,5 @@
 #include "rootward/kube/watch.hpp"
 
-#include <fmt/core.h>
 #include <random>
 #include <set>
 #include <thread>
@@ -10,6 +9,7 @@
 #include "known_objects.hpp"
 #include "rootward/base/stop_scope.hpp"
 #include "rootward/base/strings.hpp"
+#include "rootward/base/thrown.hpp"
 #include "rootward/kube/detail/field_table.hpp"
 #include "rootward/kube/detail/listing.hpp"
 #include "rootward/kube/detail/raw_json.hpp"
@@ -258,10 +258,8 @@ class Watch::Impl {
   void notify(const Handler& handler, const Arguments&... arguments) {
     try {
       if (handler) handler(arguments...);
-    } catch (const std::exception& error) {
-      log_handler_error(fmt::format("a watch handler failed: {}", error.what()));
     } catch (...) {
-      log_handler_error("a watch handler failed");
+      log_handler_error("a watch handler failed: " + detail::thrown());
     }
   }
 

@@ -1,5 +1,6 @@
 #include "tracker/listener.hpp"
 
+#include "rootward/base/thrown.hpp"
 #include "rootward/kube/log.hpp"
 
 namespace rootward::rollout::detail {
@@ -19,10 +20,8 @@ void Listener::call(const std::function<void()>& handler) {
   lock.unlock();
   try {
     handler();
-  } catch (const std::exception& error) {
-    log::error(std::string("a rollout listener failed: ") + error.what());
   } catch (...) {
-    log::error("a rollout listener failed");
+    log::error("a rollout listener failed: " + rootward::detail::thrown());
   }
   lock.lock();
   calling_ = {};
