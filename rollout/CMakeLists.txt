@@ -1,5 +1,6 @@
-# So that a new kind needs no line here.
-file(GLOB kinds CONFIGURE_DEPENDS src/kinds/*.cpp)
+# A new kind needs no line here: its line in the registry makes CMake look again.
+file(GLOB kinds src/kinds/*.cpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/kinds/registry.cpp)
 rootward_library(rollout
   ${kinds}
   src/causes/crash_loop.cpp

@@ -158,8 +158,7 @@ TEST(StatusFiles, EveryFormGivesTheCleanFilesVerdict) {
   const std::string clean = saved(kBroken);
   std::string items = saved(kBroken, "shop", ",");
   std::string utf16 = "\xff\xfe";
-  for (const char c : clean)
-    utf16 += fmt::format("{}{}\0", c == '\n' ? std::string("\r\0", 2) : "", c);
+  for (const char c : clean) utf16 += (c == '\n' ? std::string("\r\0", 2) : "") + c + '\0';
   std::string raw_lists = kBroken.workload.dump();
   for (Object one : kBroken.owned) {
     const Kind kind = one.kind();

@@ -153,7 +153,8 @@ class Metrics(unittest.TestCase):
 
     def test_no_other_metric_is_named_in_the_libraries_or_the_manual(self):
         prefixes = "|".join({name.split("_")[0] for name in self.served})
-        sources = "".join(path.read_text() for path in ROOT.glob("*/src/**/*.?pp"))
+        sources = "".join(path.read_text() for folder in ("src", "include")
+                          for path in ROOT.glob(f"*/{folder}/**/*.?pp"))
         named = set(re.findall(rf'"((?:{prefixes})_[a-z_]+)"', sources))
         named |= set(re.findall(r'\.Name\("(\w+)"', sources))
         self.assertEqual(named, self.served.keys())

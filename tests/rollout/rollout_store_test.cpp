@@ -139,7 +139,8 @@ TEST(RolloutStore, AHiddenWorkloadIsJudgedButNoListenerHearsOfIt) {
   Watched watched(scene);
   EXPECT_THAT(watched.select(State::Hidden, 20), ElementsAre(Change::Type::Removed));
   retemplate(scene, "next", 3).add_revision("next", 3, 30);
-  watched.see(scene.set({"status", "observedGeneration"}, 3), 30);
+  scene.set({"status", "observedGeneration"}, 3).set({"status", "updatedReplicas"}, 0);
+  watched.see(scene.progressing("True", "NewReplicaSetCreated"), 30);
   EXPECT_THAT(watched.starts(), ElementsAre());
   EXPECT_TRUE(watched.rollouts().empty());
   EXPECT_TRUE(watched.is_judged());

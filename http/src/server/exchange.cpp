@@ -92,7 +92,8 @@ void Exchange::append_piece(std::string& out) {
   if (out.size() == content) {
     out.resize(start);
   } else {
-    fmt::format_to(out.data() + start, "{:08x}", out.size() - content);
+    // Not format_to, which clang 19 cannot link against a libfmt that g++ built.
+    fmt::format("{:08x}", out.size() - content).copy(out.data() + start, 8);
     out += "\r\n";
   }
   if (!more) out += "0\r\n\r\n";
