@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <future>
 #include <list>
+#include <thread>
 
 #include "rootward/http/failure.hpp"
 #include "tests/admission/programs_fixture.hpp"
@@ -10,6 +11,8 @@
 
 namespace rootward::testing {
 namespace {
+
+using namespace std::chrono_literals;
 
 class Limits : public Programs {
  protected:
@@ -25,9 +28,10 @@ class Limits : public Programs {
     start(command, false);
   }
 
-  Arguments eighty_namespaces() const {
+  Arguments namespaces(std::size_t count) const {
     Arguments flags{"--namespace=" + ns};
-    while (flags.size() < 80) flags.push_back("--namespace=tenant-" + std::to_string(flags.size()));
+    while (flags.size() < count)
+      flags.push_back("--namespace=tenant-" + std::to_string(flags.size()));
     return flags;
   }
 
@@ -71,6 +75,8 @@ TEST_F(Limits, BurstsWaitTheirTurnAndWhatCannotFitIsShed) {
         .tls = http::TlsContext::client({.ca_pem = ca})};
     std::list<http::Client> idle;
     while (idle.size() < 300) idle.emplace_back(endpoint).send({.target = "/"}).read_all(99);
+    // The default budget pays for 256 TLS sessions, so it has closed the others.
+    EXPECT_LT(metric("process_open_fds").value(), 300);
     EXPECT_EQ(probe("/healthz"), 200);
     EXPECT_EQ(post(webhook_port, ca, "/guard", review_with(100)).status, 200);
   }
@@ -110,20 +116,25 @@ TEST_F(Limits, TheSoftLimitOnDescriptorsIsRaised) {
   EXPECT_GT(metric("process_max_fds"), 256);
 }
 
-TEST_F(Limits, EightyNamespacesFitIn1024Descriptors) {
+TEST_F(Limits, AHundredNamespacesFitIn1024Descriptors) {
   std::vector<Rule> rules = tracking_rules();
   rules.push_back({{""}, {"events"}, {"list", "watch"}});
   cluster.grant(account, {.cluster_rules = rules});
-  ASSERT_NO_FATAL_FAILURE(start_under("-n 1024", eighty_namespaces()));
+  ASSERT_NO_FATAL_FAILURE(start_under("-n 1024", namespaces(100)));
   EXPECT_THAT(process->err(), Not(HasSubstr("Too many open files")));
   EXPECT_LT(metric("process_open_fds").value(), 900);
 }
 
 TEST_F(Limits, IdleConnectionsLeaveDescriptorsForProbesAndWatches) {
   cluster.grant(account, {.cluster_rules = tracking_rules()});
-  start_under("-n 1024", eighty_namespaces());
+  ASSERT_NO_FATAL_FAILURE(start_under("-n 1024", namespaces(80)));
   std::vector<Wire> idle;
   while (idle.size() < 1010) idle.push_back(Wire::to(static_cast<std::uint16_t>(webhook_port)));
+  // Asked first, so that the idle ones have no time to expire, and with the chart's probe timeout.
+  // Asked repeatedly, since one probe can get in before the server has accepted them all.
+  for (int i = 0; i < 10; ++i, std::this_thread::sleep_for(100ms)) {
+    ASSERT_EQ(probe("/healthz", {.timeout = 5s}), 200);
+  }
   EXPECT_EQ(post(webhook_port, authority(), "/guard", review_with(100)).status, 200);
   EXPECT_EQ(probe("/healthz"), 200);
   EXPECT_LT(metric("process_open_fds").value(), 900);

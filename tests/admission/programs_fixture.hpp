@@ -74,7 +74,9 @@ class Programs : public WebhookFixture {
   std::optional<double> metric(std::string_view name, const Labels& labels = {}) const {
     return sample_value(scrape(), name, labels);
   }
-  int probe(const char* path) const { return http_get("http://" + probes_ + path).status; }
+  int probe(const char* path, const HttpOptions& options = {}) const {
+    return http_get("http://" + probes_ + path, options).status;
+  }
   Key configuration_key() const { return {"", "op-webhook." + ns}; }
   Object configuration() const { return client.get(kValidating, configuration_key()).value(); }
   std::string authority() const {

@@ -53,7 +53,56 @@ class Registration : public Programs {
       }
     });
   }
+
+  // Each creates valid objects of its kind, in dry runs, until `streams` is cleared.
+  void start_streams(const std::vector<Kind>& of) {
+    for (const Kind& kind : of) {
+      streams.emplace_back([this, kind](const std::stop_token& stop) {
+        for (; !stop.stop_requested(); std::this_thread::sleep_for(10ms), ++sent) {
+          if (std::string failure = refusal(kind, 5); !failure.empty()) {
+            const std::lock_guard lock(mutex);
+            failures.push_back(std::move(failure));
+          }
+        }
+      });
+    }
+  }
+
+  std::mutex mutex;
+  std::vector<std::string> failures;
+  std::atomic<int> sent = 0;
+  std::vector<std::jthread> streams;
 };
+
+TEST_F(Registration, ARollingRestartFailsNoRequest) {
+  deploy(9443, {});
+  const std::vector<Object> first = ready_pods("app=op", 2);
+  ASSERT_EVENTUALLY(validated(kGreeting));
+
+  start_streams({kGreeting, kGreeting, kGreeting, kGreeting});
+  deploy(9443, {"--log-level=info"});  // new Pods, with the same port and webhooks
+  for (const Object& pod : first) EXPECT_EVENTUALLY(!exists(kinds::kPod, pod.name()));
+  streams.clear();
+  EXPECT_THAT(failures, IsEmpty());
+  EXPECT_GT(sent, 100);
+}
+
+TEST_F(Registration, ANewWebhookIsNotSentToOldPods) {
+  const Kind added("samples.example.com/v1", "Welcome");
+  cluster.apply_object(crd(added));
+  deploy(9443, {});
+  ready_pods("app=op", 2);
+  ASSERT_EVENTUALLY(validated(kGreeting) && refusal(added, 5).empty());
+
+  // The upgrade stops at its first Pod, so no Pod stops and only a 404 can fail a request.
+  start_streams({added, added});
+  deploy(9443, {"--also-validate=samples.example.com/v1/Welcome"}, {{"minReadySeconds", 500}});
+  ready_pods("app=op", 3);
+  const int before = sent;
+  EXPECT_EVENTUALLY(sent > before + 100);
+  streams.clear();
+  EXPECT_THAT(failures, IsEmpty());
+}
 
 TEST_F(Registration, ARollingUpgradeThatAddsAFailClosedWebhookFailsNoRequest) {
   const Kind added("samples.example.com/v1", "Farewell");
@@ -62,20 +111,7 @@ TEST_F(Registration, ARollingUpgradeThatAddsAFailClosedWebhookFailsNoRequest) {
   const std::vector<Object> first = ready_pods("app=op", 2);
   ASSERT_EVENTUALLY(validated(kGreeting));
 
-  std::mutex mutex;
-  std::vector<std::string> failures;
-  std::atomic<int> sent = 0;
-  std::vector<std::jthread> streams;
-  for (const Kind& kind : {kGreeting, kGreeting, added}) {
-    streams.emplace_back([&, kind](const std::stop_token& stop) {
-      for (; !stop.stop_requested(); std::this_thread::sleep_for(10ms), ++sent) {
-        if (std::string failure = refusal(kind, 5); !failure.empty()) {
-          const std::lock_guard lock(mutex);
-          failures.push_back(std::move(failure));
-        }
-      }
-    });
-  }
+  start_streams({kGreeting, kGreeting, added});
   // The port moves too, as it does for a cluster whose control plane cannot reach the first.
   deploy(10250, {"--also-validate=samples.example.com/v1/Farewell"});
   EXPECT_TRUE(eventually([&] { return validated(added); }, 3min));
@@ -117,6 +153,31 @@ TEST_F(Registration, AValidatorStaysWhileItsKindExistsInAnyVersion) {
   serve(Json::array({v2}));
   for (int i = 0; i < 20; ++i, std::this_thread::sleep_for(50ms)) {
     EXPECT_THAT(refusal(new_version, 81), Not(IsEmpty()));
+  }
+  EXPECT_EVENTUALLY(validated(new_version));
+}
+
+TEST_F(Registration, NoInvalidObjectIsAcceptedOnceItsVersionIsNoLongerServed) {
+  const Kind old_version("samples.example.com/v1", "Memo");
+  const Kind new_version("samples.example.com/v2", "Memo");
+  const auto serve_v1 = [&](bool served) {
+    Json v1 = crd(old_version)["spec"]["versions"][0];
+    v1.set("storage", false).set("served", served);
+    const Json v2 = crd(new_version)["spec"]["versions"][0];
+    client.apply(crd(new_version).set({"spec", "versions"}, Json::array({v1, v2})));
+  };
+  const Arguments command{built_program("admission_test_operator"),
+                          "--also-validate=samples.example.com/v1/Memo"};
+  serve_v1(true);
+  ASSERT_EVENTUALLY(refusal(old_version, 5).empty());
+  ASSERT_NO_FATAL_FAILURE(start(command, false));
+  ASSERT_EVENTUALLY(validated(new_version));
+
+  serve_v1(false);
+  ASSERT_EVENTUALLY(!refusal(old_version, 5).empty());
+  ASSERT_NO_FATAL_FAILURE(start(command, false));  // a restart makes it look at the kind now
+  for (int i = 0; i < 20; ++i, std::this_thread::sleep_for(50ms)) {
+    ASSERT_THAT(refusal(new_version, 81), Not(IsEmpty())) << "an invalid object was accepted";
   }
   EXPECT_EVENTUALLY(validated(new_version));
 }
@@ -191,9 +252,12 @@ TEST_F(Registration, AWriterThatKeepsUndoingOursIsNamedAndMetLessOften) {
   std::atomic<int> writes = 0;
   const std::jthread rival =
       keep_editing([](Json& entry) { entry.set("timeoutSeconds", 1); }, writes);
-  ASSERT_EVENTUALLY(contains(process->err(), "probably \"platform\", keeps changing Validating"));
+  const char* warning = "probably \"platform\", keeps changing Validating";
+  ASSERT_EVENTUALLY(contains(process->err(), warning) || writes >= 12);
+  EXPECT_THAT(process->err(), HasSubstr(warning));
+  // With no back-off, repairs come 3 s apart: twice in this window. With it, 10 s apart or more.
   const int before = writes;
-  std::this_thread::sleep_for(4s);
+  std::this_thread::sleep_for(7s);
   EXPECT_LE(writes, before + 1);
 }
 

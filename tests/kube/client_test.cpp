@@ -288,6 +288,19 @@ TEST_F(ClientTest, ANamedEventIsWrittenOnceAndALongOneIsCut) {
                     ::testing::SizeIs(::testing::Le(1024))));
 }
 
+TEST_F(ClientTest, AnEventsAnnotationsAndSubjectAreEscaped) {
+  const EventRecorder recorder(client);
+  recorder.record({.subject = {kConfigMap, "a\x1b[2J", "1"},
+                   .ns = ns,
+                   .reason = "Odd",
+                   .annotations = {{"note", "b\n\x1b[2J"}},
+                   .name = "told"});
+  ASSERT_TRUE(recorder.flush(1min));
+  const Object event = get(kinds::kEvent, "told");
+  EXPECT_EQ(event.annotation("note"), "b\\n\\x1b[2J");
+  EXPECT_EQ(event["involvedObject"]["name"].as_string(), "a\\x1b[2J");
+}
+
 TEST_F(ClientTest, ARecorderThatIsNoLongerEnabledWritesNothing) {
   const Object subject = client.create(map("a"));
   const EventRecorder recorder(client, {.enabled = [] { return false; }});
