@@ -13,14 +13,17 @@ rootward_library(rollout
   src/index/object_index.cpp
   src/judge/blockers.cpp
   src/judge/facts.cpp
+  src/judge/by_status.cpp
   src/judge/causes_and_advice.cpp
   src/judge/judge.cpp
   src/judge/messages.cpp
   src/judge/kubelet_rejections.cpp
+  src/judge/owners.cpp
   src/judge/rules.cpp
   src/judge/timeouts.cpp
   src/kinds/decode/container_status.cpp
   src/kinds/decode/metadata.cpp
+  src/kinds/decode/object_kind.cpp
   src/kinds/decode/workload_record.cpp
   src/model/compact_types.cpp
   src/model/rollout.cpp
@@ -33,9 +36,11 @@ rootward_library(rollout
   src/snapshot/from_cluster.cpp
   src/snapshot/from_documents.cpp
   src/snapshot/snapshot.cpp
+  src/status/status.cpp
   src/tracker/cache_view.cpp
   src/tracker/history.cpp
   src/tracker/inferred_history.cpp
+  src/tracker/kind_finder.cpp
   src/tracker/listener.cpp
   src/tracker/owner_cache.cpp
   src/tracker/rollout_store.cpp

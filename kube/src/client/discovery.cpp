@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include <set>
 
 #include "rootward/base/strings.hpp"
 #include "session.hpp"
@@ -37,6 +38,10 @@ Resource described(Kind kind, const Json& plural, const Json& singular, const Js
   Resource resource{std::move(kind), plural.string_or(""), singular.string_or(""), {}, namespaced};
   for (const Json& name : entry["shortNames"].items())
     resource.short_names.push_back(name.string_or(""));
+  resource.watchable = std::ranges::count(entry["verbs"].items(), Json("watch")) > 0;
+  for (const Json& part : entry["subresources"].items()) {
+    resource.has_status = resource.has_status || part["subresource"] == "status";
+  }
   return resource;
 }
 
@@ -117,11 +122,17 @@ std::vector<std::string> versions_of(const Json& group) {
 
 Resources resources_of_version(const std::string& api_version, const Json& list) {
   Resources all;
+  std::set<std::string> subresources;
   for (const Json& entry : list["resources"].items()) {
-    if (contains(entry["name"].string_or(""), "/")) continue;  // a subresource
+    if (contains(entry["name"].string_or(""), "/")) {
+      subresources.insert(entry["name"].string_or(""));
+      continue;
+    }
     all.push_back(described({api_version, entry["kind"].string_or("")}, entry["name"],
                             entry["singularName"], entry, entry["namespaced"].bool_or(true)));
   }
+  for (Resource& resource : all)
+    resource.has_status = subresources.contains(resource.plural + "/status");
   return all;
 }
 
@@ -178,6 +189,11 @@ std::optional<Kind> Discovery::similar(const Client& client, const Kind& kind) t
   return {};  // it is only a hint
 }
 
+void Discovery::remember(const Resource& resource) {
+  const std::lock_guard lock(mutex_);
+  known_[resource.kind] = resource;
+}
+
 void Discovery::forget(const Kind& kind) {
   const std::lock_guard lock(mutex_);
   known_.erase(kind);
@@ -197,6 +213,16 @@ std::optional<Resource> Client::find_resource(const Kind& kind) const {
     if (auto resource = discovery.exact(*this, {api_version, kind.name()})) return resource;
   }
   return {};
+}
+
+std::vector<Resource> Client::resources() const {
+  std::vector<Resource> all = detail::read_version(*this, "v1");
+  std::set<std::string> seen;
+  for (Resource& resource : detail::read_groups(*this)) {
+    if (seen.insert(resource.qualified_name()).second) all.push_back(std::move(resource));
+  }
+  for (const Resource& resource : all) session_->discovery().remember(resource);
+  return all;
 }
 
 std::optional<Resource> Client::find_resource_named(std::string_view name) const {

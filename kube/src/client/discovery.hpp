@@ -19,6 +19,7 @@ class Discovery {
   // The served kind that was probably meant by one that is not served.
   std::optional<Kind> similar(const Client& client, const Kind& kind);
 
+  void remember(const Resource& resource);
   // Its definition was removed, and may come back with another plural or scope.
   void forget(const Kind& kind);
 

@@ -17,7 +17,7 @@ using rollout::Rollout;
 
 constexpr std::array kPhases{Phase::Progressing, Phase::Complete, Phase::Failed,
                              Phase::TimedOut,    Phase::Paused,   Phase::Manual,
-                             Phase::Terminating};
+                             Phase::Terminating, Phase::Unknown};
 constexpr std::array kOutcomes{Outcome::Complete, Outcome::Superseded, Outcome::RolledBack};
 
 class RolloutGauges final : public Streamable {

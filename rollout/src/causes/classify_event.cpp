@@ -48,6 +48,9 @@ constexpr auto kEvents = std::to_array<EventRow>({
     {"BackOff", "", Topic::CrashBackOff, 20},
     {"FailedCreate", "already exists", Topic::Routine, 0},  // the controller's cache lagged
     {"FailedCreate", "", Topic::CreateRefused, 90},
+    {"WaitForFirstConsumer", "", Topic::Binding, 50},
+    {"WaitForPodScheduled", "", Topic::Binding, 50},
+    {"FailedBinding", "", Topic::Binding, 50},
     {"RecreatingFailedPod", "", Topic::Recreated, 50},
     {"FailedDaemonPod", "", Topic::Recreated, 50},
 });

@@ -43,8 +43,20 @@ constexpr auto kReasons = std::to_array<ReasonRow>({
     {"Superseded", Phase::Failed, Cause::Superseded},
     {"ScaledToZero", Phase::Failed, Cause::ScaledToZero},
     {"Deleted", Phase::Failed, Cause::Deleted},
+    {"Running"},
+    {"NotReady"},
+    {"Retrying"},
+    {"Exists", Phase::Complete},
+    {"Ready", Phase::Complete},
+    {"Succeeded", Phase::Complete},
+    {"WaitingForConsumer", Phase::Complete},
+    {"JobFailed", Phase::Failed, Cause::JobFailed},
+    {"PodFailed", Phase::Failed, Cause::PodFailed},
+    {"ReportedFailure", Phase::Failed, Cause::ReportedFailure},
+    {"Suspended", Phase::Paused},
+    {"NotUnderstood", Phase::Unknown},
 });
-static_assert(kReasons.size() == static_cast<std::size_t>(Reason::Deleted) + 1);
+static_assert(kReasons.size() == static_cast<std::size_t>(Reason::NotUnderstood) + 1);
 
 const ReasonRow& reason_row(Reason reason) {
   return kReasons.at(static_cast<std::size_t>(reason));
@@ -53,9 +65,9 @@ const ReasonRow& reason_row(Reason reason) {
 }  // namespace
 
 std::string_view to_string(Phase phase) {
-  static constexpr std::array kNames{"progressing", "complete", "failed",     "timed_out",
-                                     "paused",      "manual",   "terminating"};
-  static_assert(kNames.size() == static_cast<std::size_t>(Phase::Terminating) + 1);
+  static constexpr std::array kNames{"progressing", "complete", "failed",      "timed_out",
+                                     "paused",      "manual",   "terminating", "unknown"};
+  static_assert(kNames.size() == static_cast<std::size_t>(Phase::Unknown) + 1);
   return kNames.at(static_cast<std::size_t>(phase));
 }
 
@@ -86,8 +98,11 @@ std::string_view to_string(Cause cause) {
                                      "RolledBack",
                                      "Superseded",
                                      "ScaledToZero",
-                                     "Deleted"};
-  static_assert(kNames.size() == static_cast<std::size_t>(Cause::Deleted) + 1);
+                                     "Deleted",
+                                     "JobFailed",
+                                     "PodFailed",
+                                     "ReportedFailure"};
+  static_assert(kNames.size() == static_cast<std::size_t>(Cause::ReportedFailure) + 1);
   return kNames.at(static_cast<std::size_t>(cause));
 }
 
@@ -95,6 +110,13 @@ namespace detail {
 
 Phase phase_of(Reason reason) {
   return reason_row(reason).phase;
+}
+
+int severity_of(Phase phase) {
+  constexpr std::array kWorstFirst{Phase::Failed,      Phase::TimedOut, Phase::Terminating,
+                                   Phase::Progressing, Phase::Unknown,  Phase::Manual,
+                                   Phase::Paused,      Phase::Complete};
+  return static_cast<int>(std::ranges::find(kWorstFirst, phase) - kWorstFirst.begin());
 }
 
 Cause cause_of(Reason reason) {

@@ -6,6 +6,7 @@
 namespace rootward::rollout::detail {
 
 Phase phase_of(Reason reason);
+int severity_of(Phase phase);     // the worst is 0
 Cause cause_of(Reason reason);    // Unknown for a timeout
 Reason failure_for(Cause cause);  // which must be a failure's
 

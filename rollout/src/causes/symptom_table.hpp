@@ -35,6 +35,12 @@ inline bool is_pull(Symptom symptom) {
 inline bool is_crash(Symptom symptom) {
   return row_of(symptom).cause == Cause::CrashLooping;
 }
+// Whether it keeps a Pod from running at all.
+inline bool prevents_start(Symptom symptom) {
+  return cannot_start(symptom) ||
+         (symptom >= Symptom::Unschedulable && symptom <= Symptom::NodeSilent &&
+          symptom != Symptom::Terminating && symptom != Symptom::InitRunning);
+}
 // Whether it is more than a step on the way to Ready.
 inline bool is_fault(Symptom symptom) {
   return symptom <= Symptom::Unschedulable ||

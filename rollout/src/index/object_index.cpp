@@ -127,8 +127,8 @@ void Index::drop_stale_events(Time before) {
 
 void Index::put_workload(Workload workload, Mark mark, ChangedWorkloads& touched) {
   const Uid uid = workload.uid;
-  if (locations_->find(uid) != nullptr)
-    erase_into(uid, touched);  // a ReplicaSet that lost its Deployment
+  // A ReplicaSet or a Pod may have lost its owner.
+  if (locations_->find(uid) != nullptr) erase_into(uid, touched);
   const auto [entry, added] = workloads_.try_emplace(uid);
   entry->second.mark = mark;
   Workload& stored = entry->second.workload;
@@ -199,7 +199,7 @@ void Index::erase_into(const Uid& uid, ChangedWorkloads& touched) {
   touch_owner(children, touched);
   if (location.is_pod) {
     // A StatefulSet or DaemonSet deletes a failed Pod at once.
-    if (const Pod& pod = children.pods[location.slot]; pod.ended && pod.trouble) {
+    if (const Pod& pod = children.pods[location.slot]; pod.was_rejected()) {
       events_.put(children.owner, children.ns, event_of_rejection(pod));
     }
     remove_slot(children.pods, location.slot);
@@ -215,10 +215,13 @@ ChangedWorkloads Index::sweep(const TrackedKind& type, std::string_view ns, Mark
   const std::size_t swept = hash_namespace(ns);
   const bool of_pods = type.role == TrackedKind::Role::Pod;
   std::vector<Uid> gone;
-  if (type.is_workload()) {
+  if (type.is_workload() || of_pods) {
     for (const auto& [uid, entry] : workloads_) {
       const bool in_scope = ns.empty() || entry.workload.key.ns == ns;
-      if (entry.mark != mark && entry.workload.type == &type && in_scope) gone.push_back(uid);
+      const Workload& workload = entry.workload;
+      const bool of_kind =
+          of_pods ? workload.reading && workload.reading->pod : workload.type == &type;
+      if (entry.mark != mark && of_kind && in_scope) gone.push_back(uid);
     }
   }
   if (of_pods || type.is_revision()) {
@@ -271,6 +274,10 @@ Evidence Index::evidence(const Workload& workload, const MissingKinds& missing) 
   for (const TrackedKind* kind : missing) {
     if (kind->role == TrackedKind::Role::Pod) evidence.pods_missing = true;
     if (type.has_revisions_of(*kind)) evidence.revisions_missing = true;
+  }
+  if (workload.reading && workload.reading->pod) {
+    evidence.pods.push_back({workload.uid, {workload.reading->pod.get(), 1}});
+    return evidence;
   }
   const Children* own = children_of(workload.uid, workload.key.ns);
   if (own == nullptr) return evidence;

@@ -1,5 +1,6 @@
 #include "judge/blockers.hpp"
 
+#include "causes/reason_table.hpp"
 #include "causes/symptom_table.hpp"
 
 namespace rootward::rollout::detail {
@@ -46,6 +47,14 @@ Blockers::Blockers(const Facts& facts, const AssessOptions& options, const Obser
     } else {
       pods.push_back({health, role, role == AwaitedPod::Role::Old && blocks(health, facts, clock)});
     }
+  }
+  if (facts.workload.runs_once()) {
+    // Until it has failed for good, its own policy says how many crashes are too many.
+    const bool failed = phase_of(facts.workload.reading->reason) == Phase::Failed;
+    std::erase_if(pods, [failed](const Blocker& one) {
+      const bool unstarted = !one.pod->ended && prevents_start(one.symptom);
+      return !unstarted && !(failed && is_crash(one.symptom));
+    });
   }
   std::sort(pods.begin(), pods.end(),
             [](const Blocker& a, const Blocker& b) { return a.comes_before(b); });

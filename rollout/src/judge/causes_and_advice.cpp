@@ -180,6 +180,9 @@ FindingData finding_without_pods(const Ruling& ruling, const Facts& facts) {
             .summary = "its controller has not seen the latest change",
             .advice = "Check that kube-controller-manager is running"};
   }
+  if (ruling.reason == Reason::JobFailed || ruling.reason == Reason::PodFailed) {
+    return {.summary = facts.workload.reading->message, .advice = facts.workload.reading->advice};
+  }
   const CachedEvent* best = nullptr;
   for (const CachedEvent& cached : facts.creators_events()) {
     if (cached.topic != Topic::Rejected && tells_more(cached, best)) best = &cached;

@@ -89,7 +89,8 @@ void Facts::sort_pod(const Pod& pod, bool current) {
   revision_has_pods = revision_has_pods || current;
   if (current) last_created = std::max(last_created, pod.created);
   if (pod.ended) {
-    if (current && pod.trouble) rejected.push_back(&pod);
+    if (current && pod.was_rejected()) rejected.push_back(&pod);
+    if (pod.trouble && workload.runs_once()) awaited.push_back({&pod, AwaitedPod::Role::Other});
     return;
   }
   const bool old = !current && !has_ordinal_below(pod.name.view(), workload.partition);

@@ -89,6 +89,16 @@ void add_what_a_tracker_needs(const Facts& facts, const Blockers& blockers, Judg
           .known();
 }
 
+// Its counters are about Pods that have succeeded, and not about Ready ones.
+void add_how_it_ran(const Reading& reading, Judgement& judgement) {
+  judgement.replicas = reading.replicas;
+  judgement.progress = progress_from(reading.replicas);
+  judgement.ended = reading.ended;
+  if (!reading.ended) return;
+  judgement.retried = false;
+  judgement.last_progress = reading.ended.known();
+}
+
 }  // namespace
 
 Progress progress_from(const Replicas& replicas) {
@@ -125,6 +135,7 @@ Judgement judge_by_pods(const Evidence& evidence, Time now, const AssessOptions&
   }
   judgement.findings = find_causes(ruling, facts, blockers, observed.last_good);
   add_what_a_tracker_needs(facts, blockers, judgement);
+  if (workload.runs_once()) add_how_it_ran(*workload.reading, judgement);
   return judgement;
 }
 
@@ -136,7 +147,7 @@ bool reported_complete(const Workload& workload, const Judgement& judgement) {
 
 // Every replica must arrive at the same one, whichever of its watches is ahead.
 std::int64_t revision_number(const Evidence& evidence, const Judgement& judgement) {
-  if (evidence.workload->assessment) return evidence.workload->assessment->revision;
+  if (evidence.workload->reading) return evidence.workload->reading->revision;
   if (!replaces_pods(*evidence.workload)) return 1;
   if (evidence.revisions_missing) return 0;
   std::int64_t highest = 0;

@@ -25,6 +25,7 @@ struct Evidence {
   bool pods_missing = false;  // they could not be read
   bool revisions_missing = false;
   const EventCache* events = nullptr;
+  std::vector<Verdict> beneath{};  // for an owner of workloads
 };
 
 // What only a watcher knows, besides AssessOptions.
@@ -98,6 +99,12 @@ struct Judgement {
   Stamp next_try{};
   bool ignores_annotation = false;    // the message says which, and why
   std::optional<Time> valid_until{};  // always after `now`
+  std::string because{};
+  bool silent = false;
+  bool skipped = false;
+  bool authors_words = false;  // the message quotes no Pod
+  Stamp ended{};
+  std::vector<Judgement> alone{};  // at most one: what this was before its workloads changed it
 
   // Empty while its object is absent or unknown; Workload::template_digest changes sooner.
   // A ReplicaSet is its own.
@@ -121,9 +128,19 @@ Progress progress_from(const Replicas& replicas);
 Judgement judge_by_pods(const Evidence& evidence, Time now, const AssessOptions& options,
                         const Observed& observed);
 
+// How every kind that has a Reading and no rules is judged.
+Judgement judge_by_status(const Evidence& evidence, Time now, const AssessOptions& options,
+                          const Observed& observed);
+// The same, for a kind that first corrects its reading from other evidence.
+Judgement judge_reading(Reading reading, const Evidence& evidence, Time now,
+                        const AssessOptions& options);
+Judgement with_workloads(Judgement own, std::span<const Verdict> beneath);
+
 inline Judgement judge(const Evidence& evidence, Time now, const AssessOptions& options,
                        const Observed& observed = {}) {
-  return evidence.type->judge(evidence, now, options, observed);
+  Judgement judgement = evidence.type->judge(evidence, now, options, observed);
+  judgement.skipped = evidence.workload != nullptr && evidence.workload->skipped;
+  return judgement;
 }
 
 // Whether its Progressing condition says that the current revision has completed.

@@ -15,6 +15,7 @@ namespace {
 constexpr std::size_t kMostRejectedNames = 20;
 
 std::string tally(const Workload& workload) {
+  if (workload.runs_once()) return workload.reading->message;
   return fmt::format("{} of {} updated, {} ready, {} available", workload.updated,
                      count_of(workload.wanted, "Pod"), workload.ready, workload.available);
 }
@@ -94,6 +95,15 @@ std::string headline(const Ruling& ruling, const Facts& facts, const Blockers& b
       return "it is being deleted";
     case Reason::NotObserved:
       return unobserved(workload);
+    case Reason::Succeeded:
+    case Reason::Suspended:
+      return tally(workload);
+    case Reason::Running:
+    case Reason::JobFailed:
+    case Reason::PodFailed: {
+      const Blocker* blocker = blocker_to_show(blockers);
+      return tally(workload) + (blocker != nullptr ? "; " + describe_pod(*blocker) : "");
+    }
     case Reason::RolledOut:
       return fmt::format("{} updated and available", count_of(workload.wanted, "Pod"));
     case Reason::NoPodsWanted:

@@ -54,6 +54,22 @@ Ruling progress(const Facts& facts, const Blockers& blockers) {
                                                            : Reason::PodsNotReady};
 }
 
+// For a Job, or a Pod that is to end.
+Ruling rule_for_run(const RuleInput& input) {
+  const auto& [facts, blockers, options, observed, clock] = input;
+  const Reason reported = facts.workload.reading->reason;
+  if (phase_of(reported) == Phase::Failed) {
+    return {.reason = reported, .culprits = blockers.all([](const Blocker&) { return true; })};
+  }
+  if (reported == Reason::Succeeded) return {reported};
+  if (facts.workload.deleting) return {Reason::Deleting};
+  if (reported != Reason::Running) return {reported};
+  if (auto failure = failure_of_pods(facts, blockers)) return std::move(*failure);
+  if (cannot_create_for_good(facts, options, clock)) return {Reason::CreateRejected};
+  if (auto timeout = find_timeout(input)) return std::move(*timeout);
+  return {facts.failed_create ? Reason::CreateBlocked : Reason::Running};
+}
+
 }  // namespace
 
 Ruling rule_for_unobserved(Reason reason, Duration limit, const AssessOptions& options,
@@ -65,6 +81,7 @@ Ruling rule_for_unobserved(Reason reason, Duration limit, const AssessOptions& o
 Ruling apply_rules(const RuleInput& input) {
   const auto& [facts, blockers, options, observed, clock] = input;
   const Workload& workload = facts.workload;
+  if (workload.runs_once() && workload.applied) return rule_for_run(input);
   if (workload.deleting) return {Reason::Deleting};
   // A Deployment's controller records no generation until it has made the ReplicaSet.
   if (!workload.observed && !facts.replica_set_not_created) {

@@ -19,7 +19,7 @@ class Timeouts : RuleInput {
   explicit Timeouts(const RuleInput& input) : RuleInput(input) {}
 
   std::optional<Ruling> find() {
-    if (is_only_settling()) return {};
+    if (!workload_.runs_once() && is_only_settling()) return {};
     const Duration deadline = std::chrono::seconds(workload_.progress_deadline_seconds);
     if (facts.deadline_exceeded() && !is_within_grace(deadline)) {
       return timed_out(Reason::ProgressDeadlineExceeded, deadline);
@@ -58,9 +58,15 @@ class Timeouts : RuleInput {
            clock.within(observed.starting, std::min(limit, kTimeToBecomeReady));
   }
 
-  // Empty while a Deployment's controller can be left to time it.
+  bool is_unable_to_start() const {
+    return (facts.failed_create || !blockers.pods.empty()) &&
+           facts.live_current == std::ssize(blockers.pods);
+  }
+
+  // Empty while a Deployment's controller can be left to time it, or a Job runs.
   std::optional<Duration> stall_limit(Duration deadline) const {
     const Duration limit = hard_limit(facts, options.limits);
+    if (workload_.runs_once() && !is_unable_to_start()) return {};
     const bool controller_is_timing =
         workload_.progressing == Progressing::Moving || workload_.progressing == Progressing::Other;
     if (!controller_is_timing || has_annotated_hard_limit(workload_)) return limit;

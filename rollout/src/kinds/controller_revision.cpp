@@ -12,7 +12,8 @@ constexpr std::array kSavedSpec{template_digest<&Spec::digest>("template", 0)};
 constexpr std::array kSavedWorkload{child<&Record::spec>("spec", 0, kSavedSpec)};
 constexpr std::array kRevisionData{json_group("data", 2, kSavedWorkload)};
 
-Projection project_controller_revision(const TrackedKind& type, const Item& item, bool) {
+Projection project_controller_revision(const TrackedKind& type, const Item& item,
+                                       const ReadOptions&) {
   Record record = read_record(item, kControllerRevision, false);
   auto [projection, owner] = record.meta.start_projection(type);
   if (owner == nullptr || !owner->has_revisions_of(type)) return std::move(projection);

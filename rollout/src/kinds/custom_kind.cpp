@@ -7,7 +7,15 @@
 namespace rootward::rollout::detail {
 namespace {
 
-Judgement judge_assessment(const Assessment& given) {
+Reading reading_of(const Assessment& given) {
+  return {.reason = given.reason,
+          .message = given.message,
+          .replicas = given.replicas,
+          .revision = given.revision,
+          .cause = given.cause};
+}
+
+Judgement judge_assessment(const Reading& given) {
   const Phase phase = phase_of(given.reason);
   const bool has_own_cause = phase == Phase::TimedOut && given.cause != Cause::None;
   return {.phase = phase,
@@ -16,6 +24,7 @@ Judgement judge_assessment(const Assessment& given) {
           .message = given.message.empty() ? std::string(to_string(given.reason)) : given.message,
           .replicas = given.replicas,
           .progress = progress_from(given.replicas),
+          .authors_words = true,
           .old_pods = given.replicas.old > 0};
 }
 
@@ -44,19 +53,18 @@ Projection project_custom(const TrackedKind& type, const Item& item, const Custo
   workload.generation = object.generation();
   workload.observed = true;
   workload.template_digest = static_cast<std::uint64_t>(assessment.revision);
-  workload.assessment = Boxed(std::move(assessment));
+  workload.reading = Boxed(reading_of(assessment));
   return projection_of(std::move(workload));
 }
 
 }  // namespace
 
 TrackedKind describe_kind(const CustomKind& custom) {
-  return {
-      .kind = custom.kind,
-      .project = [custom](const TrackedKind& type, const Item& item,
-                          bool) { return project_custom(type, item, custom); },
-      .judge = [](const Evidence& evidence, Time, const AssessOptions&,
-                  const Observed&) { return judge_assessment(*evidence.workload->assessment); }};
+  return {.kind = custom.kind,
+          .project = [custom](const TrackedKind& type, const Item& item,
+                              const ReadOptions&) { return project_custom(type, item, custom); },
+          .judge = [](const Evidence& evidence, Time, const AssessOptions&,
+                      const Observed&) { return judge_assessment(*evidence.workload->reading); }};
 }
 
 }  // namespace rootward::rollout::detail
@@ -65,7 +73,7 @@ namespace rootward::rollout {
 
 Verdict to_verdict(Kind kind, Key key, const Assessment& assessment) {
   return detail::Access::verdict(std::move(kind), std::move(key), assessment.revision,
-                                 detail::judge_assessment(assessment));
+                                 detail::judge_assessment(detail::reading_of(assessment)));
 }
 
 }  // namespace rootward::rollout

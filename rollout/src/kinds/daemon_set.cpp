@@ -24,8 +24,9 @@ constexpr std::array kDaemonSetStatus{
 };
 constexpr auto kDaemonSet = workload_fields(kDaemonSetSpec, kDaemonSetStatus);
 
-Projection project_daemon_set(const TrackedKind& type, const Item& item, bool keeps_labels) {
-  const Record record = read_record(item, kDaemonSet, keeps_labels);
+Projection project_daemon_set(const TrackedKind& type, const Item& item,
+                              const ReadOptions& options) {
+  const Record record = read_record(item, kDaemonSet, options.keeps_labels);
   Workload workload = workload_from(type, record);
   workload.wanted = record.status ? counter(record.status->desired) : 0;
   return projection_of(std::move(workload));

@@ -48,8 +48,9 @@ void read_progressing(const Condition& condition, Workload& workload) {
   }
 }
 
-Projection project_deployment(const TrackedKind& type, const Item& item, bool keeps_labels) {
-  const Record record = read_record(item, kDeployment, keeps_labels);
+Projection project_deployment(const TrackedKind& type, const Item& item,
+                              const ReadOptions& options) {
+  const Record record = read_record(item, kDeployment, options.keeps_labels);
   Workload workload = workload_from(type, record);
   if (const Condition* progressing =
           record.status ? find_condition(record.status->conditions, "Progressing") : nullptr) {

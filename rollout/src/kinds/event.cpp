@@ -92,10 +92,10 @@ DecodedEvent read_event(const Item& item) {
           .cached = std::move(cached)};
 }
 
-Projection DecodedEvent::projection() const {
+Projection DecodedEvent::projection(bool of_any_kind) const {
   Projection made{.type = &event_kind(), .owner = subject, .ns = ns};
   const bool of_pod = subject_kind == "Pod";
-  const bool judged = of_pod || find_kind({"apps/v1", subject_kind}) != nullptr;
+  const bool judged = of_any_kind || of_pod || find_kind({"apps/v1", subject_kind}) != nullptr;
   if (!subject || !judged || cached.topic == Topic::Routine) return made;
   CachedEvent& filed = made.value.emplace<CachedEvent>(cached);
   if (cached.topic == Topic::Rejected && of_pod) {
@@ -108,13 +108,14 @@ Projection DecodedEvent::projection() const {
 }
 
 const TrackedKind& event_kind() {
-  static const TrackedKind kind{.kind = {"v1", "Event"},
-                                .resource = "events",
-                                .role = TrackedKind::Role::Event,
-                                .protobuf = true,
-                                .project = [](const TrackedKind&, const Item& item, bool) {
-                                  return read_event(item).projection();
-                                }};
+  static const TrackedKind kind{
+      .kind = {"v1", "Event"},
+      .resource = "events",
+      .role = TrackedKind::Role::Event,
+      .protobuf = true,
+      .project = [](const TrackedKind&, const Item& item, const ReadOptions& options) {
+        return read_event(item).projection(options.wanted != nullptr);
+      }};
   return kind;
 }
 

@@ -22,8 +22,9 @@ struct DecodedEvent {
   std::string text() const {
     return cached.output.empty() ? cached.text() : cached.reason + ": " + cached.output;
   }
-  // It has no value unless verdicts can use the Event.
-  Projection projection() const;
+  // It has no value unless verdicts can use the Event. Those of the workloads read only their own
+  // and their Pods'.
+  Projection projection(bool of_any_kind = false) const;
 };
 
 DecodedEvent read_event(const Item& item);

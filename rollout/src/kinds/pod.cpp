@@ -1,7 +1,11 @@
-// A Pod is evidence about the workload that owns it. Only one that is not well keeps any detail.
+// A Pod is evidence about the workload that owns it, or else is judged by itself. Only one that is
+// not well keeps any detail.
 #include <fmt/core.h>
 
+#include "judge/judge.hpp"
+#include "kinds/decode/object_kind.hpp"
 #include "kinds/decode/pod_record.hpp"
+#include "kinds/decode/workload_record.hpp"
 #include "kinds/registry.hpp"
 
 namespace rootward::rollout::detail {
@@ -143,32 +147,40 @@ Boxed<PodTrouble> trouble_of(const PodRecord& pod, bool ready) {
   return Boxed(std::move(trouble));
 }
 
-Boxed<PodTrouble> rejection_of(const PodRecord& pod) {
-  const Symptom symptom = symptom_of_ending(pod.reason, pod.message);
-  if (symptom == Symptom::None) return {};
+Stamp end_of(const PodRecord& pod) {
   Stamp ended = last_transition(pod);
   for (const ContainerStatus& container : pod.containers) {
     const auto& run = container.state.terminated;
     if (run) ended = std::max(ended, Stamp(run->finished));
   }
-  return Boxed(PodTrouble{.symptom = symptom,
-                          .reason = shortened(pod.reason),
-                          .message = shortened(pod.message),
-                          .last_transition = ended});
+  return ended;
 }
 
-Projection project_pod(const TrackedKind& type, const Item& item, bool) {
+Boxed<PodTrouble> trouble_of_ended(const PodRecord& pod) {
+  PodTrouble trouble{.symptom = symptom_of_ending(pod.reason, pod.message),
+                     .reason = shortened(pod.reason),
+                     .message = shortened(pod.message),
+                     .last_transition = end_of(pod)};
+  if (trouble.symptom != Symptom::None) return Boxed(std::move(trouble));
+  if (pod.phase != "Failed" || !pod.spec.runs_once()) return {};
+  // How its containers ended is the diagnosis of a Job.
+  trouble.containers = trouble_of(pod, false)->containers;
+  return Boxed(std::move(trouble));
+}
+
+PodRecord read_pod(const Item& item) {
   PodRecord record;
   record.conditions.reserve(6);  // a kubelet writes five
   decode(item, kPod, record);
-  const Metadata& meta = record.meta;
-  auto [projection, owner] = meta.start_projection(type);
-  if (owner == nullptr || !owner->owns_pods()) return std::move(projection);
+  return record;
+}
 
+Pod pod_from(const PodRecord& record, const Uid& uid) {
+  const Metadata& meta = record.meta;
   const Condition* ready = find_condition(record.conditions, "Ready");
   const Stamp ready_changed = ready ? Stamp(ready->changed) : Stamp();
   Pod pod{
-      .uid = projection.uid,
+      .uid = uid,
       .name = Name(meta.name),
       .revision = meta.revision_label,
       .created = Stamp(meta.created),
@@ -181,8 +193,54 @@ Projection project_pod(const TrackedKind& type, const Item& item, bool) {
       .ended = record.phase == "Failed" || record.phase == "Succeeded",
   };
   if (pod.ready) pod.steady_since = steady_since(record, pod.ready_changed);
-  pod.trouble = pod.ended ? rejection_of(record) : trouble_of(record, pod.ready);
-  projection.value = std::move(pod);
+  pod.trouble = pod.ended ? trouble_of_ended(record) : trouble_of(record, pod.ready);
+  return pod;
+}
+
+// A Pod that serves for ever is judged as a ReplicaSet of one.
+Reading read_lone_pod(const PodRecord& pod) {
+  if (pod.phase == "Succeeded") {
+    return {.reason = Reason::Succeeded,
+            .message = "it ran to its end",
+            .replicas = {1, 1, 1, 1},
+            .runs_once = true,
+            .ended = end_of(pod)};
+  }
+  if (pod.phase != "Failed") {
+    return {.reason = Reason::Running,
+            .message = "it has yet to end",
+            .replicas = {1, 1},
+            .runs_once = pod.spec.runs_once()};
+  }
+  return {.reason = Reason::PodFailed,
+          .message =
+              pod.reason.empty() ? "it has failed" : fmt::format("{}: {}", pod.reason, pod.message),
+          .advice = "A Pod that has failed is not started again: delete it, and create another",
+          .replicas = {1, 1},
+          .runs_once = true,
+          .ended = end_of(pod)};
+}
+
+Workload lone_pod_from(const PodRecord& record, const Item& item, bool keeps_labels) {
+  Reading reading = read_lone_pod(record);
+  const TrackedKind& type = lone_pod_kind();
+  const auto pod = std::make_shared<const Pod>(pod_from(record, record.meta.identity(type.kind)));
+  reading.pod = pod;
+  Workload workload = workload_with(std::move(reading), type, item, keeps_labels);
+  workload.applied = workload.observed = !record.phase.empty();
+  workload.replicas = workload.updated = 1;
+  workload.ready = workload.available = pod->ready ? 1 : 0;
+  return workload;
+}
+
+Projection project_pod(const TrackedKind& type, const Item& item, const ReadOptions& options) {
+  const PodRecord record = read_pod(item);
+  auto [projection, owner] = record.meta.start_projection(type);
+  if (owner != nullptr && owner->owns_pods() && is_wanted(*owner, options)) {
+    projection.value = pod_from(record, projection.uid);
+  } else if (is_wanted(lone_pod_kind(), options)) {
+    projection.value = lone_pod_from(record, item, options.keeps_labels);
+  }
   return std::move(projection);
 }
 
@@ -193,7 +251,23 @@ const TrackedKind& pod_kind() {
                                 .resource = "pods",
                                 .role = TrackedKind::Role::Pod,
                                 .protobuf = true,
-                                .project = project_pod};
+                                .project = project_pod,
+                                .project_as_workload = [](const TrackedKind&, const Item& item) {
+                                  return lone_pod_from(read_pod(item), item, true);
+                                }};
+  return kind;
+}
+
+// Its objects come through pod_kind().
+const TrackedKind& lone_pod_kind() {
+  static const TrackedKind kind{
+      .kind = {"v1", "Pod"},
+      .resource = "pods",
+      .judge = judge_by_pods,
+      .rules =
+          RolloutRules{
+              .hard_timeout = &Limits::job_timeout, .pods_have_identity = true, .scalable = false},
+  };
   return kind;
 }
 

@@ -4,7 +4,7 @@
 #include "rootward/base/bad_input.hpp"
 #include "rootward/base/wording.hpp"
 #include "rootward/rollout/detail/rights.hpp"
-#include "rootward/rollout/snapshot.hpp"
+#include "rootward/rollout/kinds.hpp"
 
 namespace rootward::rollout::detail {
 
@@ -23,6 +23,16 @@ const std::vector<const TrackedKind*>& built_in_kinds() {
     ROOTWARD_ADD_KIND(controller_revision_kind);
     ROOTWARD_ADD_KIND(pod_kind);
     ROOTWARD_ADD_KIND(event_kind);
+    return all;
+  }();
+  return kinds;
+}
+
+const std::vector<const TrackedKind*>& optional_kinds() {
+  static const auto kinds = [] {
+    std::vector<const TrackedKind*> all;
+    ROOTWARD_ADD_KIND(job_kind);
+    ROOTWARD_ADD_KIND(lone_pod_kind);
     return all;
   }();
   return kinds;
@@ -50,16 +60,30 @@ const TrackedKind& workload_kind(const Kind& kind) {
                   rootward::detail::list_all(names, "or"));
 }
 
+const TrackedKind* find_judged_kind(const Kind& kind) {
+  for (const auto* kinds : {&built_in_kinds(), &optional_kinds()}) {
+    for (const TrackedKind* known : *kinds) {
+      if (known->is_workload() && known->kind.same_as(kind)) return known;
+    }
+  }
+  return nullptr;
+}
+
+bool is_wanted(const TrackedKind& type, const ReadOptions& options) {
+  return options.wanted != nullptr ? options.wanted->contains(&type)
+                                   : std::ranges::count(built_in_kinds(), &type) > 0;
+}
+
 Projection project(const Item& item, bool keeps_labels) {
   const TrackedKind* known = find_kind(item.kind());
   const TrackedKind& type = known != nullptr ? *known : workload_kind(item.kind());
-  return type.project(type, item, keeps_labels);
+  return type.project(type, item, {keeps_labels});
 }
 
 Workload project_workload(const Item& item) {
   const TrackedKind& type = workload_kind(item.kind());
   if (type.project_as_workload != nullptr) return type.project_as_workload(type, item);
-  return std::get<Workload>(type.project(type, item, true).value);
+  return std::get<Workload>(type.project(type, item, {}).value);
 }
 
 Uid project_uid(const Item& item) {
@@ -114,6 +138,20 @@ const std::vector<Kind>& workload_kinds() {
     return all;
   }();
   return kinds;
+}
+
+const std::vector<Kind>& other_built_in_kinds() {
+  static const auto kinds = [] {
+    std::vector<Kind> all;
+    for (const detail::TrackedKind* type : detail::optional_kinds()) all.push_back(type->kind);
+    return all;
+  }();
+  return kinds;
+}
+
+bool is_judged_by_pods(const Kind& kind) {
+  const detail::TrackedKind* type = detail::find_judged_kind(kind);
+  return type != nullptr && type->rules;
 }
 
 }  // namespace rootward::rollout

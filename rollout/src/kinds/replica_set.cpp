@@ -32,8 +32,9 @@ Workload replica_set_as_workload(const TrackedKind& type, const Item& item) {
   return replica_set_from(type, read_record(item, kReplicaSet, true));
 }
 
-Projection project_replica_set(const TrackedKind& type, const Item& item, bool keeps_labels) {
-  const Record record = read_record(item, kReplicaSet, keeps_labels);
+Projection project_replica_set(const TrackedKind& type, const Item& item,
+                               const ReadOptions& options) {
+  const Record record = read_record(item, kReplicaSet, options.keeps_labels);
   auto [projection, owner] = record.meta.start_projection(type);
   if (owner != nullptr && owner->has_revisions_of(type)) {
     projection.value = revision_from(type, record);

@@ -30,8 +30,9 @@ constexpr std::array kStatefulSetStatus{
 };
 constexpr auto kStatefulSet = workload_fields(kStatefulSetSpec, kStatefulSetStatus);
 
-Projection project_stateful_set(const TrackedKind& type, const Item& item, bool keeps_labels) {
-  const Record record = read_record(item, kStatefulSet, keeps_labels);
+Projection project_stateful_set(const TrackedKind& type, const Item& item,
+                                const ReadOptions& options) {
+  const Record record = read_record(item, kStatefulSet, options.keeps_labels);
   Workload workload = workload_from(type, record);
   // A saved object may lack both counters. Only protobuf spells out an `updated` of zero.
   if (record.status && !record.status->available && workload.ready == workload.replicas &&

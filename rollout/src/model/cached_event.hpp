@@ -33,6 +33,7 @@ enum class Topic : std::uint8_t {
   // At any time.
   OtherWarning,
   CreateRefused,
+  Binding,  // of a claim
   // Several of these are kept, since their number matters.
   Rejected,
   Recreated,

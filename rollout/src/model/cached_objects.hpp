@@ -41,6 +41,8 @@ struct Pod {
   bool terminating = false;
   bool ended = false;  // Failed or Succeeded
 
+  // The kubelet ended it for a fault of its own.
+  bool was_rejected() const { return ended && trouble && trouble->symptom != Symptom::None; }
   bool operator==(const Pod&) const = default;
 };
 
@@ -49,7 +51,7 @@ struct Projection {
   Uid uid{};    // derived from the name if the object has none
   Uid owner{};  // its controller's, or the uid that an Event is filed under
   std::string ns{};
-  // Nothing for what no workload owns, such as a Job's Pod. A ReplicaSet is a Revision under a
+  // Nothing for what no wanted kind owns. A ReplicaSet is a Revision under a
   // Deployment, and a Workload otherwise.
   std::variant<std::monostate, Workload, Revision, Pod, CachedEvent> value{};
 };

@@ -2,6 +2,7 @@
 // which kind it has. Immutable.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <set>
@@ -9,7 +10,10 @@
 #include <string_view>
 
 #include "model/cached_objects.hpp"
+#include "model/status_hints.hpp"
 #include "rootward/rollout/assess.hpp"
+#include "rootward/rollout/kinds.hpp"
+#include "rootward/rollout/status_rule.hpp"
 
 namespace rootward::rollout::detail {
 
@@ -47,6 +51,13 @@ struct RolloutRules {
   bool revisions_own_pods() const;
 };
 
+struct ReadOptions {
+  bool keeps_labels = true;
+  // The kinds whose objects are wanted. Null stands for those that are judged by default.
+  const std::set<const TrackedKind*>* wanted = nullptr;
+  std::span<const StatusRule> rules{};
+};
+
 struct TrackedKind {
   // A ReplicaSet is a revision under a Deployment, and a workload otherwise.
   enum class Role { Workload, WorkloadOrRevision, Revision, Pod, Event };
@@ -58,12 +69,17 @@ struct TrackedKind {
   // ControllerRevision holds JSON in either, so the kinds that have those are watched as JSON.
   bool protobuf = false;
   // Each of these two throws Error (BadInput) for a wrongly typed field.
-  std::function<Projection(const TrackedKind&, const Item&, bool keeps_labels)> project{};
-  // For a WorkloadOrRevision: reads it as a workload, whoever owns it.
+  std::function<Projection(const TrackedKind&, const Item&, const ReadOptions&)> project{};
+  // For a WorkloadOrRevision or a Pod: reads it as a workload, whoever owns it.
   Workload (*project_as_workload)(const TrackedKind&, const Item&) = nullptr;
   // For a workload.
   Judgement (*judge)(const Evidence&, Time now, const AssessOptions&, const Observed&) = nullptr;
   std::optional<RolloutRules> rules{};  // for a workload that we judge by its Pods
+
+  // For a kind that is judged by its status.
+  StatusHints hints{};
+  bool may_own_workloads = false;
+  bool metadata_only = false;  // its objects hold secrets, which we need not fetch
 
   bool is_workload() const { return role == Role::Workload || role == Role::WorkloadOrRevision; }
   bool is_revision() const { return role == Role::Revision || role == Role::WorkloadOrRevision; }
@@ -77,6 +93,13 @@ struct TrackedKind {
 
 inline bool RolloutRules::revisions_own_pods() const {
   return revisions != nullptr && revisions->is_workload();
+}
+
+// Whether only the metadata is to be fetched.
+inline bool fetches_metadata_only(const TrackedKind& type, std::span<const StatusRule> rules) {
+  return type.metadata_only && std::ranges::none_of(rules, [&](const StatusRule& rule) {
+           return spells(rule.kind, type.kind);
+         });
 }
 
 // The kinds of Pods and revisions that could not be read, as when a list was refused.

@@ -40,6 +40,18 @@ std::optional<Time> Verdict::last_failed_try() const {
 std::optional<Time> Verdict::next_try() const {
   return data_->judgement.next_try.known();
 }
+const std::string& Verdict::because() const {
+  return data_->judgement.because;
+}
+bool Verdict::silent() const {
+  return data_->judgement.silent;
+}
+std::optional<Time> Verdict::ended() const {
+  return data_->judgement.ended.known();
+}
+bool Verdict::asks_to_be_skipped() const {
+  return data_->judgement.skipped;
+}
 std::optional<Time> Verdict::valid_until() const {
   return data_->judgement.valid_until;
 }

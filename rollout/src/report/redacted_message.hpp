@@ -5,7 +5,7 @@
 #include <fmt/core.h>
 #include <string>
 
-#include "kinds/registry.hpp"
+#include "model/private_access.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/rollout/rollout.hpp"
 
@@ -13,7 +13,7 @@ namespace rootward::rollout::detail {
 
 inline std::string redacted_message(const Rollout& rollout) {
   const Verdict& verdict = rollout.verdict();
-  if (find_kind(rollout.kind()) == nullptr) return verdict.message();  // an author's own words
+  if (judgement_of(verdict).authors_words) return verdict.message();
   const Replicas& replicas = verdict.replicas();
   return fmt::format(
       "{} ({}{}), with {} of {} updated and {} ready; `rootward status -n {} {}/{}` says more",

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 #include <algorithm>
-#include <array>
 #include <tuple>
 
+#include "causes/reason_table.hpp"
 #include "report/redacted_message.hpp"
 #include "rootward/kube/detail/condition.hpp"
 
@@ -22,13 +22,9 @@ struct Part {
 };
 
 auto severity(const Part& part) {
-  constexpr std::array kWorstFirst{Phase::Failed,      Phase::TimedOut, Phase::Terminating,
-                                   Phase::Progressing, Phase::Manual,   Phase::Paused,
-                                   Phase::Complete};
   // Among the complete, one that runs Pods comes before one that wants none.
-  return std::tuple(
-      std::find(kWorstFirst.begin(), kWorstFirst.end(), part.phase) - kWorstFirst.begin(),
-      part.reason == Reason::NoPodsWanted, std::string_view(part.title));
+  return std::tuple(detail::severity_of(part.phase), part.reason == Reason::NoPodsWanted,
+                    std::string_view(part.title));
 }
 
 std::string title(const Kind& kind, std::string_view name) {

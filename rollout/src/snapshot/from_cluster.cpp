@@ -9,44 +9,55 @@ namespace rootward::rollout {
 
 using detail::TrackedKind;
 
+namespace {
+
+bool is_forbidden(const Error& error) {
+  return error.code() == ErrorCode::Forbidden || error.code() == ErrorCode::Denied;
+}
+
+}  // namespace
+
 Snapshot Snapshot::take(const Client& client, const SnapshotOptions& options) {
-  Snapshot snapshot;
-  snapshot.impl_->take(client, options);
+  Snapshot snapshot(options);
+  snapshot.impl_->take(client);
   return snapshot;
 }
 
-void Snapshot::Impl::take(const Client& client, const SnapshotOptions& options) {
+void Snapshot::Impl::take(const Client& client) {
   std::set<const TrackedKind*> named;
-  for (const Kind& kind : options.kinds) named.insert(&detail::workload_kind(kind));
+  for (const Kind& kind : options_.kinds) named.insert(detail::find_kind(kind));
   const auto wanted = [&](const TrackedKind* type) {
-    return type->is_workload() && (named.empty() || named.contains(type));
+    return type->is_workload() && (named.empty() || is_named(type->kind));
   };
-  const ListOptions all{.ns = options.ns};
+  const ListOptions all{.ns = options_.ns};
   ListOptions chosen = all;
-  if (!options.name.empty()) {
-    chosen.field_selector = rootward::detail::field_equals("metadata.name", options.name);
+  if (!options_.name.empty()) {
+    chosen.field_selector = rootward::detail::field_equals("metadata.name", options_.name);
   }
 
   refused_.emplace();
   // Owners come first, so what a status reports exists by the time that it is listed.
+  take_other_kinds(client, chosen);
   for (const TrackedKind* type : detail::built_in_kinds()) {
+    const bool of_pods = type == &detail::pod_kind();
     const bool is_evidence = std::ranges::any_of(workloads_, [&](const auto& entry) {
-      return type == &detail::pod_kind() || entry.second.type->has_revisions_of(*type);
+      const TrackedKind& owner = *entry.second.type;
+      return of_pods ? owner.rules.has_value() : owner.has_revisions_of(*type);
     });
-    if (!is_evidence && !wanted(type)) continue;
+    if (!is_evidence && !wanted(type) && !is_named(type->kind)) continue;
     try {
       list(client, *type, is_evidence ? all : chosen, named.contains(type));
     } catch (const Error& error) {
-      const bool required = type->role == TrackedKind::Role::Workload || named.contains(type);
-      const bool refused =
-          error.code() == ErrorCode::Forbidden || error.code() == ErrorCode::Denied;
-      if (required || !refused) throw;
-      warnings_.emplace_back(error.what());
+      const bool required =
+          type->role == TrackedKind::Role::Workload || (named.contains(type) && !of_pods);
+      if (required || !is_forbidden(error)) throw;
+      if (of_pods && is_named(type->kind)) refused_kinds_.emplace(type->kind, error);
+      if (is_evidence || !of_pods) warnings_.emplace_back(error.what());
       refused_->insert(type);
     }
     std::erase_if(workloads_, [&](const auto& entry) {
-      return !wanted(entry.second.type) ||
-             (!options.name.empty() && entry.second.key.name != options.name);
+      return (!entry.second.reading && !wanted(entry.second.type)) ||
+             (!options_.name.empty() && entry.second.key.name != options_.name);
     });
   }
   const auto is_unfinished = [this, now = std::chrono::system_clock::now()](const auto& entry) {
@@ -55,17 +66,42 @@ void Snapshot::Impl::take(const Client& client, const SnapshotOptions& options) 
   if (std::ranges::any_of(workloads_, is_unfinished)) take_events(client, all);
 }
 
-void Snapshot::Impl::list(const Client& client, const TrackedKind& type, const ListOptions& options,
-                          bool revisions_too) {
+void Snapshot::Impl::take_other_kinds(const Client& client, const ListOptions& options) {
+  std::set<const TrackedKind*> listed;
+  for (const auto* kinds : {&options_.kinds, &options_.more_kinds}) {
+    for (const Kind& kind : *kinds) try {
+        const TrackedKind* known = detail::find_kind(kind);
+        if (known != nullptr && (known->is_workload() || known == &detail::pod_kind())) continue;
+        const TrackedKind* type = known_kind(kind);
+        if (type == nullptr) {
+          const std::optional<Resource> resource = client.find_resource(kind);
+          if (!resource) continue;  // its definition may be yet to come
+          const std::pair name(std::string(kind.group()), kind.name());
+          type = &described_.emplace(name, detail::describe_kind(client, *resource)).first->second;
+        }
+        if (listed.insert(type).second) list(client, *type, options, false);
+      } catch (const Error& error) {
+        if (is_forbidden(error)) {
+          refused_kinds_.emplace(kind, error);
+        } else if (error.code() != ErrorCode::NotServed) {
+          throw;
+        }
+      }
+  }
+}
+
+void Snapshot::Impl::list(const Client& client, const TrackedKind& type, ListOptions options,
+                          bool parts_too) {
   const auto restart = [&] {
     for (auto& [ns, index] : indexes_) index.sweep(type, {}, 1);  // nothing has that mark
-    std::erase_if(workloads_, [&](const auto& entry) { return entry.second.type == &type; });
+    std::erase_if(workloads_, [&](const auto& entry) { return entry.second.kind() == type.kind; });
   };
   // A template may be compared with that of an object which is added as JSON.
-  const bool has_template = type.is_workload() || type.is_revision();
+  const bool as_json = !type.protobuf || type.is_workload() || type.is_revision();
+  options.metadata_only = detail::fetches_metadata_only(type, options_.status_rules);
   rootward::detail::list_items(
-      has_template ? client : rootward::detail::with_protobuf(client), type.kind,
-      [&](const Item& item) { put(item, revisions_too); }, restart, options);
+      as_json ? client : rootward::detail::with_protobuf(client), type.kind,
+      [&](const Item& item) { put(type, item, parts_too); }, restart, options);
 }
 
 // For some kinds they only add detail, and a diagnosis says why that is missing.

@@ -7,6 +7,7 @@
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/text.hpp"
 #include "snapshot/snapshot_impl.hpp"
+#include "status/status.hpp"
 
 namespace rootward::rollout {
 namespace {
@@ -64,7 +65,7 @@ void check_whole(const Json& object, const TrackedKind& type) {
   if (type.role == TrackedKind::Role::Event) return;
   if (object["metadata"]["name"].string_or("").empty())
     throw_bad_document({}, "metadata.name is missing");
-  if (!type.is_workload()) return;
+  if (!type.is_workload() || !type.rules) return;
   if (object["spec"].is_null()) throw_bad_document({}, "spec is missing, so it may be cut off");
   if (object["spec"]["replicas"].int_or(0) < 0)
     throw_bad_document({}, "spec.replicas must not be negative");
@@ -120,20 +121,40 @@ void Snapshot::Impl::add_object(const Json& object, const Kind& kind, const std:
   if (controller && !is_pod) controllers_[uid] = *controller;
   const bool may_be_revision =
       type != nullptr && type->role == TrackedKind::Role::WorkloadOrRevision;
+  // A Pod that no workload owns gets a verdict of its own, if Pods do.
+  const bool is_part =
+      is_pod && controller &&
+      (!wanted_.contains(&detail::lone_pod_kind()) || is_judged_by_pods(controller->kind));
   if (controller &&
-      (is_pod || (may_be_revision && detail::find_kind(controller->kind) != nullptr))) {
+      (is_part || (may_be_revision && detail::find_kind(controller->kind) != nullptr))) {
     children_.emplace(detail::Uid::of(fmt::format("{}/{}", ns, controller->uid)), kind.name());
   }
+  if (type == nullptr) check_spelling(kind);
+  const TrackedKind* judged = type == nullptr || is_pod ? judged_kind(kind) : nullptr;
   const bool bare_pod = is_pod && !controller;
-  if (bare_pod || (type == nullptr && !kind.same_as({"v1", "Node"}))) {
+  if (judged == nullptr && (bare_pod || (type == nullptr && !kind.same_as({"v1", "Node"})))) {
     // Other projects have a StatefulSet too.
     const bool ambiguous = !bare_pod && detail::find_kind({"apps/v1", kind.name()}) != nullptr;
     other_kinds_.insert(ambiguous ? fmt::format("{}.{}", kind.name(), kind.group()) : kind.name());
   }
-  if (type == nullptr) return check_spelling(kind);
-  put(Item(kind, object.dump()), true);
+  if (type == nullptr) type = judged;
+  if (type == nullptr) return;
+  const auto is_it = [&](const Kind& named) { return named.same_as(kind); };
+  put(*type, Item(kind, object.dump()), !is_pod || std::ranges::any_of(options_.kinds, is_it));
   check_whole(object, *type);
   seen_.emplace(type, ns);
+  if (kind.name() == "CustomResourceDefinition") add_definition(Object(object));
+}
+
+// It says whether its objects are to have a status, wherever they stand in the input.
+void Snapshot::Impl::add_definition(const Object& definition) {
+  const Json& spec = definition["spec"];
+  const std::string version = spec["versions"][0]["name"].string_or("");
+  const Kind defined(fmt::format("{}/{}", spec["group"].string_or(""), version),
+                     spec["names"]["kind"].string_or(""));
+  if (!is_custom_resource(defined) || judged_kind(defined) == nullptr) return;
+  TrackedKind& type = described_.at({std::string(defined.group()), defined.name()});
+  type.hints = detail::hints_in(definition, type.kind.version());
 }
 
 // False if a newer copy is here already.

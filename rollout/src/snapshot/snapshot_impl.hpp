@@ -12,27 +12,45 @@
 namespace rootward::rollout {
 
 class Snapshot::Impl {
-  friend class Snapshot;
-  using Identity = std::tuple<std::string, std::string_view, std::string>;
+ public:
+  explicit Impl(SnapshotOptions options);
 
-  void take(const Client& client, const SnapshotOptions& options);
+ private:
+  friend class Snapshot;
+  // The namespace, kind, name and group.
+  using Identity = std::tuple<std::string, std::string_view, std::string, std::string_view>;
+
+  void take(const Client& client);
   // `implied` is the kind of a raw list's items, which have none. `place` is for messages.
   void add(const Json& json, const Kind& implied, const std::string& place);
   void add_all(const Json& items, const Kind& implied, std::string_view place);
   Verdict assess(const detail::TrackedKind& type, const Key& key, Time now,
                  const AssessOptions& options) const;
 
-  // With `revisions_too`, a Deployment's ReplicaSet is also kept as a workload.
-  void put(const Item& item, bool revisions_too);
+  // Null unless the options ask for a verdict on such objects.
+  const detail::TrackedKind* judged_kind(const Kind& kind);
+  const detail::TrackedKind* known_kind(const Kind& kind) const;
+  bool is_named(const Kind& kind) const;
+  // With `parts_too`, a Deployment's ReplicaSet or a workload's Pod also gets a verdict of its own.
+  void put(const detail::TrackedKind& type, const Item& item, bool parts_too);
   void keep(detail::Workload workload);
+  std::optional<Time> start_of(const detail::Workload& workload) const;
+  detail::Evidence evidence_of(const detail::Workload& workload) const;
   detail::MissingKinds missing_for(const detail::Workload& workload) const;
 
-  void list(const Client& client, const detail::TrackedKind& type, const ListOptions& options,
-            bool revisions_too);
+  void list(const Client& client, const detail::TrackedKind& type, ListOptions options,
+            bool parts_too);
+  void take_other_kinds(const Client& client, const ListOptions& options);
   void take_events(const Client& client, const ListOptions& options);
 
   void add_object(const Json& object, const Kind& kind, const std::string& ns);
+  void add_definition(const Object& definition);
   bool record_version(const std::string& id, const Json& metadata);
+
+  const SnapshotOptions options_;
+  std::set<const detail::TrackedKind*> wanted_;
+  // The kinds that are not built in, by group and name.
+  std::map<std::pair<std::string, std::string>, detail::TrackedKind> described_;
 
   // Outside the index, where a ReplicaSet cannot be both a workload and a revision.
   std::map<Identity, detail::Workload> workloads_;
@@ -42,6 +60,7 @@ class Snapshot::Impl {
   // From a cluster.
   std::optional<detail::MissingKinds> refused_;
   std::vector<std::string> warnings_;
+  std::map<Kind, Error> refused_kinds_;
 
   // From documents.
   std::set<std::pair<const detail::TrackedKind*, std::string>> seen_;

@@ -18,7 +18,8 @@ constexpr auto kTimeToRetry = std::chrono::seconds(5);
 constexpr auto kProbation = std::chrono::minutes(10);
 
 bool at_rest(Phase phase) {
-  return phase == Phase::Complete || phase == Phase::Paused || phase == Phase::Manual;
+  return phase == Phase::Complete || phase == Phase::Paused || phase == Phase::Manual ||
+         phase == Phase::Unknown;
 }
 
 // A Deployment whose ReplicaSet cannot be created never records the generation.
@@ -80,7 +81,7 @@ Step History::advance(const Evidence& evidence, Time now, const Limits& limits) 
   if (respecified) generation_seen_ = now;
   // An upgraded server may add defaults to an unchanged template, and a ReplicaSet's new template
   // starts nothing.
-  const bool may_start = workload.assessment || (respecified && replaces_pods(workload));
+  const bool may_start = workload.reading || (respecified && replaces_pods(workload));
   if (workload.template_digest != 0) {
     if (may_start && workload.template_digest != state_.template_digest)
       start_revision(workload, now);

@@ -78,7 +78,9 @@ bool seems_active(const Evidence& evidence, const Judgement& judgement, Stamp st
   const Workload& workload = *evidence.workload;
   if (judgement.phase == Phase::Complete) return false;
   const std::optional<RolloutRules>& rules = workload.type->rules;
-  if (!rules || judgement.old_pods || (!workload.observed && workload.generation <= 1)) return true;
+  if (!rules || workload.runs_once() || judgement.old_pods ||
+      (!workload.observed && workload.generation <= 1))
+    return true;
 
   const auto on_first_pass = [&] {
     return started && !evidence.pods_missing && still_on_first_pass(evidence, judgement, started);

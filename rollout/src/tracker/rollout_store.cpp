@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "rootward/rollout/release.hpp"
+
 namespace rootward::rollout::detail {
 namespace {
 
@@ -87,6 +89,8 @@ void RolloutStore::advance(Time now, const MissingKinds& missing, std::vector<Ch
 void RolloutStore::review(const Uid& uid, Time now, std::vector<Change>& changes) {
   Entry& entry = entries_.at(uid);
   entry.due = Time::max();
+  const std::size_t changes_before = changes.size();
+  const std::vector<Uid> owners_before = owner_uids(entry.controller, entry.owners);
   const Workload* workload = index_.find(uid);
   const Selection selection =
       workload != nullptr ? options_.select(*workload) : Selection{Selection::State::Excluded};
@@ -112,7 +116,40 @@ void RolloutStore::review(const Uid& uid, Time now, std::vector<Change>& changes
   entry.shown = shown;
   entry.excluded = selection.state == Selection::State::Excluded;
   if (std::exchange(entry.in_backlog, false)) --backlog_;
-  if (workload == nullptr) entries_.erase(uid);
+  if (changes.size() > changes_before) {
+    touch_owners(owners_before, now);
+    touch_owners(owner_uids(entry.controller, entry.owners), now);
+  }
+  if (workload == nullptr) {
+    entries_.erase(uid);
+  } else if (workload->gone) {
+    touch(index_.erase(uid), now);
+  }
+}
+
+void RolloutStore::touch_owners(const std::vector<Uid>& owners, Time now) {
+  for (const Uid& uid : owners) {
+    const Workload* owner = index_.find(uid);
+    if (owner != nullptr && owner->type->may_own_workloads) schedule(uid, entries_.at(uid), now);
+  }
+}
+
+std::vector<Verdict> RolloutStore::verdicts_beneath(const Uid& owner) const {
+  std::vector<Rollout> owned;
+  add_owned(owner, owned);
+  std::optional<Time> latest;
+  for (const Rollout& rollout : owned) {
+    if (std::ranges::count(workload_kinds(), rollout.kind()) > 0)
+      latest = std::max(latest, rollout.started());
+  }
+  std::vector<Verdict> verdicts;
+  for (const Rollout& rollout : owned) {
+    if (is_judged_by_pods(rollout.kind()) && !rollout.verdict().asks_to_be_skipped() &&
+        !is_unrelated_run(rollout.verdict(), rollout.owners(), latest)) {
+      verdicts.push_back(rollout.verdict());
+    }
+  }
+  return verdicts;
 }
 
 // A workload can appear long after it was made: a label or a right lets us see it, or a ReplicaSet
@@ -128,7 +165,8 @@ bool RolloutStore::is_old(const Evidence& evidence, Time first_seen, Time now) c
 
 void RolloutStore::judge_entry(const Workload& workload, Entry& entry, Time now,
                                std::vector<Change>& changes) {
-  const Evidence evidence = index_.evidence(workload, missing_);
+  Evidence evidence = index_.evidence(workload, missing_);
+  if (workload.type->may_own_workloads) evidence.beneath = verdicts_beneath(workload.uid);
   bool found = false;
   if (!entry.history) {
     found = entry.in_backlog || entry.excluded || is_old(evidence, entry.first_seen.time(), now);

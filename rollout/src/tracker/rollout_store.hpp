@@ -9,6 +9,7 @@
 
 #include "index/object_index.hpp"
 #include "model/private_access.hpp"
+#include "tracker/history.hpp"
 
 namespace rootward::rollout::detail {
 
@@ -77,6 +78,8 @@ class RolloutStore {
 
   void schedule(const Uid& uid, Entry& entry, Time due);
   void review(const Uid& uid, Time now, std::vector<Change>& changes);
+  void touch_owners(const std::vector<Uid>& owners, Time now);
+  std::vector<Verdict> verdicts_beneath(const Uid& owner) const;
   bool is_old(const Evidence& evidence, Time first_seen, Time now) const;
   void judge_entry(const Workload& workload, Entry& entry, Time now, std::vector<Change>& changes);
   Verdict make_verdict(const Workload& workload, std::int64_t revision, Judgement judgement);

@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "kinds/registry.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/ownerref/chain.hpp"
@@ -31,7 +32,7 @@ Tracker::Impl::Impl(const Client& client, TrackerOptions options, std::string in
       inspected_(std::move(inspected)),
       stop_(client.stop_token()),
       client_(client.with_stop(stop_.get_token())) {
-  choose_kinds();
+  std::vector<detail::KindFinder::Wanted> to_find = choose_kinds();
   if (!options_.find_owners && !options_.root_kind.empty()) {
     throw Error(ErrorCode::BadInput, "a tracker needs find_owners to select by root_kind");
   }
@@ -48,6 +49,17 @@ Tracker::Impl::Impl(const Client& client, TrackerOptions options, std::string in
   }
   owners_.emplace(client_, detail::OwnerCache::Kinds{options_.root_kind, options_.stop_at_kind},
                   [this](const detail::Uid& controller) { owners_changed(controller); });
+  if (!to_find.empty()) {
+    const std::lock_guard lock(mutex_);
+    finding_kinds_ = true;
+    finder_.emplace(client_, std::move(to_find),
+                    detail::KindFinder::Handlers{
+                        .found = std::bind_front(&Impl::add_found_kind, this), .tried_all = [this] {
+                          const std::lock_guard done(mutex_);
+                          finding_kinds_ = false;
+                          wake();
+                        }});
+  }
   thread_ = std::thread([this] { run(); });
 }
 
@@ -67,7 +79,8 @@ detail::Selection Tracker::Impl::select(const detail::Workload& workload) {
   if (std::ranges::count(tracked_, workload.type) == 0) return {State::Excluded};
   const bool inspected = is_inspectable() && workload.labels.find(inspected_);
   const bool selected = selector_.empty() ||
-                        (selects_on_server() && !workload.type->is_revision()) ||
+                        (selects_on_server() && !workload.type->is_revision() &&
+                         workload.type != &detail::lone_pod_kind()) ||
                         selector_.matches(workload.labels.unpack());
   if (!selected && !inspected) return {State::Excluded};
   const Kind& kind = workload.kind();
@@ -122,7 +135,7 @@ Time Tracker::Impl::judge_due(std::vector<Change>& changes) {
   follow_clock();
   Time next = now() + kLongestSleep;
   if (!owner_kinds_) owner_kinds_ = owners_->kinds();
-  if (!owner_kinds_) return next;
+  if (!owner_kinds_ || finding_kinds_) return next;
   const bool forgets = ready_ && Steady::now() >= event_cleanup_due_;
   if (forgets) event_cleanup_due_ = Steady::now() + kTimeToMatchEvents;
   for (Scope& scope : scopes_) {
@@ -204,6 +217,7 @@ Tracker::Tracker(const Client& client, TrackerOptions options)
 
 std::vector<Kind> Tracker::kinds() const {
   std::vector<Kind> all;
+  const std::lock_guard lock(impl_->mutex_);
   for (const detail::TrackedKind* type : impl_->tracked_) all.push_back(type->kind);
   return all;
 }
@@ -233,6 +247,7 @@ Subscription Tracker::subscribe(std::function<void(const Change&)> listener) con
 
 std::vector<WatchStatus> Tracker::watches() const {
   std::vector<WatchStatus> reports;
+  const std::lock_guard lock(impl_->mutex_);
   for (const Watch& running : impl_->watches_) reports.push_back(running.status());
   return reports;
 }

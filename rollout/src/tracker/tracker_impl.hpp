@@ -10,6 +10,7 @@
 #include "rootward/base/stop_scope.hpp"
 #include "rootward/kube/selector.hpp"
 #include "rootward/rollout/tracker.hpp"
+#include "tracker/kind_finder.hpp"
 #include "tracker/listener.hpp"
 #include "tracker/owner_cache.hpp"
 #include "tracker/rollout_store.hpp"
@@ -58,7 +59,8 @@ class Tracker::Impl {
   };
 
   // In watches.cpp.
-  void choose_kinds();
+  std::vector<detail::KindFinder::Wanted> choose_kinds();
+  void add_found_kind(const detail::KindFinder::Wanted& wanted, detail::TrackedKind type);
   bool selects_on_server() const;
   void start_watch(Scope& scope, const detail::TrackedKind& type);
   WatchHandlers health_handlers(Scope& scope, const detail::TrackedKind& type);
@@ -79,16 +81,18 @@ class Tracker::Impl {
   const TrackerOptions options_;
   const LabelSelector selector_;
   const std::string inspected_;
-  std::list<detail::TrackedKind> custom_kinds_;
-  std::vector<const detail::TrackedKind*> tracked_;  // the workloads
-  std::vector<const detail::TrackedKind*> watched_;  // those, and the evidence about them
+  std::vector<const detail::TrackedKind*> watched_;  // from the start
+  std::set<const detail::TrackedKind*> wanted_;      // those, and lone Pods if they are judged
   rootward::detail::StopScope stop_;
   const Client client_;
 
   mutable std::mutex mutex_;
   std::condition_variable_any woken_;
   Time sleeping_until_ = Time::min();
-  std::optional<Time> clock_origin_;  // the wall clock's reading at the steady clock's zero
+  std::optional<Time> clock_origin_;          // the wall clock's reading at the steady clock's zero
+  std::list<detail::TrackedKind> described_;  // the kinds that are not built in
+  std::vector<const detail::TrackedKind*> tracked_;  // all that get a verdict
+  bool finding_kinds_ = false;                       // for the first time
   std::list<Scope> scopes_;
   std::optional<detail::OwnerCache::Kinds> owner_kinds_;
   Listeners new_listeners_;
@@ -104,6 +108,7 @@ class Tracker::Impl {
   std::optional<detail::OwnerCache> owners_;
   std::vector<Watch> watches_;
   std::vector<Watch> event_watches_;
+  std::optional<detail::KindFinder> finder_;
   std::thread thread_;
 };
 

@@ -7,7 +7,7 @@ namespace {
 
 using Role = TrackedKind::Role;
 
-// Verdicts can do without Events, and the verdict on a custom kind reads only one object.
+// Verdicts can do without Events, and the verdict on a kind without Pods reads one object.
 bool is_optional(const TrackedKind& type) {
   return type.role == Role::Event || (type.role == Role::Workload && !type.rules);
 }

@@ -1,4 +1,5 @@
 // Which kinds a tracker watches, and how each watch fills the index.
+#include <fmt/core.h>
 #include <algorithm>
 #include <set>
 
@@ -13,33 +14,70 @@ namespace rootward::rollout {
 
 using detail::TrackedKind;
 
-void Tracker::Impl::choose_kinds() {
-  const auto check = [](bool holds, const Kind& kind, std::string_view otherwise) {
-    if (!holds)
-      throw bad_input("cannot track {}: {}", rootward::detail::in_quotes(kind.name()), otherwise);
-  };
+// Returns the kinds that only discovery can describe.
+std::vector<detail::KindFinder::Wanted> Tracker::Impl::choose_kinds() {
+  std::vector<detail::KindFinder::Wanted> to_find;
   std::set<const TrackedKind*> named;
-  for (const Kind& kind : options_.kinds) {
-    const TrackedKind* type = detail::find_kind(kind);
-    check(type != nullptr && type->is_workload(), kind,
-          "it is not a built-in workload kind. Give it as a custom kind");
-    named.insert(type);
+  for (const Kind& kind : options_.kinds.empty() ? workload_kinds() : options_.kinds) {
+    if (const TrackedKind* type = detail::find_judged_kind(kind)) {
+      named.insert(type);
+    } else {
+      to_find.emplace_back(kind);
+    }
   }
+  for (const std::string& spelling : options_.track) {
+    if (spelling.empty()) throw bad_input("a kind to track needs a name, such as jobs");
+    if (const std::optional<Kind> kind = built_in_kind_named(spelling)) {
+      named.insert(detail::find_judged_kind(*kind));
+    } else {
+      to_find.emplace_back(spelling);
+    }
+  }
+  const bool needs_pods =
+      std::ranges::any_of(named, [](const TrackedKind* type) { return type->rules.has_value(); });
   std::set<std::string> names;  // gauges and Events know a workload's kind by its name alone
-  for (const TrackedKind* type : detail::built_in_kinds()) {
-    if (type->is_workload()) names.insert(type->kind.name());
-    const bool tracked = type->is_workload() && (named.empty() || named.contains(type));
-    const auto needs_it = [&](const TrackedKind* owner) { return owner->has_revisions_of(*type); };
-    const bool always = !type->is_workload() && !type->is_revision();
-    if (tracked || always || std::ranges::any_of(tracked_, needs_it)) watched_.push_back(type);
-    if (tracked) tracked_.push_back(type);
+  for (const auto* kinds : {&detail::built_in_kinds(), &detail::optional_kinds()}) {
+    for (const TrackedKind* type : *kinds) {
+      const bool tracked = named.contains(type);
+      const auto needs_it = [&](const TrackedKind* owner) {
+        return owner->has_revisions_of(*type);
+      };
+      const bool is_evidence = type == &detail::event_kind() ||
+                               (type == &detail::pod_kind() && needs_pods) ||
+                               std::ranges::any_of(tracked_, needs_it);
+      if (tracked || (kinds == &detail::built_in_kinds() && type->is_workload()))
+        names.insert(type->kind.name());
+      if (tracked) tracked_.push_back(type);
+      if (tracked || is_evidence) wanted_.insert(type);
+      if ((tracked || is_evidence) && type->project) watched_.push_back(type);
+    }
   }
   for (const CustomKind& custom : options_.custom_kinds) {
-    check(custom.assess != nullptr, custom.kind, "it has no assess function");
-    check(names.insert(custom.kind.name()).second, custom.kind,
-          "another workload kind has that name");
-    tracked_.push_back(&custom_kinds_.emplace_back(detail::describe_kind(custom)));
+    const std::string name = rootward::detail::in_quotes(custom.kind.name());
+    if (!custom.assess) throw bad_input("cannot track {}: it has no assess function", name);
+    if (!names.insert(custom.kind.name()).second) {
+      throw bad_input("cannot track {}: another workload kind has that name", name);
+    }
+    tracked_.push_back(&described_.emplace_back(detail::describe_kind(custom)));
     watched_.push_back(tracked_.back());
+  }
+  return to_find;
+}
+
+void Tracker::Impl::add_found_kind(const detail::KindFinder::Wanted& wanted, TrackedKind type) {
+  std::unique_lock lock(mutex_);
+  for (const TrackedKind* known : tracked_) {
+    if (known->kind.same_as(type.kind)) return;
+    // Only a spelled kind goes into gauges, which would mix the two up.
+    if (known->kind.name() != type.kind.name() || std::holds_alternative<Kind>(wanted)) continue;
+    lock.unlock();
+    return log::error(fmt::format("cannot track {}: another tracked kind is also called {}",
+                                  std::get<std::string>(wanted), type.kind.name()));
+  }
+  tracked_.push_back(&described_.emplace_back(std::move(type)));
+  for (Scope& scope : scopes_) {
+    scope.health.add(described_.back());
+    start_watch(scope, described_.back());
   }
 }
 
@@ -62,6 +100,7 @@ void Tracker::Impl::start_watch(Scope& scope, const TrackedKind& type) {
   if (type.role == TrackedKind::Role::Workload && selects_on_server()) {
     options.label_selector = selector_.text();
   }
+  options.metadata_only = detail::fetches_metadata_only(type, options_.status_rules);
   options.handlers_sweep = true;
   watches_.emplace_back(client, type.kind, object_handlers(scope, type), options);
 }
@@ -97,24 +136,37 @@ WatchHandlers Tracker::Impl::health_handlers(Scope& scope, const TrackedKind& ty
 
 WatchHandlers Tracker::Impl::object_handlers(Scope& scope, const TrackedKind& type) {
   const auto mark = std::make_shared<detail::Mark>();
-  const bool keeps_labels = is_inspectable() || (type.is_revision() && !selector_.empty());
+  const bool is_selected_here = type.is_revision() || type.role == TrackedKind::Role::Pod;
+  const detail::ReadOptions reading{is_inspectable() || (is_selected_here && !selector_.empty()),
+                                    &wanted_, options_.status_rules};
   detail::Index& index = scope.store.index();
   WatchHandlers handlers = health_handlers(scope, type);
   handlers.list_started = [mark, update_health = handlers.list_started] {
     ++*mark;
     update_health();
   };
-  handlers.put = [this, &scope, &index, &type, mark, keeps_labels](const Item& item) {
-    detail::Projection projection = type.project(type, item, keeps_labels);
+  handlers.put = [this, &scope, &index, &type, mark, reading](const Item& item) {
+    detail::Projection projection = type.project(type, item, reading);
+    // Each namespace's watch of a cluster-scoped kind brings all of its objects.
+    if (projection.ns.empty() && &scope != &scopes_.front()) return;
     update(scope, [&] { return index.put(std::move(projection), *mark); });
   };
-  handlers.erase = [this, &scope, &index](const Item& item) {
+  handlers.erase = [this, &scope, &index, &type, mark, reading](const Item& item) {
     const detail::Uid uid = detail::project_uid(item);
-    update(scope, [&] { return index.erase(uid); });
+    update(scope, [&] {
+      const detail::Workload* known = index.find(uid);
+      if (known == nullptr || !known->runs_once()) return index.erase(uid);
+      // A Job can be deleted the moment that it ends, and how it ended must still be told.
+      detail::Projection last = type.project(type, item, reading);
+      auto* workload = std::get_if<detail::Workload>(&last.value);
+      if (workload == nullptr) return index.erase(uid);
+      workload->gone = true;
+      return index.put(std::move(last), *mark);
+    });
   };
   handlers.list_finished = [this, &scope, &index, &type, mark,
                             update_health = handlers.list_finished] {
-    update(scope, [&] { return index.sweep(type, scope.ns, *mark); });
+    update(scope, [&] { return index.sweep(type, {}, *mark); });
     update_health();
   };
   return handlers;
@@ -125,7 +177,7 @@ WatchHandlers Tracker::Impl::event_handlers(Scope& scope) {
   handlers.put = [this, &scope](const Item& item) { on_event(scope, detail::read_event(item)); };
   handlers.failed = [this, update_health = handlers.failed](const Error& error) {
     update_health(error);
-    if (is_refusal(error) && std::ranges::any_of(tracked_, &TrackedKind::needs_events) &&
+    if (is_refusal(error) && std::ranges::any_of(watched_, &TrackedKind::needs_events) &&
         !warned_of_events_.exchange(true)) {
       log::warning(std::string("rollouts are judged without Events: ") + error.what());
     }
@@ -135,7 +187,8 @@ WatchHandlers Tracker::Impl::event_handlers(Scope& scope) {
 
 void Tracker::Impl::on_event(Scope& scope, detail::DecodedEvent event) {
   const bool recent = now() - event.time < kTimeToMatchEvents;
-  if (detail::Projection projection = event.projection();
+  const bool other_kinds = !options_.kinds.empty() || !options_.track.empty();
+  if (detail::Projection projection = event.projection(other_kinds);
       std::holds_alternative<detail::CachedEvent>(projection.value)) {
     const bool may_match = !ready_ || event.cached.topic == detail::Topic::Rejected || recent;
     update(scope, [&] {

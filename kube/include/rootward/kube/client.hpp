@@ -143,6 +143,8 @@ class Client {
   std::optional<Resource> find_resource(const Kind& kind) const;
   // A name as kubectl takes it: "deploy", "Deployment", "deployments.apps", "deployments.v1.apps".
   std::optional<Resource> find_resource_named(std::string_view name) const;
+  // Every kind that is served, in its preferred version.
+  std::vector<Resource> resources() const;
 
  private:
   friend struct detail::ClientAccess;

@@ -14,6 +14,8 @@ struct Resource {
   std::string singular{};
   std::vector<std::string> short_names{};
   bool namespaced = true;
+  bool has_status = false;  // it has the status subresource
+  bool watchable = true;
 
   // "deployments.apps", or "pods" in the core group.
   std::string qualified_name() const {

@@ -45,6 +45,11 @@ struct Limits {
   // How long crashes are tolerated, in place of `crash_loop_runs`. The annotation
   // rootward.io/crash-loop-grace replaces it.
   std::optional<Duration> crash_loop_grace{};
+
+  // How long a Job or a Pod may be unable to start. One that runs has no limit but its own.
+  Duration job_timeout = std::chrono::seconds(300);
+  // How long a watcher waits for a claim, an address, an object that is absent and the like.
+  Duration object_timeout = std::chrono::seconds(600);
 };
 
 struct AssessOptions {

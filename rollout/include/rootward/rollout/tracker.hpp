@@ -13,6 +13,7 @@
 #include "rootward/rollout/assess.hpp"
 #include "rootward/rollout/custom_kind.hpp"
 #include "rootward/rollout/rollout.hpp"
+#include "rootward/rollout/status_rule.hpp"
 
 namespace rootward::rollout {
 
@@ -24,12 +25,17 @@ struct TrackerOptions {
   std::string root_kind{};     // only workloads under a root owner of this kind
   std::string stop_at_kind{};  // the root owner is the first of this kind
   Limits limits{};
-  std::vector<Kind> kinds{};  // of workload_kinds(); empty: all. Only what they need is watched
+  // Of any kind; empty: workload_kinds(). Only what they need is watched.
+  std::vector<Kind> kinds{};
   // A change waits this long, so that a burst is judged once and the other watches can catch up.
   // In a busy cluster it may wait up to twice as long, to be handled with others.
   Duration settle = std::chrono::milliseconds(50);
   bool find_owners = true;  // false reads no owner, and takes each workload for its own root
   std::vector<CustomKind> custom_kinds{};
+  // More kinds, spelled as kubectl takes them, such as "jobs". One that is not served is waited
+  // for.
+  std::vector<std::string> track{};
+  std::vector<StatusRule> status_rules{};
 };
 
 // Ends when it goes, and then waits for a call that is under way on another thread.
@@ -67,7 +73,7 @@ class Tracker {
 
   std::vector<WatchStatus> watches() const;  // but for that of Events, which verdicts can lack
 
-  std::vector<Kind> kinds() const;  // of workloads, custom ones included
+  std::vector<Kind> kinds() const;  // all that it judges, as far as they are served
 
  private:
   friend struct detail::Access;

@@ -22,7 +22,8 @@ struct Access;
 
 // The short answer. Failed means that a fault is known; TimedOut, that a limit ran out. Paused and
 // Manual wait for a person: to resume or lower a partition, or to delete Pods under OnDelete.
-enum class Phase { Progressing, Complete, Failed, TimedOut, Paused, Manual, Terminating };
+// Unknown is for a status that no rule can read.
+enum class Phase { Progressing, Complete, Failed, TimedOut, Paused, Manual, Terminating, Unknown };
 
 // Why a rollout is in its phase. Each reason belongs to one phase.
 enum class Reason {
@@ -66,6 +67,24 @@ enum class Reason {
   Superseded,
   ScaledToZero,
   Deleted,
+
+  // Of kinds other than the workloads. Progressing:
+  Running,
+  NotReady,
+  Retrying,
+  // Complete
+  Exists,
+  Ready,
+  Succeeded,
+  WaitingForConsumer,
+  // Failed
+  JobFailed,
+  PodFailed,
+  ReportedFailure,
+  // Paused
+  Suspended,
+  // Unknown
+  NotUnderstood,
 };
 
 // A timeout's reason names a clock; its cause says what was in the way, which may be a failure of
@@ -98,6 +117,9 @@ enum class Cause {
   Superseded,
   ScaledToZero,
   Deleted,
+  JobFailed,
+  PodFailed,
+  ReportedFailure,
 };
 
 std::string_view to_string(Phase phase);    // "timed_out"
@@ -154,6 +176,13 @@ class Verdict {
   // By the cluster's clock. Each is empty if unknown.
   std::optional<Time> last_failed_try() const;
   std::optional<Time> next_try() const;
+
+  // For an owner whose verdict follows that on a workload beneath it: "StatefulSet/orders".
+  const std::string& because() const;
+  // Its own status says nothing that a rule can read, or it has none.
+  bool silent() const;
+  std::optional<Time> ended() const;  // of a Job or a Pod that has finished
+  bool asks_to_be_skipped() const;    // by the annotation rootward.io/skip
 
   // While the objects stay as they are, the verdict holds until this instant. Empty: for good.
   std::optional<Time> valid_until() const;

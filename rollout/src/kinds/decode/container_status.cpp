@@ -116,7 +116,8 @@ std::optional<ContainerTrouble> project_container(const ContainerStatus& status,
   if (status.ready && !(state.running && ended)) return {};
 
   const ContainerSpec* spec = spec_of(status, init, pod);
-  const bool keeps_running = !init || (spec != nullptr && spec->restart_policy == "Always");
+  const bool keeps_running =
+      init ? spec != nullptr && spec->restart_policy == "Always" : !pod.spec.runs_once();
   if (!keeps_running && state.terminated && state.terminated->exit_code == 0) return {};
 
   ContainerTrouble trouble{.name = status.name, .init = init, .ready = status.ready};
@@ -133,9 +134,9 @@ std::optional<ContainerTrouble> project_container(const ContainerStatus& status,
 
   if (state.running) {
     trouble.state = ContainerState::Running;
-    trouble.symptom = status.ready    ? Symptom::None
-                      : keeps_running ? Symptom::ProbeFailing
-                                      : Symptom::InitRunning;
+    trouble.symptom = status.ready             ? Symptom::None
+                      : keeps_running || !init ? Symptom::ProbeFailing
+                                               : Symptom::InitRunning;
     if (!status.ready && spec != nullptr && spec->startup && !status.started.value_or(false)) {
       trouble.symptom = Symptom::Starting;
       trouble.startup_budget = time_allowed_by(*spec->startup).second;

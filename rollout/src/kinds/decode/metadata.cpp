@@ -25,6 +25,7 @@ void Metadata::label(std::string_view key, std::string_view value) {
 }
 
 void Metadata::annotation(std::string_view key, std::string_view value) {
+  if (key == "rootward.io/skip") skipped = value == "true";
   if (key == "rootward.io/timeout") timeout = value;
   if (key == "rootward.io/health-check-timeout") health_check_timeout = value;
   if (key == "rootward.io/rollout-timeout") rollout_timeout = value;
@@ -55,7 +56,7 @@ std::pair<Projection, const TrackedKind*> Metadata::start_projection(
   const auto owner = std::ranges::find_if(owners, &OwnerRecord::controller);
   if (owner == owners.end()) return {std::move(projection), nullptr};
   projection.owner = Uid::of(owner->uid);
-  return {std::move(projection), find_kind({owner->api_version, owner->kind})};
+  return {std::move(projection), find_judged_kind({owner->api_version, owner->kind})};
 }
 
 }  // namespace rootward::rollout::detail

@@ -42,6 +42,7 @@ struct Metadata {
 
   bool keeps_labels = false;
   Labels labels;
+  bool skipped = false;
   std::uint64_t revision_label = 0;
   std::int64_t revision_number = 0;
   std::int64_t template_generation = 0;

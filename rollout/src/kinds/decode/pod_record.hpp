@@ -51,11 +51,14 @@ struct Gate {
 
 struct PodSpec {
   std::string node;
+  std::string restart_policy;
   std::int64_t termination_grace = 30;
   std::vector<ContainerSpec> init_containers;
   std::vector<ContainerSpec> containers;
   std::vector<Gate> readiness_gates;
   std::vector<Gate> scheduling_gates;
+
+  bool runs_once() const { return restart_policy == "Never" || restart_policy == "OnFailure"; }
 };
 
 struct PodRecord {
@@ -86,6 +89,7 @@ inline constexpr std::array kReadinessGate{text<&Gate::name>("conditionType", 1)
 inline constexpr std::array kSchedulingGate{text<&Gate::name>("name", 1)};
 inline constexpr std::array kPodSpec{
     each<&PodSpec::containers>("containers", 2, kContainerSpec),
+    text<&PodSpec::restart_policy>("restartPolicy", 3),
     integer<&PodSpec::termination_grace>("terminationGracePeriodSeconds", 4),
     text<&PodSpec::node>("nodeName", 10),
     each<&PodSpec::init_containers>("initContainers", 20, kContainerSpec),

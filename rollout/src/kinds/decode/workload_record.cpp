@@ -60,6 +60,7 @@ Workload workload_from(const TrackedKind& type, const Record& record) {
       .labels = PackedLabels(meta.labels),
       .created = Stamp(meta.created),
       .deleting = meta.deletion.has_value(),
+      .skipped = meta.skipped,
       .generation = meta.generation,
       .template_generation = counter(meta.template_generation),
       .template_digest = spec.digest,

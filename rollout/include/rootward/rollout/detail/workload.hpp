@@ -9,7 +9,7 @@
 
 #include "rootward/kube/item.hpp"
 #include "rootward/rollout/custom_kind.hpp"
-#include "rootward/rollout/detail/compact_types.hpp"
+#include "rootward/rollout/detail/reading.hpp"
 
 namespace rootward::rollout::detail {
 
@@ -48,6 +48,8 @@ struct Workload {
   Boxed<OwnerReference> controller{};
   Stamp created{};
   bool deleting = false;
+  bool skipped = false;  // by its annotation
+  bool gone = false;     // deleted, and kept only for a last verdict
   std::int64_t generation = 0;
   Boxed<AnnotatedLimits> annotated_limits{};
   int template_generation = 0;  // a DaemonSet's, which its Pods carry too
@@ -78,9 +80,10 @@ struct Workload {
   Boxed<std::string> deadline_message{};  // if Exceeded
   Boxed<FailedCreate> create_error{};     // if CreateError
   Boxed<FailedCreate> failed_create{};    // a ReplicaSet's own, or a Deployment's copy of one
-  Boxed<Assessment> assessment{};         // of a CustomKind, which sets little else
+  Boxed<Reading> reading{};               // of any other kind, which sets little else
 
   const Kind& kind() const;
+  bool runs_once() const { return reading && reading->runs_once; }
   bool operator==(const Workload&) const = default;
 };
 
