@@ -1,17 +1,25 @@
 # The workings of `status`, which tests use too.
 add_library(rootward_cli_status OBJECT
   src/status/autoscalers.cpp
+  src/status/choose.cpp
+  src/status/files/manifests.cpp
+  src/status/files/paths.cpp
   src/status/files/saved_objects.cpp
   src/status/files/stray_text.cpp
+  src/status/finished_jobs.cpp
+  src/status/output/for_programs.cpp
   src/status/output/progress_view.cpp
   src/status/output/report.cpp
   src/status/output/terminal.cpp
   src/status/owner_generation.cpp
   src/status/find_and_judge.cpp
+  src/status/reading_plan.cpp
+  src/status/resolve.cpp
   src/status/targets.cpp
-  src/status/unjudged.cpp
   src/status/watch/cluster_contact.cpp
+  src/status/watch/dependency_wait.cpp
   src/status/watch/earlier_failures.cpp
+  src/status/watch/followed_objects.cpp
   src/status/watch/pinned_revisions.cpp
   src/status/watch/watch.cpp
 )
@@ -25,6 +33,7 @@ add_executable(rootward_cli
   src/owners.cpp
   src/sidecar/sidecar.cpp
   src/sidecar/supervisor.cpp
+  src/status/settings.cpp
   src/status/status.cpp
   src/uninstall.cpp
 )

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "cli/src/status/output/for_programs.hpp"
 #include "model/private_access.hpp"
 #include "tests/rollout/scene.hpp"
 

@@ -18,7 +18,7 @@ Floors autoscaler_floors(const Client& client, const Query& query) {
     floors[{autoscaler.ns(), target["kind"].string_or(""), target["name"].string_or("")}] = {
         autoscaler.name(), autoscaler["spec"]["minReplicas"].int_or(1)};
   };
-  for (const std::string& ns : scopes(query)) try {
+  for (const std::string& ns : query.scopes()) try {
       client.list({"autoscaling/v2", "HorizontalPodAutoscaler"}, add, {.ns = ns});
     } catch (const Error& error) {
       if (error.code() == ErrorCode::Stopped) throw;

@@ -4,8 +4,8 @@
 #include <map>
 #include <string>
 
-#include "status/find_and_judge.hpp"
-#include "status/output/report.hpp"
+#include "rootward/kube/client.hpp"
+#include "status/query.hpp"
 
 namespace rootward::cli {
 

@@ -1,135 +1,45 @@
 #include "status/find_and_judge.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 
+#include "rootward/base/bad_input.hpp"
+#include "rootward/base/wording.hpp"
+#include "rootward/kube/text.hpp"
+#include "rootward/kube/watch.hpp"
 #include "rootward/ownerref/walk.hpp"
-#include "rootward/rollout/snapshot.hpp"
+#include "status/choose.hpp"
 #include "status/files/saved_objects.hpp"
-#include "status/unjudged.hpp"
+#include "status/finished_jobs.hpp"
+#include "status/reading_plan.hpp"
 
 namespace rootward::cli {
 namespace {
 
 using rollout::Snapshot;
 using Workload = Snapshot::Workload;
+using FindOwners = std::function<void(const Workload&, Judged&)>;
 
-// A workload's owners, nearest first and as far up as the query looks.
-struct Ancestry {
-  std::vector<OwnerReference> owners{};
-  std::string cut_short{};  // why there may be more
-};
-using FindAncestry = std::function<Ancestry(const Workload&)>;
-
-bool has_name(const Target& target, const std::string& name) {
-  return target.name.empty() || target.name == name;
-}
-
-bool in_scope(const Workload& workload, const Query& query) {
-  // A manifest that names no namespace goes wherever it is applied.
-  const std::string& ns = workload.key().ns;
-  return query.namespaces.empty() || ns.empty() ||
-         std::find(query.namespaces.begin(), query.namespaces.end(), ns) != query.namespaces.end();
-}
-
-// Sorts workloads into the query's targets, and accounts for the targets that get none.
-class Picker {
- public:
-  struct Candidate {
-    const Kind& kind;
-    const Key& key;
-    bool top_level = true;
-    bool selected = true;
-  };
-
-  // `kinds` is empty if there is no cluster to resolve them.
-  Picker(const Query& query, const OwnerKinds& kinds) : query_(query), kinds_(kinds) {}
-
-  bool wants(const Candidate& workload, const std::function<Ancestry()>& ancestry) {
-    bool picked = query_.targets.empty() && workload.top_level;
-    bool named = picked;
-    for (const Target& target : query_.targets) {
-      const bool picks = target.workload ? target.workload == workload.kind &&
-                                               has_name(target, workload.key.name) &&
-                                               (workload.top_level || !target.name.empty())
-                                         : workload.top_level && is_under(ancestry(), target);
-      if (!picks) continue;
-      picked = true;
-      named = named || target.workload;
-      found_.insert(&target);
-      if (workload.selected) judged_.insert(&target);
-    }
-    if (picked && !named) {
-      through_owners_.emplace(workload.key.ns, workload.kind.name(), workload.key.name);
-    }
-    return picked && workload.selected;
-  }
-
-  void add(const rollout::Verdict& verdict) { verdicts_.try_emplace(identity(verdict), verdict); }
-
-  Survey finish(const JudgeAbsent& judge_absent) {
-    Survey survey{.warnings = {warnings_.begin(), warnings_.end()},
-                  .through_owners = std::move(through_owners_)};
-    for (const Target& target : query_.targets) {
-      if (judged_.contains(&target) || target.name.empty()) continue;
-      if (!target.workload) {
-        survey.unmatched.push_back("workload under " + target.text());
-        survey.childless.push_back(target.text());
-      } else if (found_.contains(&target)) {
-        survey.unmatched.push_back(target.text());
-      } else {
-        const std::string ns = query_.namespaces.size() == 1 ? query_.namespaces.front() : "";
-        add(judge_absent(*target.workload, {ns, target.name}));
-      }
-    }
-    for (const auto& [order, verdict] : verdicts_) survey.verdicts.push_back(verdict);
-    if (survey.verdicts.empty() && survey.unmatched.empty())
-      survey.unmatched.emplace_back("workload");
-    return survey;
-  }
-
- private:
-  bool is_under(const Ancestry& ancestry, const Target& target) {
-    const auto resolved = kinds_.find(target.spelling);
-    for (const OwnerReference& owner : ancestry.owners) {
-      const bool of_kind = resolved != kinds_.end() ? owner.kind.same_as(resolved->second.kind)
-                                                    : spells(target.spelling, owner.kind);
-      if (of_kind && has_name(target, owner.name)) return true;
-    }
-    if (!ancestry.cut_short.empty()) {
-      warnings_.insert("some workloads may be left out: " + ancestry.cut_short);
-    }
-    return false;
-  }
-
-  const Query& query_;
-  const OwnerKinds& kinds_;
-  std::set<std::string> warnings_;
-  std::set<const Target*> found_;
-  std::set<const Target*> judged_;
-  std::set<Identity> through_owners_;
-  std::map<Identity, rollout::Verdict> verdicts_;
-};
-
-Survey judge(const std::vector<Snapshot>& snapshots, const Query& query, const OwnerKinds& kinds,
-             const FindAncestry& ancestry_of) {
+void judge_all(const Snapshot& snapshot, const Query& query, const FindOwners& find_owners,
+               Look& look) {
   const Time now = query.now.value_or(std::chrono::system_clock::now());
-  Picker picker(query, kinds);
-  std::vector<std::string> warnings;
-  for (const Snapshot& snapshot : snapshots) {
-    warnings.insert(warnings.end(), snapshot.warnings().begin(), snapshot.warnings().end());
-    for (const Workload& workload : snapshot.workloads()) {
-      if (in_scope(workload, query) &&
-          picker.wants({workload.kind(), workload.key(), workload.top_level(),
-                        query.selector.matches(workload.labels())},
-                       [&] { return ancestry_of(workload); })) {
-        picker.add(snapshot.assess(workload.kind(), workload.key(), now, query.judging));
-      }
-    }
+  const TargetIndex targets(query.targets);
+  const bool all = query.targets.empty() || needs_owners(query);
+  look.warnings.insert(look.warnings.end(), snapshot.warnings().begin(), snapshot.warnings().end());
+  for (const Workload& workload : snapshot.workloads()) {
+    if (!(all && workload.top_level()) && targets.naming(workload.kind(), workload.key()).empty())
+      continue;
+    Judged& judged = look.objects.emplace_back(
+        Judged{.verdict = snapshot.assess(workload.kind(), workload.key(), now, query.judging),
+               .uid = workload.uid(),
+               .owners = workload.owners(),
+               .created = workload.created(),
+               .started = workload.started(),
+               .top_level = workload.top_level(),
+               .selected = query.selector.matches(workload.labels())});
+    if (find_owners && !judged.owners.empty() && rollout::is_judged_by_pods(workload.kind()))
+      find_owners(workload, judged);
   }
-  Survey survey = picker.finish(
-      [&](const Kind& kind, const Key& key) { return Snapshot().assess(kind, key, now); });
-  survey.warnings.insert(survey.warnings.begin(), warnings.begin(), warnings.end());
-  return survey;
 }
 
 // Walks up from each controller once, however many workloads it has.
@@ -138,121 +48,141 @@ class LiveOwners {
   LiveOwners(const Client& client, std::string stop_at_kind)
       : client_(client), options_{.stop_at_kind = std::move(stop_at_kind)} {}
 
-  Ancestry operator()(const Workload& workload) {
+  void operator()(const Workload& workload, Judged& judged) {
     const std::string& stop = options_.stop_at_kind;
-    if (workload.owners().empty() ||
-        (!stop.empty() && ownerref::kind_matches(stop, workload.kind()))) {
-      return {};
-    }
+    if (!stop.empty() && ownerref::kind_matches(stop, workload.kind()))
+      return judged.owners.clear();
     const OwnerReference& controller = workload.owners().front();
     const auto [entry, added] = known_.try_emplace({workload.key().ns, controller.uid});
-    if (!added) return entry->second;
-    const auto chain = ownerref::walk_from(client_, controller, workload.key().ns, options_);
-    const bool refused = chain.ending() == ownerref::Ending::Refused;
-    for (const ownerref::Link& link : chain.links()) {
-      // Otherwise, an unverified link is an owner that is gone, though another may have its name.
-      if (link.verified() || refused) entry->second.owners.push_back(link.reference());
+    auto& [owners, cut_short] = entry->second;
+    if (added) {
+      const auto chain = ownerref::walk_from(client_, controller, workload.key().ns, options_);
+      const bool refused = chain.ending() == ownerref::Ending::Refused;
+      for (const ownerref::Link& link : chain.links()) {
+        // Otherwise, an unverified link is an owner that is gone, though another may have its name.
+        if (link.verified() || refused) owners.push_back(link.reference());
+      }
+      if (refused) cut_short = chain.message();
     }
-    if (refused) entry->second.cut_short = chain.message();
-    return entry->second;
+    judged.owners = owners;
+    judged.owners_cut_short = cut_short;
   }
 
  private:
   const Client& client_;
   ownerref::WalkOptions options_;
-  std::map<Key, Ancestry> known_;
+  std::map<Key, std::pair<std::vector<OwnerReference>, std::string>> known_;
 };
+
+// Whoever may apply an object may get it, though perhaps not list its kind.
+void get_by_name(const Client& client, const Query& query, const rollout::SnapshotOptions& part,
+                 Snapshot& snapshot, Look& look) {
+  for (const auto& [kind, refusal] : snapshot.refused()) {
+    bool named = false;
+    for (const Target& target : query.targets) {
+      if (!target.is_of(kind) || (target.namespaced && target.ns.value_or(part.ns) != part.ns))
+        continue;
+      named = true;
+      try {
+        if (target.name.empty() || (part.ns.empty() && target.namespaced)) throw Error(refusal);
+        const bool secret = kind.same_as({"v1", "Secret"}) && query.rules.empty();
+        if (const auto object = client.get(kind, {part.ns, target.name}, {.metadata_only = secret}))
+          snapshot.add(*object);
+      } catch (const Error& error) {
+        if (!is_refusal(error)) throw;
+        throw Error(error.code(), fmt::format("{}. To go on without it, pass --skip {}",
+                                              refusal.what(), target.text()));
+      }
+    }
+    if (named) {
+      look.unlisted.insert(kind);
+    } else if (kind.name() != "Pod") {  // the snapshot warns of those where they matter
+      look.warnings.push_back(fmt::format("not judged, since they could not be listed: {}s: {}",
+                                          kind.name(), refusal.what()));
+    }
+  }
+}
+
+void warn_of_absent_namespaces(const Look& look, const Query& query, Lines& warnings) {
+  if (query.namespaces.size() < 2) return;
+  std::set<std::string> seen;
+  for (const Judged& object : look.objects) seen.insert(object.verdict.key().ns);
+  for (const std::string& ns : query.namespaces) {
+    if (!seen.contains(ns)) warnings.push_back("the input has no workload in namespace " + ns);
+  }
+}
 
 }  // namespace
 
-OwnerKinds owner_kinds(const Client& client, const Query& query) {
-  OwnerKinds kinds;
-  for (const Target& target : query.targets) {
-    if (target.workload) continue;
-    const std::optional<Resource> resource = client.find_resource_named(target.spelling);
-    if (!resource) {
-      throw Error(ErrorCode::NotServed,
-                  "the cluster has no kind \"" + target.spelling +
-                      "\". Write KIND/NAME, such as deployment/web; `kubectl api-resources` "
-                      "lists the kinds");
-    }
-    kinds[target.spelling] = *resource;
-  }
-  return kinds;
+rollout::Verdict judge_absent(const Kind& kind, const Key& key, const Query& query,
+                              std::optional<Time> since) {
+  return Snapshot({.every_kind = true})
+      .assess(kind, key, query.now.value_or(std::chrono::system_clock::now()),
+              {.limits = query.judging.limits, .observed_start = since});
 }
 
-std::vector<Kind> kinds_needed(const Query& query) {
-  std::vector<Kind> kinds;
-  bool has_owner = false;
-  bool has_replica_set = false;
-  for (const Target& target : query.targets) {
-    if (target.workload) kinds.push_back(*target.workload);
-    has_owner = has_owner || !target.workload;
-    has_replica_set =
-        has_replica_set || (target.workload && target.workload->name() == "ReplicaSet");
+Look look_at_cluster(const Client& client, const Query& query) {
+  FindOwners find_owners;
+  if (needs_owners(query))
+    find_owners = LiveOwners(client, ownerref::resolve_kind(client, query.stop_at_kind));
+  Look look;
+  for (const rollout::SnapshotOptions& part : reading_plan(query)) {
+    Snapshot snapshot = Snapshot::take(client, part);
+    get_by_name(client, query, part, snapshot, look);
+    judge_all(snapshot, query, find_owners, look);
   }
-  if (!has_owner) return kinds;
-  return has_replica_set ? rollout::workload_kinds() : std::vector<Kind>();
+  add_finished_jobs(client, query, look.objects);
+  return look;
 }
 
-std::set<std::string> scopes(const Query& query) {
-  if (query.namespaces.empty()) return {""};
-  return {query.namespaces.begin(), query.namespaces.end()};
-}
-
-Survey survey_files(const std::vector<std::string>& paths, const Query& query) {
-  std::vector<Snapshot> snapshots(1);
-  for (const std::string& path : paths) add_saved_objects(path, snapshots.front());
-  if (snapshots.front().lacks_pages()) {
-    throw Error(ErrorCode::BadInput,
-                "a saved list has metadata.continue, so it is cut off after one page. Save it with "
-                "`kubectl get`, which fetches every page");
-  }
-  Survey survey = judge(snapshots, query, {}, [&](const Workload& workload) {
-    Ancestry ancestry;
-    const Kind* below = &workload.kind();
-    for (const OwnerReference& owner : workload.owners()) {
-      if (!query.stop_at_kind.empty() && spells(query.stop_at_kind, *below)) break;
-      ancestry.owners.push_back(owner);
-      below = &owner.kind;
-    }
-    return ancestry;
+Survey survey_of(const Look& look, const Query& query) {
+  Survey survey = choose(look.objects, query, [&](const Target& target, const Key& key) {
+    const bool judged = target.kind && (!query.saved || !target.may_own);
+    return judged ? std::optional(judge_absent(*target.kind, key, query)) : std::nullopt;
   });
-  if (may_leave_kinds_out(query)) warn_of_kinds(snapshots.front().other_kinds(), survey.warnings);
-  if (query.namespaces.size() < 2) return survey;
-  std::set<std::string> seen;
-  for (const Workload& workload : snapshots.front().workloads()) seen.insert(workload.key().ns);
-  for (const std::string& ns : query.namespaces) {
-    if (!seen.contains(ns))
-      survey.warnings.push_back("the input has no workload in namespace " + ns);
-  }
+  survey.warnings.insert(survey.warnings.begin(), look.warnings.begin(), look.warnings.end());
   return survey;
 }
 
 Survey survey_cluster(const Client& client, const Query& query) {
-  const OwnerKinds kinds = owner_kinds(client, query);
-  const bool stops = !kinds.empty() && !query.stop_at_kind.empty();
-  const LiveOwners owners(client, stops ? ownerref::resolve_kind(client, query.stop_at_kind) : "");
-  rollout::SnapshotOptions options{.kinds = kinds_needed(query)};
-  if (query.targets.size() == 1 && query.targets.front().workload)
-    options.name = query.targets.front().name;
-  std::vector<Snapshot> snapshots;
-  for (const std::string& ns : scopes(query)) {
-    options.ns = ns;
-    snapshots.push_back(Snapshot::take(client, options));
-  }
-  return judge(snapshots, query, kinds, owners);
+  return survey_of(look_at_cluster(client, query), query);
 }
 
-Survey survey_rollouts(const std::vector<rollout::Rollout>& rollouts, const Query& query,
-                       const OwnerKinds& owners, const JudgeAbsent& judge_absent) {
-  Picker picker(query, owners);
-  for (const rollout::Rollout& rollout : rollouts) {
-    if (picker.wants({rollout.kind(), rollout.key()}, [&] { return Ancestry{rollout.owners()}; })) {
-      picker.add(rollout.verdict());
-    }
+Survey survey_files(const std::vector<std::string>& paths, const Query& query) {
+  rollout::SnapshotOptions options{.status_rules = query.rules, .every_kind = true};
+  for (const Target& target : query.targets) {
+    if (target.kind) options.kinds.push_back(*target.kind);
   }
-  return picker.finish(judge_absent);
+  Snapshot snapshot(options);
+  Look look;
+  bool has_manifests = false;
+  for (const std::string& path : paths)
+    has_manifests = add_saved_objects(path, snapshot) || has_manifests;
+  if (snapshot.lacks_pages()) {
+    throw bad_input(
+        "a saved list has metadata.continue, so it is cut off after one page. Save it with "
+        "`kubectl get`, which fetches every page");
+  }
+  const auto stop_at_kind = [&](const Workload& workload, Judged& judged) {
+    const Kind* below = &workload.kind();
+    std::size_t kept = 0;
+    while (kept < judged.owners.size() && !rollout::spells(query.stop_at_kind, *below))
+      below = &judged.owners[kept++].kind;
+    judged.owners.resize(kept);
+  };
+  judge_all(snapshot, query, stop_at_kind, look);
+  Survey survey = survey_of(look, query);
+  if (const std::set<std::string> left = snapshot.other_kinds();
+      !left.empty() && (query.targets.empty() || needs_owners(query))) {
+    survey.warnings.push_back("not judged: " + detail::join({left.begin(), left.end()}, ", "));
+  }
+  warn_of_absent_namespaces(look, query, survey.warnings);
+  if (has_manifests) {
+    survey.warnings.emplace_back(
+        "the input has manifests, which hold no state. To judge what they name in the cluster, add "
+        "--live or --watch");
+  }
+  return survey;
 }
 
 }  // namespace rootward::cli

@@ -21,21 +21,21 @@ std::optional<std::int64_t> observed_generation(const Object& owner) {
 }
 
 // `get` is enough wherever it can be, as it is for the walk.
-void visit_owners(const Client& client, const Resource& resource, const Key& key,
+void visit_owners(const Client& client, const Target& target, const Key& key,
                   const std::function<void(const Object&)>& visit) {
-  if (key.name.empty() || (key.ns.empty() && resource.namespaced)) {
-    client.list(resource.kind, visit, {.ns = key.ns});
-  } else if (const auto owner = client.get(resource.kind, key)) {
+  if (key.name.empty() || (key.ns.empty() && target.namespaced)) {
+    client.list(*target.kind, visit, {.ns = key.ns});
+  } else if (const auto owner = client.get(*target.kind, key)) {
     visit(*owner);
   }
 }
 
 }  // namespace
 
-OwnerLag owner_lag(const Client& client, const Query& query, const OwnerKinds& owners) {
+OwnerLag owner_lag(const Client& client, const Query& query) {
   OwnerLag lag;
   for (const Target& target : query.targets) {
-    if (target.workload) continue;
+    if (!target.may_own || target.from_manifest) continue;
     const auto check = [&](const Object& owner) {
       const std::int64_t wanted = owner.generation();
       if (!target.name.empty() && owner.name() != target.name) return;
@@ -47,8 +47,8 @@ OwnerLag owner_lag(const Client& client, const Query& query, const OwnerKinds& o
       }
     };
     try {
-      for (const std::string& ns : scopes(query)) {
-        visit_owners(client, owners.at(target.spelling), {ns, target.name}, check);
+      for (const std::string& ns : query.scopes()) {
+        visit_owners(client, target, {ns, target.name}, check);
       }
     } catch (const Error& error) {
       if (!is_refusal(error)) throw;

@@ -1,9 +1,9 @@
-// Whether the owners that `rootward status` was asked about have been acted on. Failures throw
-// Error.
+// Whether the owners that the arguments of `rootward status` name have been acted on. Failures
+// throw Error.
 #pragma once
 
-#include "status/find_and_judge.hpp"
-#include "status/output/report.hpp"
+#include "rootward/kube/client.hpp"
+#include "status/query.hpp"
 
 namespace rootward::cli {
 
@@ -19,6 +19,6 @@ struct OwnerLag {
 };
 
 // Call it before judging: the workloads of an owner that lags are about to change.
-OwnerLag owner_lag(const Client& client, const Query& query, const OwnerKinds& owners);
+OwnerLag owner_lag(const Client& client, const Query& query);
 
 }  // namespace rootward::cli

@@ -1,34 +1,12 @@
 #include "status/targets.hpp"
 
-#include <algorithm>
-#include <array>
-
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/error.hpp"
-#include "rootward/rollout/snapshot.hpp"
+#include "rootward/rollout/kinds.hpp"
+#include "status/files/paths.hpp"
 
 namespace rootward::cli {
 namespace {
-
-constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kShortNames{{
-    {"deploy", "deployment"},
-    {"sts", "statefulset"},
-    {"ds", "daemonset"},
-    {"rs", "replicaset"},
-    {"cj", "cronjob"},
-    {"dc", "deploymentconfig"},
-    {"ns", "namespace"},
-    {"rc", "replicationcontroller"},
-}};
-
-bool names(const std::string& word, const std::string& singular) {
-  const std::pair<std::string_view, std::string_view> short_name{word, singular};
-  return word == singular || word == singular + "s" ||
-         ((singular.ends_with('s') || singular.ends_with('x') || singular.ends_with('h')) &&
-          word == singular + "es") ||
-         (singular.ends_with('y') && word == singular.substr(0, singular.size() - 1) + "ies") ||
-         std::find(kShortNames.begin(), kShortNames.end(), short_name) != kShortNames.end();
-}
 
 [[noreturn]] void throw_bad_target(const std::string& argument, const std::string& cause) {
   throw Error(ErrorCode::BadInput, "invalid target \"" + argument + "\": " + cause);
@@ -39,25 +17,17 @@ Target target(const std::string& spelling, const std::string& name) {
   if (spelling.empty() || spelling.find(',') != std::string::npos) {
     throw_bad_target(made.text(), "write KIND/NAME, such as deployment/web");
   }
-  for (const char* extension : {".yaml", ".yml", ".json"}) {
-    if (spelling.ends_with(extension)) throw_bad_target(made.text(), "to read a file, use -f");
-  }
-  for (const Kind& kind : rollout::workload_kinds()) {
-    if (spells(spelling, kind)) made.workload = kind;
-  }
+  if (has_manifest_extension(spelling)) throw_bad_target(made.text(), "to read a file, use -f");
+  made.kind = rollout::built_in_kind_named(spelling);
+  made.may_own = !made.kind;
+  made.may_delete_itself = made.kind == Kind("batch/v1", "Job");
   return made;
 }
 
 }  // namespace
 
-bool spells(std::string_view spelling, const Kind& kind) {
-  const std::string text = detail::lowercase(spelling);
-  const std::size_t dot = text.find('.');
-  if (!names(text.substr(0, dot), detail::lowercase(kind.name()))) return false;
-  if (dot == std::string::npos) return true;
-  const std::string rest = text.substr(dot + 1);
-  const std::string group(kind.group());
-  return rest == group || rest == std::string(kind.version()) + "." + group;
+bool Target::is_of(const Kind& other) const {
+  return kind ? kind->same_as(other) : rollout::spells(spelling, other);
 }
 
 std::vector<Target> parse_targets(const std::vector<std::string>& arguments) {

@@ -8,7 +8,6 @@
 #include <system_error>
 
 #include "rootward/base/bad_input.hpp"
-#include "rootward/kube/documents.hpp"
 #include "rootward/kube/text.hpp"
 #include "status/files/stray_text.hpp"
 
@@ -53,28 +52,40 @@ std::string shortened(std::string_view message) {
   return truncated(message, kEachEnd) + std::string(message.substr(end));
 }
 
-void add_documents(const std::string& text, rollout::Snapshot& snapshot) {
-  const std::vector<Json> documents = parse_documents(text);
-  if (documents.empty())
-    throw bad_input("it is empty; save objects with `kubectl get ... -o yaml`");
+void visit_documents(const std::string& text, RepeatedKeys repeated,
+                     const std::function<void(const Json&)>& visit) {
+  const std::vector<Json> documents = parse_documents(text, repeated);
   for (std::size_t i = 0; i < documents.size(); ++i) {
     try {
-      snapshot.add(documents[i]);
+      visit(documents[i]);
     } catch (const Error& error) {
       throw bad_input("document {}: {}", i + 1, error.what());
     }
   }
 }
 
+std::string name_of_file(const std::string& path) {
+  return path == "-" ? "standard input" : shortened(path);
+}
+
+// An API server gives each object these, and a list has no name.
+bool is_manifest(const Json& document) {
+  const Json& metadata = document["metadata"];
+  return metadata.contains("name") && metadata["uid"].is_null() &&
+         metadata["creationTimestamp"].is_null() && metadata["resourceVersion"].is_null() &&
+         document["status"].empty() && document["kind"] != "Event";
+}
+
 }  // namespace
 
-void add_saved_objects(const std::string& path, rollout::Snapshot& snapshot) {
-  const std::string name = path == "-" ? "standard input" : shortened(path);
+void each_document(const std::string& path, RepeatedKeys repeated,
+                   const std::function<void(const Json&)>& visit) {
+  const std::string name = name_of_file(path);
   std::string text;
   try {
     text = read_all(path);
     if (const auto cause = text_for_people_in(text)) throw bad_input("{}", *cause);
-    add_documents(text, snapshot);
+    visit_documents(text, repeated, visit);
   } catch (const Error& error) {
     throw bad_input("cannot read {}: {}", name,
                     shell_prompt_in(text).value_or(shortened(error.what())));
@@ -83,6 +94,21 @@ void add_saved_objects(const std::string& path, rollout::Snapshot& snapshot) {
         "cannot read {}: it does not fit in memory; save each namespace to a file of its own",
         name);
   }
+}
+
+bool add_saved_objects(const std::string& path, rollout::Snapshot& snapshot) {
+  bool any = false;
+  bool manifests = false;
+  each_document(path, RepeatedKeys::Refuse, [&](const Json& document) {
+    snapshot.add(document);
+    any = true;
+    manifests = manifests || is_manifest(document);
+  });
+  if (!any) {
+    throw bad_input("cannot read {}: it is empty; save objects with `kubectl get ... -o yaml`",
+                    name_of_file(path));
+  }
+  return manifests;
 }
 
 }  // namespace rootward::cli

@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include <utility>
 
 #include "rootward/base/wording.hpp"
-#include "rootward/kube/json.hpp"
 #include "rootward/kube/text.hpp"
+#include "rootward/rollout/kinds.hpp"
 
 namespace rootward::cli {
 namespace {
@@ -17,15 +18,11 @@ using rollout::Verdict;
 
 constexpr std::size_t kCulpritsShown = 10;
 constexpr std::size_t kFindingsShown = 10;
+constexpr std::size_t kMostUnfolded = 3;  // if all are complete
 
 // The workload is doing as it was told, and only a person can take it further.
 bool stopped_on_purpose(const Verdict& verdict) {
   return verdict.reason() == Reason::OnDelete || verdict.reason() == Reason::PartitionReached;
-}
-
-std::vector<Finding> findings_of(const Verdict& verdict, const Diagnoses& diagnoses) {
-  const auto found = diagnoses.find(identity(verdict));
-  return found != diagnoses.end() ? found->second : rollout::findings(verdict);
 }
 
 std::string finding_text(const Finding& finding, const Verdict& verdict, Output output) {
@@ -57,35 +54,13 @@ std::string finding_text(const Finding& finding, const Verdict& verdict, Output 
         fmt::format("left out, as it may hold secrets; see `kubectl -n {} describe pod {}`",
                     verdict.key().ns, finding.pods().at(0)));
   }
-  if (finding.log().empty() && !finding.log_command().empty()) {
-    add("Log:", fmt::format("see `{}`", finding.log_command()));
+  if (finding.log().empty() || output == Output::Hidden) {
+    if (!finding.log_command().empty()) add("Log:", fmt::format("see `{}`", finding.log_command()));
+    return text;
   }
-  if (!finding.log().empty()) add("Log:", "the last lines of " + finding.pods().at(0));
+  add("Log:", "the last lines of " + finding.pods().at(0));
   for (const std::string& line : finding.log()) text += fmt::format("    | {}\n", printable(line));
   return text;
-}
-
-Json strings(const std::vector<std::string>& texts) {
-  Json array = Json::array();
-  for (const std::string& text : texts) array.push_back(text);
-  return array;
-}
-
-Json finding_json(const Finding& finding, Output output) {
-  const bool shown = output == Output::Shown;
-  return {{"pods", strings(finding.pods())},
-          {"container", finding.container()},
-          {"initContainer", finding.init_container()},
-          {"state", finding.state()},
-          {"exitCode", finding.exit_code() ? Json(*finding.exit_code()) : Json(nullptr)},
-          {"summary", finding.summary()},
-          {"latestEvent", finding.latest_event()},
-          {"advice", finding.advice()},
-          {"probeOutput", shown ? finding.probe_output() : ""},
-          {"terminationMessage", shown ? finding.termination_message() : ""},
-          {"logCommand", finding.log_command()},
-          {"log", strings(finding.log())},
-          {"missing", strings(finding.missing())}};
 }
 
 std::string verdict_text(const Verdict& verdict, const std::vector<Finding>& findings,
@@ -108,10 +83,64 @@ std::string verdict_text(const Verdict& verdict, const std::vector<Finding>& fin
   return text;
 }
 
+// What follows from something else comes after it.
+int place_in_report(const Verdict& verdict) {
+  if (verdict.phase() == Phase::Complete) return 5;
+  if (!is_stuck(verdict)) return 4;
+  if (!verdict.because().empty()) return 3;
+  const rollout::Cause cause = verdict.cause();
+  if (cause == rollout::Cause::CrashLooping) return 1;
+  return cause == rollout::Cause::NotReady || cause == rollout::Cause::Unschedulable ? 2 : 0;
+}
+
+std::string summary_of(const Verdicts& verdicts) {
+  std::map<Phase, int> counts;
+  bool all_workloads = true;
+  for (const Verdict& verdict : verdicts) {
+    ++counts[verdict.phase()];
+    all_workloads =
+        all_workloads && std::ranges::count(rollout::workload_kinds(), verdict.kind()) > 0;
+  }
+  Lines parts;
+  for (const auto& [phase, count] : counts)
+    parts.push_back(fmt::format("{} {}", count, to_string(phase)));
+  return fmt::format("{} {}: {}\n", verdicts.size(), all_workloads ? "workloads" : "objects",
+                     detail::join(parts, ", "));
+}
+
 }  // namespace
 
+// Two projects may give their kinds one name, as Knative's Service shows.
+Identity identity(const Kind& kind, const Key& key) {
+  return {key.ns,
+          rollout::is_custom_resource(kind) ? fmt::format("{}.{}", kind.name(), kind.group())
+                                            : kind.name(),
+          key.name};
+}
+
 Identity identity(const Verdict& verdict) {
-  return {verdict.key().ns, verdict.kind().name(), verdict.key().name};
+  return identity(verdict.kind(), verdict.key());
+}
+
+std::vector<Finding> findings_of(const Verdict& verdict, const Diagnoses& diagnoses) {
+  const auto found = diagnoses.find(identity(verdict));
+  return found != diagnoses.end() ? found->second : rollout::findings(verdict);
+}
+
+std::vector<const Verdict*> in_order_of_cause(const Verdicts& verdicts) {
+  std::vector<const Verdict*> ordered;
+  for (const Verdict& verdict : verdicts) ordered.push_back(&verdict);
+  std::ranges::sort(ordered, {},
+                    [](const Verdict* one) { return std::pair(place_in_report(*one), one); });
+  return ordered;
+}
+
+std::string short_title(const Verdict& verdict) {
+  return verdict.kind().name() + "/" + verdict.key().name;
+}
+
+bool is_success(const Verdict& verdict, bool strict) {
+  return verdict.phase() == Phase::Complete || (!strict && stopped_on_purpose(verdict));
 }
 
 bool is_stuck(const Verdict& verdict) {
@@ -123,60 +152,32 @@ std::string title(const Verdict& verdict) {
 }
 
 std::string as_text(const Verdicts& verdicts, const Diagnoses& diagnoses, Output output) {
+  const auto complete =
+      static_cast<std::size_t>(std::ranges::count(verdicts, Phase::Complete, &Verdict::phase));
+  const bool folds = complete > (complete == verdicts.size() ? kMostUnfolded : 1);
   std::string text;
-  std::map<Phase, int> counts;
-  for (const Verdict& verdict : verdicts) {
-    const std::vector<Finding> findings = findings_of(verdict, diagnoses);
-    text += verdict_text(verdict, findings, output);
-    if (!findings.empty() && &verdict != &verdicts.back()) text += '\n';
-    ++counts[verdict.phase()];
+  Lines folded;
+  bool in_block = false;
+  for (const Verdict* verdict : in_order_of_cause(verdicts)) {
+    if (std::exchange(in_block, false)) text += '\n';
+    if (folds && verdict->phase() == Phase::Complete) {
+      folded.push_back(short_title(*verdict));
+      continue;
+    }
+    const std::vector<Finding> findings = findings_of(*verdict, diagnoses);
+    text += verdict_text(*verdict, findings, output);
+    in_block = !findings.empty();
   }
-  if (verdicts.size() < 2) return text;
-  std::vector<std::string> parts;
-  parts.reserve(counts.size());
-  for (const auto& [phase, count] : counts) {
-    parts.push_back(fmt::format("{} {}", count, to_string(phase)));
-  }
-  return fmt::format("{}\n{} workloads: {}\n", text, verdicts.size(), detail::join(parts, ", "));
-}
-
-std::string as_json(const Verdicts& verdicts, const Diagnoses& diagnoses, Output output) {
-  Json items = Json::array();
-  for (const Verdict& verdict : verdicts) {
-    Json diagnosis = Json::array();
-    for (const Finding& finding : findings_of(verdict, diagnoses))
-      diagnosis.push_back(finding_json(finding, output));
-    const rollout::Replicas& replicas = verdict.replicas();
-    items.push_back({
-        {"apiVersion", verdict.kind().api_version()},
-        {"kind", verdict.kind().name()},
-        {"namespace", verdict.key().ns},
-        {"name", verdict.key().name},
-        {"revision", verdict.revision()},
-        {"phase", to_string(verdict.phase())},
-        {"reason", to_string(verdict.reason())},
-        {"cause", to_string(verdict.cause())},
-        {"message", verdict.message()},
-        {"event", verdict.event()},
-        {"culprits", strings(verdict.culprits())},
-        {"replicas",
-         {{"desired", replicas.desired},
-          {"updated", replicas.updated},
-          {"ready", replicas.ready},
-          {"available", replicas.available},
-          {"old", replicas.old}}},
-        {"diagnosis", std::move(diagnosis)},
-    });
-  }
-  return Json().set("items", std::move(items)).dump(2) + "\n";
+  if (folds)
+    text += fmt::format("complete: {}\n", printable(detail::list_first(kCulpritsShown, folded)));
+  return verdicts.size() < 2 ? text : text + "\n" + summary_of(verdicts);
 }
 
 ExitCode exit_code(const Verdicts& verdicts, bool all_matched) {
   if (std::ranges::count(verdicts, Phase::Failed, &Verdict::phase) > 0) return kFailed;
   if (std::ranges::count(verdicts, Phase::TimedOut, &Verdict::phase) > 0) return kTimedOut;
-  const bool unfinished = std::ranges::any_of(verdicts, [](const Verdict& one) {
-    return one.phase() != Phase::Complete && !stopped_on_purpose(one);
-  });
+  const bool unfinished =
+      std::ranges::any_of(verdicts, [](const Verdict& one) { return !is_success(one, false); });
   return unfinished || !all_matched ? kNotFinished : kComplete;
 }
 

@@ -50,7 +50,23 @@ bool locale_is_utf8() {
 
 void warn(const Lines& warnings) {
   for (const std::string& text : warnings)
-    std::cerr << "rootward: warning: " + printable(text) + "\n";
+    std::cerr << without_ci_commands("rootward: warning: " + printable(text) + "\n");
+}
+
+bool is_github_actions() {
+  return environment("GITHUB_ACTIONS") == "true";
+}
+
+std::string without_ci_commands(std::string text, std::string_view hash) {
+  if (!is_github_actions()) return text;
+  std::string result;
+  bool line_is_blank = true;
+  for (std::string_view rest = text; !rest.empty(); rest.remove_prefix(1)) {
+    if (line_is_blank && rest.starts_with("::")) result += "| ";
+    result += rest.starts_with("##[") ? hash : rest.substr(0, 1);
+    line_is_blank = rest.front() == '\n' || (line_is_blank && rest.front() == ' ');
+  }
+  return result;
 }
 
 void catch_signals() {
@@ -120,7 +136,7 @@ void Display::show(const ProgressView& view, const Lines& news) {
     catch_suspension();
   }
   if (!live()) {
-    for (const std::string& line : news) write(line + "\n");
+    for (const std::string& line : news) write(without_ci_commands(line + "\n"));
     return;
   }
   const Canvas canvas = measure();

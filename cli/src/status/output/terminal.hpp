@@ -14,6 +14,11 @@ namespace rootward::cli {
 
 void warn(const Lines& warnings);  // on standard error
 
+bool is_github_actions();
+// Its runner obeys "##[" anywhere in a line and "::" at the start of one, so there those are broken
+// up. `hash` is how the text's format can write "#".
+std::string without_ci_commands(std::string text, std::string_view hash = "# ");
+
 // From now on, a signal that would end the process fires each Deadline instead.
 void catch_signals();
 // Ends the process as that signal would have, if there was one.

@@ -2,22 +2,17 @@
 
 #include <utility>
 
-#include "rootward/rollout/snapshot.hpp"
+#include "rootward/rollout/kinds.hpp"
 
 namespace rootward::cli {
 
 bool ClusterContact::check(const rollout::Tracker& tracker, Instant now) {
-  std::vector<Kind> kinds = kinds_needed(query_);
-  if (kinds.empty()) {
-    kinds = rollout::workload_kinds();
-    std::erase(kinds, Kind("apps/v1", "ReplicaSet"));  // verdicts can do without
-  }
   std::optional<Kind> silent;
   bool denied = false;
   lost_ = false;
   for (const WatchStatus& status : tracker.watches()) {
-    for (const Kind& kind : kinds) {
-      if (status.current || !spells(status.resource, kind)) continue;
+    for (const Kind& kind : kinds_) {
+      if (status.current || !rollout::spells(status.resource, kind)) continue;
       if (!denied) silent = kind;
       denied = denied || (status.refused && !status.synced);
       lost_ = lost_ || (status.synced && !status.refused);
@@ -31,10 +26,8 @@ bool ClusterContact::check(const rollout::Tracker& tracker, Instant now) {
   const Duration pause = patience_.refusal / 3;
   if (now < probe_due_ || (!denied && now - heard_ < patience_.refusal - pause)) return !denied;
   try {
-    for (const std::string& ns : scopes(query_)) {
-      client_.list(*silent, [](const Object&) {},
-                   {.ns = ns, .label_selector = "rootward.io/matches=nothing"});
-    }
+    client_.list(*silent, [](const Object&) {},
+                 {.ns = ns_, .label_selector = "rootward.io/matches=nothing"});
     record_contact(now);
   } catch (const Error& error) {
     // A server that has just started gives false refusals, however long it was away.

@@ -12,10 +12,12 @@ class ClusterContact {
  public:
   using Instant = std::chrono::steady_clock::time_point;
 
-  ClusterContact(const Client& client, const Query& query, const Patience& patience)
-      : client_(client), query_(query), patience_(patience) {}
+  // `kinds` are those that an answer cannot do without.
+  ClusterContact(const Client& client, std::string ns, std::vector<Kind> kinds,
+                 const Patience& patience)
+      : client_(client), ns_(std::move(ns)), kinds_(std::move(kinds)), patience_(patience) {}
 
-  // Returns whether each kind of workload has been listed. Once patience runs out, it throws the
+  // Returns whether each of them has been listed. Once patience runs out, it throws the
   // Error of a list like the tracker's.
   bool check(const rollout::Tracker& tracker, Instant now);
   bool is_lost() const { return lost_; }
@@ -24,7 +26,8 @@ class ClusterContact {
   void record_contact(Instant now);
 
   const Client& client_;
-  const Query& query_;
+  const std::string ns_;
+  const std::vector<Kind> kinds_;
   const Patience patience_;
   bool lost_ = false;
   Instant heard_ = std::chrono::steady_clock::now();

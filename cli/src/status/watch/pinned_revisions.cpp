@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "rootward/rollout/custom_kind.hpp"
+#include "rootward/rollout/kinds.hpp"
 #include "status/output/report.hpp"
 
 namespace rootward::cli {
@@ -54,11 +55,14 @@ Json what_was_asked(Json owner) {
   return owner;
 }
 
+bool is_beneath(const Rollout& rollout, const Object& owner) {
+  return std::ranges::count(rollout.owners(), owner.uid(), &OwnerReference::uid) > 0;
+}
+
 bool is_all_complete(const Object& owner, const std::vector<Rollout>& rollouts) {
   bool any = false;
   for (const Rollout& rollout : rollouts) {
-    const auto is_it = [&](const OwnerReference& one) { return one.uid == owner.uid(); };
-    if (std::none_of(rollout.owners().begin(), rollout.owners().end(), is_it)) continue;
+    if (!is_beneath(rollout, owner)) continue;
     if (rollout.verdict().phase() != Phase::Complete) return false;
     any = true;
   }
@@ -66,7 +70,7 @@ bool is_all_complete(const Object& owner, const std::vector<Rollout>& rollouts) 
 }
 
 Identity identity_of(const Object& owner) {
-  return {owner.ns(), owner.kind().name(), owner.name()};
+  return identity(owner.kind(), owner.key());
 }
 
 }  // namespace
@@ -125,6 +129,8 @@ void RevisionPins::Pin::follow(const Rollout* current) {
 void RevisionPins::pin(const Survey& first_look) {
   for (const Verdict& verdict : first_look.verdicts) {
     const Identity id = identity(verdict);
+    // Only a workload has revisions. Controllers write to the specs of other kinds.
+    if (std::ranges::count(rollout::workload_kinds(), verdict.kind()) == 0) continue;
     if (!is_present(verdict) || first_look.through_owners.contains(id) || pins_.contains(id))
       continue;
     pins_.emplace(id, Pin{verdict}).first->second.see(verdict);
@@ -175,12 +181,20 @@ void OwnerPins::update(const std::vector<Owner>& owners, const std::vector<Rollo
            .message =
                fmt::format("{} before generation {} had rolled out", what, first.generation())}));
     };
+    pin.had_workloads = pin.had_workloads || std::ranges::any_of(rollouts, [&](const Rollout& one) {
+                          return is_beneath(one, first);
+                        });
     const auto found = current.find(id);
     const Owner* now = found != current.end() ? found->second : nullptr;
     if (now == nullptr || now->object.uid() != first.uid()) {
       end(Reason::Deleted, "it was deleted");
     } else if (now->object.generation() != first.generation() &&
                what_was_asked(now->object) != what_was_asked(first)) {
+      // Some controllers fill in their objects' specs, which replaces no rollout.
+      if (!pin.had_workloads) {
+        pin.owner = *now;
+        continue;
+      }
       end(Reason::Superseded,
           fmt::format("it was changed again, to generation {},", now->object.generation()));
     } else {

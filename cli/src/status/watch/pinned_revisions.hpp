@@ -6,8 +6,9 @@
 #include <map>
 #include <optional>
 
-#include "status/find_and_judge.hpp"
+#include "rootward/rollout/rollout.hpp"
 #include "status/owner_generation.hpp"
+#include "status/query.hpp"
 
 namespace rootward::cli {
 
@@ -48,6 +49,7 @@ class OwnerPins {
  private:
   struct Pin {
     Owner owner;
+    bool had_workloads = false;
     bool done = false;
   };
 

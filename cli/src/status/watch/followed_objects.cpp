@@ -1,0 +1,172 @@
+#include "status/watch/followed_objects.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "rootward/kube/log.hpp"
+#include "status/choose.hpp"
+#include "status/reading_plan.hpp"
+
+namespace rootward::cli {
+namespace {
+
+constexpr auto kPollPeriod = std::chrono::seconds(1);
+
+Judged judged_from(const rollout::Rollout& rollout) {
+  return {.verdict = rollout.verdict(),
+          .uid = rollout.uid(),
+          .owners = rollout.owners(),
+          .created = rollout.started(),
+          .started = rollout.started()};
+}
+
+std::vector<Kind> kinds_of(const rollout::SnapshotOptions& part) {
+  std::vector<Kind> kinds = part.kinds.empty() ? rollout::workload_kinds() : part.kinds;
+  kinds.insert(kinds.end(), part.more_kinds.begin(), part.more_kinds.end());
+  return kinds;
+}
+
+}  // namespace
+
+FollowedObjects::FollowedObjects(const Client& client, const Query& query, const Look& first_look,
+                                 const Patience& patience)
+    : client_(client), watched_(query), polled_(query) {
+  log::set_sink([this](const log::Record& record) {
+    const std::lock_guard lock(mutex_);
+    if (record.level >= log::Level::Warning) warnings_.push_back(record.message);
+  });
+  sort_targets(first_look);
+  if (watched_.targets.empty() && !query.targets.empty()) return;
+  for (const rollout::SnapshotOptions& part : reading_plan(watched_)) {
+    std::vector<Kind> kinds = kinds_of(part);
+    std::erase_if(kinds, [&](const Kind& kind) { return first_look.unlisted.contains(kind); });
+    if (kinds.empty()) continue;
+    // Verdicts can do without ReplicaSets, and an owner's without its Jobs.
+    std::vector<Kind> needed = kinds;
+    std::erase_if(needed, [&](const Kind& kind) {
+      const auto names_it = [&](const Target& target) { return target.is_of(kind); };
+      return (kind.name() == "ReplicaSet" || kind.name() == "Job" || kind.name() == "Pod") &&
+             std::ranges::none_of(query.targets, names_it);
+    });
+    const rollout::Tracker tracker(client,
+                                   {.namespaces = part.ns.empty() ? Lines() : Lines{part.ns},
+                                    .label_selector = query.selector.text(),
+                                    .stop_at_kind = query.stop_at_kind,
+                                    .limits = query.judging.limits,
+                                    .kinds = std::move(kinds),
+                                    .settle = Duration(1),  // someone is waiting
+                                    .find_owners = query.targets.empty() || needs_owners(query),
+                                    .status_rules = query.rules});
+    parts_.push_back(
+        {tracker, ClusterContact(client, part.ns, std::move(needed), patience),
+         tracker.subscribe([this](const rollout::Change& change) { add_change(change); })});
+  }
+}
+
+FollowedObjects::~FollowedObjects() {
+  parts_.clear();
+  log::set_sink({});
+}
+
+void FollowedObjects::sort_targets(const Look& first_look) {
+  const Query query = watched_;
+  const TargetIndex targets(query.targets);
+  std::set<const Target*> settled;
+  for (const Judged& object : first_look.objects) {
+    const rollout::Verdict& verdict = object.verdict;
+    const bool only_exists =
+        verdict.reason() == rollout::Reason::Exists && !rollout::is_custom_resource(verdict.kind());
+    if (!only_exists && !object.uid.empty()) continue;
+    for (const Target* target : targets.naming(verdict.kind(), verdict.key())) {
+      if (target->name.empty() || target->may_own) continue;
+      settled.insert(target);
+      settled_.emplace(identity(verdict), object);
+    }
+  }
+  watched_.targets.clear();
+  polled_.targets.clear();
+  for (const Target& target : query.targets) {
+    if (settled.contains(&target)) continue;
+    watched_.targets.push_back(target);
+    // A tracker's selector would hide an owner that lacks the labels of its workloads.
+    if (first_look.unlisted.contains(*target.kind) ||
+        (target.may_own && !target.name.empty() && !query.selector.empty())) {
+      polled_.targets.push_back(target);
+      polled_.targets.back().may_own = false;
+    }
+  }
+}
+
+void FollowedObjects::add_change(const rollout::Change& change) {
+  using Type = rollout::Change::Type;
+  const std::lock_guard lock(mutex_);
+  if (change.type() == Type::Finished && change.outcome() == rollout::Outcome::Complete) {
+    completed_.push_back(change.rollout());
+  }
+  if (change.type() == Type::Removed && change.rollout().verdict().ended())
+    removed_runs_.push_back(change.rollout());
+  changed_ = true;
+  news_.notify_one();
+}
+
+bool FollowedObjects::await_change(Duration limit) {
+  std::unique_lock lock(mutex_);
+  news_.wait_for(lock, limit, [this] { return changed_; });
+  return std::exchange(changed_, false);
+}
+
+bool FollowedObjects::check(Instant now) {
+  bool all = true;
+  for (Part& part : parts_) {
+    const bool ready = part.tracker.ready();
+    all = part.contact.check(part.tracker, now) && ready && all;
+  }
+  return all;
+}
+
+bool FollowedObjects::is_lost() const {
+  return std::ranges::any_of(parts_, [](const Part& part) { return part.contact.is_lost(); });
+}
+
+FollowedObjects::State FollowedObjects::state(Instant now) {
+  if (!polled_.targets.empty() && now >= poll_due_) try {
+      poll_due_ = now + kPollPeriod;
+      polled_objects_ = look_at_cluster(client_, polled_).objects;
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::Stopped || is_refusal(error)) throw;
+      log::warning(error.what());
+    }
+  State state;
+  for (const Part& part : parts_) {
+    for (rollout::Rollout& rollout : part.tracker.rollouts())
+      state.rollouts.push_back(std::move(rollout));
+  }
+  std::unique_lock lock(mutex_);
+  state.completed = std::exchange(completed_, {});
+  // A tracker drops a Job before its listeners hear of that.
+  for (const auto& runs : {state.completed, std::exchange(removed_runs_, {}), state.rollouts}) {
+    for (const rollout::Rollout& run : runs) {
+      if (run.verdict().ended())
+        settled_.insert_or_assign(identity(run.verdict()), judged_from(run));
+    }
+  }
+  lock.unlock();
+
+  state.objects = polled_objects_;
+  for (const rollout::Rollout& rollout : state.rollouts) {
+    state.objects.push_back(judged_from(rollout));
+    if (!rollout.verdict().ended()) settled_.erase(identity(rollout.verdict()));  // it runs anew
+  }
+  std::erase_if(state.objects, [this](const Judged& object) {
+    return settled_.contains(identity(object.verdict));
+  });
+  for (const auto& [id, object] : settled_) state.objects.push_back(object);
+  return state;
+}
+
+Lines FollowedObjects::take_warnings() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(warnings_, {});
+}
+
+}  // namespace rootward::cli

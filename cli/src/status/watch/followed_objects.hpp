@@ -1,0 +1,66 @@
+// The current state of all that a watch is about: from one tracker for each namespace, and by
+// polling for the kinds that we may only get. Failures throw Error. For the main thread only.
+#pragma once
+
+#include <condition_variable>
+#include <list>
+#include <map>
+#include <mutex>
+
+#include "rootward/rollout/tracker.hpp"
+#include "status/find_and_judge.hpp"
+#include "status/watch/cluster_contact.hpp"
+
+namespace rootward::cli {
+
+// It takes over the log, which would tear the live view.
+class FollowedObjects {
+ public:
+  using Instant = std::chrono::steady_clock::time_point;
+
+  FollowedObjects(const Client& client, const Query& query, const Look& first_look,
+                  const Patience& patience);
+  ~FollowedObjects();
+
+  bool await_change(Duration limit);
+  // Whether everything has been read once. It throws once contact has been lost for too long.
+  bool check(Instant now);
+  bool is_lost() const;
+
+  struct State {
+    std::vector<rollout::Rollout> rollouts;
+    std::vector<rollout::Rollout> completed;  // since the last call; one may be replaced by now
+    std::vector<Judged> objects;
+  };
+  State state(Instant now);
+  Lines take_warnings();
+
+ private:
+  struct Part {
+    rollout::Tracker tracker;
+    ClusterContact contact;
+    rollout::Subscription subscription;
+  };
+
+  void sort_targets(const Look& first_look);
+  void add_change(const rollout::Change& change);
+
+  const Client& client_;
+  Query watched_;
+  Query polled_;
+  std::vector<Judged> polled_objects_;
+  Instant poll_due_;
+  // What needs no watch: an object that only has to exist, or a Job that has ended and gone.
+  std::map<Identity, Judged> settled_;
+
+  std::mutex mutex_;
+  std::condition_variable news_;
+  bool changed_ = false;
+  std::vector<rollout::Rollout> completed_;
+  std::vector<rollout::Rollout> removed_runs_;
+  Lines warnings_;
+
+  std::list<Part> parts_;
+};
+
+}  // namespace rootward::cli
