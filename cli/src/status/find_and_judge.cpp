@@ -174,7 +174,8 @@ Survey survey_files(const std::vector<std::string>& paths, const Query& query) {
   Survey survey = survey_of(look, query);
   if (const std::set<std::string> left = snapshot.other_kinds();
       !left.empty() && (query.targets.empty() || needs_owners(query))) {
-    survey.warnings.push_back("not judged: " + detail::join({left.begin(), left.end()}, ", "));
+    survey.warnings.push_back(fmt::format("not judged: {}. Save owners with what they own",
+                                          detail::join({left.begin(), left.end()}, ", ")));
   }
   warn_of_absent_namespaces(look, query, survey.warnings);
   if (has_manifests) {

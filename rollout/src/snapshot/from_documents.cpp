@@ -117,6 +117,7 @@ void Snapshot::Impl::add_object(const Json& object, const Kind& kind, const std:
   const TrackedKind* type = detail::find_kind(kind);
   const bool is_pod = type == &detail::pod_kind();
   if (!uid.empty() && !record_version(fmt::format("{}/{}", ns, uid), metadata)) return;
+  if (const auto id = detail::Uid::of(uid); id && id.text() != uid) odd_uids_[id] = uid;
   const std::optional<OwnerReference> controller = controller_in(metadata);
   if (controller && !is_pod) controllers_[uid] = *controller;
   const bool may_be_revision =

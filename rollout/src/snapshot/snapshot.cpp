@@ -71,7 +71,8 @@ std::vector<Snapshot::Workload> Snapshot::workloads() const {
     shown.top_level_ =
         parent == nullptr || !(parent->has_revisions_of(*workload.type) ||
                                (parent->owns_pods() && workload.type == &detail::lone_pod_kind()));
-    shown.uid_ = workload.uid.text();
+    const auto odd = impl_->odd_uids_.find(workload.uid);
+    shown.uid_ = odd != impl_->odd_uids_.end() ? odd->second : workload.uid.text();
     shown.created_ = workload.created.known();
     if (!workload.reading) shown.started_ = impl_->start_of(workload);
     for (std::set<std::string_view> seen{""}; owner != nullptr && seen.insert(owner->uid).second;) {

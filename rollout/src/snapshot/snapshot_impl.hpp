@@ -69,6 +69,7 @@ class Snapshot::Impl {
   std::map<std::string, bool> last_page_of_;                // by the kind of the list
   std::map<std::string, OwnerReference> controllers_;       // by the uid of what they control
   std::map<detail::Uid, std::uint64_t> versions_;
+  std::map<detail::Uid, std::string> odd_uids_;  // those that are no UUID, as typed
 };
 
 }  // namespace rootward::rollout
