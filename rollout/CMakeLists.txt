@@ -36,7 +36,15 @@ rootward_library(rollout
   src/snapshot/from_cluster.cpp
   src/snapshot/from_documents.cpp
   src/snapshot/snapshot.cpp
-  src/status/status.cpp
+  src/status/apply_status_rules.cpp
+  src/status/failures.cpp
+  src/status/hints_in.cpp
+  src/status/json_path.cpp
+  src/status/not_understood.cpp
+  src/status/read_any_status.cpp
+  src/status/signals.cpp
+  src/status/status_rule.cpp
+  src/status/vocabulary.cpp
   src/tracker/cache_view.cpp
   src/tracker/history.cpp
   src/tracker/inferred_history.cpp

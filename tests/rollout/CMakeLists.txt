@@ -11,3 +11,6 @@ rootward_test(tracker_test CLUSTER THREADS
 rootward_test(reporter_test CLUSTER THREADS
   SOURCES diagnosis_test.cpp reporter_test.cpp
   USES rootward::metrics rootward_rollout_private rootward_test_support)
+rootward_test(other_kinds_test
+  SOURCES any_status_test.cpp built_in_kinds_test.cpp status_rule_test.cpp
+  USES rootward::rollout rootward_test_support)

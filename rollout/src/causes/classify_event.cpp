@@ -51,6 +51,10 @@ constexpr auto kEvents = std::to_array<EventRow>({
     {"WaitForFirstConsumer", "", Topic::Binding, 50},
     {"WaitForPodScheduled", "", Topic::Binding, 50},
     {"FailedBinding", "", Topic::Binding, 50},
+    {"ExternalProvisioning", "", Topic::Binding, 20},
+    // Not Binding, where the Event above would replace it every few seconds.
+    {"ProvisioningFailed", "", Topic::OtherWarning, 90},
+    {"SyncLoadBalancerFailed", "", Topic::OtherWarning, 90},
     {"RecreatingFailedPod", "", Topic::Recreated, 50},
     {"FailedDaemonPod", "", Topic::Recreated, 50},
 });

@@ -5,17 +5,13 @@
 #include "causes/clock.hpp"
 #include "causes/reason_table.hpp"
 #include "judge/judge.hpp"
-#include "rootward/base/strings.hpp"
+#include "status/status.hpp"
 
 namespace rootward::rollout::detail {
 namespace {
 
 // A controller that writes a status at all writes the first one at once.
 constexpr Duration kTimeToFirstStatus = std::chrono::seconds(30);
-
-std::string flag_spelling(const Kind& kind) {
-  return fmt::format("{}.{}", rootward::detail::lowercase(kind.name()), kind.group());
-}
 
 Reading without_status(const Workload& workload, Clock& clock) {
   const StatusUse use = workload.type->hints.use;
@@ -29,7 +25,7 @@ Reading without_status(const Workload& workload, Clock& clock) {
     reading.reason = Reason::NotUnderstood;
     reading.message = fmt::format(
         "no controller has given it a status. If none will, pass --ready-when {}:create",
-        flag_spelling(workload.kind()));
+        kind_for_flag(workload.kind()));
   }
   return reading;
 }
@@ -80,10 +76,10 @@ Judgement judge_reading(Reading reading, const Evidence& evidence, Time now,
   Clock clock(now);
   const Workload& workload = *evidence.workload;
   if (!reading.has_status) reading = without_status(workload, clock);
-  if (reading.reason == Reason::ReportedFailure &&
-      clock.within(reading.since ? reading.since : workload.created, reading.grace) &&
-      reading.grace > Duration()) {
-    reading.reason = Reason::Retrying;
+  if (reading.grace > Duration() &&
+      clock.within(reading.since ? reading.since : workload.created, reading.grace)) {
+    if (reading.reason == Reason::ReportedFailure) reading.reason = Reason::Retrying;
+    if (reading.reason == Reason::NotUnderstood) reading.reason = Reason::NotReady;
   }
   Judgement judgement{.phase = phase_of(reading.reason),
                       .reason = reading.reason,

@@ -33,6 +33,15 @@ const std::vector<const TrackedKind*>& optional_kinds() {
     std::vector<const TrackedKind*> all;
     ROOTWARD_ADD_KIND(job_kind);
     ROOTWARD_ADD_KIND(lone_pod_kind);
+    ROOTWARD_ADD_KIND(cron_job_kind);
+    ROOTWARD_ADD_KIND(persistent_volume_claim_kind);
+    ROOTWARD_ADD_KIND(service_kind);
+    ROOTWARD_ADD_KIND(ingress_kind);
+    ROOTWARD_ADD_KIND(horizontal_pod_autoscaler_kind);
+    ROOTWARD_ADD_KIND(pod_disruption_budget_kind);
+    ROOTWARD_ADD_KIND(custom_resource_definition_kind);
+    ROOTWARD_ADD_KIND(api_service_kind);
+    ROOTWARD_ADD_KIND(namespace_kind);
     return all;
   }();
   return kinds;

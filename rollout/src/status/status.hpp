@@ -17,6 +17,9 @@ Reading read_any_status(const Object& object, const StatusHints& hints);
 Reading apply_status_rules(Reading general, const Object& object,
                            std::span<const StatusRule> rules);
 
+// "widget.example.com", and safe to paste into a shell.
+std::string kind_for_flag(const Kind& kind);
+
 // From a CustomResourceDefinition, for its objects of that version.
 StatusHints hints_in(const Object& definition, std::string_view version);
 

@@ -18,7 +18,7 @@ struct Reading {
   std::string advice{};  // shown once it has failed or timed out, or is not understood
 
   // For a ReportedFailure that often passes: the reason is Retrying until `grace` has run from
-  // `since`, or from the object's creation if that is unknown.
+  // `since`, or from the object's creation if that is unknown. Likewise, NotUnderstood is NotReady.
   Stamp since{};
   Duration grace{};
   bool retried = true;  // see Verdict::retried
@@ -32,6 +32,10 @@ struct Reading {
   bool runs_once = false;  // and does not serve for ever
   Stamp ended{};
   std::shared_ptr<const Pod> pod{};
+
+  // How its Events may correct this.
+  bool events_may_fail = false;
+  bool may_await_consumer = false;
 
   bool operator==(const Reading&) const = default;
 };

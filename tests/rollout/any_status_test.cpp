@@ -1,0 +1,112 @@
+// The general rules, for a kind that has none of its own.
+#include "tests/rollout/one_object.hpp"
+
+namespace rootward::rollout {
+namespace {
+
+using ::testing::HasSubstr;
+
+TEST(AnyStatus, ReadsConditionsStatesAndCounters) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {status_with({{"Ready", "True"}, {"Degraded", "False", "NoErrors"}}), "Ready"},
+      {status_with({{"Ready", "False", "SomethingElse"}}), "NotReady"},
+      {status_with({{"Ready", "False", "InvalidSpec"}}), "ReportedFailure"},
+      {status_with({{"Available", "True"}, {"Degraded", "True"}}), "ReportedFailure"},
+      {status_with({{"Ready", "True"}, {"Reconciling", "True"}}), "NotReady"},
+      {status_with({{"Available", "True"}, {"Progressing", "True", "NewSetAvailable"}}), "Ready"},
+      {status_with({{"Ready", "True"}, {"Paused", "True"}}), "Suspended"},
+      {status_with({{"Ready", "True"}, {"Paused", "False", "NotPaused"}}), "Ready"},
+      {status_with({{"Scheduled", "True"}}), "NotUnderstood"},
+      {R"("status":{"phase":"Healthy"})", "Ready"},
+      {R"("status":{"phase":"NotHealthy"})", "NotReady"},
+      {R"("status":{"state":"FAILED"})", "ReportedFailure"},
+      {R"("status":{"phase":"Running"})", "NotUnderstood"},
+      {R"("status":{"phase":"Running","replicas":2,"readyReplicas":2})", "Ready"},
+      {R"("spec":{"replicas":3},"status":{"ready":true,"readyReplicas":2})", "NotReady"},
+      {R"("status":{"ready":true,"observedGeneration":1})", "NotObserved"},
+      {R"("status":{"ready":true,"steps":[{"phase":"Pending"}]})", "NotReady"},
+      {R"("status":{"ready":true,"history":[{"phase":"Failed"}]})", "Ready"},
+      {status_with({{"Synced", "False", "ReconcileError", "invalid size"}}), "ReportedFailure"},
+      {R"("spec":{"suspend":true})", "Suspended"},
+      {R"("status":{"parents":[{"conditions":[{"type":"Accepted","status":"True"}]}]})", "Ready"},
+  };
+  for (const auto& [text, reason] : cases) EXPECT_EQ(OneObject(text).reason(30), reason) << text;
+  EXPECT_EQ(OneObject(status_with({{"Scheduled", "True"}})).reason(29), "NotReady");
+}
+
+TEST(AnyStatus, QuotesItsController) {
+  EXPECT_EQ(OneObject(status_with({{"Ready", "False", "Provisioning", "no\nvolumes."}})).message(),
+            "it is not Ready (Provisioning): no volumes");
+}
+
+TEST(AnyStatus, GivesAGraceOnlyToAFailureThatMayPass) {
+  const OneObject passing(status_with({{"Ready", "False", "ReconcileError"}}));
+  EXPECT_EQ(passing.reason(119), "Retrying");
+  EXPECT_EQ(passing.reason(120), "ReportedFailure");
+  const Verdict terminal = OneObject(status_with({{"Stalled", "True", "Timeout"}})).verdict();
+  EXPECT_EQ(terminal.phase(), Phase::Failed);
+  EXPECT_FALSE(terminal.retried());
+}
+
+TEST(AnyStatus, GivesAFlagThatIsSafeToPaste) {
+  EXPECT_THAT(OneObject(R"("status":{"phase":"Running"})").message(),
+              HasSubstr("--ready-when 'widget.example.com:jsonpath={.status.phase}=Running'"));
+  EXPECT_THAT(OneObject(R"("status":{"phase":"a'; b"})").message(),
+              ::testing::EndsWith("'widget.example.com:jsonpath={.status.phase}'"));
+}
+
+TEST(AnyStatus, ReadsNodesVolumesAndReplicationControllers) {
+  const Kind node("v1", "Node");
+  SnapshotOptions options{.kinds = {node}};
+  Snapshot snapshot(options);
+  snapshot.add(OneObject(status_with({{"DiskPressure", "False"}, {"Ready", "True"}}), node).object);
+  EXPECT_EQ(snapshot.assess(node, {"", "x"}, Time()).reason(), Reason::Ready);
+  EXPECT_EQ(OneObject(R"("status":{"phase":"Bound"})", {"v1", "PersistentVolume"}).reason(),
+            "Ready");
+  EXPECT_EQ(OneObject(R"("spec":{"replicas":2},"status":{"replicas":2,"fullyLabeledReplicas":2})",
+                      {"v1", "ReplicationController"})
+                .reason(),
+            "NotReady");
+}
+
+TEST(AnyStatus, TheDefinitionSaysWhetherToWaitForAStatus) {
+  const auto reason_under = [](const std::string& version) {
+    OneObject definition(
+        R"("spec":{"group":"example.com","names":{"kind":"Widget"},"versions":[{"name":"v1")" +
+            version + "}]}",
+        {"apiextensions.k8s.io/v1", "CustomResourceDefinition"});
+    definition.object.set({"metadata", "uid"}, "d");
+    return OneObject("").beside(definition.object).reason(60);
+  };
+  EXPECT_EQ(reason_under(""), "Exists");
+  EXPECT_EQ(reason_under(R"(,"subresources":{"status":{}})"), "NotUnderstood");
+  EXPECT_EQ(reason_under(R"(,"additionalPrinterColumns":[{"jsonPath":".status.a"}])"),
+            "NotObserved");
+  EXPECT_EQ(
+      reason_under(R"(,"schema":{"openAPIV3Schema":{"properties":{"status":{"type":"object"}}}})"),
+      "Exists");
+}
+
+TEST(AnyStatus, TakesAFieldOfAnyType) {
+  std::vector<Kind> kinds{{"example.com/v1", "Widget"}};
+  for (const Kind& kind : other_built_in_kinds()) {
+    if (!is_judged_by_pods(kind)) kinds.push_back(kind);
+  }
+  for (const Kind& kind : kinds) {
+    for (const Json& odd : {Json(-1), Json(1e300), Json(true), Json(std::string(9000, 'A')),
+                            Json::array({Json(1), Json(nullptr)}), Json({{"type", 1}})}) {
+      OneObject one("", kind);
+      one.object.set("spec", odd).set("status", odd);
+      EXPECT_LT(one.message().size(), 600U);
+      one.object.erase("status");
+      for (const char* key : {"conditions", "phase", "replicas", "readyReplicas", "error", "active",
+                              "observedGeneration", "loadBalancer", "lastScheduleTime"}) {
+        one.object.set({"status", key}, odd);
+      }
+      EXPECT_LT(one.message().size(), 600U);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace rootward::rollout
