@@ -16,7 +16,7 @@ TEST(AnyStatus, ReadsConditionsStatesAndCounters) {
       {status_with({{"Available", "True"}, {"Progressing", "True", "NewSetAvailable"}}), "Ready"},
       {status_with({{"Ready", "True"}, {"Paused", "True"}}), "Suspended"},
       {status_with({{"Ready", "True"}, {"Paused", "False", "NotPaused"}}), "Ready"},
-      {status_with({{"Scheduled", "True"}}), "NotUnderstood"},
+      {status_with({{"Accepted", "True"}}), "NotUnderstood"},
       {R"("status":{"phase":"Healthy"})", "Ready"},
       {R"("status":{"phase":"NotHealthy"})", "NotReady"},
       {R"("status":{"state":"FAILED"})", "ReportedFailure"},
@@ -27,11 +27,14 @@ TEST(AnyStatus, ReadsConditionsStatesAndCounters) {
       {R"("status":{"ready":true,"steps":[{"phase":"Pending"}]})", "NotReady"},
       {R"("status":{"ready":true,"history":[{"phase":"Failed"}]})", "Ready"},
       {status_with({{"Synced", "False", "ReconcileError", "invalid size"}}), "ReportedFailure"},
+      {status_with({{"Scheduled", "True"}}), "NotReady"},
+      {status_with({{"Ready", "True"}, {"Healthy", "False"}}), "NotReady"},
+      {R"("status":{"phase":"Active","podsReady":"1/2"})", "NotReady"},
       {R"("spec":{"suspend":true})", "Suspended"},
       {R"("status":{"parents":[{"conditions":[{"type":"Accepted","status":"True"}]}]})", "Ready"},
   };
   for (const auto& [text, reason] : cases) EXPECT_EQ(OneObject(text).reason(30), reason) << text;
-  EXPECT_EQ(OneObject(status_with({{"Scheduled", "True"}})).reason(29), "NotReady");
+  EXPECT_EQ(OneObject(status_with({{"Accepted", "True"}})).reason(29), "NotReady");
 }
 
 TEST(AnyStatus, QuotesItsController) {

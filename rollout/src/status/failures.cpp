@@ -8,6 +8,10 @@ namespace {
 // Long enough for a few retries with backoff, and for the rest of a release to arrive.
 constexpr Duration kGraceOfPassingFailure = std::chrono::seconds(120);
 
+bool names_an_absence(const Wording& reason) {
+  return reason.has("missing") || (reason.has("found") && reason.has("not no"));
+}
+
 bool reports_failure(const StatusCondition& one, const StatusCondition* main) {
   const Wording type(one.name());
   const Wording reason(one.reason);
@@ -36,7 +40,7 @@ bool reports_failure(const StatusCondition& one, const StatusCondition* main) {
   if (!one.is_false() || reason.tone() == Tone::Busy || reason.sounds_ongoing()) return false;
   // These are decisions, and not steps on the way.
   if (type.is("valid accepted admitted") || type.has("resolved")) return true;
-  return tone == Tone::Good && !ready && reason.has("missing found");
+  return tone == Tone::Good && !ready && names_an_absence(reason);
 }
 
 Reading failure_of_condition(const StatusCondition& one) {
@@ -45,7 +49,7 @@ Reading failure_of_condition(const StatusCondition& one) {
   const bool terminal = type.has("stalled terminal fatal") || reason.has("terminal fatal") ||
                         type.is("failed complete completed finished succeeded");
   const bool passing = one.minor || often_passes(one.reason, one.message) ||
-                       often_passes(one.name(), "") || reason.has("missing found");
+                       often_passes(one.name(), "") || names_an_absence(reason);
   return {.reason = Reason::ReportedFailure,
           .message = condition_in_words(one),
           .since = one.changed,

@@ -93,7 +93,8 @@ std::optional<std::string> work_in(const StatusSignals& signals, const StatusCon
     const bool over = Wording(one.reason).tone() == Tone::Good ||
                       (main != nullptr && type.has("ready") && one.changed <= main->changed);
     const bool lacking =
-        (!ready || one.nested) && tone == Tone::Good && !one.is_true() && !type.has("active");
+        (!ready || one.nested || (type.is("healthy available") && one.is_false())) &&
+        tone == Tone::Good && !one.is_true() && !type.has("active");
     const bool undecided =
         type.is("progressing") && !one.holds && main != nullptr && main->name() == "Available";
     // As a condition, Running is what a run has until it has Succeeded.
@@ -122,7 +123,8 @@ std::optional<std::string> readiness_in(const StatusSignals& signals, const Stat
     return words.tone() == Tone::Good && !words.has("accepted admitted");
   };
   for (const StatusState& state : signals.states) {
-    if (is_good(state) && (state.primary || signals.states.size() == 1)) {
+    const bool of_one_step = Wording(state.path).starts_with("stage step last");
+    if (is_good(state) && (state.primary || (signals.states.size() == 1 && !of_one_step))) {
       return state_in_words(state, signals);
     }
   }
@@ -139,6 +141,14 @@ bool lacks_printed_ready(const StatusSignals& signals, const StatusHints& hints)
   };
   return std::ranges::any_of(hints.columns, prints_it) &&
          std::ranges::count(signals.conditions, "Ready", &StatusCondition::type) == 0;
+}
+
+// It keeps conditions, and none of them is about its health yet.
+bool has_only_first_steps(const Object& object, const StatusSignals& signals) {
+  return object["status"]["conditions"].is_array() && signals.states.empty() &&
+         std::ranges::all_of(signals.conditions, [](const StatusCondition& one) {
+           return Wording(one.name()).tone() == Tone::None;
+         });
 }
 
 Reading read_signals(const Object& object, const StatusSignals& signals, const StatusHints& hints,
@@ -159,7 +169,12 @@ Reading read_signals(const Object& object, const StatusSignals& signals, const S
     return {Reason::NotReady, "it has no Ready condition yet"};
   }
   if (auto ready = readiness_in(signals, main)) return {Reason::Ready, std::move(*ready)};
-  return not_understood(object, signals, hints);
+  Reading unread = not_understood(object, signals, hints);
+  // As with no status at all, only a definition could say that no more is to come.
+  if (hints.use == StatusUse::Unknown && has_only_first_steps(object, signals)) {
+    unread.reason = Reason::NotReady;
+  }
+  return unread;
 }
 
 Reading read_with_counters(const Object& object, const StatusHints& hints, bool finds_failures) {

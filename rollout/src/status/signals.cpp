@@ -102,6 +102,17 @@ std::optional<int> first_count(const Json& holder, std::initializer_list<const c
   return {};
 }
 
+// "2/3", as kubectl prints it.
+void add_ratio(StatusCounters& counters, std::string_view text) {
+  const auto sides = rootward::detail::split(text, '/');
+  if (sides.size() != 2 || !counters.shortfall.empty()) return;
+  const auto ready = rootward::detail::parse_number<int>(sides[0]);
+  const auto wanted = rootward::detail::parse_number<int>(sides[1]);
+  if (!ready || !wanted || *ready >= *wanted) return;
+  counters.shortfall = fmt::format("{} of {} are ready", *ready, *wanted);
+  counters.full = false;
+}
+
 StatusCounters counters_in(const Object& object) {
   const Json& status = object["status"];
   const auto total = first_count(status, {"replicas"});
@@ -179,6 +190,7 @@ StatusSignals signals_in(const Object& object) {
   if (signals.conditions.empty()) add_nested_conditions(signals, object);
   if (status.is_string()) signals.states.push_back({"", quoted_text(status, kMostNameBytes), true});
   for (const auto& [key, value] : status.members()) {
+    if (Wording(key).has("ready")) add_ratio(signals.counters, quoted_text(value, 24));
     if (signals.states.size() < kMostSignals) add_state(signals, key, value);
   }
   add_parts(signals, status, "", 6);
