@@ -27,14 +27,19 @@ TEST(AnyStatus, ReadsConditionsStatesAndCounters) {
       {R"("status":{"ready":true,"steps":[{"phase":"Pending"}]})", "NotReady"},
       {R"("status":{"ready":true,"history":[{"phase":"Failed"}]})", "Ready"},
       {status_with({{"Synced", "False", "ReconcileError", "invalid size"}}), "ReportedFailure"},
-      {status_with({{"Scheduled", "True"}}), "NotReady"},
+      {status_with({{"Scheduled", "True"}}), "NotUnderstood"},
+      {R"("status":{"id":"a","conditions":[]})", "NotReady"},
+      {R"("status":{"revision":0})", "NotObserved"},
+      {R"("status":{"active":1,"succeeded":0})", "NotReady"},
+      {R"("status":{"lastOperation":{"state":"Running"}})", "NotReady"},
+      {R"("status":{"targets":[{"health":"Unhealthy"}]})", "ReportedFailure"},
       {status_with({{"Ready", "True"}, {"Healthy", "False"}}), "NotReady"},
       {R"("status":{"phase":"Active","podsReady":"1/2"})", "NotReady"},
       {R"("spec":{"suspend":true})", "Suspended"},
       {R"("status":{"parents":[{"conditions":[{"type":"Accepted","status":"True"}]}]})", "Ready"},
   };
   for (const auto& [text, reason] : cases) EXPECT_EQ(OneObject(text).reason(30), reason) << text;
-  EXPECT_EQ(OneObject(status_with({{"Accepted", "True"}})).reason(29), "NotReady");
+  EXPECT_EQ(OneObject(status_with({{"Accepted", "True"}})).reason(0), "NotUnderstood");
 }
 
 TEST(AnyStatus, QuotesItsController) {
@@ -43,7 +48,8 @@ TEST(AnyStatus, QuotesItsController) {
 }
 
 TEST(AnyStatus, GivesAGraceOnlyToAFailureThatMayPass) {
-  const OneObject passing(status_with({{"Ready", "False", "ReconcileError"}}));
+  const OneObject passing(
+      status_with({{"Ready", "False", "ReconcileError", "the request timed out"}}));
   EXPECT_EQ(passing.reason(119), "Retrying");
   EXPECT_EQ(passing.reason(120), "ReportedFailure");
   const Verdict terminal = OneObject(status_with({{"Stalled", "True", "Timeout"}})).verdict();

@@ -12,6 +12,8 @@ namespace {
 
 // A controller that writes a status at all writes the first one at once.
 constexpr Duration kTimeToFirstStatus = std::chrono::seconds(30);
+// A watcher can afford to see whether the next few tries fail too.
+constexpr Duration kTimeToRetryFailure = std::chrono::seconds(30);
 
 Reading without_status(const Workload& workload, Clock& clock) {
   const StatusUse use = workload.type->hints.use;
@@ -28,6 +30,16 @@ Reading without_status(const Workload& workload, Clock& clock) {
         kind_for_flag(workload.kind()));
   }
   return reading;
+}
+
+bool is_within_grace(const Reading& reading, const Workload& workload, const AssessOptions& options,
+                     const Observed& observed, Clock& clock) {
+  const Stamp since =
+      std::max({reading.since, observed.fault_began, reading.since ? Stamp() : workload.created});
+  const bool watched = options.observed_start || observed.fault_began;
+  const Duration grace =
+      std::max(reading.grace, watched && reading.retried ? kTimeToRetryFailure : Duration());
+  return grace > Duration() && clock.within(since, grace);
 }
 
 // How long a watcher waits. A custom resource may rightly take an hour, once it has been taken up.
@@ -72,22 +84,21 @@ Judgement judge_absent(const Kind& kind, Clock& clock, const AssessOptions& opti
 }  // namespace
 
 Judgement judge_reading(Reading reading, const Evidence& evidence, Time now,
-                        const AssessOptions& options) {
+                        const AssessOptions& options, const Observed& observed) {
   Clock clock(now);
   const Workload& workload = *evidence.workload;
   if (!reading.has_status) reading = without_status(workload, clock);
-  if (reading.grace > Duration() &&
-      clock.within(reading.since ? reading.since : workload.created, reading.grace)) {
-    if (reading.reason == Reason::ReportedFailure) reading.reason = Reason::Retrying;
-    if (reading.reason == Reason::NotUnderstood) reading.reason = Reason::NotReady;
-  }
+  const bool fault = reading.reason == Reason::ReportedFailure;
+  if (fault && is_within_grace(reading, workload, options, observed, clock))
+    reading.reason = Reason::Retrying;
   Judgement judgement{.phase = phase_of(reading.reason),
                       .reason = reading.reason,
                       .cause = cause_of(reading.reason),
                       .message = reading.message,
                       .replicas = reading.replicas,
                       .progress = progress_from(reading.replicas),
-                      .silent = !reading.has_status || reading.reason == Reason::NotUnderstood};
+                      .silent = !reading.has_status || reading.reason == Reason::NotUnderstood,
+                      .pod_fault = fault};
 
   // Its workloads have clocks of their own.
   if (judgement.phase == Phase::Progressing && evidence.beneath.empty()) {
@@ -118,12 +129,12 @@ Judgement judge_reading(Reading reading, const Evidence& evidence, Time now,
 }
 
 Judgement judge_by_status(const Evidence& evidence, Time now, const AssessOptions& options,
-                          const Observed&) {
+                          const Observed& observed) {
   if (evidence.workload == nullptr) {
     Clock clock(now);
     return judge_absent(evidence.type->kind, clock, options);
   }
-  Judgement own = judge_reading(*evidence.workload->reading, evidence, now, options);
+  Judgement own = judge_reading(*evidence.workload->reading, evidence, now, options, observed);
   return evidence.beneath.empty() ? own : with_workloads(std::move(own), evidence.beneath);
 }
 

@@ -110,7 +110,7 @@ struct Judgement {
   // A ReplicaSet is its own.
   std::optional<CurrentRevision> revision{};
   bool old_pods = false;   // some Pod is outside the current revision, held or not
-  bool pod_fault = false;  // a current Pod shows a fault, even one that is still within its grace
+  bool pod_fault = false;  // a current Pod, or the status, shows a fault, even one within its grace
   bool crashing = false;   // that fault is a crash or an eviction
   bool starting = false;   // a container is inside its startup probe's budget
   // The latest of the revision's creation, its live Pods' creation or becoming Ready, and the
@@ -133,7 +133,7 @@ Judgement judge_by_status(const Evidence& evidence, Time now, const AssessOption
                           const Observed& observed);
 // The same, for a kind that first corrects its reading from other evidence.
 Judgement judge_reading(Reading reading, const Evidence& evidence, Time now,
-                        const AssessOptions& options);
+                        const AssessOptions& options, const Observed& observed);
 Judgement with_workloads(Judgement own, std::span<const Verdict> beneath);
 
 inline Judgement judge(const Evidence& evidence, Time now, const AssessOptions& options,

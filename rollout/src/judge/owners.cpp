@@ -72,6 +72,7 @@ Judgement with_workloads(Judgement own, std::span<const Verdict> beneath) {
     judgement = following(own, gravest);
   }
   judgement.silent = own.silent;
+  judgement.pod_fault = own.pod_fault;
   judgement.skipped = own.skipped;
   judgement.valid_until = own.valid_until;
   judgement.alone.push_back(std::move(own));

@@ -84,7 +84,7 @@ Judgement judge_claim(const Evidence& evidence, Time now, const AssessOptions& o
   }
   const Workload& claim = *evidence.workload;
   const auto events = evidence.events->about(claim.uid, claim.key.ns);
-  return judge_reading(claim_by_events(*claim.reading, events), evidence, now, options);
+  return judge_reading(claim_by_events(*claim.reading, events), evidence, now, options, observed);
 }
 
 }  // namespace

@@ -34,7 +34,7 @@ Judgement judge_service(const Evidence& evidence, Time now, const AssessOptions&
       reading.advice = "Check its annotations, and the cloud account's quota and permissions";
       reading.since = failure->first;
       reading.grace = kGraceOfLoadBalancer;
-      return judge_reading(std::move(reading), evidence, now, options);
+      return judge_reading(std::move(reading), evidence, now, options, observed);
     }
   }
   return judge_by_status(evidence, now, options, observed);

@@ -86,7 +86,7 @@ std::optional<Reading> failure_in(const StatusSignals& signals, const StatusCond
     }
   }
   for (const StatusState& part : signals.parts) {
-    if (Wording(part.value).is("failed failure error")) {
+    if (Wording(part.value).is("failed failure error unhealthy")) {
       weigh_text(state_in_words(part, signals), part.value);
     }
   }

@@ -72,10 +72,7 @@ Reading not_understood(const Object& object, const StatusSignals& signals,
           .message = fmt::format(
               "no rule can read its status. If it is ready now, pass --ready-when '{}:{}'",
               kind_for_flag(object.kind()), likely_test(object, signals, hints)),
-          .advice = "Say when it is ready, by that flag or the annotation rootward.io/ready-when",
-          // A controller builds a status up in steps, and the telling one may be next.
-          .since = signals.latest_change(),
-          .grace = std::chrono::seconds(30)};
+          .advice = "Say when it is ready, by that flag or the annotation rootward.io/ready-when"};
 }
 
 }  // namespace rootward::rollout::detail

@@ -10,8 +10,10 @@
 namespace rootward::rollout::detail {
 namespace {
 
-// The depth is bounded because the status is not ours.
+// Go writes zeros for what a controller has yet to fill in. The depth is bounded because the status
+// is not ours.
 bool says_nothing(const Json& value, int depth = 3) {
+  if (value.is_int()) return value.as_int() == 0;
   if (value.is_string()) return value.as_string().empty();
   if (!value.is_object()) return value.is_null() || (value.is_array() && value.empty());
   return depth > 0 && std::ranges::all_of(value.members(), [&](const auto& member) {
@@ -143,12 +145,20 @@ bool lacks_printed_ready(const StatusSignals& signals, const StatusHints& hints)
          std::ranges::count(signals.conditions, "Ready", &StatusCondition::type) == 0;
 }
 
-// It keeps conditions, and none of them is about its health yet.
-bool has_only_first_steps(const Object& object, const StatusSignals& signals) {
-  return object["status"]["conditions"].is_array() && signals.states.empty() &&
-         std::ranges::all_of(signals.conditions, [](const StatusCondition& one) {
-           return Wording(one.name()).tone() == Tone::None;
-         });
+// These tell too little to overrule a sign of readiness.
+std::optional<std::string> lesser_work_in(const Object& object, const StatusSignals& signals) {
+  const Json& status = object["status"];
+  if (status["conditions"].is_array() && status["conditions"].empty())
+    return "it has no conditions yet";
+  // As a Job counts its runs.
+  if (status["active"].int_or(0) > 0 && status.contains("succeeded")) return "it has active runs";
+  for (const StatusState& state : signals.states) {
+    // An operation that runs is not over, whatever that word means for a whole object.
+    if (Wording(state.path).has("result operation") && Wording(state.value).is("running new")) {
+      return state_in_words(state, signals);
+    }
+  }
+  return {};
 }
 
 Reading read_signals(const Object& object, const StatusSignals& signals, const StatusHints& hints,
@@ -169,12 +179,8 @@ Reading read_signals(const Object& object, const StatusSignals& signals, const S
     return {Reason::NotReady, "it has no Ready condition yet"};
   }
   if (auto ready = readiness_in(signals, main)) return {Reason::Ready, std::move(*ready)};
-  Reading unread = not_understood(object, signals, hints);
-  // As with no status at all, only a definition could say that no more is to come.
-  if (hints.use == StatusUse::Unknown && has_only_first_steps(object, signals)) {
-    unread.reason = Reason::NotReady;
-  }
-  return unread;
+  if (auto work = lesser_work_in(object, signals)) return {Reason::NotReady, std::move(*work)};
+  return not_understood(object, signals, hints);
 }
 
 Reading read_with_counters(const Object& object, const StatusHints& hints, bool finds_failures) {

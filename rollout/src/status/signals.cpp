@@ -77,8 +77,8 @@ void add_parts(StatusSignals& signals, const Json& value, const std::string& pat
   if (depth == 0 || signals.parts.size() >= kMostSignals) return;
   for (const Json& item : value.items()) add_parts(signals, item, path + "[*]", depth - 1);
   for (const auto& [key, inner] : value.members()) {
-    if (key == "phase" && inner.is_string() && !path.empty()) {
-      signals.parts.push_back({path.substr(1) + ".phase", quoted_text(inner, kMostNameBytes)});
+    if ((key == "phase" || key == "health") && inner.is_string() && !path.empty()) {
+      signals.parts.push_back({path.substr(1) + "." + key, quoted_text(inner, kMostNameBytes)});
     } else if (!inner.empty() && !Wording(key).has("history previous last conditions")) {
       add_parts(signals, inner, path + "." + truncated(key, 32), depth - 1);
     }

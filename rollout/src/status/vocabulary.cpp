@@ -122,18 +122,11 @@ bool often_passes(std::string_view reason, std::string_view message) {
   static constexpr auto kPhrases = std::to_array<std::string_view>(
       {"has been modified", "timeout", "timed out", "context deadline exceeded", "rate limit",
        "ratelimit", "too many requests", "throttl", "not ready", "connection refused", "try again",
-       "temporar"});
+       "temporar", "referenced"});
   const std::string text =
       rootward::detail::lowercase(std::string(reason) + " " + std::string(message.substr(0, 1024)));
-  // No retry changes the answer to these.
-  static constexpr auto kRefusals = std::to_array<std::string_view>(
-      {"invalid", "validation", "denied", "forbidden", "unauthorized", "authentication", "refuse",
-       "immutable", "not permitted", "not allowed"});
-  const auto is_said = [&](std::string_view part) {
-    return rootward::detail::contains(text, part);
-  };
-  return std::ranges::any_of(kPhrases, is_said) || (words.starts_with("reconcile reconciliation") &&
-                                                    std::ranges::none_of(kRefusals, is_said));
+  return std::ranges::any_of(
+      kPhrases, [&](std::string_view part) { return rootward::detail::contains(text, part); });
 }
 
 }  // namespace rootward::rollout::detail

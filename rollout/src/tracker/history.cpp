@@ -217,7 +217,9 @@ Judgement History::judge_with_clocks(const Evidence& evidence, Time now, const L
   was_starting_ = judgement.starting;
   was_unfinished_ = !at_rest_ && judgement.reason != Reason::Stabilizing;
   // Pods that come into sight, as after a rollback, may have had their faults for long.
-  was_faultless_ = !judgement.pod_fault && !evidence.pods_missing && judgement.progress.created > 0;
+  was_faultless_ =
+      !judgement.pod_fault &&
+      (!evidence.type->rules || (!evidence.pods_missing && judgement.progress.created > 0));
   return judgement;
 }
 
