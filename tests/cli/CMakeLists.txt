@@ -13,4 +13,9 @@ foreach(name pins evidence)
   add_dependencies(status_${name}_test rootward_cli)
 endforeach()
 
+rootward_test(status_release_test CLUSTER
+  SOURCES release_kinds_test.cpp release_naming_test.cpp release_verdict_test.cpp
+  USES rootward_test_support)
+add_dependencies(status_release_test rootward_cli)
+
 rootward_test(progress_view_test SOURCES progress_view_test.cpp USES rootward_cli_status rootward_rollout_private)

@@ -97,7 +97,7 @@ TEST_F(StatusLive, AnOwnerMeansEveryWorkloadUnderIt) {
   apply(crd(fleet));
   apply(crd(ship));
   const Object root = apply(named(fleet, "main"));
-  EXPECT_EQ(says({"fleet/main"}), "4");
+  EXPECT_EQ(says({"fleet/main"}), "main:NotObserved 4");
   const Object middle = apply(owned_by(named(ship, "one"), root));
   apply(owned_by(deployment("web"), middle));
   apply(owned_by(stateful_set("db"), root));
@@ -106,10 +106,12 @@ TEST_F(StatusLive, AnOwnerMeansEveryWorkloadUnderIt) {
   ASSERT_EVENTUALLY_EQ(says({"fleets.status.example.com/main"}), "web:RolledOut db:RolledOut 0");
   EXPECT_EQ(says({"ship", "one"}), "web:RolledOut 0");
   EXPECT_EQ(says({"fleet/main", "--stop-at-kind", "ships"}), "db:RolledOut 0");
-  EXPECT_THAT(status({"fleet/other"}).err, HasSubstr("found no workload under fleet/other"));
+  EXPECT_EQ(says({"fleet/other"}), "other:NotFound 4");
   EXPECT_THAT(says({"boat/main"}), HasSubstr("the cluster has no kind \"boat\""));
 
   account = cluster.service_account(key("blind"), {.rules = {{{"", "apps"}, {"*"}, {"list"}}}});
+  EXPECT_EQ(status({"fleet/main"}).exit_code, 2);
+  cluster.grant(*account, {.rules = {{{"status.example.com"}, {"fleets"}, {"get"}}}});
   EXPECT_THAT(status({"fleet/main"}).err, AllOf(HasSubstr("may be left out"), HasSubstr("ships")));
 }
 
@@ -118,7 +120,7 @@ TEST_F(StatusLive, AClusterScopedOwnerReachesEverywhereAndIsUnfinishedWhileItLag
   apply(crd(tenant, Scope::Cluster));
   const Object root = apply(named(tenant, "acme"));
   cluster.apply_object(owned_by(deployment("web"), root), cluster.create_namespace());
-  EXPECT_EQ(says({"tenant/acme"}), "4");  // with -n
+  EXPECT_EQ(says({"tenant/acme"}), "acme:NotObserved 4");  // with -n
   account =
       cluster.service_account(key("reader"), {.cluster_rules = {{{"*"}, {"*"}, {"get", "list"}}}});
   ASSERT_EVENTUALLY_EQ(says({"tenant/acme"}), "web:RolledOut 0");
@@ -126,7 +128,7 @@ TEST_F(StatusLive, AClusterScopedOwnerReachesEverywhereAndIsUnfinishedWhileItLag
   client.apply_status(named(tenant, "acme").set("status", {{"observedGeneration", 1}}));
   EXPECT_EQ(says({"tenant/acme"}), "web:RolledOut 0");
   client.patch(tenant, root.key(), {{"spec", {{"size", 2}}}});
-  EXPECT_EQ(says({"tenant/acme"}), "web:RolledOut 4");
+  EXPECT_EQ(says({"tenant/acme"}), "acme:NotObserved web:RolledOut 4");
   EXPECT_THAT(status({"tenant/acme"}).err, HasSubstr("Tenant acme to observe generation 2"));
 }
 

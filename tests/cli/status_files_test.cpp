@@ -81,10 +81,11 @@ TEST(StatusFiles, PrintsTextAndJson) {
   EXPECT_EQ(
       status_of(saved(kBroken) + saved(kDone, "bank")).out,
       fmt::format(
-          "Deployment bank/web: complete (RolledOut): 1 Pod updated and available\nDeployment "
-          "shop/web: failed (CrashLooping)\n  {}\n\n  Pod:       web-1\n  Container: app\n  State: "
+          "Deployment shop/web: failed (CrashLooping)\n  {}\n\n  Pod:       web-1\n  Container: "
+          "app\n  State: "
           "    CrashLoopBackOff, exit code 1\n  Advice:    {}\n  Log:       see `kubectl -n shop "
-          "logs web-1 -c app --previous`\n\n2 workloads: 1 complete, 1 failed\n",
+          "logs web-1 -c app --previous`\n\nDeployment bank/web: complete (RolledOut): 1 Pod "
+          "updated and available\n\n2 workloads: 1 complete, 1 failed\n",
           message, finding.advice()));
   Json wanted = Json::parse(R"({"kind": "Deployment", "namespace": "shop", "name": "web",
       "apiVersion": "apps/v1", "revision": 2, "event": "",
@@ -150,7 +151,7 @@ TEST(StatusFiles, AnotherKindMeansEveryWorkloadUnderIt) {
   EXPECT_EQ(picked(direct, {"mesh/main"}), "");
   EXPECT_EQ(picked(input, {"meshes/main"}), "shop/web");
   EXPECT_EQ(picked(input, {"mesh/other"}), "");
-  EXPECT_EQ(picked(input, {"mesh/main", "--stop-at-kind", "Proxy"}), "");
+  EXPECT_EQ(picked(input, {"mesh/main", "--stop-at-kind", "Proxy"}), "/main");
   EXPECT_EQ(picked(input, {"proxy/main", "--stop-at-kind", "Proxy"}), "shop/web");
 }
 
@@ -190,8 +191,8 @@ TEST(StatusFiles, EveryFormGivesTheCleanFilesVerdict) {
   const RunResult mixed = status_of(
       clean + R"({"apiVersion":"example.com/v1","kind":"Deployment","spec":{"replicas":"x"}})" +
       R"({"apiVersion":"example.com/v1","kind":"AllowList","metadata":{"name":"a"},"items":1})");
-  EXPECT_EQ(mixed.out, wanted);
-  EXPECT_THAT(mixed.err, HasSubstr("not judged: AllowList, Deployment.example.com."));
+  EXPECT_THAT(mixed.out, AllOf(::testing::StartsWith(wanted), HasSubstr("AllowList a: ")));
+  EXPECT_THAT(mixed.err, HasSubstr("not judged: Deployment.example.com."));
 
   // RFC 3339 allows a space for the T, and Python writes one.
   std::string spaced = clean;
@@ -259,7 +260,8 @@ TEST(StatusFiles, BadFilesGetTheFileThePlaceAndTheCause) {
     EXPECT_THAT(refusal(status({"-f", path})), AllOf(HasSubstr(path + ": "), HasSubstr(cause)));
   }
   EXPECT_THAT(refusal(status({"-f", folder.path("none")})), HasSubstr("none: No such file"));
-  EXPECT_THAT(refusal(status({"-f", folder.path()})), HasSubstr("Is a directory"));
+  EXPECT_THAT(refusal(status({"-f", folder.path()})),
+              HasSubstr("has no .json, .yaml or .yml file"));
   std::filesystem::resize_file(folder.path("saved"), std::uintmax_t{257} << 20);
   EXPECT_THAT(refusal(status({"-f", folder.path("saved")})), HasSubstr("over 256 MiB"));
 }
@@ -274,7 +276,7 @@ TEST(StatusUsage, MistakesAreNamed) {
       {{"web.yaml"}, "give each file its own -f"},
       {{"--stable-for", "5"}, "is not a duration"},
       {{"--follow-latest"}, "needs --watch"},
-      {{"-o", "yaml"}, "use text or json"},
+      {{"-o", "yaml"}, "use text, json, jsonl or junit"},
       {{"-n", ""}, "not a namespace's name"},
       {{"-l", "a b"}, "invalid label selector"},
       {{"--now", "today"}, "RFC 3339"},

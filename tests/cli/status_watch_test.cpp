@@ -50,7 +50,7 @@ TEST_F(StatusWatch, WaitsForEachOfSeveralToAppearAndFinish) {
 
 TEST_F(StatusWatch, EndsAtTheFirstFailureWithItsDiagnosis) {
   apply(stateful_set("slow", {.image = images::kNeverReady}));
-  const Process watch = start({"-o", "json", "--log-lines=10"});
+  const Process watch = start({"-o", "json", "--log-lines=10", "--dependency-timeout=0s"});
   ASSERT_TRUE(says(watch, "/slow: "));
   apply(deployment("web", {.image = images::kCrashing,
                            .replicas = 2,

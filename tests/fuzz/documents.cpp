@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "cli/src/status/files/manifests.hpp"
 #include "cli/src/status/files/saved_objects.hpp"
 #include "kube/src/config/config.hpp"
 #include "kube/src/config/exec_plugin.hpp"
@@ -59,7 +60,14 @@ void documents(std::string_view input) {
       std::none_of(all.begin(), all.end(), names_a_file)) {
     accepts([&] { detail::read_kubeconfigs({path}, {}); });  // this dials and runs nothing
   }
-  rollout::Snapshot snapshot;
+  accepts([&] {
+    cli::Query query;
+    cli::read_manifests({path}, "default", query);
+    require(!query.targets.empty(), "manifests never come to mean a whole namespace");
+    for (const cli::Target& target : query.targets)
+      require(target.kind && !target.name.empty(), "a manifest names one object");
+  });
+  rollout::Snapshot snapshot({.every_kind = true});
   accepts([&] { cli::add_saved_objects(path, snapshot); });
   for (const rollout::Snapshot::Workload& workload : snapshot.workloads()) {
     const Time now(std::chrono::seconds(1'800'000'000));

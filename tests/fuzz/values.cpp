@@ -12,6 +12,7 @@
 #include "rootward/kube/selector.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/managed/names.hpp"
+#include "rootward/rollout/status_rule.hpp"
 #include "sdk/src/settings.hpp"
 #include "tests/fuzz/targets.hpp"
 
@@ -54,6 +55,16 @@ void read_command_line(std::string_view input) {
     for (const cli::Target& target : cli::parse_targets(words)) {
       require(!target.spelling.empty(), "a target has a kind");
     }
+  });
+}
+
+void read_status_test(std::string_view input) {
+  static const Object object(Json::parse(R"({"metadata": {"generation": 2}, "status": {"a.b": [1],
+    "phase": "Up", "conditions": [{"type": "Ready", "status": "True"}, 7, null]}})"));
+  accepts_or_explains([&] {
+    const auto test = rollout::StatusTest::parse(input);
+    require(rollout::StatusTest::parse(test.text()).passes(object) == test.passes(object),
+            "a test's text reads as the same test");
   });
 }
 
@@ -117,6 +128,7 @@ void values(std::string_view input) {
   require(detail::join(rollout::detail::last_lines(input, 40), "\n").size() <= 40,
           "a log's end keeps to its size");
   read_command_line(input);
+  read_status_test(input);
   read_header(input);
   read_identity(input);
   read_proc_file(input);

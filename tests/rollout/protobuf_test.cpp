@@ -148,6 +148,31 @@ TEST_F(Protobuf, ProjectsStatefulSetsDaemonSetsAndTheirRevisionsAsJsonDoes) {
   expect_same_projections(kind, 1);
 }
 
+TEST_F(Protobuf, ProjectsJobsAsJsonDoes) {
+  const model::TrackedKind& type = *model::find_judged_kind({"batch/v1", "Job"});
+  const auto add = [&](std::string_view name, std::string_view spec, std::string_view status) {
+    const Json pods = pod_template(name, {.pod_spec = {{"restartPolicy", "Never"}}});
+    create(named(type.kind, name).set("spec", Json::parse(spec).set("template", pods)), status);
+  };
+  add("held", R"({"suspend": true})", "");
+  add("running", R"({"parallelism": 7, "completions": 20, "completionMode": "Indexed",
+    "backoffLimitPerIndex": 1})",
+      R"({"active": 4, "succeeded": 5, "failed": 6, "ready": 3, "failedIndexes": "8,9"})");
+  add("failing", "{}", R"({"conditions": [{"type": "FailureTarget", "status": "True",
+    "reason": "PodFailurePolicy", "message": "why", "lastProbeTime": "2025-01-01T00:00:01Z",
+    "lastTransitionTime": "2025-01-01T00:00:02Z"}]})");
+  const auto read = [&](const Item& item) {
+    return std::get<model::Workload>(type.project(type, item, {}).value);
+  };
+  const auto json = read_all(client, type.kind, ns, false, read);
+  EXPECT_TRUE(read_all(client, type.kind, ns, true, read) == json);
+  std::vector<std::string> messages;
+  for (const auto& [name, job] : json) messages.push_back(job.reading->message);
+  EXPECT_THAT(messages, ::testing::ElementsAre(
+                            HasSubstr("PodFailurePolicy: why"), HasSubstr("suspended"),
+                            "5 of 20 Pods succeeded, 4 active, 6 failed; failed indexes: 8,9"));
+}
+
 TEST_F(Protobuf, ProjectsPodsAsJsonDoes) {
   const Object owner = create(daemon_set("owner"));
   const auto add = [&](std::string_view name, std::string_view status,

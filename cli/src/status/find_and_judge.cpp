@@ -8,10 +8,12 @@
 #include "rootward/kube/text.hpp"
 #include "rootward/kube/watch.hpp"
 #include "rootward/ownerref/walk.hpp"
+#include "rootward/rollout/kinds.hpp"
 #include "status/choose.hpp"
 #include "status/files/saved_objects.hpp"
 #include "status/finished_jobs.hpp"
 #include "status/reading_plan.hpp"
+#include "status/resolve.hpp"
 
 namespace rootward::cli {
 namespace {
@@ -74,6 +76,14 @@ class LiveOwners {
   std::map<Key, std::pair<std::vector<OwnerReference>, std::string>> known_;
 };
 
+// A Secret's data is fetched only for a rule that tests it.
+bool hides_data(const Query& query, const Kind& kind) {
+  return kind.same_as({"v1", "Secret"}) &&
+         std::ranges::none_of(query.rules, [&](const rollout::StatusRule& rule) {
+           return rollout::spells(rule.kind, kind);
+         });
+}
+
 // Whoever may apply an object may get it, though perhaps not list its kind.
 void get_by_name(const Client& client, const Query& query, const rollout::SnapshotOptions& part,
                  Snapshot& snapshot, Look& look) {
@@ -85,8 +95,8 @@ void get_by_name(const Client& client, const Query& query, const rollout::Snapsh
       named = true;
       try {
         if (target.name.empty() || (part.ns.empty() && target.namespaced)) throw Error(refusal);
-        const bool secret = kind.same_as({"v1", "Secret"}) && query.rules.empty();
-        if (const auto object = client.get(kind, {part.ns, target.name}, {.metadata_only = secret}))
+        if (const auto object = client.get(kind, {part.ns, target.name},
+                                           {.metadata_only = hides_data(query, kind)}))
           snapshot.add(*object);
       } catch (const Error& error) {
         if (!is_refusal(error)) throw;
@@ -97,8 +107,7 @@ void get_by_name(const Client& client, const Query& query, const rollout::Snapsh
     if (named) {
       look.unlisted.insert(kind);
     } else if (kind.name() != "Pod") {  // the snapshot warns of those where they matter
-      look.warnings.push_back(fmt::format("not judged, since they could not be listed: {}s: {}",
-                                          kind.name(), refusal.what()));
+      look.warnings.push_back(unlisted_warning({kind.name()}));
     }
   }
 }
@@ -131,6 +140,9 @@ Look look_at_cluster(const Client& client, const Query& query) {
     get_by_name(client, query, part, snapshot, look);
     judge_all(snapshot, query, find_owners, look);
   }
+  // Each namespace may give the same one.
+  std::set<std::string> said;
+  std::erase_if(look.warnings, [&](const std::string& text) { return !said.insert(text).second; });
   add_finished_jobs(client, query, look.objects);
   return look;
 }

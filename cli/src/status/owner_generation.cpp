@@ -35,7 +35,8 @@ void visit_owners(const Client& client, const Target& target, const Key& key,
 OwnerLag owner_lag(const Client& client, const Query& query) {
   OwnerLag lag;
   for (const Target& target : query.targets) {
-    if (!target.may_own || target.from_manifest) continue;
+    // A Secret has no generation, and its data is none of our business.
+    if (!target.may_own || target.from_manifest || target.is_of({"v1", "Secret"})) continue;
     const auto check = [&](const Object& owner) {
       const std::int64_t wanted = owner.generation();
       if (!target.name.empty() && owner.name() != target.name) return;

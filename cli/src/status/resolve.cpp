@@ -17,7 +17,7 @@ namespace {
 
 // A large cluster has hundreds of custom kinds, and each takes a request.
 constexpr int kListsAtOnce = 12;
-constexpr std::size_t kMostKindsNamed = 12;
+constexpr std::size_t kMostKindsNamed = 4;
 
 const Kind kJobKind{"batch/v1", "Job"};
 
@@ -142,7 +142,9 @@ Lines find_kinds_in_scope(const Client& client, Query& query) {
   Lines unread;
   for (std::size_t i = 0; i < kinds.size(); ++i) {
     if (holds[i] == Holds::Unknown) {
-      unread.push_back(truncated(kinds[i].name(), 63));
+      // Jobs matter most, and the list is cut short.
+      unread.insert(kinds[i] == kJobKind ? unread.begin() : unread.end(),
+                    truncated(kinds[i].name(), 63));
     } else if (holds[i] == Holds::Objects || kinds[i] == kJobKind) {  // an owner's Jobs count too
       query.scope_kinds.push_back(kinds[i]);
     }
@@ -151,11 +153,13 @@ Lines find_kinds_in_scope(const Client& client, Query& query) {
       std::ranges::any_of(query.scope_kinds, rollout::is_custom_resource)) {
     query.scope_kinds.emplace_back("v1", "Pod");
   }
-  if (unread.empty()) return {};
-  return {
-      fmt::format("not judged, since they could not be listed: {}. Grant `list` and `watch` on "
-                  "them, or pass --skip KIND",
-                  detail::list_first(kMostKindsNamed, unread))};
+  return unread.empty() ? Lines() : Lines{unlisted_warning(unread)};
+}
+
+std::string unlisted_warning(const Lines& kinds) {
+  return fmt::format(
+      "not judged, since we cannot list them: {}. Grant `list` and `watch`, or --skip them",
+      detail::list_first(kMostKindsNamed, kinds));
 }
 
 void check_namespaces(const Client& client, const Query& query, const Survey& survey) {

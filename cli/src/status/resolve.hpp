@@ -16,4 +16,7 @@ Lines find_kinds_in_scope(const Client& client, Query& query);
 // Throws Error (NotFound) if a namespace in which nothing was found does not exist.
 void check_namespaces(const Client& client, const Query& query, const Survey& survey);
 
+// One line about kinds that nobody named, and that could not be listed.
+std::string unlisted_warning(const Lines& kinds);
+
 }  // namespace rootward::cli

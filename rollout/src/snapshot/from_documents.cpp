@@ -131,7 +131,9 @@ void Snapshot::Impl::add_object(const Json& object, const Kind& kind, const std:
     children_.emplace(detail::Uid::of(fmt::format("{}/{}", ns, controller->uid)), kind.name());
   }
   if (type == nullptr) check_spelling(kind);
-  const TrackedKind* judged = type == nullptr || is_pod ? judged_kind(kind) : nullptr;
+  // What has no name, such as a tool's settings, is no object of a cluster.
+  const bool other = type == nullptr && !metadata["name"].is_null();
+  const TrackedKind* judged = other || is_pod ? judged_kind(kind) : nullptr;
   const bool bare_pod = is_pod && !controller;
   if (judged == nullptr && (bare_pod || (type == nullptr && !kind.same_as({"v1", "Node"})))) {
     // Other projects have a StatefulSet too.

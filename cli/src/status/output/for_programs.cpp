@@ -6,6 +6,7 @@
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/json.hpp"
 #include "rootward/kube/text.hpp"
+#include "status/output/terminal.hpp"
 
 namespace rootward::cli {
 namespace {
@@ -103,9 +104,11 @@ std::string failure_element(std::string_view type, std::string_view message,
 }
 
 std::string annotation(std::string_view level, std::string_view title, std::string_view text) {
-  return fmt::format("::{} title={}::{}\n", level,
-                     escaped(printable(title), {{"%", "%25"}, {":", "%3A"}, {",", "%2C"}}),
-                     escaped(detail::trimmed(text), {{"%", "%25"}, {"\n", "%0A"}}));
+  return fmt::format(
+      "::{} title={}::{}\n", level,
+      escaped(without_ci_commands(printable(title)), {{"%", "%25"}, {":", "%3A"}, {",", "%2C"}}),
+      escaped(without_ci_commands(std::string(detail::trimmed(text))),
+              {{"%", "%25"}, {"\n", "%0A"}}));
 }
 
 }  // namespace
