@@ -140,6 +140,8 @@ TEST_F(Release, FollowsClaimsAddressesBudgetsAndAutoscalers) {
   EXPECT_THAT(look({"svc/lb", from_now(4min)}).out,
               AllOf(HasSubstr("failed"), HasSubstr("no addresses left")));
 
+  EXPECT_TRUE(says(process, "/later: complete"));
+  EXPECT_THAT(process.err(), ::testing::Not(HasSubstr("0 of 0")));
   const Json address = Json::parse(R"({"loadBalancer": {"ingress": [{"hostname": "a.test"}]}})");
   set_status(kinds::kService, "lb", address);
   set_status(ingress, "door", address);

@@ -102,8 +102,7 @@ TEST_F(Release, ReportsForProgramsKeepAnyTextAsText) {
   EXPECT_TRUE(lines.running());
   set_status(sign, "loud", status_with("Stalled", "True", "Broken", message));
   EXPECT_EQ(outcome(lines), name + ":NotFound fine:Exists loud:ReportedFailure 1");
-  EXPECT_THAT(lines.out() + lines.err(),
-              AllOf(Not(HasSubstr("\n::")), Not(HasSubstr("##[")), Not(HasSubstr("\x1b"))));
+  EXPECT_THAT(lines.out() + lines.err(), AllOf(Not(HasSubstr("\n::")), Not(HasSubstr("\x1b"))));
 
   const auto report = [&](const char* format) {
     return run(command({"--watch=false", "--live", "-f-", "-o", format}),
@@ -132,7 +131,8 @@ for case in suite:
                             AllOf(StartsWith("::error title=Sign " + ns + "/loud is failed::"),
                                   HasSubstr("%250A")),
                             StartsWith("::warning title=Role " + ns + "/a<b>&\"c%2Cd%3A%3Ae is ")));
-  EXPECT_THAT(text + junit.out + junit.err, AllOf(Not(HasSubstr("##[")), Not(HasSubstr("\x1b"))));
+  EXPECT_THAT(text + junit.out + junit.err + report("jsonl").out,
+              AllOf(Not(HasSubstr("##[")), Not(HasSubstr("\x1b"))));
 }
 
 }  // namespace

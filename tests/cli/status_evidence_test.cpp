@@ -198,8 +198,8 @@ TEST_F(Evidence, NothingIsDroppedInSilence) {
   Json job = named({"batch/v1", "Job"}, "migrate");
   apply(job.set({"spec", "template"},
                 pod_template("migrate", {.pod_spec = {{"restartPolicy", "Never"}}})));
-  EXPECT_THAT(finish({}).err, HasSubstr("not judged: Job"));
-  EXPECT_THAT(look({}).err, HasSubstr("not judged: Job"));
+  EXPECT_THAT(finish({"--skip=job"}).err, HasSubstr("skipped: every Job"));
+  EXPECT_THAT(look({}).out, HasSubstr("/migrate: progressing"));
   EXPECT_EQ(look({"deploy/web"}).err, "");
 }
 

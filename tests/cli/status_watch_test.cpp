@@ -123,7 +123,7 @@ TEST_F(StatusWatch, AnOwnerMustHaveWorkloadsAndHaveBeenActedOn) {
                  {.subresource = "status"});
   };
   const Process first = start({"stack/prod"});
-  ASSERT_TRUE(says(first, "waiting for a workload under stack/prod"));
+  ASSERT_TRUE(says(first, "/prod: waiting for it to be created"));
   const Object owner = apply(named(kind, "prod"));
   apply(deployment("stray", {.image = images::kInvalid}));
   apply(owned_by(deployment("web"), owner));

@@ -6,6 +6,7 @@
 #include <future>
 #include <map>
 
+#include "rootward/base/strings.hpp"
 #include "rootward/base/wording.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/kube/watch.hpp"
@@ -65,19 +66,24 @@ Holds look_for(const Client& client, const Kind& kind, const Query& query) try {
   return error.code() == ErrorCode::NotServed ? Holds::Nothing : Holds::Unknown;
 }
 
-std::vector<Kind> kinds_to_look_for(const Client& client, const Query& query) {
+std::vector<Kind> kinds_to_look_for(const Client& client, const Query& query, Lines& warnings) {
   std::vector<Kind> kinds;
+  Lines skipped;
   const TargetIndex skips(query.skips);
   for (const Resource& resource : client.resources()) {
     const Kind& kind = resource.kind;
     const auto is_it = [&](const Kind& known) { return known.same_as(kind); };
     const bool judged = rollout::is_custom_resource(kind) ||
                         std::ranges::any_of(rollout::other_built_in_kinds(), is_it);
-    if (judged && resource.namespaced && resource.watchable && kind != Kind("v1", "Pod") &&
-        skips.naming(kind, {}).empty()) {
+    if (!judged || !resource.namespaced || !resource.watchable || kind == Kind("v1", "Pod"))
+      continue;
+    if (skips.naming(kind, {}).empty()) {
       kinds.push_back(kind);
+    } else {
+      skipped.push_back("every " + kind.name());
     }
   }
+  if (!skipped.empty()) warnings.push_back("skipped: " + detail::join(skipped, ", "));
   return kinds;
 }
 
@@ -127,7 +133,8 @@ Lines resolve_kinds(const Client& client, Query& query) {
 }
 
 Lines find_kinds_in_scope(const Client& client, Query& query) {
-  const std::vector<Kind> kinds = kinds_to_look_for(client, query);
+  Lines warnings;
+  const std::vector<Kind> kinds = kinds_to_look_for(client, query, warnings);
   std::vector<Holds> holds(kinds.size());
   std::atomic<std::size_t> next = 0;
   std::vector<std::future<void>> workers;
@@ -153,7 +160,8 @@ Lines find_kinds_in_scope(const Client& client, Query& query) {
       std::ranges::any_of(query.scope_kinds, rollout::is_custom_resource)) {
     query.scope_kinds.emplace_back("v1", "Pod");
   }
-  return unread.empty() ? Lines() : Lines{unlisted_warning(unread)};
+  if (!unread.empty()) warnings.push_back(unlisted_warning(unread));
+  return warnings;
 }
 
 std::string unlisted_warning(const Lines& kinds) {

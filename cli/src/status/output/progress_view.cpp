@@ -6,6 +6,7 @@
 
 #include "rootward/base/wording.hpp"
 #include "rootward/kube/text.hpp"
+#include "rootward/rollout/kinds.hpp"
 
 namespace rootward::cli {
 namespace {
@@ -36,6 +37,7 @@ std::string headline_of(const Verdict& verdict) {
   }
   if (reason == Reason::NotFound) return "waiting for it to be created";
   if (reason == Reason::NotObserved) return "waiting for its controller";
+  if (!rollout::is_judged_by_pods(verdict.kind())) return printable(verdict.message());
 
   const rollout::Progress& progress = verdict.progress();
   const int desired = verdict.replicas().desired;
@@ -142,6 +144,7 @@ std::string bar(const Verdict& verdict, int width, const Canvas& canvas) {
 
 std::string ready_count(const Verdict& verdict) {
   if (verdict.reason() == Reason::NotFound) return "-";
+  if (!rollout::is_judged_by_pods(verdict.kind()) && verdict.replicas().desired == 0) return "-";
   return fmt::format("{}/{}", verdict.progress().ready, verdict.replicas().desired);
 }
 

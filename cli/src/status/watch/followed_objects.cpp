@@ -5,6 +5,7 @@
 
 #include "rootward/kube/log.hpp"
 #include "status/choose.hpp"
+#include "status/finished_jobs.hpp"
 #include "status/reading_plan.hpp"
 
 namespace rootward::cli {
@@ -30,7 +31,7 @@ std::vector<Kind> kinds_of(const rollout::SnapshotOptions& part) {
 
 FollowedObjects::FollowedObjects(const Client& client, const Query& query, const Look& first_look,
                                  const Patience& patience)
-    : client_(client), watched_(query), polled_(query) {
+    : client_(client), watched_(query), polled_(query), short_lived_(query) {
   log::set_sink([this](const log::Record& record) {
     const std::lock_guard lock(mutex_);
     if (record.level >= log::Level::Warning) warnings_.push_back(record.message);
@@ -72,8 +73,16 @@ void FollowedObjects::sort_targets(const Look& first_look) {
   const Query query = watched_;
   const TargetIndex targets(query.targets);
   std::set<const Target*> settled;
+  short_lived_.targets.clear();
   for (const Judged& object : first_look.objects) {
     const rollout::Verdict& verdict = object.verdict;
+    // A Job may be gone before the tracker has listed it.
+    if (!first_look.unlisted.contains(verdict.kind())) {
+      if (verdict.ended()) settled_.emplace(identity(verdict), object);
+      for (const Target* target : targets.naming(verdict.kind(), verdict.key())) {
+        if (target->may_delete_itself) short_lived_.targets.push_back(*target);
+      }
+    }
     const bool only_exists =
         verdict.reason() == rollout::Reason::Exists && !rollout::is_custom_resource(verdict.kind());
     if (!only_exists && !object.uid.empty()) continue;
@@ -161,7 +170,18 @@ FollowedObjects::State FollowedObjects::state(Instant now) {
     return settled_.contains(identity(object.verdict));
   });
   for (const auto& [id, object] : settled_) state.objects.push_back(object);
+  recover_missed_endings(state.objects, now);
   return state;
+}
+
+// It reads nothing while each Job is accounted for.
+void FollowedObjects::recover_missed_endings(std::vector<Judged>& objects, Instant now) {
+  if (now < events_due_) return;
+  events_due_ = now + kPollPeriod;
+  const std::size_t known = objects.size();
+  add_finished_jobs(client_, short_lived_, objects);
+  for (std::size_t i = known; i < objects.size(); ++i)
+    settled_.emplace(identity(objects[i].verdict), objects[i]);
 }
 
 Lines FollowedObjects::take_warnings() {

@@ -44,10 +44,13 @@ class FollowedObjects {
 
   void sort_targets(const Look& first_look);
   void add_change(const rollout::Change& change);
+  void recover_missed_endings(std::vector<Judged>& objects, Instant now);
 
   const Client& client_;
   Query watched_;
   Query polled_;
+  Query short_lived_;  // the Jobs of the first look that may delete themselves
+  Instant events_due_;
   std::vector<Judged> polled_objects_;
   Instant poll_due_;
   // What needs no watch: an object that only has to exist, or a Job that has ended and gone.
