@@ -71,6 +71,16 @@ TEST_F(Release, AJobThatIsDeletedOnceItEndsIsStillJudged) {
   EXPECT_EQ(outcome(follow({good}, {"--timeout=1s"})), "never:NotFound 3");
 }
 
+TEST_F(Release, AJobThatIsDeletedBeforeItEndsHasFailed) {
+  const Json hook =
+      annotated(job("hook", {.image = images::kHealthy}), "helm.sh/hook", "post-install");
+  apply(hook);
+  const Process process = follow({hook});
+  ASSERT_TRUE(says(process, "Job " + ns + "/hook"));
+  client.remove(kJob, key("hook"));
+  EXPECT_EQ(outcome(process), "hook:Deleted 1");
+}
+
 TEST_F(Release, AJobThatCannotPullFailsWithADeploymentAndOneThatRunsHasNoLimit) {
   apply_all({job("pull", {.image = images::kUnpullable}), job("long", {.image = images::kHealthy}),
              deployment("web", {.image = images::kUnpullable})});

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "rootward/kube/log.hpp"
+#include "rootward/rollout/custom_kind.hpp"
 #include "status/choose.hpp"
 #include "status/finished_jobs.hpp"
 #include "status/reading_plan.hpp"
@@ -19,6 +20,21 @@ Judged judged_from(const rollout::Rollout& rollout) {
           .owners = rollout.owners(),
           .created = rollout.started(),
           .started = rollout.started()};
+}
+
+bool is_run(const rollout::Rollout& rollout) {
+  return rollout.kind().same_as({"batch/v1", "Job"}) || rollout.verdict().ended();
+}
+
+Judged cut_off(const rollout::Rollout& job) {
+  Judged judged = judged_from(job);
+  judged.verdict = rollout::to_verdict(
+      job.kind(), job.key(),
+      {.reason = rollout::Reason::Deleted,
+       .message = "it was deleted, or is no longer selected, before it had ended. Until then: " +
+                  job.verdict().message(),
+       .replicas = job.verdict().replicas()});
+  return judged;
 }
 
 std::vector<Kind> kinds_of(const rollout::SnapshotOptions& part) {
@@ -112,7 +128,7 @@ void FollowedObjects::add_change(const rollout::Change& change) {
   if (change.type() == Type::Finished && change.outcome() == rollout::Outcome::Complete) {
     completed_.push_back(change.rollout());
   }
-  if (change.type() == Type::Removed && change.rollout().verdict().ended())
+  if (change.type() == Type::Removed && is_run(change.rollout()))
     removed_runs_.push_back(change.rollout());
   changed_ = true;
   news_.notify_one();
@@ -137,6 +153,31 @@ bool FollowedObjects::is_lost() const {
   return std::ranges::any_of(parts_, [](const Part& part) { return part.contact.is_lost(); });
 }
 
+// A tracker drops a Job before its listeners hear how that went, so each stays until they have.
+void FollowedObjects::remember_runs(const std::vector<rollout::Rollout>& current,
+                                    const std::vector<rollout::Rollout>& removed) {
+  for (const rollout::Rollout& run : current) {
+    if (is_run(run) && !removed_uids_.contains(run.uid()))
+      settled_.insert_or_assign(identity(run.verdict()), judged_from(run));
+  }
+  for (const rollout::Rollout& run : removed) {
+    removed_uids_.insert(run.uid());
+    const auto known = settled_.find(identity(run.verdict()));
+    if (known != settled_.end() && known->second.uid != run.uid() &&
+        !removed_uids_.contains(known->second.uid))
+      continue;  // it runs anew
+    // An owner may rightly replace its Job.
+    const bool matters =
+        run.owners().empty() && !watched_.follow_latest && !run.verdict().asks_to_be_skipped();
+    if (run.verdict().ended() || matters) {
+      settled_.insert_or_assign(identity(run.verdict()),
+                                run.verdict().ended() ? judged_from(run) : cut_off(run));
+    } else if (known != settled_.end()) {
+      settled_.erase(known);
+    }
+  }
+}
+
 FollowedObjects::State FollowedObjects::state(Instant now) {
   if (!polled_.targets.empty() && now >= poll_due_) try {
       poll_due_ = now + kPollPeriod;
@@ -152,20 +193,13 @@ FollowedObjects::State FollowedObjects::state(Instant now) {
   }
   std::unique_lock lock(mutex_);
   state.completed = std::exchange(completed_, {});
-  // A tracker drops a Job before its listeners hear of that.
-  for (const auto& runs : {state.completed, std::exchange(removed_runs_, {}), state.rollouts}) {
-    for (const rollout::Rollout& run : runs) {
-      if (run.verdict().ended())
-        settled_.insert_or_assign(identity(run.verdict()), judged_from(run));
-    }
-  }
+  const std::vector<rollout::Rollout> removed = std::exchange(removed_runs_, {});
   lock.unlock();
+  remember_runs(state.rollouts, removed);
 
   state.objects = polled_objects_;
-  for (const rollout::Rollout& rollout : state.rollouts) {
+  for (const rollout::Rollout& rollout : state.rollouts)
     state.objects.push_back(judged_from(rollout));
-    if (!rollout.verdict().ended()) settled_.erase(identity(rollout.verdict()));  // it runs anew
-  }
   std::erase_if(state.objects, [this](const Judged& object) {
     return settled_.contains(identity(object.verdict));
   });

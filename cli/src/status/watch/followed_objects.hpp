@@ -43,6 +43,8 @@ class FollowedObjects {
   };
 
   void sort_targets(const Look& first_look);
+  void remember_runs(const std::vector<rollout::Rollout>& current,
+                     const std::vector<rollout::Rollout>& removed);
   void add_change(const rollout::Change& change);
   void recover_missed_endings(std::vector<Judged>& objects, Instant now);
 
@@ -53,8 +55,9 @@ class FollowedObjects {
   Instant events_due_;
   std::vector<Judged> polled_objects_;
   Instant poll_due_;
-  // What needs no watch: an object that only has to exist, or a Job that has ended and gone.
+  // What no tracker need have: an object that only has to exist, or a Job as it last was.
   std::map<Identity, Judged> settled_;
+  std::set<std::string> removed_uids_;
 
   std::mutex mutex_;
   std::condition_variable news_;
