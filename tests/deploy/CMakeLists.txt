@@ -1,4 +1,4 @@
-rootward_test(deploy_test CLUSTER SOURCES deploy_test.cpp USES rootward_test_support)
+rootward_test(deploy_test CLUSTER SOURCES deploy_test.cpp release_test.cpp USES rootward_test_support)
 add_dependencies(deploy_test rootward_cli)
 
 rootward_test(manifests_test CLUSTER SOURCES manifests_test.cpp install_test.cpp upgrade_test.cpp
