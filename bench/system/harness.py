@@ -235,9 +235,9 @@ class Api:
 
 
 class Cluster(Program):
-    """etcd and the API server on loopback, with no controllers and no Nodes."""
+    """etcd and the API server on loopback, with controllers and Nodes only if it runs Pods."""
 
-    def __init__(self, programs: Path) -> None:
+    def __init__(self, programs: Path, runs_pods: bool = False) -> None:
         self.folder = tempfile.TemporaryDirectory(prefix="rootward-bench-")
         self.notice = Path(self.folder.name, "env")
         super().__init__(
@@ -245,8 +245,7 @@ class Cluster(Program):
                 programs / "rootward-cluster",
                 "--dir",
                 self.folder.name,
-                "--nodes=0",
-                "--controllers=false",
+                *([] if runs_pods else ["--nodes=0", "--controllers=false"]),
             ],
             os.environ,
         )
@@ -263,6 +262,13 @@ class Cluster(Program):
 
     def api(self) -> closing[Api]:
         return closing(Api(self.kubeconfig))
+
+    def define(self, definitions: Path) -> None:
+        """Returns once the kinds of these CustomResourceDefinitions are served."""
+        env = {"KUBECONFIG": self.kubeconfig, "HOME": self.folder.name}
+        for verb in (["create"], ["wait", "--for=condition=Established"]):
+            command = [self.kubectl, *verb, "-f", str(definitions)]
+            subprocess.run(command, env=env, stdout=subprocess.DEVNULL, check=True)
 
     def create_namespace(self, name: str) -> None:
         with self.api() as api:

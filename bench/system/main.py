@@ -4,6 +4,8 @@ suites:
   compare   the sidecar's memory and CPU, beside --peer if that is given (about 25 minutes)
   scale     up to 150,000 replayed Pods, and one Deployment of 5,000 real ones
   status    status --watch beside kubectl rollout status
+  release   the time to each verdict on a broken chart, beside helm --wait (about 4 minutes)
+  objects   status --watch on a release of 500 and of 5,000 objects (about 3 minutes)
   apps      the sample operator with 1,000 and 10,000 Apps, beside --peer if that is given
   bursts    the guard's peak memory under three loads, and what each namespace costs
 """
@@ -17,6 +19,8 @@ from pathlib import Path
 import apps
 import bursts
 import compare
+import objects
+import release
 import scale
 import status
 
@@ -24,6 +28,8 @@ SUITES = {
     "compare": compare.run,
     "scale": scale.run,
     "status": status.run,
+    "release": release.run,
+    "objects": objects.run,
     "apps": apps.run,
     "bursts": bursts.run,
 }
@@ -62,7 +68,9 @@ def main() -> None:
         metavar="FILE",
         help="a kube-state-metrics binary; for apps, another build of the sample",
     )
-    parser.add_argument("--sizes", type=sizes, metavar="N,N", help="how many Deployments or Apps")
+    parser.add_argument(
+        "--sizes", type=sizes, metavar="N,N", help="how many Deployments, Apps or objects"
+    )
     parser.add_argument(
         "--bin", type=folder, metavar="FOLDER", help="use these programs, and build nothing"
     )
