@@ -48,6 +48,8 @@ shows '^Installation/prod ' 'root_owner_name="prod"' \
   '^StatefulSet shop/db: failed \(CrashLooping\)' 'Pod: +db-1' 'exit code 1' '\| fatal: ' \
   '^\(exit 1\)' 'Warning +RolloutFailed' 'phase="failed".*workload="db"' \
   'denied the request: rollout guard: Deployment shop/web is rolling out' 'web rolled back' \
+  '^Job shop/migrate: failed \(JobFailed\)' '\| .*already exists' '^\(exit 1\)' \
+  '^5 objects: 5 complete' '^\(exit 0\)' \
   'services "sample-operator-metrics" not found' '^ValidatingWebhookConfiguration/.* deleted'
 
 if [[ ${1:-} == --keep ]]; then
@@ -55,7 +57,7 @@ if [[ ${1:-} == --keep ]]; then
   # What it tells people to type: first to use the cluster, then to stop it.
   advice() { sed -n "/$1/,\$ s/^  //p" "$scratch/output"; }
   used=$(env -i HOME="$scratch" "$BASH" -c "$(advice 'To use it:' | sed '$d')") || true
-  [[ $used == *service/sample-operator-metrics*'Deployment shop/web: complete'* ]] ||
+  [[ $used == *service/sample-operator-metrics*'complete: '*'Deployment/web'* ]] ||
     fail 1 "the cluster that was kept gave: $used"
   "$BASH" -ec "$(advice 'To stop everything:')"
   deadline=$((SECONDS + 60))
