@@ -25,7 +25,8 @@ OTHER_PROGRAM = re.compile(r"(?<![\w-])(kubectl|KUBECTL|helm|kustomize|cmake|cte
                            r"|apt|tar|git|get-token|scripts/[\w-]+)[\",]? ")
 # Other programs' flags that a page names with no command before them.
 OTHER_FLAGS = {"docs/reference/other-tools.md": {"--revision", "--global-timeout", "--namespaces"},
-               "docs/on-call/install.md": {"--component", "-D"}, "docs/alerts.md": {"--web"}}
+               "docs/on-call/install.md": {"--component", "-D"}, "docs/alerts.md": {"--web"},
+               "docs/reference/other-kinds.md": {"--disagreements"}}
 
 
 def files():
