@@ -52,7 +52,11 @@ History History::begin(const Workload& workload, Time now) {
 
 History History::infer(const Evidence& evidence, Time now, const Limits& limits) {
   const Judgement judgement = judge(evidence, now, {.limits = limits});
-  const InferredHistory seen = infer_history(evidence, judgement);
+  InferredHistory seen = infer_history(evidence, judgement);
+  if (evidence.workload->runs_once()) {
+    seen.started = evidence.workload->created;
+    if (judgement.phase == Phase::Complete) seen.completed = evidence.workload->reading->ended;
+  }
   History history;
   history.state_ = {.template_digest = evidence.workload->template_digest,
                     .generation = evidence.workload->template_since,

@@ -249,6 +249,8 @@ std::vector<WatchStatus> Tracker::watches() const {
   std::vector<WatchStatus> reports;
   const std::lock_guard lock(impl_->mutex_);
   for (const Watch& running : impl_->watches_) reports.push_back(running.status());
+  for (const std::string& spelling : impl_->awaited_)
+    reports.push_back({.refused = true, .resource = spelling});
   return reports;
 }
 

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <list>
+#include <map>
 #include <mutex>
 #include <thread>
 
@@ -93,6 +94,9 @@ class Tracker::Impl {
   std::list<detail::TrackedKind> described_;  // the kinds that are not built in
   std::vector<const detail::TrackedKind*> tracked_;  // all that get a verdict
   bool finding_kinds_ = false;                       // for the first time
+  std::set<std::string> awaited_;                    // those of `track` that are not watched yet
+  // For a kind that was found by a spelling which only discovery knows, such as a short name.
+  std::map<const detail::TrackedKind*, std::vector<StatusRule>> respelled_rules_;
   std::list<Scope> scopes_;
   std::optional<detail::OwnerCache::Kinds> owner_kinds_;
   Listeners new_listeners_;

@@ -30,7 +30,7 @@ std::vector<detail::KindFinder::Wanted> Tracker::Impl::choose_kinds() {
     if (const std::optional<Kind> kind = built_in_kind_named(spelling)) {
       named.insert(detail::find_judged_kind(*kind));
     } else {
-      to_find.emplace_back(spelling);
+      if (awaited_.insert(spelling).second) to_find.emplace_back(spelling);
     }
   }
   const bool needs_pods =
@@ -66,15 +66,26 @@ std::vector<detail::KindFinder::Wanted> Tracker::Impl::choose_kinds() {
 
 void Tracker::Impl::add_found_kind(const detail::KindFinder::Wanted& wanted, TrackedKind type) {
   std::unique_lock lock(mutex_);
+  const auto* spelling = std::get_if<std::string>(&wanted);
   for (const TrackedKind* known : tracked_) {
-    if (known->kind.same_as(type.kind)) return;
+    if (known->kind.same_as(type.kind)) {
+      if (spelling != nullptr) awaited_.erase(*spelling);
+      return;
+    }
     // Only a spelled kind goes into gauges, which would mix the two up.
-    if (known->kind.name() != type.kind.name() || std::holds_alternative<Kind>(wanted)) continue;
+    if (known->kind.name() != type.kind.name() || spelling == nullptr) continue;
     lock.unlock();
     return log::error(fmt::format("cannot track {}: another tracked kind is also called {}",
-                                  std::get<std::string>(wanted), type.kind.name()));
+                                  *spelling, type.kind.name()));
   }
   tracked_.push_back(&described_.emplace_back(std::move(type)));
+  if (spelling != nullptr) {
+    awaited_.erase(*spelling);
+    const Kind& kind = described_.back().kind;
+    for (StatusRule& rule : respelled_rules_[&described_.back()] = options_.status_rules) {
+      if (rule.kind == *spelling) rule.kind = fmt::format("{}.{}", kind.name(), kind.group());
+    }
+  }
   for (Scope& scope : scopes_) {
     scope.health.add(described_.back());
     start_watch(scope, described_.back());
@@ -137,8 +148,11 @@ WatchHandlers Tracker::Impl::health_handlers(Scope& scope, const TrackedKind& ty
 WatchHandlers Tracker::Impl::object_handlers(Scope& scope, const TrackedKind& type) {
   const auto mark = std::make_shared<detail::Mark>();
   const bool is_selected_here = type.is_revision() || type.role == TrackedKind::Role::Pod;
+  const auto respelled = respelled_rules_.find(&type);
+  const auto& rules =
+      respelled != respelled_rules_.end() ? respelled->second : options_.status_rules;
   const detail::ReadOptions reading{is_inspectable() || (is_selected_here && !selector_.empty()),
-                                    &wanted_, options_.status_rules};
+                                    &wanted_, rules};
   detail::Index& index = scope.store.index();
   WatchHandlers handlers = health_handlers(scope, type);
   handlers.list_started = [mark, update_health = handlers.list_started] {

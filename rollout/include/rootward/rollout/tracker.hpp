@@ -71,7 +71,9 @@ class Tracker {
   // this tracker.
   Subscription subscribe(std::function<void(const Change&)> listener) const;
 
-  std::vector<WatchStatus> watches() const;  // but for that of Events, which verdicts can lack
+  // But for that of Events, which verdicts can lack. A kind in `track` that is still waited for has
+  // one that is refused, under its spelling.
+  std::vector<WatchStatus> watches() const;
 
   std::vector<Kind> kinds() const;  // all that it judges, as far as they are served
 
