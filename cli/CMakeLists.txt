@@ -28,6 +28,9 @@ target_include_directories(rootward_cli_status PUBLIC src)
 target_link_libraries(rootward_cli_status PUBLIC rootward::ownerref rootward::rollout)
 
 add_executable(rootward_cli
+  src/completion/complete.cpp
+  src/completion/scripts.cpp
+  src/completion/typed_line.cpp
   src/kubectl_flags.cpp
   src/main.cpp
   src/owners.cpp
@@ -41,6 +44,8 @@ rootward_configure(rootward_cli)
 set_target_properties(rootward_cli PROPERTIES OUTPUT_NAME rootward)
 target_link_libraries(rootward_cli PRIVATE rootward_cli_status rootward::sdk rootward::ownerref rootward::rollout)
 
-# kubectl finds its plugins by name.
-add_custom_command(TARGET rootward_cli POST_BUILD VERBATIM
-  COMMAND "${CMAKE_COMMAND}" -E create_symlink rootward "$<TARGET_FILE_DIR:rootward_cli>/kubectl-rootward")
+# kubectl finds a plugin, and what completes its arguments, by name.
+foreach(name kubectl-rootward kubectl_complete-rootward)
+  add_custom_command(TARGET rootward_cli POST_BUILD VERBATIM
+    COMMAND "${CMAKE_COMMAND}" -E create_symlink rootward "$<TARGET_FILE_DIR:rootward_cli>/${name}")
+endforeach()

@@ -6,7 +6,8 @@ set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/rootward")
 set(public_libraries kube ownerref rollout admission metrics sdk testing)
 
 install(TARGETS rootward_cli COMPONENT program)
-install(PROGRAMS "$<TARGET_FILE_DIR:rootward_cli>/kubectl-rootward" TYPE BIN COMPONENT program)
+install(PROGRAMS "$<TARGET_FILE_DIR:rootward_cli>/kubectl-rootward"
+  "$<TARGET_FILE_DIR:rootward_cli>/kubectl_complete-rootward" TYPE BIN COMPONENT program)
 install(PROGRAMS scripts/image-tree TYPE BIN RENAME rootward-image-tree COMPONENT dev)
 
 # An export for each library, so that find_package can load one without the rest.

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "commands.hpp"
+#include "completion/complete.hpp"
 #include "rootward/kube/error.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/kube/version.hpp"
@@ -11,20 +12,14 @@ namespace {
 
 using Arguments = std::vector<std::string>;
 using rootward::cli::as_invoked;
+using rootward::cli::Command;
 
 constexpr int kExitUsage = 2;
 
-struct Command {
-  std::string_view name;
-  int (*run)(const Arguments&);
-};
-
-const std::vector<Command> kCommands{
-    {"status", rootward::cli::status},
-    {"owners", rootward::cli::owners},
-    {"sidecar", rootward::cli::sidecar},
-    {"uninstall", rootward::cli::uninstall},
-};
+int print_version(const Arguments&) {
+  std::cout << "rootward " << rootward::version() << '\n';
+  return 0;
+}
 
 constexpr std::string_view kHelp =
     R"(rootward says of every rollout whether it is done, moving or stuck, and why.
@@ -32,16 +27,20 @@ constexpr std::string_view kHelp =
 Usage: rootward COMMAND [ARGUMENTS]
 
 Commands:
-  status    Judge rollouts, in a cluster or from saved objects
-  owners    Print the chain from an object to its root owner
-  sidecar   Serve rollout gauges, and keep a metrics Service owned by our root owner
-  uninstall Delete the webhook configurations that a sidecar or operator left
-  version   Print the version
+  status     Judge rollouts, in a cluster or from saved objects
+  owners     Print the chain from an object to its root owner
+  sidecar    Serve rollout gauges, and keep a metrics Service owned by our root owner
+  uninstall  Delete the webhook configurations that a sidecar or operator left
+  completion Print the script that completes these commands in bash, zsh or fish
+  version    Print the version
 
 `rootward COMMAND --help` gives each one's flags and examples.
 )";
 
 int run(Arguments arguments) {
+  if (std::string_view(program_invocation_short_name) == "kubectl_complete-rootward") {
+    return rootward::cli::complete(arguments);
+  }
   if (arguments.empty()) {
     std::cerr << as_invoked(kHelp);
     return kExitUsage;
@@ -53,11 +52,10 @@ int run(Arguments arguments) {
     std::cout << as_invoked(kHelp);
     return 0;
   }
-  if (name == "version" || name == "--version") {
-    std::cout << "rootward " << rootward::version() << '\n';
-    return 0;
-  }
-  for (const Command& command : kCommands) {
+  if (name == "--version") return print_version({});
+  if (name == "__complete")
+    return rootward::cli::complete({arguments.begin() + 1, arguments.end()});
+  for (const Command& command : rootward::cli::commands()) {
     if (command.name == name) return command.run({arguments.begin() + 1, arguments.end()});
   }
   throw rootward::Error(
@@ -82,6 +80,18 @@ std::string with_long_names_cut(std::string_view message) {
 
 }  // namespace
 
+const std::vector<Command>& rootward::cli::commands() {
+  static const std::vector<Command> all{
+      {"status", status, status_flags, Command::Takes::Objects},
+      {"owners", owners, owners_flags, Command::Takes::OneObject},
+      {"sidecar", sidecar, sidecar_flags},
+      {"uninstall", uninstall, uninstall_flags},
+      {"completion", completion, nullptr, Command::Takes::Shell},
+      {"version", print_version},
+  };
+  return all;
+}
+
 std::string rootward::cli::as_invoked(std::string_view text) {
   std::string result(text);
   if (std::string_view(program_invocation_short_name) != "kubectl-rootward") return result;
@@ -94,7 +104,7 @@ std::string rootward::cli::as_invoked(std::string_view text) {
     }
   };
   prefix("COMMAND");
-  for (const Command& command : kCommands) prefix(command.name);
+  for (const Command& command : commands()) prefix(command.name);
   return result;
 }
 

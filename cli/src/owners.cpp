@@ -79,20 +79,34 @@ std::string as_tree(const Chain& chain) {
   return text;
 }
 
-}  // namespace
-
-int owners(const std::vector<std::string>& arguments) {
+struct OwnersSettings {
   ConnectOptions connection;
   std::string ns;
   std::string output = "text";
   std::string stop_at_kind;
-  Flags flags;
-  flags.add("namespace", ns, "The object's namespace",
-            {.letter = 'n', .value_name = "NAME", .default_text = "the context's"});
-  flags.add("output", output, "text or json", {.letter = 'o', .value_name = "FORMAT"});
-  flags.add("stop-at-kind", stop_at_kind, "End the chain at the first object of this kind",
-            {.value_name = "KIND"});
-  add_kubectl_flags(flags, connection);
+
+  Flags table() {
+    Flags flags;
+    flags.add("namespace", ns, "The object's namespace",
+              {.letter = 'n', .value_name = "NAME", .default_text = "the context's"});
+    flags.add("output", output, "text or json", {.letter = 'o', .value_name = "FORMAT"});
+    flags.add("stop-at-kind", stop_at_kind, "End the chain at the first object of this kind",
+              {.value_name = "KIND"});
+    add_kubectl_flags(flags, connection);
+    return flags;
+  }
+};
+
+}  // namespace
+
+std::vector<FlagDescription> owners_flags() {
+  return OwnersSettings().table().describe();
+}
+
+int owners(const std::vector<std::string>& arguments) {
+  OwnersSettings settings;
+  const Flags flags = settings.table();
+  auto& [connection, ns, output, stop_at_kind] = settings;
 
   auto words = flags.parse(arguments);
   if (!words) {

@@ -23,15 +23,29 @@ NAME is its --name, or else its workload's. To see every installation:
 Flags:
 )";
 
-}  // namespace
-
-int uninstall(const std::vector<std::string>& arguments) {
+struct UninstallSettings {
   ConnectOptions connection;
   admission::UninstallOptions options;
-  Flags flags;
-  flags.add("namespace", options.ns, "Where it ran", {'n', "NAME", "the context's"});
-  flags.add("dry-run", options.dry_run, "Only say what would be deleted");
-  add_kubectl_flags(flags, connection);
+
+  Flags table() {
+    Flags flags;
+    flags.add("namespace", options.ns, "Where it ran", {'n', "NAME", "the context's"});
+    flags.add("dry-run", options.dry_run, "Only say what would be deleted");
+    add_kubectl_flags(flags, connection);
+    return flags;
+  }
+};
+
+}  // namespace
+
+std::vector<FlagDescription> uninstall_flags() {
+  return UninstallSettings().table().describe();
+}
+
+int uninstall(const std::vector<std::string>& arguments) {
+  UninstallSettings settings;
+  const Flags flags = settings.table();
+  auto& [connection, options] = settings;
   const auto names = flags.parse(arguments);
   if (!names) {
     std::cout << as_invoked(kUninstallHelp) << flags.help();

@@ -2,6 +2,7 @@ rootward_test(status_test CLUSTER
   SOURCES field_cases_test.cpp saved_objects_test.cpp status_cluster_test.cpp status_files_test.cpp
   USES rootward::rollout rootward_test_support)
 add_dependencies(status_test rootward_cli)
+target_sources(status_test PRIVATE completion_test.cpp)
 
 rootward_test(status_watch_test CLUSTER
   SOURCES status_watch_test.cpp

@@ -16,6 +16,7 @@ while IFS= read -r header; do
   grep -rqF "$header" "$prefix/include" || fail 1 "nothing includes the installed $header"
 done < <(find "$prefix/include" '(' -path '*/detail/*' -o -path '*/rootward/base/*' ')' -printf '%P\n')
 says "rootward $version" "$prefix/bin/kubectl-rootward" --version
+says status "$prefix/bin/kubectl_complete-rootward" sta
 says 'Usage: rootward-cluster' "$prefix/bin/rootward-cluster" --help
 
 step "Following public headers into detail/"

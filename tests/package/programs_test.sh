@@ -63,6 +63,7 @@ deb=$(echo packages/rootward_"$version"_*.deb)
 dev=$(echo packages/rootward-dev_"$version"_*.deb)
 dpkg-deb --extract "$deb" deb
 says './usr/bin/kubectl-rootward -> rootward' dpkg-deb --contents "$deb"
+says './usr/bin/kubectl_complete-rootward -> rootward' dpkg-deb --contents "$deb"
 none "the program's package also holds" find deb -type f ! -path deb/usr/bin/rootward
 says ', stripped' file deb/usr/bin/rootward
 multiarch=$(dpkg-architecture --query DEB_HOST_MULTIARCH)

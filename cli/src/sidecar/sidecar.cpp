@@ -23,10 +23,24 @@ Usage: rootward sidecar [FLAGS]
 Examples:
   rootward sidecar                              our own namespace
   rootward sidecar -A --root-kind App           every workload that an App owns
+  rootward sidecar --track jobs,kafkas          also Jobs, and a custom kind
   rootward sidecar --service-port app:8080      also expose the main container's metrics
 )";
 
+void add_sidecar_flags(Operator& app, bool& supervise) {
+  add_override_flags(app.flags(), app.connection().overrides);
+  app.flags().add("supervise", supervise,
+                  "Start again after a crash or a failure to start, so that our Pod stays ready");
+}
+
 }  // namespace
+
+std::vector<FlagDescription> sidecar_flags() {
+  Operator app;
+  bool unused = false;
+  add_sidecar_flags(app, unused);
+  return app.flags().describe();
+}
 
 int sidecar(const std::vector<std::string>& arguments) {
 #ifdef M_ARENA_MAX
@@ -37,10 +51,8 @@ int sidecar(const std::vector<std::string>& arguments) {
   std::vector<const char*> argv{"rootward sidecar"};
   for (const std::string& argument : arguments) argv.push_back(argument.c_str());
   Operator app;
-  add_override_flags(app.flags(), app.connection().overrides);
   bool supervise = false;
-  app.flags().add("supervise", supervise,
-                  "Start again after a crash or a failure to start, so that our Pod stays ready");
+  add_sidecar_flags(app, supervise);
   std::exception_ptr bad_flag;
   try {
     if (!app.parse_flags(static_cast<int>(argv.size()), argv.data(), as_invoked(kAbout))) return 0;

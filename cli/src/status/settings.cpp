@@ -193,15 +193,25 @@ void check_no_target_is_a_file(const std::vector<std::string>& targets) {
   }
 }
 
-}  // namespace
-
-std::optional<Settings> parse_status_arguments(const std::vector<std::string>& arguments) {
-  Settings settings;
-  settings.log_lines = output_is_private() ? kUsualLogLines : 0;
+Flags flags_for(Settings& settings) {
   Flags flags;
   add_flags(flags, settings);
   add_release_flags(flags, settings);
   add_kubectl_flags(flags, settings.connection);
+  return flags;
+}
+
+}  // namespace
+
+std::vector<FlagDescription> status_flags() {
+  Settings unused;
+  return flags_for(unused).describe();
+}
+
+std::optional<Settings> parse_status_arguments(const std::vector<std::string>& arguments) {
+  Settings settings;
+  settings.log_lines = output_is_private() ? kUsualLogLines : 0;
+  const Flags flags = flags_for(settings);
   const auto targets = flags.parse(arguments);
   if (!targets) {
     std::cout << as_invoked(kIntroduction) << flags.help() << kExitCodes;

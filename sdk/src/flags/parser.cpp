@@ -159,6 +159,14 @@ std::optional<std::vector<std::string>> Flags::parse(
   return others;
 }
 
+std::vector<FlagDescription> Flags::describe() const {
+  std::vector<FlagDescription> all;
+  all.reserve(flags_.size());
+  for (const Flag& flag : flags_)
+    all.push_back({flag.name, flag.help, flag.options, flag.takes_value});
+  return all;
+}
+
 std::string Flags::help() const {
   constexpr std::size_t kIndent = 36;
   constexpr std::size_t kWidth = 100;

@@ -19,6 +19,13 @@ struct FlagOptions {
   std::string default_text{};  // in the help; else the variable's value when the flag was added
 };
 
+struct FlagDescription {
+  std::string name;
+  std::string help;
+  FlagOptions options;
+  bool takes_value;
+};
+
 class Flags {
  public:
   // Each sets a variable, which must outlive parse(). A vector's flag may be repeated; its
@@ -41,7 +48,8 @@ class Flags {
   // Throws Error (BadInput) naming the flag, the cause and any close spelling.
   std::optional<std::vector<std::string>> parse(const std::vector<std::string>& arguments) const;
 
-  std::string help() const;  // a table of the flags, in the order added
+  std::string help() const;                       // a table of the flags, in the order added
+  std::vector<FlagDescription> describe() const;  // the same, for a program
 
  private:
   friend class Operator;
