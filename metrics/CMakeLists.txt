@@ -2,6 +2,7 @@ rootward_library(metrics
   src/endpoint/authorizer.cpp
   src/endpoint/endpoint.cpp
   src/gauges/duration_observer.cpp
+  src/gauges/latest_runs.cpp
   src/gauges/process_gauges.cpp
   src/gauges/rollout_gauges.cpp
   src/gauges/workload_series.cpp

@@ -33,6 +33,7 @@ rootward_library(rollout
   src/report/event_names.cpp
   src/report/reporter.cpp
   src/report/summary.cpp
+  src/report/tracked_objects.cpp
   src/snapshot/from_cluster.cpp
   src/snapshot/from_documents.cpp
   src/snapshot/snapshot.cpp

@@ -15,6 +15,11 @@ replicaCount: 1
 # Where to track rollouts. With neither, in the release's namespace.
 namespaces: []
 allNamespaces: false
+# More kinds to judge, each of which brings its RBAC rules:
+#   - {apiGroup: batch, resource: jobs}
+#   - {apiGroup: example.com, resource: databases, readyWhen: condition=Synced}
+#   - {apiGroup: example.com, resource: tenants, clusterScoped: true, failedWhen: condition=Broken}
+track: []
 
 # Each feature brings its own RBAC rules.
 events:

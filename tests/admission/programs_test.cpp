@@ -136,6 +136,15 @@ TEST_F(Programs, TheSidecarGuardsWhatItsGaugesLeaveOutAndBlocksNothingWhenDead) 
   EXPECT_EQ(kubectl({"set", "image", "sts/b", "main=other"}).exit_code, 0);
 }
 
+TEST_F(Programs, TheGuardTakesNoTrackedKindForASibling) {
+  start({built_program("rootward"), "sidecar", "--guard", "--track=pods,absent.example.com"},
+        false);
+  Json lone = owned_by(pod("lone", {.image = images::kNeverReady}), root);
+  apply(lone.set({"metadata", "labels", "rootward.io/guard"}, "deny"));
+  ASSERT_EVENTUALLY(metric("rootward_rollout_active", {{"workload", "lone"}}) == 1);
+  add_zones();  // the guard lets "a" roll, and then holds "b" for it
+}
+
 TEST_F(Programs, AnOverrideSetByItselfIsAuditedOnlyWhenItLetsAChangeThrough) {
   start({built_program("rootward"), "sidecar", "--guard"}, false);
   add_zones();

@@ -141,8 +141,9 @@ TEST_F(Install, TheStatusRoleIsEnoughForADiagnosis) {
            "--serviceaccount=" + ns + ":ci"});
   ASSERT_EVENTUALLY(kubectl({"auth", "can-i", "list", "pods", "--as=" + account.user()}) ==
                     "yes\n");
-  const Arguments command{built_program("rootward"), "status",       "--watch",
-                          "--log-lines=5",           "--kubeconfig", account.kubeconfig()};
+  const Arguments command{
+      built_program("rootward"), "status",       "--watch",           "--log-lines=5",
+      "--dependency-timeout=1s", "--kubeconfig", account.kubeconfig()};
   EXPECT_EQ(run(command).exit_code, 4);
   cluster.apply_object(restricted_deployment("slow", {.image = images::kNeverReady}), ns);
   const Process watch(command);
@@ -151,12 +152,37 @@ TEST_F(Install, TheStatusRoleIsEnoughForADiagnosis) {
   EXPECT_EQ(watch.wait(), 1) << watch.err();
   EXPECT_THAT(watch.out(), HasSubstr("simulated crash"));
 
+  std::string release = named(kinds::kDeployment, "slow").dump();
+  for (const Kind& kind : std::vector<Kind>{{"batch/v1", "Job"},
+                                            {"batch/v1", "CronJob"},
+                                            {"v1", "PersistentVolumeClaim"},
+                                            {"v1", "Service"},
+                                            {"networking.k8s.io/v1", "Ingress"},
+                                            {"autoscaling/v2", "HorizontalPodAutoscaler"},
+                                            {"policy/v1", "PodDisruptionBudget"},
+                                            {"v1", "ConfigMap"},
+                                            {"v1", "ServiceAccount"},
+                                            {"networking.k8s.io/v1", "NetworkPolicy"},
+                                            {"rbac.authorization.k8s.io/v1", "Role"},
+                                            {"rbac.authorization.k8s.io/v1", "RoleBinding"}}) {
+    release += "\n" + named(kind, "awaited").dump();
+  }
+  const Process of_release(
+      {built_program("rootward"), "status", "--watch", "-f-", "--kubeconfig", account.kubeconfig()},
+      {.input = release});
+
   std::set<Right> granted;
   const Object role =
       client.get({"rbac.authorization.k8s.io/v1", "ClusterRole"}, {"", "rootward-status"}).value();
   for (const Json& rule : role["rules"].items()) add_rights(granted, ns, rule);
-  EXPECT_EVENTUALLY_EQ(unused(granted), std::set<Right>());
-  EXPECT_THAT(audited(true), IsEmpty());
+  EXPECT_EVENTUALLY_EQ(unused(granted), std::set<Right>()) << of_release.err();
+  std::vector<Right> refused = audited(true);
+  // With no target, it looks at each custom kind too, and warns of those that it may not list.
+  std::erase_if(refused, [](const Right& right) {
+    return right.verb == "list" && detail::contains(right.group, ".") &&
+           !right.group.ends_with(".k8s.io");
+  });
+  EXPECT_THAT(refused, IsEmpty());
 }
 
 TEST(Supervise, OutlastsABadFlagAndStopsWithExitZero) {

@@ -71,6 +71,10 @@ TEST(Manifests, TheChartAndKustomizeAgreeOnEachFeature) {
       {"{allNamespaces: true, secureMetrics: {enabled: false}}", {"plain-metrics"}, "cluster"},
       {"{allNamespaces: true, leaderElection: {enabled: true}}",
        {"secure-metrics", "all-namespaces", "leader-election"}},
+      {"track: [{apiGroup: batch, resource: jobs}]", {"track-jobs"}},
+      {"{allNamespaces: true, track: [{apiGroup: batch, resource: jobs}]}",
+       {"track-jobs"},
+       "cluster"},
       {"guard: {enabled: true}", {"guard"}},
       {"{allNamespaces: true, guard: {enabled: true}}", {"guard", "all-namespaces"}}};
   for (const Case& each : cases) {

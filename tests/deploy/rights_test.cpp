@@ -38,6 +38,7 @@ struct Features {
 
   Rights always = rollout::detail::tracker_rights() + ownerref::detail::walk_rights(ours.name) +
                   managed::service_rights(metrics::service_key(ours.ns, ours.name).name);
+  Rights jobs = rollout::detail::tracked_kind_rights("batch", "jobs");
   Rights events{detail::event_right(false)};
   Rights monitor{metrics::monitor_right(ours.name)};
   Rights election = detail::election_rights(ours.name);
@@ -132,9 +133,9 @@ RightSet documented_rights() {
 TEST(Rights, TheManualListsExactlyWhatIsDeclared) {
   const Features f{{"name", "NAMESPACE"}, "shop"};
   RightSet declared;
-  for (Right right : f.expand(
-           f.always + f.events + f.monitor + f.election + f.scrapers + f.validators + f.mutators,
-           true)) {
+  for (Right right : f.expand(f.always + f.jobs + f.events + f.monitor + f.election + f.scrapers +
+                                  f.validators + f.mutators,
+                              true)) {
     if (!right.name.empty()) right.name.replace(0, f.ours.name.size(), "NAME");
     declared.insert(right);
   }
@@ -145,6 +146,9 @@ TEST(Rights, TheChartGrantsEachFeatureExactlyWhatItDeclares) {
   const Features f{{"op", "ops"}, "shop"};
   const std::map<std::string, Rights> features{
       {"{}", {}},
+      {"track: [{apiGroup: batch, resource: jobs}]", f.jobs},
+      {"track: [{apiGroup: example.com, resource: apps, readyWhen: create}]",
+       rollout::detail::tracked_kind_rights("example.com", "apps")},
       {"events: {enabled: true}", f.events},
       {"serviceMonitor: {enabled: true}", f.monitor},
       {"leaderElection: {enabled: true}", f.election},

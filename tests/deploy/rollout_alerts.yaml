@@ -96,3 +96,50 @@ tests:
           - {labels: '{alertname="RootwardRolloutNeedsAction", workload="db"}', value: 1}
           - {labels: '{alertname="RootwardRolloutNeedsAction", workload="paused"}', value: 1}
           - {labels: '{alertname="RootwardRolloutNeedsAction", workload="blocked"}', value: 1}
+
+  - name: a failed run gives one alert, even if the next run soon hides it
+    interval: 30s
+    input_series:
+      - series: rootward_rollout_status{workload_namespace="shop", workload_kind="Job", workload="migrate", phase="failed", reason="JobFailed", cause="JobFailed"}
+        values: 1x20
+      - series: rootward_rollout_status{workload_namespace="shop", workload_kind="CronJob", workload="nightly", phase="failed", reason="JobFailed", cause="JobFailed"}
+        values: 1 stale
+    alert_rule_test:
+      - {alertname: RootwardJobFailed, eval_time: 30s}
+      - alertname: RootwardJobFailed
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, namespace: shop, workload_namespace: shop, workload_kind: Job, workload: migrate}
+            exp_annotations:
+              summary: Job shop/migrate has a failed run
+              description: A Job gave up, and will not try again. For the diagnosis, run rootward status -n shop Job/migrate
+          - exp_labels: {severity: warning, namespace: shop, workload_namespace: shop, workload_kind: CronJob, workload: nightly}
+            exp_annotations:
+              summary: CronJob shop/nightly has a failed run
+              description: A Job gave up, and will not try again. For the diagnosis, run rootward status -n shop jobs
+      - {alertname: RootwardRolloutFailed, eval_time: 9m}
+
+  - name: a custom resource that fails, and one that cannot be read
+    interval: 1m
+    input_series:
+      - series: rootward_rollout_status{workload_kind="Tenant", workload="acme", phase="failed", reason="ReportedFailure", cause="ReportedFailure"}
+        values: 1x10
+      - series: rootward_rollout_status{workload_namespace="shop", workload_kind="Queue", workload="orders", phase="unknown", reason="NotUnderstood"}
+        values: 1x40
+    alert_rule_test:
+      - alertname: RootwardRolloutFailed
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, workload_kind: Tenant, workload: acme}
+            exp_annotations:
+              summary: Tenant /acme has failed
+              cause: ReportedFailure
+              description: Its status, or a workload beneath it, shows a failure. For the diagnosis, run rootward status Tenant/acme
+      - {alertname: RootwardStatusUnknown, eval_time: 29m}
+      - alertname: RootwardStatusUnknown
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: info, namespace: shop, workload_namespace: shop, workload_kind: Queue, workload: orders}
+            exp_annotations:
+              summary: Queue shop/orders has a status that no rule can read
+              description: It would raise no alert if it failed. For the rule to add, run rootward status -n shop Queue/orders

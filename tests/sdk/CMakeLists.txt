@@ -7,7 +7,7 @@ rootward_test(safety_test CLUSTER THREADS
   SOURCES deletion_test.cpp failures_test.cpp shared_cache_test.cpp writers_test.cpp
   USES rootward::sdk rootward_test_support)
 rootward_test(sidecar_test CLUSTER
-  SOURCES flags_test.cpp sidecar_test.cpp
+  SOURCES flags_test.cpp sidecar_test.cpp tracked_kinds_test.cpp
   USES rootward::http rootward::sdk rootward_test_support prometheus-cpp::pull)
 add_dependencies(sidecar_test rootward_cli)
 add_dependencies(controller_test tutorial-operator)

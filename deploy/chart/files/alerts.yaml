@@ -9,7 +9,7 @@ groups:
       - alert: RootwardRolloutFailed
         expr: |-
           group by (cluster, workload_namespace, workload_kind, workload) (
-            last_over_time(rootward_rollout_status{phase="failed"}[2m]))
+            last_over_time(rootward_rollout_status{phase="failed", reason!="JobFailed"}[2m]))
         for: 5m
         labels:
           severity: warning
@@ -22,8 +22,9 @@ groups:
             $labels.cluster $labels.workload_namespace $labels.workload_kind $labels.workload
             | query }}{{ .Labels.cause }}{{ end }}
           description: >-
-            Its Pods cannot run, or cannot be created. For the diagnosis, run
-            rootward status -n {{ $labels.workload_namespace }} {{ $labels.workload_kind }}/{{ $labels.workload }}
+            {{ if eq $labels.workload_kind "Deployment" "StatefulSet" "DaemonSet" "ReplicaSet" "Job" "CronJob"
+            }}Its Pods cannot run, or cannot be created.{{ else }}Its status, or a workload beneath it, shows a failure.{{ end }} For the diagnosis, run
+            rootward status{{ with $labels.workload_namespace }} -n {{ . }}{{ end }} {{ $labels.workload_kind }}/{{ $labels.workload }}
           runbook: |-
             Pods of the current revision cannot run. If `rootward_rollout_active` is 0, the revision worked earlier, so look for what changed around it.
             - InvalidImage: Correct the image's name, or the `imagePullPolicy: Never` of an image that is not on the node
@@ -32,6 +33,8 @@ groups:
             - CrashLooping: Read the previous run's log. For OOMKilled, raise the memory limit
             - CreateRejected: Create the missing service account, or satisfy the admission policy that the message quotes
             - PodsRejected: Remove what the kubelet rejects from the Pod template, or raise the storage limit that the Pods exceed
+            - ReportedFailure: A tracked object's own status says so. Read its Events, and the log of its controller
+            - PodFailed: A tracked Pod ended with an error. Read its log, and then delete it
           runbook_url: "{{ $externalURL }}/alerts?search=RootwardRolloutFailed"
 
       - alert: RootwardRolloutTimedOut
@@ -51,7 +54,7 @@ groups:
             | query }}{{ .Labels.cause }}{{ end }}
           description: >-
             It ran out of time before it finished. For the diagnosis, run
-            rootward status -n {{ $labels.workload_namespace }} {{ $labels.workload_kind }}/{{ $labels.workload }}
+            rootward status{{ with $labels.workload_namespace }} -n {{ . }}{{ end }} {{ $labels.workload_kind }}/{{ $labels.workload }}
           runbook: |-
             A timeout ran out, but the rollout can still finish. If the workload is only slow, raise its `progressDeadlineSeconds` or annotate it with `rootward.io/timeout: 30m`.
             - QuotaExceeded: Raise the ResourceQuota, or lower the requests or `maxSurge`
@@ -84,7 +87,7 @@ groups:
             | query }}{{ .Labels.reason }}{{ end }}
           description: >-
             It will not go on by itself. For the next step, run
-            rootward status -n {{ $labels.workload_namespace }} {{ $labels.workload_kind }}/{{ $labels.workload }}
+            rootward status{{ with $labels.workload_namespace }} -n {{ . }}{{ end }} {{ $labels.workload_kind }}/{{ $labels.workload }}
           runbook: |-
             The rollout will not move until someone acts. Silence the alert for a canary that is meant to last.
             - DeploymentPaused: `kubectl rollout resume`
@@ -92,6 +95,45 @@ groups:
             - OnDelete: Delete the old Pods, at your own pace
             - BlockedByOldPod: Delete the broken old Pod, which the StatefulSet will not replace by itself
           runbook_url: "{{ $externalURL }}/alerts?search=RootwardRolloutNeedsAction"
+
+      # A failed Job stays failed, and may soon be deleted or be followed by the next run.
+      - alert: RootwardJobFailed
+        expr: |-
+          group by (cluster, workload_namespace, workload_kind, workload) (
+            last_over_time(rootward_rollout_status{reason="JobFailed"}[2m]))
+        for: 1m
+        labels:
+          severity: warning
+          namespace: "{{ $labels.workload_namespace }}"
+        annotations:
+          summary: "{{ $labels.workload_kind }} {{ $labels.workload_namespace }}/{{ $labels.workload }} has a failed run"
+          description: >-
+            A Job gave up, and will not try again. For the diagnosis, run
+            rootward status{{ with $labels.workload_namespace }} -n {{ . }}{{ end }}
+            {{ if eq $labels.workload_kind "CronJob" }}jobs{{ else }}{{ $labels.workload_kind }}/{{ $labels.workload }}{{ end }}
+          runbook: |-
+            A Job reached its backoff limit or deadline, or met a failure policy. Read the diagnosis while its Pods still exist. The `RolloutFailed` Event names the run.
+            - Job: Fix the cause, and create the Job again. The alert lasts until the failed Job is deleted
+            - CronJob: Fix the cause, and wait for the next run or start one with `kubectl create job --from=cronjob/NAME`. The alert ends two minutes after a later run starts
+            - Any other: It owns the Job that failed. Fix the cause, and have its operator run the Job again
+          runbook_url: "{{ $externalURL }}/alerts?search=RootwardJobFailed"
+
+      - alert: RootwardStatusUnknown
+        expr: |-
+          group by (cluster, workload_namespace, workload_kind, workload) (
+            last_over_time(rootward_rollout_status{phase="unknown"}[2m]))
+        for: 30m
+        labels:
+          severity: info
+          namespace: "{{ $labels.workload_namespace }}"
+        annotations:
+          summary: "{{ $labels.workload_kind }} {{ $labels.workload_namespace }}/{{ $labels.workload }} has a status that no rule can read"
+          description: >-
+            It would raise no alert if it failed. For the rule to add, run
+            rootward status{{ with $labels.workload_namespace }} -n {{ . }}{{ end }} {{ $labels.workload_kind }}/{{ $labels.workload }}
+          runbook: |-
+            No general rule can read this object's status, or no controller has written one. Check that its controller runs. Then state the rule with `--ready-when` and `--failed-when`, which the chart calls `readyWhen` and `failedWhen`, or stop tracking the kind.
+          runbook_url: "{{ $externalURL }}/alerts?search=RootwardStatusUnknown"
 
   # The targets that share a namespace, a job and a Service are one installation's replicas.
   - name: rootward.health
@@ -125,7 +167,7 @@ groups:
           runbook: |-
             Verdicts are out of date, or made without that resource. This query finds the replica, whose log has the error:
             time() - rootward_watch_last_contact_timestamp_seconds > 900
-            If the watch has never worked, `list` and `watch` are usually missing, and the log names the rule. If you withhold that permission on purpose, silence the alert by its `resource` label. Otherwise check the API server, and the network policies between it and the Pod.
+            If the watch has never worked, `list` and `watch` are usually missing, and the log names the rule. A kind in `--track` may also be misspelled, lack its definition, or share its name with another tracked kind. If you withhold that permission on purpose, silence the alert by its `resource` label. Otherwise check the API server, and the network policies between it and the Pod.
           runbook_url: "{{ $externalURL }}/alerts?search=RootwardWatchStale"
 
       - alert: RootwardControllerBlocked

@@ -5,6 +5,24 @@
   resources: [deployments, statefulsets, daemonsets, replicasets, controllerrevisions]
   verbs: [list, watch]
 - {apiGroups: [""], resources: [pods, events], verbs: [list, watch]}
+{{- include "rootward.rules.cluster-tracking" . }}
+{{- end }}
+
+{{/* For entries of `track`. Each is read as an owner too, and so is a Job's CronJob. */}}
+{{- define "rootward.rules.cluster-tracking" }}
+{{- range . }}
+- {apiGroups: [{{ quote .apiGroup }}], resources: [{{ quote .resource }}], verbs: [get, list, watch]}
+{{- if and (eq .apiGroup "batch") (eq .resource "jobs") }}
+- {apiGroups: [batch], resources: [cronjobs], verbs: [get]}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "rootward.rules.definitions" }}
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames: {{ toJson . }}
+  verbs: [get]
 {{- end }}
 
 {{- define "rootward.rules.events" }}

@@ -39,6 +39,16 @@ spec:
             {{- if .Values.allNamespaces }}
             - --all-namespaces
             {{- end }}
+            {{- range .Values.track }}
+            {{- $kind := print .resource "." .apiGroup | trimSuffix "." }}
+            - --track={{ $kind }}
+            {{- with .readyWhen }}
+            - {{ printf "--ready-when=%s:%s" $kind . | replace "$" "$$" | quote }}
+            {{- end }}
+            {{- with .failedWhen }}
+            - {{ printf "--failed-when=%s:%s" $kind . | replace "$" "$$" | quote }}
+            {{- end }}
+            {{- end }}
             {{- if not .Values.events.enabled }}
             - --events=false
             {{- end }}

@@ -18,14 +18,24 @@ metadata:
 {{- if .clusterScoped }}{{ $clusterOwners = append $clusterOwners . }}
 {{- else }}{{ $owners = append $owners . }}{{ end }}
 {{- end }}
+{{- $kinds := list }}
+{{- $clusterKinds := list }}
+{{- $definitions := list }}
+{{- range .Values.track }}
+{{- if .clusterScoped }}{{ $clusterKinds = append $clusterKinds . }}
+{{- else }}{{ $kinds = append $kinds . }}{{ end }}
+{{- if contains "." .apiGroup }}{{ $definitions = append $definitions (print .resource "." .apiGroup) }}{{ end }}
+{{- end }}
 
 {{- /* Each is a feature, whether it is on, where, and what its rules are made from. */}}
 {{- $features := list
-  (list "tracking" true $tracked "")
+  (list "tracking" true $tracked $kinds)
+  (list "cluster-tracking" $clusterKinds (list "") $clusterKinds)
+  (list "definitions" (and $definitions (or .Values.allNamespaces $secure $clusterKinds)) (list "") $definitions)
   (list "owners" $owners $tracked $owners)
   (list "cluster-owners" $clusterOwners (list "") $clusterOwners)
   (list "events" .Values.events.enabled $tracked "")
-  (list "cluster-events" (and .Values.events.enabled $clusterOwners (not .Values.allNamespaces)) (list "default") "")
+  (list "cluster-events" (and .Values.events.enabled (or $clusterOwners $clusterKinds) (not .Values.allNamespaces)) (list "default") "")
   (list "identity" true (list $own) $name)
   (list "service" .Values.service.enabled (list $own) $name)
   (list "service-monitor" (and .Values.service.enabled .Values.serviceMonitor.enabled) (list $own) $name)

@@ -1,5 +1,7 @@
 #include "gauges/duration_observer.hpp"
 
+#include "gauges/latest_runs.hpp"
+
 namespace rootward::metrics {
 namespace {
 
@@ -16,7 +18,7 @@ std::optional<DurationObserver::Finished> DurationObserver::finished_in(
   const rollout::Rollout& rollout = change.rollout();
   const auto now = std::chrono::steady_clock::now();
   if (const auto duration = change.duration()) {
-    return Finished{now, rollout.kind(), change.outcome(), *duration, false};
+    return Finished{now, shown_kind(rollout), change.outcome(), *duration, false};
   }
   if (!term_ || change.type() != rollout::Change::Type::Found) return std::nullopt;
   const auto started = rollout.started();
@@ -28,7 +30,7 @@ std::optional<DurationObserver::Finished> DurationObserver::finished_in(
   const Time certain = rollout.kind().name() == "Deployment" ? *completed : *started;
   const auto age = std::chrono::system_clock::now() - certain;
   if (age > kLongestGapBetweenLeaders) return std::nullopt;
-  return Finished{now - age, rollout.kind(), rollout::Outcome::Complete,
+  return Finished{now - age, shown_kind(rollout), rollout::Outcome::Complete,
                   std::chrono::floor<Duration>(*completed - *started), true};
 }
 

@@ -1,12 +1,16 @@
 #include <prometheus/histogram.h>
 #include <prometheus/registry.h>
 
+#include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "gauges/duration_observer.hpp"
+#include "gauges/latest_runs.hpp"
 #include "gauges/workload_series.hpp"
 #include "rootward/metrics/detail/gauges.hpp"
+#include "rootward/rollout/kinds.hpp"
 
 namespace rootward::metrics {
 namespace {
@@ -24,7 +28,7 @@ class RolloutGauges final : public Streamable {
  public:
   RolloutGauges(const rollout::Tracker& tracker, GaugeOptions options)
       : tracker_(tracker),
-        kinds_(tracker.kinds()),
+        other_kinds_(options.other_kinds),
         observer_(
             options,
             [this](const Kind& kind, Outcome outcome, Duration duration) {
@@ -40,16 +44,14 @@ class RolloutGauges final : public Streamable {
                 .Name("rootward_rollout_duration_seconds")
                 .Help("How long each revision took to complete, or lasted before it gave way.")
                 .Register(registry_)) {
-    // increase() misses the first observation of a series that it has not seen at zero.
-    for (const Kind& kind : kinds_) {
-      for (const Outcome outcome : kOutcomes) histogram(kind, outcome);
-    }
-    subscription_ =
-        tracker.subscribe([this](const rollout::Change& change) { observer_.on_change(change); });
+    subscription_ = tracker.subscribe([this](const rollout::Change& change) {
+      observer_.on_change(change);
+      if (other_kinds_) runs_.on_change(change);
+    });
   }
 
   Families Collect() const override {
-    const std::vector<Rollout> rollouts = tracker_.rollouts();
+    const std::vector<Rollout> rollouts = shown_rollouts();
     Families families;
     add_workload_families(rollouts, families);
     add_summary_families(rollouts, families);
@@ -57,13 +59,28 @@ class RolloutGauges final : public Streamable {
   }
 
   http::BodyStream stream(Families& rest) const override {
-    std::vector<Rollout> rollouts = tracker_.rollouts();
+    std::vector<Rollout> rollouts = shown_rollouts();
     add_summary_families(rollouts, rest);
     return stream_workload_series(std::move(rollouts));
   }
 
  private:
-  prometheus::Histogram& histogram(const Kind& kind, Outcome outcome) {
+  std::vector<Rollout> shown_rollouts() const {
+    std::vector<Rollout> rollouts = tracker_.rollouts();
+    if (other_kinds_) runs_.fold(rollouts);
+    return rollouts;
+  }
+
+  // Asked for anew at each scrape, since a kind's definition may be installed at any time.
+  std::vector<Kind> shown_kinds() const {
+    std::vector<Kind> kinds = tracker_.kinds();
+    if (other_kinds_ && std::ranges::count(kinds, Kind("batch/v1", "Job")) > 0) {
+      kinds.emplace_back("batch/v1", "CronJob");
+    }
+    return kinds;
+  }
+
+  prometheus::Histogram& histogram(const Kind& kind, Outcome outcome) const {
     return durations_.Add(
         {{"workload_kind", kind.name()}, {"outcome", std::string(to_string(outcome))}},
         prometheus::Histogram::BucketBoundaries{5, 15, 30, 60, 120, 300, 600, 1200, 1800, 3600,
@@ -72,10 +89,17 @@ class RolloutGauges final : public Streamable {
 
   void add_summary_families(const std::vector<Rollout>& rollouts, Families& families) const {
     std::map<std::string_view, std::array<int, kPhases.size()>> counts;
-    for (const Kind& kind : kinds_) counts[kind.name()] = {};
+    std::set<std::string_view> may_be_unknown;
+    const std::vector<Kind> kinds = shown_kinds();
+    for (const Kind& kind : kinds) {
+      counts[kind.name()] = {};
+      if (other_kinds_ && !rollout::is_judged_by_pods(kind)) may_be_unknown.insert(kind.name());
+      // increase() misses the first observation of a series that it has not seen at zero.
+      for (const Outcome outcome : kOutcomes) histogram(kind, outcome);
+    }
     auto last = counts.begin();  // most workloads are of one kind
     for (const Rollout& rollout : rollouts) {
-      const std::string& kind = rollout.kind().name();
+      const std::string& kind = shown_kind(rollout).name();
       if (last == counts.end() || last->first != kind) last = counts.try_emplace(kind).first;
       ++last->second.at(static_cast<std::size_t>(rollout.verdict().phase()));
     }
@@ -83,9 +107,11 @@ class RolloutGauges final : public Streamable {
         add_family(families, "rootward_rollout_workloads", "Workloads of each kind in each phase.");
     for (const auto& [kind, phases] : counts) {
       for (const Phase phase : kPhases) {
+        const int count = phases.at(static_cast<std::size_t>(phase));
+        if (phase == Phase::Unknown && count == 0 && !may_be_unknown.contains(kind)) continue;
         add_sample(summary,
                    {{"workload_kind", std::string(kind)}, {"phase", std::string(to_string(phase))}},
-                   phases.at(static_cast<std::size_t>(phase)));
+                   count);
       }
     }
     observer_.catch_up();
@@ -95,7 +121,8 @@ class RolloutGauges final : public Streamable {
   }
 
   const rollout::Tracker tracker_;
-  const std::vector<Kind> kinds_;
+  const bool other_kinds_;
+  LatestRuns runs_;
   DurationObserver observer_;
   const metrics::CollectablePtr watches_;
   prometheus::Registry registry_;

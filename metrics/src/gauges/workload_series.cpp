@@ -7,6 +7,8 @@
 #include <cstring>
 #include <utility>
 
+#include "gauges/latest_runs.hpp"
+
 namespace rootward::metrics {
 namespace {
 
@@ -63,10 +65,10 @@ struct Series {
   Labels3 (*labels)(const Row&) = nullptr;  // besides the workload's
 };
 
-Labels3 workload_labels(const rollout::Verdict& verdict) {
-  return {{{"workload_namespace", verdict.key().ns},
-           {"workload_kind", verdict.kind().name()},
-           {"workload", verdict.key().name}}};
+Labels3 workload_labels(const Rollout& rollout) {
+  return {{{"workload_namespace", rollout.key().ns},
+           {"workload_kind", shown_kind(rollout).name()},
+           {"workload", shown_name(rollout)}}};
 }
 
 Labels3 status_labels(const Row& row) {
@@ -172,7 +174,7 @@ class SeriesWriter {
         __builtin_prefetch(&later + 1);
       }
       const Row& row = rows_.emplace_back(row_of(rollouts_[i]));
-      const Labels3 shared = workload_labels(rollouts_[i].verdict());
+      const Labels3 shared = workload_labels(rollouts_[i]);
       longest_labels_ = std::max(longest_labels_, room_for(shared) + room_for(owner_labels(row)));
       scratch.resize(longest_labels_);
       starts_.push_back(labels_.size());
@@ -255,7 +257,7 @@ void add_workload_families(const std::vector<Rollout>& rollouts, Families& famil
         for (const auto& [name, text] : more)
           labels.push_back({std::string(name), std::string(text)});
       };
-      add(workload_labels(rollout.verdict()));
+      add(workload_labels(rollout));
       if (series.labels != nullptr) add(series.labels(row));
       add_sample(family, std::move(labels), static_cast<double>(*value));
     }

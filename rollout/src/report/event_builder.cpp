@@ -8,6 +8,8 @@
 #include "report/event_names.hpp"
 #include "report/redacted_message.hpp"
 #include "rootward/kube/text.hpp"
+#include "rootward/rollout/detail/tracked_objects.hpp"
+#include "rootward/rollout/kinds.hpp"
 
 namespace rootward::rollout::detail {
 namespace {
@@ -28,8 +30,17 @@ int step_of(int count, int desired) {
 }
 
 std::string revision_of(const Rollout& rollout) {
+  if (!has_revisions(rollout)) {
+    return is_custom_resource(rollout.kind()) ? fmt::format("generation {}", rollout.revision())
+                                              : "it";
+  }
   return rollout.revision() != 0 ? fmt::format("revision {}", rollout.revision())
                                  : "a new revision";
+}
+
+std::string_view how_it_began(const Rollout& rollout) {
+  if (has_revisions(rollout) || is_judged_by_pods(rollout.kind())) return "started";
+  return is_custom_resource(rollout.kind()) ? "was applied" : "was created or changed";
 }
 
 std::string name_some(const std::vector<std::string>& names) {
@@ -42,10 +53,12 @@ Event as_warning(Event event) {
   return event;
 }
 
-// For an Event whose message may quote a Pod or its template.
+// For an Event whose message may quote a Pod, a template or a status.
 Event quoting(Event event, const Rollout& rollout) {
   event.message_elsewhere = fmt::format("{}/{}: {}", rollout.kind().name(), rollout.key().name,
                                         redacted_message(rollout));
+  // A cluster-scoped object's verdict may quote the workloads of any namespace.
+  if (rollout.key().ns.empty() && !has_revisions(rollout)) event.message = *event.message_elsewhere;
   return event;
 }
 
@@ -89,7 +102,8 @@ Event EventBuilder::completion(const Rollout& rollout, std::optional<Duration> d
                         duration ? " after " + format_duration(rounded(*duration)) : "",
                         rollout.verdict().message()));
   done.essential = true;
-  return judgement_of(rollout.verdict()).ignores_annotation ? quoting(done, rollout) : done;
+  const bool quotes = judgement_of(rollout.verdict()).ignores_annotation || !has_revisions(rollout);
+  return quotes ? quoting(done, rollout) : done;
 }
 
 void EventBuilder::add_progress(const Rollout& rollout, EventRecords& records,
@@ -97,6 +111,14 @@ void EventBuilder::add_progress(const Rollout& rollout, EventRecords& records,
   const Verdict& verdict = rollout.verdict();
   // Until then, the counts are the last revision's.
   if (verdict.reason() == Reason::NotObserved || data_of(rollout).state.unnumbered) return;
+  if (!has_revisions(rollout)) {  // its counts are not of new Pods
+    if (verdict.reason() == Reason::CreateBlocked || verdict.reason() == Reason::Suspended) {
+      const char* step = verdict.reason() == Reason::Suspended ? "1-00-6-paused" : "1-00-5-blocked";
+      events.push_back(
+          quoting(event(rollout, step, "RolloutProgress", verdict.message()), rollout));
+    }
+    return;
+  }
   const Progress& progress = verdict.progress();
   const int desired = verdict.replicas().desired;
   const auto add = [&](int step, std::string_view stage, std::string_view text) {
@@ -220,16 +242,17 @@ std::vector<Event> EventBuilder::events_for(const Change& change, Time now) {
 
   EventRecords& records = open(rollout);
   std::vector<Event> events;
-  if (change.type() == Type::Started) {
-    const bool interrupts = replaced_workload == uid && replaced != 0;
+  const bool routine = cron_job_of(rollout) != nullptr;  // only its failures are news
+  if (change.type() == Type::Started && !routine) {
+    const bool interrupts = replaced_workload == uid && replaced != 0 && has_revisions(rollout);
     events.push_back(event(
         rollout, "0-started", "RolloutStarted",
-        fmt::format("{} started{}{}", revision_of(rollout),
+        fmt::format("{} {}{}{}", revision_of(rollout), how_it_began(rollout),
                     rollout.rollback() ? ", as a rollback" : "",
                     interrupts ? fmt::format(", before revision {} had finished", replaced) : "")));
     events.back().essential = true;
   }
-  if (!completes && rollout.active() && !data_of(rollout).state.failed_after_completion)
+  if (!routine && !completes && rollout.active() && !data_of(rollout).state.failed_after_completion)
     add_progress(rollout, records, events);
   if (change.type() == Type::Found) {
     for (Event& earlier : events) records.recorded.insert(std::move(earlier.name));
@@ -237,11 +260,11 @@ std::vector<Event> EventBuilder::events_for(const Change& change, Time now) {
     records.found = std::chrono::floor<std::chrono::seconds>(now);
   }
   add_trouble(rollout, events);
-  if (completes) events.push_back(completion(rollout, change.duration()));
+  if (completes && !routine) events.push_back(completion(rollout, change.duration()));
 
   // A failure that we find is reported only while an earlier Event about it would still exist.
-  const bool stale =
-      change.type() == Type::Found && now - rollout.started().value_or(Time()) > kStillKept;
+  const Time since = rollout.verdict().ended().value_or(rollout.started().value_or(Time()));
+  const bool stale = change.type() == Type::Found && now - since > kStillKept;
   std::erase_if(
       events, [&](const Event& one) { return !records.recorded.insert(one.name).second || stale; });
   std::sort(events.begin(), events.end(),
@@ -253,7 +276,7 @@ std::vector<Event> EventBuilder::events_for(const Change& change, Time now) {
 
 std::optional<Event> EventBuilder::forward(const PodEvent& pod_event, Time now) {
   const auto& [seen, rollout, pod_created] = pod_event;
-  if (!is_reporting(rollout) || !rollout.started()) return {};
+  if (!is_reporting(rollout) || !rollout.started() || cron_job_of(rollout) != nullptr) return {};
   EventRecords& records = records_.at(data_of(rollout).uid);
   // Times are whole seconds. A Pod that the rollout kept has a past, which may reach into its
   // first.
@@ -278,7 +301,7 @@ std::optional<Event> EventBuilder::forward(const PodEvent& pod_event, Time now) 
 bool EventBuilder::ended_lately(const Rollout& rollout, Time now) {
   const std::optional<Time> completed = rollout.completed();
   return rollout.verdict().phase() == Phase::Complete && completed &&
-         now - *completed <= kStillKept;
+         cron_job_of(rollout) == nullptr && now - *completed <= kStillKept;
 }
 
 void EventBuilder::mark_as_written(const Rollout& rollout, std::string_view step) {

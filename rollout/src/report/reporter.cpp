@@ -13,6 +13,7 @@
 #include "rootward/base/stop_scope.hpp"
 #include "rootward/kube/detail/listing.hpp"
 #include "rootward/kube/log.hpp"
+#include "rootward/rollout/detail/tracked_objects.hpp"
 #include "tracker/tracker_impl.hpp"
 
 namespace rootward::rollout {
@@ -79,7 +80,8 @@ class Reporter::Impl {
   }
 
   static bool was_named_otherwise(const Rollout& rollout) {
-    return rollout.active() && detail::format_1_prefix_of(rollout) != detail::prefix_of(rollout);
+    return rollout.active() && detail::has_revisions(rollout) &&
+           detail::format_1_prefix_of(rollout) != detail::prefix_of(rollout);
   }
 
   void wake() {

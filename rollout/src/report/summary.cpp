@@ -7,6 +7,8 @@
 #include "causes/reason_table.hpp"
 #include "report/redacted_message.hpp"
 #include "rootward/kube/detail/condition.hpp"
+#include "rootward/rollout/detail/tracked_objects.hpp"
+#include "rootward/rollout/release.hpp"
 
 namespace rootward::rollout {
 namespace {
@@ -40,16 +42,33 @@ std::string message_of(const std::vector<Part>& parts, std::string Part::* words
   return message;
 }
 
+bool is_about(const Rollout& rollout, const Object& object) {
+  return rollout.kind().same_as(object.kind()) && rollout.key().name == object.name() &&
+         (object.ns().empty() || rollout.key().ns == object.ns());
+}
+
+// As `rootward status` does, unless they are asked for by name.
+void drop_unrelated_runs(std::vector<Rollout>& rollouts, const std::vector<Object>& expected) {
+  std::optional<Time> latest;
+  for (const Rollout& one : rollouts) {
+    if (detail::has_revisions(one)) latest = std::max(latest, one.started());
+  }
+  std::erase_if(rollouts, [&](const Rollout& one) {
+    return !detail::has_revisions(one) && is_unrelated_run(one.verdict(), one.owners(), latest) &&
+           std::ranges::none_of(expected,
+                                [&](const Object& named) { return is_about(one, named); });
+  });
+}
+
 }  // namespace
 
 Summary::Summary(std::vector<Rollout> rollouts, const SummaryOptions& options)
     : rollouts_(std::move(rollouts)) {
+  drop_unrelated_runs(rollouts_, options.expected);
   std::vector<Part> parts;
   for (const Object& expected : options.expected) {
-    const auto known = std::find_if(rollouts_.begin(), rollouts_.end(), [&](const Rollout& one) {
-      return one.kind().same_as(expected.kind()) && one.key().name == expected.name() &&
-             (expected.ns().empty() || one.key().ns == expected.ns());
-    });
+    const auto known = std::find_if(rollouts_.begin(), rollouts_.end(),
+                                    [&](const Rollout& one) { return is_about(one, expected); });
     if (known != rollouts_.end()) {
       const bool recreated = !expected.uid().empty() && known->uid() != expected.uid();
       if (!recreated && known->generation() >= expected.generation()) continue;

@@ -9,6 +9,7 @@
 #include "rootward/kube/detail/managed_fields.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/managed/names.hpp"
+#include "rootward/rollout/kinds.hpp"
 
 namespace rootward::detail {
 namespace {
@@ -260,10 +261,22 @@ rollout::Summary Children::rollouts() const {
     throw bad_input("Context::rollouts() needs Operator::track_rollouts()");
   }
   const std::vector<Kind> workloads = call_.deps().tracker->kinds();
+  const std::vector<WatchStatus> watches = call_.deps().tracker->watches();
+  // The verdict on the reconciled kind is read from the status that this summary goes into.
+  const auto is_ours = [ours = call_.object().kind()](const Kind& kind) {
+    return kind.same_as(ours) && rollout::is_custom_resource(kind);
+  };
   rollout::SummaryOptions options;
   for (const CacheReader* reader : call_.readers().owned()) {
     const auto is_it = [&](const Kind& kind) { return kind.same_as(reader->kind()); };
-    if (std::ranges::none_of(workloads, is_it)) continue;
+    const auto awaits_it = [&](const WatchStatus& watch) {
+      return !watch.synced && watch.refused && rollout::is_custom_resource(reader->kind()) &&
+             rollout::spells(watch.resource, reader->kind());
+    };
+    if (is_ours(reader->kind()) ||
+        (std::ranges::none_of(workloads, is_it) && std::ranges::none_of(watches, awaits_it))) {
+      continue;
+    }
     for (const auto& [which, generation] : wanted_) {
       if (which.first != reader || generation == 0) continue;
       Object expected(empty_object(reader->kind(), which.second));
@@ -275,7 +288,9 @@ rollout::Summary Children::rollouts() const {
       options.expected.push_back(std::move(expected));
     }
   }
-  return rollout::Summary(call_.deps().tracker->owned_by(call_.object().uid()), options);
+  std::vector<rollout::Rollout> owned = call_.deps().tracker->owned_by(call_.object().uid());
+  std::erase_if(owned, [&](const rollout::Rollout& one) { return is_ours(one.kind()); });
+  return rollout::Summary(std::move(owned), options);
 }
 
 }  // namespace rootward::detail

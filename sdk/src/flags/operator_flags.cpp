@@ -5,6 +5,7 @@
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/selector.hpp"
+#include "rootward/rollout/kinds.hpp"
 #include "settings.hpp"
 #include "values.hpp"
 
@@ -44,6 +45,28 @@ log::Format parse_format(Text text) {
   if (text != "text" && text != "json")
     throw bad_input("{} is neither text nor json", in_quotes(text));
   return text == "json" ? log::Format::Json : log::Format::Text;
+}
+
+std::string checked_kind(std::string_view text) {
+  if (text.empty() || lowercase(text).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-") !=
+                          std::string::npos) {
+    throw bad_input("{} is not a kind, such as jobs or databases.example.com", in_quotes(text));
+  }
+  return std::string(text);
+}
+
+void add_rule(Settings& all, Text text,
+              std::optional<rollout::StatusTest> rollout::StatusRule::* test) {
+  const std::size_t colon = text.find(':');
+  if (colon == std::string::npos || text.find('=') < colon)
+    throw bad_input("{} is not KIND:TEST, such as widget:condition=Synced", in_quotes(text));
+  rollout::StatusRule rule{checked_kind(text.substr(0, colon))};
+  if (const auto kind = rollout::built_in_kind_named(rule.kind);
+      kind && rollout::is_judged_by_pods(*kind)) {
+    throw bad_input("{} is judged by its Pods, so it takes no rule", in_quotes(rule.kind));
+  }
+  rule.*test = rollout::StatusTest::parse(text.substr(colon + 1));
+  all.rollouts.status_rules.push_back(std::move(rule));
 }
 
 class FlagTable {
@@ -180,6 +203,18 @@ void add_election_flags(FlagTable& table) {
 }
 
 void add_rollout_flags(FlagTable& table) {
+  table.text("track", "Also judge this kind, such as jobs. Repeat it, or separate kinds by commas",
+             {0, "KIND"}, [](Settings& all, Text kinds) {
+               for (const std::string_view kind : split(kinds, ','))
+                 all.rollouts.track.push_back(checked_kind(kind));
+             });
+  table.text("ready-when", "When a tracked kind is complete; TEST is as for `kubectl wait --for`",
+             {0, "KIND:TEST"}, [](Settings& all, Text text) {
+               add_rule(all, text, &rollout::StatusRule::ready_when);
+             });
+  table.text("failed-when", "When it has failed", {0, "KIND:TEST"}, [](Settings& all, Text text) {
+    add_rule(all, text, &rollout::StatusRule::failed_when);
+  });
   table.toggle("events", "Record each rollout's progress as Events on its owner",
                {.default_text = "true"}, [](Settings& all, bool on) { all.rollouts.events = on; });
   table.duration(

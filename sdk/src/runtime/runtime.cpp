@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include "flags/values.hpp"
 #include "rootward/admission/detail/guard_webhooks.hpp"
+#include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
 #include "rootward/kube/log.hpp"
@@ -148,19 +149,27 @@ void Runtime::start_keeper(std::optional<int> port) {
 
 void Runtime::start_tracker() {
   const RolloutOptions& wanted = settings_.rollouts;
+  if (wanted.track.empty() && !wanted.status_rules.empty()) {
+    throw bad_input("a rule is for the kind {0}, which is not tracked. Add --track {0}",
+                    wanted.status_rules.front().kind);
+  }
   rollout::TrackerOptions tracking{.namespaces = namespaces(),
                                    .label_selector = wanted.label_selector,
                                    .root_kind = wanted.root_kind,
                                    .stop_at_kind = settings_.general.stop_at_kind,
                                    .limits = wanted.limits,
-                                   .custom_kinds = wanted.custom_kinds};
+                                   .custom_kinds = wanted.custom_kinds,
+                                   .track = wanted.track,
+                                   .status_rules = wanted.status_rules};
   // Gauges and Events can wait a moment, and larger batches cost less.
   if (settings_.controllers.empty() && !wanted.on_change && !settings_.guards) {
     tracking.settle = Duration(200);
   }
-  tracker_ = settings_.guards ? admission::detail::guard_tracker(client_, std::move(tracking))
-                              : rollout::Tracker(client_, std::move(tracking));
+  const bool shared_with_guard = settings_.guards && wanted.track.empty();
+  tracker_ = shared_with_guard ? admission::detail::guard_tracker(client_, std::move(tracking))
+                               : rollout::Tracker(client_, std::move(tracking));
   metrics::GaugeOptions gauges;
+  gauges.other_kinds = !wanted.track.empty();
   if (settings_.general.leader_elect) {
     gauges.lease_term = [leadership = leader_status_] { return leadership->term(); };
   }

@@ -125,12 +125,16 @@ Webhooks::Webhooks(const Settings& settings, const Client& client,
   const WebhookMetrics meters(*metrics.registry());
   std::vector<admission::Webhook> all = settings.webhooks;
   if (settings.guards) {
-    guard_tracker_ = tracker ? *tracker
-                             : admission::detail::guard_tracker(
-                                   client, {.namespaces = namespaces,
-                                            .label_selector = admission::kGuardLabel,
-                                            .stop_at_kind = settings.general.stop_at_kind,
-                                            .limits = settings.rollouts.limits});
+    // Other kinds are no siblings, and trouble with their watches must not make the guard fail
+    // open.
+    guard_tracker_ = tracker && settings.rollouts.track.empty()
+                         ? *tracker
+                         : admission::detail::guard_tracker(
+                               client, {.namespaces = namespaces,
+                                        .label_selector = admission::kGuardLabel,
+                                        .stop_at_kind = settings.general.stop_at_kind,
+                                        .limits = settings.rollouts.limits,
+                                        .custom_kinds = settings.rollouts.custom_kinds});
     admission::GuardOptions options = settings.guard;
     options.on_decision = [meters, user_callback = options.on_decision](std::string_view rule,
                                                                         std::string_view decision) {

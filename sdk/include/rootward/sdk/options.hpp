@@ -11,6 +11,7 @@
 #include "rootward/rollout/assess.hpp"
 #include "rootward/rollout/custom_kind.hpp"
 #include "rootward/rollout/rollout.hpp"
+#include "rootward/rollout/status_rule.hpp"
 #include "rootward/sdk/election.hpp"
 
 namespace rootward {
@@ -69,6 +70,9 @@ struct RolloutOptions {
   std::function<void(const rollout::Change&)> on_change{};
   bool events = true;  // record each rollout's progress as Events on its owner
   std::vector<rollout::CustomKind> custom_kinds{};
+  // More kinds, spelled as kubectl takes them, such as "jobs". --track adds to them.
+  std::vector<std::string> track{};
+  std::vector<rollout::StatusRule> status_rules{};  // for kinds in `track`
 };
 
 }  // namespace rootward

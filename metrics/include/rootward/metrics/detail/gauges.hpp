@@ -18,6 +18,7 @@ struct GaugeOptions {
   // Under an election, Election::term. Each duration is then observed by one replica, even if no
   // one led when its rollout ended.
   std::function<std::optional<LeaseTerm>()> lease_term{};
+  bool other_kinds = false;  // TrackerOptions::track names some
 };
 
 // rootward_rollout_* and rootward_watch_*. It keeps the tracker running.
