@@ -14,15 +14,15 @@ namespace {
 namespace model = rollout::detail;
 
 void read_discovery(const Json& tree) {
-  std::vector<Resource> all = detail::resources_of_index(tree);
-  for (const Resource& resource : detail::resources_of_version("v1", tree)) {
+  std::vector<ApiResource> all = detail::resources_of_index(tree);
+  for (const ApiResource& resource : detail::resources_of_version("v1", tree)) {
     require(resource.plural.find('/') == std::string::npos, "a subresource is no resource");
     all.push_back(resource);
   }
   for (const Json& group : tree["groups"].items()) {
     for (const std::string& version : detail::versions_of(group)) all.push_back({{version, ""}});
   }
-  for (const Resource& resource : all) {
+  for (const ApiResource& resource : all) {
     const std::string path = detail::version_path(resource.kind);
     require(printable(path) == path && path.find_first_of(" ?#") == std::string::npos,
             "a group's path is escaped");

@@ -44,7 +44,7 @@ Json namespace_selector(std::string_view test, const Names& names) {
   return {{"matchExpressions", Json::array({requirement})}};
 }
 
-Json rule_of(const Hook& hook, const Resource& resource) {
+Json rule_of(const Hook& hook, const ApiResource& resource) {
   std::set<std::string_view> operations;
   for (const Operation operation : hook.options.operations) operations.insert(to_string(operation));
   std::vector<std::string> resources = hook.resources;
@@ -140,7 +140,7 @@ const Json& webhook_port_of(const Json& service) {
   return ports[index];
 }
 
-void add_entries(Json& webhooks, const Hook& hook, const Resource& resource,
+void add_entries(Json& webhooks, const Hook& hook, const ApiResource& resource,
                  const Installation& installation, const Route& route) {
   const auto add = [&](std::string_view prefix, bool fail_open, const Json& namespaces) {
     const std::string path =

@@ -38,7 +38,7 @@ const Json& webhook_port_of(const Json& service);  // null if it has none
 
 // Appends the entries of one webhook to a configuration's list. A webhook that could keep our own
 // Pods from starting has a second one, which fails open where they need it to.
-void add_entries(Json& webhooks, const Hook& hook, const Resource& resource,
+void add_entries(Json& webhooks, const Hook& hook, const ApiResource& resource,
                  const Installation& installation, const Route& route);
 
 // The entries of `configuration` that call this webhook, even under another version of its kind,

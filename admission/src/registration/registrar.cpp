@@ -196,7 +196,7 @@ bool Registrar::sync_service() {
 
 // The API server converts to a version that is no longer served, but calls nothing for one that
 // was removed, and discovery cannot tell the two apart. So the served version gets an entry too.
-void Registrar::add_served_version(Json& webhooks, const Hook& hook, const Resource& served) {
+void Registrar::add_served_version(Json& webhooks, const Hook& hook, const ApiResource& served) {
   syncer_.report(
       fmt::format("the cluster serves {} in {} but not in {}, so the webhook {} is also sent that "
                   "version. Serve its own, or upgrade the operator",

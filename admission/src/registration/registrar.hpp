@@ -54,7 +54,7 @@ class Registrar {
   bool written_by_newer_replica(const std::optional<Object>& live);
   bool overwritten_by_older_replica(const std::optional<ObjectWriter::Outcome>& outcome);
   void add_hook(Json& webhooks, const Hook& hook, const Json& live);
-  void add_served_version(Json& webhooks, const Hook& hook, const Resource& served);
+  void add_served_version(Json& webhooks, const Hook& hook, const ApiResource& served);
   Json entries(const Kind& kind, const Json& live);
   bool sync_configuration(const Kind& kind, ObjectWriter& writer, bool routed);
 

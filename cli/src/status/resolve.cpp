@@ -24,9 +24,9 @@ const Kind kJobKind{"batch/v1", "Job"};
 
 void resolve_argument(const Client& client, Target& target) {
   if (target.kind && rollout::is_judged_by_pods(*target.kind)) return;
-  const std::optional<Resource> resource = target.kind
-                                               ? client.find_resource(*target.kind)
-                                               : client.find_resource_named(target.spelling);
+  const std::optional<ApiResource> resource = target.kind
+                                                  ? client.find_resource(*target.kind)
+                                                  : client.find_resource_named(target.spelling);
   if (!resource) {
     throw Error(
         ErrorCode::NotServed,
@@ -40,7 +40,7 @@ void resolve_argument(const Client& client, Target& target) {
 
 std::optional<Kind> kind_spelled(const Client& client, const std::string& spelling) {
   if (auto kind = rollout::built_in_kind_named(spelling)) return kind;
-  const std::optional<Resource> resource = client.find_resource_named(spelling);
+  const std::optional<ApiResource> resource = client.find_resource_named(spelling);
   return resource ? std::optional(resource->kind) : std::nullopt;
 }
 
@@ -70,7 +70,7 @@ std::vector<Kind> kinds_to_look_for(const Client& client, const Query& query, Li
   std::vector<Kind> kinds;
   Lines skipped;
   const TargetIndex skips(query.skips);
-  for (const Resource& resource : client.resources()) {
+  for (const ApiResource& resource : client.resources()) {
     const Kind& kind = resource.kind;
     const auto is_it = [&](const Kind& known) { return known.same_as(kind); };
     const bool judged = rollout::is_custom_resource(kind) ||
@@ -91,7 +91,7 @@ std::vector<Kind> kinds_to_look_for(const Client& client, const Query& query, Li
 
 Lines resolve_kinds(const Client& client, Query& query) {
   Lines warnings;
-  std::map<Kind, std::optional<Resource>> served;
+  std::map<Kind, std::optional<ApiResource>> served;
   for (Target& target : query.targets) {
     if (!target.from_manifest) {
       resolve_argument(client, target);

@@ -11,7 +11,7 @@ namespace rootward {
 namespace detail {
 namespace {
 
-using Resources = std::vector<Resource>;
+using Resources = std::vector<ApiResource>;
 
 // Kubernetes 1.29 has only v2beta1.
 constexpr std::string_view kAggregated =
@@ -33,9 +33,10 @@ Json read(const Client& client, const std::string& path,
   }
 }
 
-Resource described(Kind kind, const Json& plural, const Json& singular, const Json& entry,
-                   bool namespaced) {
-  Resource resource{std::move(kind), plural.string_or(""), singular.string_or(""), {}, namespaced};
+ApiResource described(Kind kind, const Json& plural, const Json& singular, const Json& entry,
+                      bool namespaced) {
+  ApiResource resource{
+      std::move(kind), plural.string_or(""), singular.string_or(""), {}, namespaced};
   for (const Json& name : entry["shortNames"].items())
     resource.short_names.push_back(name.string_or(""));
   resource.watchable = std::ranges::count(entry["verbs"].items(), Json("watch")) > 0;
@@ -69,11 +70,11 @@ Resources read_groups(const Client& client) {
   return all;
 }
 
-std::optional<Resource> best_match(const Resources& all, const std::string& name,
-                                   const std::string& qualifier) {
-  std::optional<Resource> by_short_name;
-  std::optional<Resource> by_group_prefix;
-  for (const Resource& resource : all) {
+std::optional<ApiResource> best_match(const Resources& all, const std::string& name,
+                                      const std::string& qualifier) {
+  std::optional<ApiResource> by_short_name;
+  std::optional<ApiResource> by_group_prefix;
+  for (const ApiResource& resource : all) {
     const std::string group(resource.kind.group());
     const bool spelled_out = name == resource.plural || name == resource.singular ||
                              name == lowercase(resource.kind.name());
@@ -96,7 +97,7 @@ std::optional<Kind> closest_kind(const Resources& all, const Kind& kind) {
   const std::size_t most_typos = std::min<std::size_t>(2, (name.size() + 1) / 3);
   std::optional<Kind> closest;
   std::pair<std::size_t, std::size_t> least(most_typos + 1, 0);
-  for (const Resource& resource : all) {
+  for (const ApiResource& resource : all) {
     const bool alias =
         name == resource.plural || std::ranges::count(resource.short_names, name) > 0;
     const std::pair distance(alias ? 0 : edit_distance(name, lowercase(resource.kind.name())),
@@ -131,7 +132,7 @@ Resources resources_of_version(const std::string& api_version, const Json& list)
     all.push_back(described({api_version, entry["kind"].string_or("")}, entry["name"],
                             entry["singularName"], entry, entry["namespaced"].bool_or(true)));
   }
-  for (Resource& resource : all)
+  for (ApiResource& resource : all)
     resource.has_status = subresources.contains(resource.plural + "/status");
   return all;
 }
@@ -158,15 +159,15 @@ std::string version_path(const Kind& kind) {
   return fmt::format("/apis/{}/{}", http::percent_encode(kind.group()), version);
 }
 
-std::optional<Resource> Discovery::known(const Kind& kind) {
+std::optional<ApiResource> Discovery::known(const Kind& kind) {
   const std::lock_guard lock(mutex_);
   if (const auto found = known_.find(kind); found != known_.end()) return found->second;
   return {};
 }
 
-std::optional<Resource> Discovery::exact(const Client& client, const Kind& kind) {
+std::optional<ApiResource> Discovery::exact(const Client& client, const Kind& kind) {
   if (auto resource = known(kind)) return resource;
-  for (Resource& resource : read_version(client, kind.api_version())) {
+  for (ApiResource& resource : read_version(client, kind.api_version())) {
     if (resource.kind != kind) continue;
     const std::lock_guard lock(mutex_);
     return known_[kind] = std::move(resource);
@@ -181,7 +182,7 @@ std::optional<Kind> Discovery::similar(const Client& client, const Kind& kind) t
   if (const auto found = similar_.find(kind); found != similar_.end()) return found->second;
   lock.unlock();
   Resources all = read_version(client, "v1");
-  for (Resource& resource : read_groups(client)) all.push_back(std::move(resource));
+  for (ApiResource& resource : read_groups(client)) all.push_back(std::move(resource));
   lock.lock();
   if (similar_.size() == kMostKept) similar_.clear();
   return similar_[kind] = closest_kind(all, kind);
@@ -189,7 +190,7 @@ std::optional<Kind> Discovery::similar(const Client& client, const Kind& kind) t
   return {};  // it is only a hint
 }
 
-void Discovery::remember(const Resource& resource) {
+void Discovery::remember(const ApiResource& resource) {
   const std::lock_guard lock(mutex_);
   known_[resource.kind] = resource;
 }
@@ -201,7 +202,7 @@ void Discovery::forget(const Kind& kind) {
 
 }  // namespace detail
 
-std::optional<Resource> Client::find_resource(const Kind& kind) const {
+std::optional<ApiResource> Client::find_resource(const Kind& kind) const {
   detail::Discovery& discovery = session_->discovery();
   if (auto resource = discovery.exact(*this, kind)) return resource;
   const std::vector<std::string> versions =
@@ -215,17 +216,17 @@ std::optional<Resource> Client::find_resource(const Kind& kind) const {
   return {};
 }
 
-std::vector<Resource> Client::resources() const {
-  std::vector<Resource> all = detail::read_version(*this, "v1");
+std::vector<ApiResource> Client::resources() const {
+  std::vector<ApiResource> all = detail::read_version(*this, "v1");
   std::set<std::string> seen;
-  for (Resource& resource : detail::read_groups(*this)) {
+  for (ApiResource& resource : detail::read_groups(*this)) {
     if (seen.insert(resource.qualified_name()).second) all.push_back(std::move(resource));
   }
-  for (const Resource& resource : all) session_->discovery().remember(resource);
+  for (const ApiResource& resource : all) session_->discovery().remember(resource);
   return all;
 }
 
-std::optional<Resource> Client::find_resource_named(std::string_view name) const {
+std::optional<ApiResource> Client::find_resource_named(std::string_view name) const {
   const std::size_t dot = std::min(name.find('.'), name.size());
   const std::string bare = detail::lowercase(name.substr(0, dot));
   const std::string qualifier = detail::lowercase(name.substr(std::min(dot + 1, name.size())));

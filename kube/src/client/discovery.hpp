@@ -13,26 +13,26 @@ namespace rootward::detail {
 
 class Discovery {
  public:
-  std::optional<Resource> known(const Kind& kind);                        // makes no request
-  std::optional<Resource> exact(const Client& client, const Kind& kind);  // in this very version
+  std::optional<ApiResource> known(const Kind& kind);                        // makes no request
+  std::optional<ApiResource> exact(const Client& client, const Kind& kind);  // in this very version
 
   // The served kind that was probably meant by one that is not served.
   std::optional<Kind> similar(const Client& client, const Kind& kind);
 
-  void remember(const Resource& resource);
+  void remember(const ApiResource& resource);
   // Its definition was removed, and may come back with another plural or scope.
   void forget(const Kind& kind);
 
  private:
   std::mutex mutex_;
-  std::map<Kind, Resource> known_;
+  std::map<Kind, ApiResource> known_;
   std::map<Kind, std::optional<Kind>> similar_;
 };
 
 // These read the server's documents, and pass over what is missing or of another type.
 std::vector<std::string> versions_of(const Json& group);  // the preferred one first
-std::vector<Resource> resources_of_version(const std::string& api_version, const Json& list);
-std::vector<Resource> resources_of_index(const Json& index);  // an aggregated one
+std::vector<ApiResource> resources_of_version(const std::string& api_version, const Json& list);
+std::vector<ApiResource> resources_of_index(const Json& index);  // an aggregated one
 
 // "/api/v1" or "/apis/GROUP/VERSION"
 std::string version_path(const Kind& kind);

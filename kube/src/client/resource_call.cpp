@@ -29,7 +29,7 @@ ResourceCall::ResourceCall(const Client& client, std::string_view verb,
   if (kind.name().empty() || kind.version().empty()) {
     throw bad_input("cannot {} an object with no apiVersion or kind", verb);
   }
-  const std::optional<Resource> resource = session_.discovery().exact(client, kind);
+  const std::optional<ApiResource> resource = session_.discovery().exact(client, kind);
   if (!resource) {
     const std::optional<Kind> meant = session_.discovery().similar(client, kind);
     const std::string advice =

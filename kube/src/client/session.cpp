@@ -244,7 +244,7 @@ Client with_own_connections(const Client& client) {
   return copy;
 }
 
-std::optional<Resource> known_resource(const Client& client, const Kind& kind) {
+std::optional<ApiResource> known_resource(const Client& client, const Kind& kind) {
   return ClientAccess::session(client).discovery().known(kind);
 }
 

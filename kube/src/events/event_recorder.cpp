@@ -203,7 +203,7 @@ class EventRecorder::Impl {
   }
 
   bool is_cluster_scoped(const Kind& kind) const try {
-    const std::optional<Resource> resource = client_.find_resource(kind);
+    const std::optional<ApiResource> resource = client_.find_resource(kind);
     return resource && !resource->namespaced;
   } catch (const Error& error) {
     if (error.status() < 500) throw;

@@ -29,7 +29,7 @@ TrackedKind describe_kind(const Kind& kind) {
   return type;
 }
 
-TrackedKind describe_kind(const Client& client, const Resource& resource) {
+TrackedKind describe_kind(const Client& client, const ApiResource& resource) {
   TrackedKind type = describe_kind(resource.kind);
   if (type.hints.use == StatusUse::Never) return type;
   type.hints.use = resource.has_status ? StatusUse::Possibly : StatusUse::Never;

@@ -24,7 +24,7 @@ bool is_wanted(const TrackedKind& type, const ReadOptions& options);
 // For the kinds that have no entry. The last makes a request, and throws Error.
 TrackedKind describe_kind(const CustomKind& custom);
 TrackedKind describe_kind(const Kind& kind);
-TrackedKind describe_kind(const Client& client, const Resource& resource);
+TrackedKind describe_kind(const Client& client, const ApiResource& resource);
 
 // The kinds that others refer to.
 const TrackedKind& replica_set_kind();

@@ -143,7 +143,7 @@ class Reporter::Impl {
     std::vector<std::string> namespaces = detail::Access::of(tracker_).namespaces();
     const auto is_kept_in_default = [this](const Rollout& rollout) {
       const Kind subject = builder_.missed_completion(rollout, now()).subject.kind;
-      const std::optional<Resource> resource = client_.find_resource(subject);
+      const std::optional<ApiResource> resource = client_.find_resource(subject);
       return resource && !resource->namespaced;
     };
     if (!namespaces.front().empty() && std::ranges::any_of(rollouts, is_kept_in_default)) {

@@ -74,7 +74,7 @@ void Snapshot::Impl::take_other_kinds(const Client& client, const ListOptions& o
         if (known != nullptr && (known->is_workload() || known == &detail::pod_kind())) continue;
         const TrackedKind* type = known_kind(kind);
         if (type == nullptr) {
-          const std::optional<Resource> resource = client.find_resource(kind);
+          const std::optional<ApiResource> resource = client.find_resource(kind);
           if (!resource) continue;  // its definition may be yet to come
           const std::pair name(std::string(kind.group()), kind.name());
           type = &described_.emplace(name, detail::describe_kind(client, *resource)).first->second;

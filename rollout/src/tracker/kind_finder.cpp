@@ -13,8 +13,9 @@ namespace {
 std::optional<TrackedKind> look_up(const Client& client, const KindFinder::Wanted& wanted,
                                    bool first_try) try {
   const auto* spelling = std::get_if<std::string>(&wanted);
-  const std::optional<Resource> resource = spelling ? client.find_resource_named(*spelling)
-                                                    : client.find_resource(std::get<Kind>(wanted));
+  const std::optional<ApiResource> resource = spelling
+                                                  ? client.find_resource_named(*spelling)
+                                                  : client.find_resource(std::get<Kind>(wanted));
   if (resource) return describe_kind(client, *resource);
   if (spelling != nullptr && first_try) {
     log::warning(fmt::format(

@@ -24,7 +24,7 @@ std::vector<Key> distinct_keys(const std::vector<const detail::CacheReader*>& re
 }  // namespace
 
 std::optional<Object> Cache::get(const Kind& kind, const Key& key) const {
-  const std::optional<Resource> resource = detail::known_resource(readers_->client_, kind);
+  const std::optional<ApiResource> resource = detail::known_resource(readers_->client_, kind);
   const Key exact{std::string(readers_->namespace_for(kind, key.ns)), key.name};
   if (resource && resource->namespaced && key.ns.empty()) {
     // Any default would answer "absent" for an object that is elsewhere.

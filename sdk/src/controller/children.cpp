@@ -39,7 +39,7 @@ bool holds_data(const Kind& kind) {
 
 // Fills in or drops the namespace, and rejects what the garbage collector or our watch would miss.
 Key Children::resolve_key(const CacheReader& reader, Key key) const {
-  const std::optional<Resource> resource = call_.client().find_resource(reader.kind());
+  const std::optional<ApiResource> resource = call_.client().find_resource(reader.kind());
   const bool namespaced = !resource || resource->namespaced;
   if (!namespaced) key.ns.clear();
   if (namespaced && key.ns.empty()) key.ns = call_.object().ns();

@@ -190,7 +190,7 @@ std::vector<const CacheReader*> ControllerCache::filled(const Kind& kind,
 }
 
 std::string_view ControllerCache::namespace_for(const Kind& kind, std::string_view ns) const {
-  const std::optional<Resource> resource = known_resource(client_, kind);
+  const std::optional<ApiResource> resource = known_resource(client_, kind);
   return resource && !resource->namespaced ? std::string_view() : ns;
 }
 

@@ -110,7 +110,7 @@ std::vector<WatchStatus> SharedCache::watches() const {
   std::vector<WatchStatus> reports;
   for (const auto& [kind, watch] : watches_) {
     // Only discovery knows the plural, and a scrape must not wait for the cluster.
-    if (const std::optional<Resource> resource = known_resource(client_, kind)) {
+    if (const std::optional<ApiResource> resource = known_resource(client_, kind)) {
       reports.push_back(watch.status());
       reports.back().resource = resource->plural;
     }

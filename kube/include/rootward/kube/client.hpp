@@ -140,11 +140,11 @@ class Client {
 
   // Discovery. Answers are cached and misses are not, so a kind installed later is found.
   // The kind in its own version if that is served, else in another; empty if in none.
-  std::optional<Resource> find_resource(const Kind& kind) const;
+  std::optional<ApiResource> find_resource(const Kind& kind) const;
   // A name as kubectl takes it: "deploy", "Deployment", "deployments.apps", "deployments.v1.apps".
-  std::optional<Resource> find_resource_named(std::string_view name) const;
+  std::optional<ApiResource> find_resource_named(std::string_view name) const;
   // Every kind that is served, in its preferred version.
-  std::vector<Resource> resources() const;
+  std::vector<ApiResource> resources() const;
 
  private:
   friend struct detail::ClientAccess;

@@ -8,7 +8,7 @@
 
 namespace rootward {
 
-struct Resource {
+struct ApiResource {
   Kind kind{};
   std::string plural{};  // as in URLs and RBAC rules
   std::string singular{};

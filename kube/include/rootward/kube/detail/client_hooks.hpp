@@ -41,7 +41,7 @@ Client with_own_connections(const Client& client);
 const std::string& field_manager_of(const Client& client);
 
 // What discovery has found so far. It makes no request.
-std::optional<Resource> known_resource(const Client& client, const Kind& kind);
+std::optional<ApiResource> known_resource(const Client& client, const Kind& kind);
 // Has discovery ask about it again, as for a kind whose served versions may have changed.
 void forget_resource(const Client& client, const Kind& kind);
 
