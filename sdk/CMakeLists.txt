@@ -28,7 +28,14 @@ rootward_library(sdk
   src/runtime/signals.cpp
   src/runtime/webhooks.cpp
   src/settings.cpp
+  src/typed/codec.cpp
+  src/typed/crd.cpp
+  src/typed/merge.cpp
+  src/typed/quantity.cpp
+  src/typed/resource.cpp
+  src/typed/schema.cpp
+  src/typed/secrets.cpp
 )
 target_include_directories(rootward_sdk PRIVATE src)
 target_link_libraries(rootward_sdk PUBLIC rootward::admission rootward::metrics
-  PRIVATE rootward::certificates rootward::http rootward::managed)
+  PRIVATE rootward::certificates rootward::http rootward::managed OpenSSL::Crypto)

@@ -102,6 +102,16 @@ void Operator::track_rollouts(RolloutOptions options) {
 }
 
 void Operator::reconcile(Kind kind, Reconciler reconciler, ControllerOptions options) {
+  add_controller(std::move(kind), std::move(reconciler), std::move(options), nullptr);
+}
+
+void Operator::add_definition(const Kind& kind, Json crd) {
+  auto& definitions = impl_->to_change("reconcile(), validate() and mutate()").definitions;
+  definitions.try_emplace(kind, std::move(crd));
+}
+
+void Operator::add_controller(Kind kind, Reconciler reconciler, ControllerOptions options,
+                              void (*check_fit)(const Object&)) {
   auto& controllers = impl_->to_change("reconcile()").controllers;
   if (impl_->settings.general.name.empty() &&
       connection().field_manager == ConnectOptions().field_manager) {
@@ -109,8 +119,8 @@ void Operator::reconcile(Kind kind, Reconciler reconciler, ControllerOptions opt
     throw bad_input(
         "an operator that reconciles needs a name, as in Operator({{.name = \"greeter\"}})");
   }
-  controllers.push_back(
-      detail::checked({std::move(kind), std::move(reconciler), std::move(options)}, controllers));
+  controllers.push_back(detail::checked(
+      {std::move(kind), std::move(reconciler), std::move(options), check_fit}, controllers));
   const Finalizer& finalizer = controllers.back().options.finalizer;
   if (finalizer.clean_up) impl_->finalizers->insert(finalizer.name);
 }

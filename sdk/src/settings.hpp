@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "controller/definition.hpp"
@@ -28,6 +29,8 @@ struct Settings {
   std::vector<admission::Webhook> webhooks{};
   admission::GuardOptions guard{};
   bool guards = false;
+  // For each typed kind that is reconciled or has a webhook, a CRD with that one version.
+  std::map<Kind, Json> definitions{};
 };
 
 // Flags are kept as edits, so that they win whether the code's calls come before them or after.

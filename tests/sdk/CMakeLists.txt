@@ -1,10 +1,16 @@
-rootward_test(runtime_decisions_test SOURCES decisions_test.cpp kind_cache_test.cpp USES rootward::sdk)
+rootward_test(runtime_decisions_test
+  SOURCES decisions_test.cpp helpers_test.cpp kind_cache_test.cpp
+  USES rootward::sdk)
+add_test(NAME compile_errors
+  COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/compile_errors_test.py" "${CMAKE_CXX_COMPILER}")
+set_tests_properties(compile_errors PROPERTIES TIMEOUT 900 LABELS unit)
 rootward_test(controller_test CLUSTER THREADS
   SOURCES controller_test.cpp finalizer_test.cpp owned_objects_test.cpp prune_test.cpp
           status_writes_test.cpp tutorial_test.cpp
   USES rootward::sdk rootward_test_support)
 rootward_test(safety_test CLUSTER THREADS
-  SOURCES deletion_test.cpp failures_test.cpp shared_cache_test.cpp writers_test.cpp
+  SOURCES deletion_test.cpp failures_test.cpp shared_cache_test.cpp typed_test.cpp
+          writers_test.cpp
   USES rootward::sdk rootward_test_support)
 rootward_test(sidecar_test CLUSTER
   SOURCES flags_test.cpp sidecar_test.cpp tracked_kinds_test.cpp

@@ -1,4 +1,4 @@
-// All of rootward's public API.
+// All of rootward's public API, except for typed custom resources, which rootward/typed.hpp adds.
 #pragma once
 
 #include "rootward/admission/guard.hpp"
@@ -20,3 +20,5 @@
 #include "rootward/rollout/summary.hpp"
 #include "rootward/rollout/tracker.hpp"
 #include "rootward/sdk/operator.hpp"
+#include "rootward/sdk/quantity.hpp"
+#include "rootward/sdk/secrets.hpp"

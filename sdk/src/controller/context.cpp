@@ -3,6 +3,7 @@
 #include "children.hpp"
 #include "rootward/kube/detail/condition.hpp"
 #include "status_writer.hpp"
+#include "typed/shape.hpp"
 
 namespace rootward {
 
@@ -45,6 +46,10 @@ rollout::Summary Context::rollouts() const {
 
 void Context::apply_status(const Json& status) {
   status_->apply(status);
+}
+void Context::apply_typed_status(const detail::Shape& shape, const void* status) {
+  status_->keep_fields_unknown_to(shape);
+  status_->apply(detail::write_value(shape, status));
 }
 void Context::set_condition(Json condition) {
   status_->set_condition(std::move(condition));

@@ -134,10 +134,12 @@ std::optional<Duration> Controller::process(const Dependencies& deps, const Key&
   }
 }
 
-std::optional<Duration> Controller::reconcile(ReconcileCall& call) {
+std::optional<Duration> Controller::reconcile(ReconcileCall& call) try {
   const Object& object = call.object();
   const Finalizer& finalizer = spec_.options.finalizer;
   if (finalizer.clean_up && !object.deleting()) {
+    // An object that we can never reconcile needs no clean-up, and must stay free to go.
+    if (spec_.check_fit && !has_finalizer(object, finalizer.name)) spec_.check_fit(object);
     call.record_selector(own_claim(call.deps()), spec_.options.label_selector);
     // These writes update `object`, which may turn out to be being deleted.
     if (!call.set_finalizer(finalizer.name, true) && !object.deleting()) return {};
@@ -157,6 +159,13 @@ std::optional<Duration> Controller::reconcile(ReconcileCall& call) {
   const std::optional<Duration> delay = finalizer.clean_up(object, context).delay();
   if (!delay) call.set_finalizer(finalizer.name, false);
   return delay;
+} catch (const DoesNotFit& error) {
+  if (error.uid() != call.object().uid()) throw;  // an edit to another object might not wake us
+  if (!call.object().deleting()) throw TerminalError(error);
+  // Cleaning up by a half-read object could remove the wrong thing.
+  throw TerminalError(
+      fmt::format("{}. Correct the field, or remove the finalizer {} to skip the clean-up",
+                  error.what(), spec_.options.finalizer.name));
 }
 
 // The annotation by which this copy of the operator claims an object. Replicas that share a Lease

@@ -12,6 +12,7 @@ struct ControllerSpec {
   Kind kind{};
   Reconciler reconciler{};
   ControllerOptions options{};
+  void (*check_fit)(const Object&) = nullptr;  // for a typed kind; throws DoesNotFit
 };
 
 // Fills in the defaults, but for the field manager. Throws Error (BadInput).

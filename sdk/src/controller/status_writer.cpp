@@ -5,6 +5,7 @@
 #include "rootward/base/bad_input.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
 #include "status_merge.hpp"
+#include "typed/shape.hpp"
 
 namespace rootward::detail {
 
@@ -100,6 +101,11 @@ Json StatusWriter::body_for(const Json& status, Omitted omitted) {
   const bool by_another = another_wrote_conditions(*latest_, manager);
   Json body = status;
   if (omitted == Omitted::Keep) add_own_fields(body, *latest_, manager);
+  if (shape_ != nullptr) {
+    Json ours;
+    add_own_fields(ours, *latest_, manager);
+    add_unknown_fields(*shape_, ours, body);
+  }
   // Leaving the list out would not take our last condition from a list that another now manages.
   if (omitted == Omitted::Remove && by_another && !body.contains("conditions") &&
       owners_.any_is_ours((*latest_)["status"]["conditions"])) {

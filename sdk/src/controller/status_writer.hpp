@@ -7,6 +7,8 @@
 
 namespace rootward::detail {
 
+struct Shape;
+
 // Which types of condition are a controller's own. The server records that only for a keyed list,
 // so for any other it is learned from what is written. Thread-safe.
 class ConditionOwners {
@@ -32,6 +34,7 @@ class StatusWriter {
   // See Context.
   void apply(const Json& status);
   void set_condition(Json condition);
+  void keep_fields_unknown_to(const Shape& shape) { shape_ = &shape; }
 
   void finish();  // call it if the reconciler has returned
 
@@ -52,6 +55,7 @@ class StatusWriter {
   std::optional<Json> whole_;     // what our part of the status should be in the end
   Json conditions_;               // a status with those that were set one by one
   std::uint64_t applied_ = 0;     // the digest of what was last written, if nothing else stayed
+  const Shape* shape_ = nullptr;  // of a typed status
 };
 
 }  // namespace rootward::detail

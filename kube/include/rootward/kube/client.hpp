@@ -135,6 +135,27 @@ class Client {
   // False if the object did not exist.
   bool remove(const Kind& kind, const Key& key, const RemoveOptions& options = {}) const;
 
+  // The same calls, with a type in place of the Kind.
+  template <KindType T>
+  std::optional<ReadAs<T>> get(const Key& key) const {
+    const std::optional<Object> found = get(T::type(), key);
+    if (!found) return {};
+    return ReadAs<T>(*found);
+  }
+  template <KindType T>
+  void list(const std::function<void(const ReadAs<T>&)>& visit,
+            const ListOptions& options = {}) const {
+    list(T::type(), [&visit](const Object& object) { visit(object); }, options);
+  }
+  template <KindType T>
+  ReadAs<T> patch(const Key& key, const Json& changes, const PatchOptions& options = {}) const {
+    return patch(T::type(), key, changes, options);
+  }
+  template <KindType T>
+  bool remove(const Key& key, const RemoveOptions& options = {}) const {
+    return remove(T::type(), key, options);
+  }
+
   // The end of a container's log; empty if the Pod has no node yet. It needs `get` on pods/log.
   std::string read_log(const Key& pod, const ReadLogOptions& options = {}) const;
 

@@ -55,6 +55,16 @@ class Object : public Json {
   Json condition(std::string_view type) const&& { return condition(type); }
 };
 
+// A C++ type that stands for a kind, such as a Resource.
+template <class T>
+concept KindType = requires {
+  { T::type() } -> std::convertible_to<const Kind&>;
+};
+
+// What reading such a kind gives: the type itself, or an Object if the type is only for writing.
+template <class T>
+using ReadAs = std::conditional_t<std::is_convertible_v<const Object&, T>, T, Object>;
+
 // The ownerReferences entry that makes `owner` an object's controller. It omits
 // blockOwnerDeletion, which would need `update` on the owner's finalizers.
 Json controller_reference(const OwnerReference& owner);

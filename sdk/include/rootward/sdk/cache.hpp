@@ -29,6 +29,18 @@ class Cache {
   std::vector<Key> find(std::string_view index, std::string_view value,
                         std::string_view ns = {}) const;
 
+  // The same calls, with a type in place of the Kind.
+  template <KindType T>
+  std::optional<ReadAs<T>> get(const Key& key) const {
+    const std::optional<Object> found = get(T::type(), key);
+    if (!found) return {};
+    return ReadAs<T>(*found);
+  }
+  template <KindType T>
+  std::vector<Key> keys(std::string_view ns = {}) const {
+    return keys(T::type(), ns);
+  }
+
  private:
   friend class detail::ControllerCache;
   explicit Cache(const detail::ControllerCache& readers) : readers_(&readers) {}

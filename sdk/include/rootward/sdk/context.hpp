@@ -18,7 +18,14 @@ class Children;
 class Controller;
 class ReconcileCall;
 class StatusWriter;
+struct Shape;
+template <class T>
+const Shape& shape_of();  // in rootward/typed.hpp
 }  // namespace detail
+
+// A struct that lists its members in a `fields` function. See rootward/typed.hpp.
+template <class T>
+concept Described = requires { &T::template fields<int>; };
 
 struct OwnedOptions {
   // Take over an existing object that has no controller, even if this operator did not make it.
@@ -57,10 +64,31 @@ class Context {
   void prune();
   void prune(const Kind& kind);  // the same for any one kind in `owns`
 
+  // The same calls, with a type in place of the Kind.
+  template <KindType T>
+  std::vector<Key> owned() const {
+    return owned(T::type());
+  }
+  template <KindType T>
+  bool keep(Key key) {
+    return keep(T::type(), std::move(key));
+  }
+  template <KindType T>
+  void prune() {
+    prune(T::type());
+  }
+
   // Server-side applies all of your status. What you leave out is removed when the reconciler
   // returns, and stays if it throws or if this is called in a catch block or in `clean_up`. Sends
   // nothing if it is unchanged or the object is gone, and never wakes the reconciler.
   void apply_status(const Json& status);
+  // The same for a typed status, except that fields which the type does not know are not removed.
+  template <Described Status>
+  void apply_status(const Status& status) {
+    apply_typed_status(detail::shape_of<Status>(), &status);
+  }
+  template <KindType T>
+  void apply_status(const T&) = delete;  // pass the status, not the whole object
   // Writes one entry of status.conditions in the same way, and leaves all else as it is.
   void set_condition(std::string_view type, ConditionStatus status, std::string_view reason,
                      std::string_view message = {});
@@ -89,6 +117,7 @@ class Context {
   friend class detail::Controller;
   Context(detail::ReconcileCall& call, detail::Children& children, detail::StatusWriter& status)
       : call_(&call), children_(&children), status_(&status) {}
+  void apply_typed_status(const detail::Shape& shape, const void* status);
 
   detail::ReconcileCall* call_;
   detail::Children* children_;

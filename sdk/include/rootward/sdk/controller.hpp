@@ -33,6 +33,18 @@ class TerminalError : public Error {
   explicit TerminalError(const Error& cause) : Error(cause) {}
 };
 
+// An object cannot be read as its C++ type. The message names the field.
+class DoesNotFit : public Error {
+ public:
+  DoesNotFit(const std::string& message, const std::string& uid)
+      : Error(ErrorCode::Invalid, message), uid_(uid) {}
+
+  std::string_view uid() const { return uid_.what(); }  // of that object; may be empty
+
+ private:
+  std::runtime_error uid_;  // a string that copies without throwing
+};
+
 // Makes the cluster match one object. Never called for an object that is gone or being deleted,
 // nor twice at once for one key. If it throws, the object gets a ReconcileFailed Event, and is
 // retried with backoff.
@@ -76,6 +88,12 @@ struct Index {
   std::function<std::vector<std::string>(const Object&)> values{};  // called from any thread
   Kind kind{};  // one in `watches`; empty: the reconciled kind
 };
+
+// For ControllerOptions::owns, as in `.owns = kinds_of<Website, Backup>()`.
+template <KindType... Types>
+std::vector<Kind> kinds_of() {
+  return {Types::type()...};
+}
 
 struct ControllerOptions {
   // For Context::apply_owned. A change to such an object wakes its controller, unless it is ours.

@@ -18,6 +18,11 @@ class Registry;
 
 namespace rootward {
 
+namespace detail {
+template <class T>
+struct TypedHandlers;  // in rootward/typed.hpp
+}
+
 class Operator {
  public:
   explicit Operator(OperatorOptions options = {});
@@ -38,6 +43,43 @@ class Operator {
   void validate(const Kind& kind, admission::Validator validator,
                 admission::WebhookOptions options = {});
   void mutate(const Kind& kind, admission::Mutator mutator, admission::WebhookOptions options = {});
+
+  // The same three, with a type in place of the Kind. For a Resource, the handlers are
+  //   Next reconcile(const T&, Context&)
+  //   Decision validate(const T&, const Request&), or with `const T* old` before the Request
+  //   Decision mutate(T&, const Request&)
+  // and for a type that is only for writing, they are those above.
+  template <KindType T, class Handler>
+  void reconcile(Handler handler, ControllerOptions options = {}) {
+    static_assert(std::is_invocable_r_v<Next, Handler&, const ReadAs<T>&, Context&>,
+                  "rootward: the reconciler must be callable as Next(const T&, Context&)");
+    define<T>();
+    const auto read = [](const Object& object) { static_cast<void>(ReadAs<T>(object)); };
+    const auto call = [own = std::move(handler)](const Object& object, Context& context) mutable {
+      const ReadAs<T>& typed = object;
+      return own(typed, context);
+    };
+    add_controller(T::type(), call, std::move(options), read);
+  }
+  template <KindType T, class Handler>
+  void validate(Handler handler, admission::WebhookOptions options = {}) {
+    define<T>();
+    if constexpr (std::is_same_v<ReadAs<T>, Object>) {
+      validate(T::type(), std::move(handler), options);
+    } else {
+      validate(T::type(), detail::TypedHandlers<T>::validator(handler, options), options);
+    }
+  }
+  template <KindType T, class Handler>
+  void mutate(Handler handler, admission::WebhookOptions options = {}) {
+    define<T>();
+    if constexpr (std::is_same_v<ReadAs<T>, Object>) {
+      mutate(T::type(), std::move(handler), options);
+    } else {
+      mutate(T::type(), detail::TypedHandlers<T>::mutator(handler, options), options);
+    }
+  }
+
   // Serves the rollout guard, for workloads that are labelled rootward.io/guard.
   void guard_rollouts(admission::GuardOptions options = {});
 
@@ -68,6 +110,14 @@ class Operator {
   void run(std::stop_token stop);
 
  private:
+  template <class T>
+  void define() {
+    if constexpr (requires { T::crd(); }) add_definition(T::type(), T::crd());
+  }
+  void add_definition(const Kind& kind, Json crd);
+  void add_controller(Kind kind, Reconciler reconciler, ControllerOptions options,
+                      void (*check_fit)(const Object&));
+
   class Impl;
   std::unique_ptr<Impl> impl_;
 };
