@@ -185,6 +185,31 @@ TEST_F(Typed, AnObjectThatDoesNotFitIsReportedAndCanGo) {
   EXPECT_EQ(seen["tidied bob"], 1);
 }
 
+// A type that is only for writing, as the built-in kinds are.
+struct Notice {
+  static const Kind& type() { return kinds::kConfigMap; }
+  operator Json() const { return named(type(), name); }
+
+  std::string name;
+};
+
+TEST_F(Typed, ChildrenMayBeOfAnyTypeThatNamesItsKind) {
+  put(Stall::type(), "a", "{owner: ann}");
+  const auto make = [](const Stall& stall, Context& context) {
+    context.apply_owned(Notice{stall.spec.owner});
+    context.apply_owned(Shop({.name = "child"}, from_json<Spec>({{"owner", "cy"}})));
+    context.prune<Notice>();
+    return Next::on_change();
+  };
+  const Running app(options(), [&](Operator& set_up) {
+    set_up.reconcile<Stall>(make, {.owns = kinds_of<Notice, Shop>()});
+  });
+  ASSERT_EVENTUALLY(client.get<Shop>(key("child")).has_value());
+  EXPECT_EQ(client.get<Notice>(key("ann")).value().controller().value().name, "a");
+  client.patch<Stall>(key("a"), {{"spec", {{"owner", "bob"}}}});
+  EXPECT_EVENTUALLY(!exists(Notice::type(), "ann") && exists(Notice::type(), "bob"));
+}
+
 TEST_F(Typed, WebhooksChangeOnlyWhatTheHandlerDid) {
   put(Stall::type(), "old", "{owner: ann, replicas: many}");
   OperatorOptions serving = options();

@@ -168,6 +168,19 @@ Json write_items(const Shape& shape, const void* container) {
 
 }  // namespace
 
+template const Shape& shape_of<bool>();
+template const Shape& shape_of<int>();
+template const Shape& shape_of<std::int64_t>();
+template const Shape& shape_of<std::string>();
+template const Shape& shape_of<std::optional<bool>>();
+template const Shape& shape_of<std::optional<int>>();
+template const Shape& shape_of<std::optional<std::int64_t>>();
+template const Shape& shape_of<std::optional<std::string>>();
+template const Shape& shape_of<std::vector<std::string>>();
+template const Shape& shape_of<Labels>();
+template const Shape& shape_of<Condition>();
+template const Shape& shape_of<std::vector<Condition>>();
+
 const ShapeField* Shape::find(std::string_view name) const {
   const auto found = std::ranges::find(fields, name, &ShapeField::name);
   return found == fields.end() ? nullptr : &*found;

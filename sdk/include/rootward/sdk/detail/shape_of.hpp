@@ -42,8 +42,8 @@ const T& initial_value() {
 template <class T>
 struct FieldCollector {
   template <class Member>
-  void operator()(std::string_view name, Member T::* member,
-                  const FieldOptions& options = {}) const {
+  [[gnu::cold, gnu::noinline]] void operator()(std::string_view name, Member T::* member,
+                                               const FieldOptions& options = {}) const {
     add_field(*shape, name, &(initial_value<T>().*member), shape_of<Member>, options);
   }
   void rule(std::string_view rule, std::string_view message) const {
@@ -86,8 +86,9 @@ void each_item(const void* container, ItemVisitor visit, void* state) {
   }
 }
 
+// It runs once, so optimizing it would only slow the build.
 template <class T>
-ShapeAccess access_to() {
+[[gnu::cold]] ShapeAccess access_to() {
   constexpr Sort sort = SortOf<T>::own;
   static_assert(sort != Sort::Unsupported,
                 "rootward: a field cannot have this type. Use bool, int, std::int64_t, double, "
@@ -108,7 +109,7 @@ ShapeAccess access_to() {
     };
   } else if constexpr (sort == Sort::Struct) {
     check_description<T>();
-    access.reset = [](void* out) { *static_cast<T*>(out) = initial_value<T>(); };
+    access.reset = [](void* out) { *static_cast<T*>(out) = T(); };
     access.initial = &initial_value<T>();
     access.create = []() -> void* { return new T(); };
     access.destroy = [](void* value) { delete static_cast<T*>(value); };
@@ -129,5 +130,19 @@ const Shape& shape_of() {
   static const Shape& shape = make_shape(access_to<T>());
   return shape;
 }
+
+// The library has the commonest ones ready.
+extern template const Shape& shape_of<bool>();
+extern template const Shape& shape_of<int>();
+extern template const Shape& shape_of<std::int64_t>();
+extern template const Shape& shape_of<std::string>();
+extern template const Shape& shape_of<std::optional<bool>>();
+extern template const Shape& shape_of<std::optional<int>>();
+extern template const Shape& shape_of<std::optional<std::int64_t>>();
+extern template const Shape& shape_of<std::optional<std::string>>();
+extern template const Shape& shape_of<std::vector<std::string>>();
+extern template const Shape& shape_of<Labels>();
+extern template const Shape& shape_of<Condition>();
+extern template const Shape& shape_of<std::vector<Condition>>();
 
 }  // namespace rootward::detail
