@@ -3,15 +3,16 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/rootward")
-set(public_libraries kube ownerref rollout admission metrics sdk testing)
+set(public_libraries kube k8s ownerref rollout admission metrics sdk testing)
 
 install(TARGETS rootward_cli COMPONENT program)
 install(PROGRAMS "$<TARGET_FILE_DIR:rootward_cli>/kubectl-rootward"
   "$<TARGET_FILE_DIR:rootward_cli>/kubectl_complete-rootward" TYPE BIN COMPONENT program)
 install(PROGRAMS scripts/image-tree TYPE BIN RENAME rootward-image-tree COMPONENT dev)
+install(PROGRAMS scripts/generate_types.py TYPE BIN RENAME rootward-generate-types COMPONENT dev)
 
 # An export for each library, so that find_package can load one without the rest.
-set(include_dirs "")
+set(include_dirs "${PROJECT_SOURCE_DIR}/k8s/generated/include")
 foreach(name IN ITEMS base http managed certificates ${public_libraries})
   set_target_properties(rootward_${name} PROPERTIES EXPORT_NAME ${name})
   set(includes "")

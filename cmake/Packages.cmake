@@ -27,5 +27,6 @@ set(CPACK_DEBIAN_DEV_DESCRIPTION "The C++20 SDK for operators, and a local clust
 # prometheus-cpp's CMake package asks for civetweb and curl.
 set(CPACK_DEBIAN_DEV_PACKAGE_DEPENDS
   "libfmt-dev, libssl-dev, zlib1g-dev, libyaml-cpp-dev, prometheus-cpp-dev, libcivetweb-dev, libcurl4-openssl-dev | libcurl-dev")
+set(CPACK_DEBIAN_DEV_PACKAGE_SUGGESTS python3)  # for rootward-generate-types
 
 include(CPack)

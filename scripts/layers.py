@@ -12,6 +12,7 @@ USES: dict[str, set[str]] = {
     "base": set(),
     "http": set(),
     "kube": {"http"},
+    "k8s": {"kube"},
     "ownerref": {"kube"},
     "managed": {"kube", "ownerref"},
     "certificates": {"http", "kube", "ownerref", "managed"},
@@ -19,7 +20,7 @@ USES: dict[str, set[str]] = {
     "admission": {"http", "kube", "ownerref", "managed", "certificates", "rollout"},
     "metrics": {"http", "kube", "ownerref", "managed", "certificates", "rollout"},
     "sdk": {"http", "kube", "ownerref", "managed", "certificates", "rollout", "admission",
-            "metrics"},
+            "metrics", "k8s"},
 }
 INTERNAL = {"http", "managed", "certificates"}  # their headers are not installed
 USES["cli"] = USES["samples"] = USES["sdk"] - INTERNAL | {"sdk"}

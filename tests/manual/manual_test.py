@@ -22,9 +22,10 @@ SHARED_SECTIONS = {"rootward status": ("Verdict flags", "Connection flags"),
                    "rootward owners": ("Connection flags",),
                    "rootward uninstall": ("Connection flags",)}
 OTHER_PROGRAM = re.compile(r"(?<![\w-])(kubectl|KUBECTL|helm|kustomize|cmake|ctest|cpack|docker"
-                           r"|apt|tar|git|get-token|scripts/[\w-]+)[\",]? ")
+                           r"|apt|tar|git|get-token|scripts/[\w.-]+|rootward-generate-types)[\",]? ")
 # Other programs' flags that a page names with no command before them.
-OTHER_FLAGS = {"docs/reference/other-tools.md": {"--revision", "--global-timeout", "--namespaces"},
+OTHER_FLAGS = {"docs/operators/built-in-types.md": {"--api-version"},
+               "docs/reference/other-tools.md": {"--revision", "--global-timeout", "--namespaces"},
                "docs/on-call/install.md": {"--component", "-D"}, "docs/alerts.md": {"--web"},
                "docs/reference/other-kinds.md": {"--disagreements"}}
 

@@ -18,6 +18,7 @@ done < <(find "$prefix/include" '(' -path '*/detail/*' -o -path '*/rootward/base
 says "rootward $version" "$prefix/bin/kubectl-rootward" --version
 says status "$prefix/bin/kubectl_complete-rootward" sta
 says 'Usage: rootward-cluster' "$prefix/bin/rootward-cluster" --help
+says 'usage: rootward-generate-types' "$prefix/bin/rootward-generate-types" --help
 
 step "Following public headers into detail/"
 mkdir -p headers/rootward/a/detail
@@ -33,7 +34,7 @@ chosen=$(find chosen -type f -printf '%f\n' | sort | xargs)
 step "Linking each library alone"
 quietly cmake -S "$here/single" -B single -DCMAKE_PREFIX_PATH="$prefix"
 quietly cmake --build single
-for library in kube ownerref rollout admission metrics sdk testing; do
+for library in kube k8s ownerref rollout admission metrics sdk testing; do
   says "$version" "single/$library/only_$library"
 done
 

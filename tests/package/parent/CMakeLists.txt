@@ -31,7 +31,7 @@ if(NOT before STREQUAL after)
   message(SEND_ERROR "rootward changed its parent's settings: ${after}")
 endif()
 
-foreach(name kube ownerref rollout admission metrics sdk testing cluster image-tree)
+foreach(name kube k8s ownerref rollout admission metrics sdk testing cluster image-tree)
   if(NOT TARGET rootward::${name})
     message(SEND_ERROR "there is no rootward::${name}")
   endif()

@@ -7,7 +7,7 @@ foreach(package Boost RapidJSON GTest benchmark)
 endforeach()
 
 # Imported targets belong to a folder, so each of these starts with none.
-foreach(library kube ownerref rollout admission metrics sdk testing)
+foreach(library kube k8s ownerref rollout admission metrics sdk testing)
   add_subdirectory(library ${library})
 endforeach()
 
