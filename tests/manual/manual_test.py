@@ -22,7 +22,8 @@ SHARED_SECTIONS = {"rootward status": ("Verdict flags", "Connection flags"),
                    "rootward owners": ("Connection flags",),
                    "rootward uninstall": ("Connection flags",)}
 OTHER_PROGRAM = re.compile(r"(?<![\w-])(kubectl|KUBECTL|helm|kustomize|cmake|ctest|cpack|docker"
-                           r"|apt|tar|git|get-token|scripts/[\w.-]+|rootward-generate-types)[\",]? ")
+                           r"|apt|tar|git|get-token|scripts/[\w.-]+"
+                           r"|rootward-generate-types)[\",]? ")
 # Other programs' flags that a page names with no command before them.
 OTHER_FLAGS = {"docs/operators/built-in-types.md": {"--api-version"},
                "docs/reference/other-tools.md": {"--revision", "--global-timeout", "--namespaces"},
