@@ -8,10 +8,16 @@ namespace {
 
 using ::testing::HasSubstr;
 
+#ifdef __clang__
+constexpr const char* kAllErrors = "-ferror-limit=0";
+#else
+constexpr const char* kAllErrors = "-fmax-errors=0";
+#endif
+
 RunResult check_syntax(const TempDir& folder, const std::string& code,
                        const std::string& types = source_path("k8s/generated")) {
   return run({ROOTWARD_COMPILER, "-std=gnu++20", "-fsyntax-only", "-Wall", "-Wextra", "-Wpedantic",
-              "-Werror", "-I" + types + "/include", "-I" + source_path("k8s/include"),
+              "-Werror", kAllErrors, "-I" + types + "/include", "-I" + source_path("k8s/include"),
               "-I" + source_path("kube/include"), "-I" + source_path("base/include"),
               folder.write("code.cpp", code)},
              {.env = {{"PATH", "/usr/bin:/bin"}}});
