@@ -5,6 +5,8 @@ if(NOT DEFINED CMAKE_UNITY_BUILD)
   set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 endif()
 
+include("${CMAKE_CURRENT_LIST_DIR}/Precompiled.cmake")
+
 # Settings go on our own targets only, so that a parent project's flags stay as they are.
 function(rootward_configure target)
   target_compile_features(${target} PUBLIC cxx_std_20)
@@ -38,4 +40,12 @@ function(rootward_library name)
     "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
   # No public header shows it, so only our own programs and tests get its headers.
   target_link_libraries(rootward_${name} PUBLIC $<BUILD_INTERFACE:fmt::fmt> PRIVATE fmt::fmt)
+  # The libraries that we ship are built as a user builds them.
+  if(ROOTWARD_SANITIZED)
+    rootward_use_precompiled(rootward_${name} rootward_standard_headers)
+  endif()
 endfunction()
+
+if(ROOTWARD_PRECOMPILE AND ROOTWARD_SANITIZED)
+  rootward_precompile(rootward_standard_headers standard)
+endif()

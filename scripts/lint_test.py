@@ -91,6 +91,30 @@ class Tidy(unittest.TestCase):
             self.assertRegex(result.stdout, r"a\.cpp.*modernize-use-nullptr")
             self.assertRegex(result.stdout, r"b\.cpp.*core\.NullDereference")
 
+    def test_sees_into_precompiled_headers(self):
+        with tempfile.TemporaryDirectory() as folder:
+            root = Path(folder)
+            sources = {
+                "a.cpp": "#include <string>\nauto size(std::string s) { return s.size(); }\n",
+                "b.cpp": "#include <memory>\nint read(std::unique_ptr<int> p) {\n"
+                         "auto q = std::move(p); return *p; }\n",
+                "c.cpp": "#include <map>\n#include <map>\n",
+            }
+            for name, text in sources.items():
+                (root / name).write_text(text)
+            command = "c++ -std=c++20 -include build/cmake_pch.hxx -Xclang -include -Xclang absent"
+            entries = [{"file": f"{root}/{name}", "command": command} for name in sources]
+            (root / "compile_commands.json").write_text(json.dumps(entries))
+            script = Path(__file__).resolve().with_name("tidy.py")
+            shutil.copy(script.parents[1] / ".clang-tidy", root)
+            result = subprocess.run([sys.executable, script, ".", "cache", *sources],
+                                    cwd=root, capture_output=True, text=True)
+            self.assertEqual((result.returncode, result.stderr), (1, ""))
+            self.assertRegex(result.stdout, r"a\.cpp.*unnecessary-value-param")
+            self.assertRegex(result.stdout, r"b\.cpp.*bugprone-use-after-move")
+            self.assertRegex(result.stdout, r"b\.cpp.*cplusplus\.Move")
+            self.assertRegex(result.stdout, r"c\.cpp.*duplicate-include")
+
 
 if __name__ == "__main__":
     unittest.main()

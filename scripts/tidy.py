@@ -3,9 +3,9 @@
 Usage, from the repository's root: tidy.py BUILD_FOLDER CACHE_FOLDER FILE...
 
 Sources that the build compiles as one unit are checked as one, since most of the time goes to the
-standard library's headers. A result is kept under a hash of the sources, every header that they
-include, their flags, the settings and clang-tidy's version. Neither the checkout's path nor the
-preset is part of it.
+standard library's headers, and those are precompiled when several units need them. A result is
+kept under a hash of the sources, every header that they include, their flags, the settings and
+clang-tidy's version. Neither the checkout's path nor the preset is part of it.
 """
 
 import functools
@@ -14,19 +14,25 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-TIDY = "clang-tidy-19"
+LLVM = 22 if shutil.which("clang-tidy-22") else 19
+TIDY = f"clang-tidy-{LLVM}"
+HEADER_LISTS = Path(__file__).resolve().parents[1] / "cmake/precompiled"
+WORTH_PRECOMPILING = 3  # units
 ROOT = Path.cwd()
-PRESET_FLAGS = {"-DNDEBUG", "-D_GLIBCXX_ASSERTIONS"}
+PRESET_FLAGS = {"-DNDEBUG", "-D_GLIBCXX_ASSERTIONS", "-DROOTWARD_SANITIZED"}
 KEEP_SECONDS = 30 * 86400
 
 Database = dict[str, list[str]]  # each source's flags
+Prelude = tuple[str, tuple[str, ...]]  # a header's text, and the flags to precompile it with
 
 
 def relative(path: str) -> str:
@@ -38,8 +44,12 @@ def meaningful_flags(command: str) -> list[str]:
     """Those that change what the code means, rather than how it is compiled."""
     flags, words = [], iter(shlex.split(command))
     for word in words:
-        if word in ("-isystem", "-include"):
-            flags += [word, relative(next(words))]
+        if word == "-Xclang":
+            next(words)
+        elif word in ("-isystem", "-include"):
+            path = relative(next(words))
+            if not path.endswith("cmake_pch.hxx"):
+                flags += [word, path]
         elif word.startswith("-I"):
             flags.append("-I" + relative(word[2:]))
         elif word.startswith(("-D", "-U", "-std=")) and word not in PRESET_FLAGS:
@@ -82,6 +92,16 @@ def digest(path: str) -> str:
     return hashlib.sha256(Path(path).read_bytes()).hexdigest()
 
 
+def precompile(prelude: Prelude, header: Path) -> list[str]:
+    """The flags that use it. None if it does not compile, since it only saves time."""
+    header.write_text(prelude[0])
+    compiler = shutil.which(f"clang++-{LLVM}")
+    if compiler and subprocess.run([compiler, *prelude[1], "-fpch-instantiate-templates",
+                                    str(header), "-o", f"{header}.pch"]).returncode == 0:
+        return ["-include-pch", f"{header}.pch"]
+    return []
+
+
 class Job:
     def __init__(self, files: list[str], database: Database, version: str) -> None:
         self.files = files
@@ -95,6 +115,13 @@ class Job:
         facts = [version, digest(__file__), files, flags, [digest(path) for path in read]]
         self.key = hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
+    def prelude(self) -> Prelude:
+        is_test = any(name.endswith("/gtest/gtest.h") for name in self.inputs or [])
+        lists = ["standard.txt", "tests.txt"] if is_test else ["standard.txt"]
+        headers = [name for each in lists for name in (HEADER_LISTS / each).read_text().split()]
+        flags = {flag for flag in self.flags if flag.startswith(("-std=", "-DFMT_", "-DGTEST_"))}
+        return "".join(f"#include {name}\n" for name in headers), tuple(sorted(flags))
+
     def arguments(self, scratch: Path) -> list[str]:
         if len(self.files) == 1:
             return [*self.files, "--"]
@@ -103,9 +130,10 @@ class Job:
         settings = subprocess.check_output([TIDY, "--dump-config", self.files[0], "--"], text=True)
         return [f"--config={settings}", str(unit), "--", "-iquote", str(ROOT)]
 
-    def run(self, cache: Path) -> bool:
+    def run(self, cache: Path, precompiled: dict[Prelude, list[str]]) -> bool:
+        flags = [*self.flags, *precompiled.get(self.prelude(), [])]
         with tempfile.TemporaryDirectory() as scratch:
-            result = subprocess.run([TIDY, "--quiet", *self.arguments(Path(scratch)), *self.flags],
+            result = subprocess.run([TIDY, "--quiet", *self.arguments(Path(scratch)), *flags],
                                     stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
                                     text=True, errors="replace")
         if result.returncode != 0:
@@ -146,7 +174,12 @@ def main(build: Path, cache: Path, files: list[str]) -> int:
                 due.append(job)
         print(f"clang-tidy: {len(due)} to check, {len(jobs) - len(due)} unchanged", flush=True)
         due.sort(key=lambda job: -len(job.inputs or []))  # the slowest first
-        results = list(pool.map(Job.run, due, [cache] * len(due)))
+        uses = Counter(job.prelude() for job in due)
+        common = [prelude for prelude in uses if uses[prelude] >= WORTH_PRECOMPILING]
+        with tempfile.TemporaryDirectory() as scratch:
+            headers = [Path(scratch, f"{number}.hpp") for number in range(len(common))]
+            precompiled = dict(zip(common, pool.map(precompile, common, headers)))
+            results = list(pool.map(Job.run, due, [cache] * len(due), [precompiled] * len(due)))
 
     for entry in cache.iterdir():
         if entry.stat().st_mtime < time.time() - KEEP_SECONDS:

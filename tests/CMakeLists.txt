@@ -9,6 +9,12 @@ endif()
 # Assertions name their file. Without the checkout's path in that, clones share ccache's results.
 add_compile_options("-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
 
+if(ROOTWARD_PRECOMPILE)
+  rootward_precompile(rootward_test_headers standard tests)
+  target_compile_options(rootward_test_headers PRIVATE -O0)
+  target_link_libraries(rootward_test_headers PRIVATE GTest::gmock)
+endif()
+
 add_custom_target(threaded_tests)
 add_custom_target(core_tests)
 
@@ -23,6 +29,7 @@ function(rootward_test name)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/bin")
   # Optimising assertions doubles the time to build them and gains nothing.
   target_compile_options(${name} PRIVATE -O0)
+  rootward_use_precompiled(${name} rootward_test_headers)
   target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}")
   target_link_libraries(${name} PRIVATE ${arg_USES} GTest::gmock GTest::gtest_main)
   add_test(NAME ${name} COMMAND ${name})
