@@ -12,7 +12,7 @@ using ::testing::HasSubstr;
 
 // `rootward status`, with 192 MiB. Sanitizers map terabytes, and keep what was freed.
 std::string refusal_under_a_cap(const Arguments& arguments, const std::string& input = {}) {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#if defined(ROOTWARD_SANITIZED) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
   Arguments argv{built_program("rootward"), "status"};
 #else
   Arguments argv{"/bin/sh", "-c", "ulimit -d 196608 && exec \"$0\" status \"$@\"",

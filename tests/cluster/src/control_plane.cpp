@@ -4,6 +4,7 @@
 #include <csignal>
 #include <filesystem>
 
+#include "rootward/base/environment.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/http/client.hpp"
 #include "rootward/http/failure.hpp"
@@ -41,6 +42,9 @@ Process ControlPlane::launch(std::string_view tool, Arguments flags) const {
   flags.insert(flags.begin(), find_tool(tool));
   // Fewer collections save much of the CPU time of starting.
   Environment env{{"GOGC", "200"}};
+  for (const char* name : {"GOGC", "GOMAXPROCS"}) {
+    if (const auto value = detail::environment(name); !value.empty()) env[name] = value;
+  }
   // It applies writes one by one, so more threads only add switches between them.
   if (tool == "etcd") env["GOMAXPROCS"] = "1";
 #ifdef __aarch64__
