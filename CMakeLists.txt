@@ -38,7 +38,6 @@ add_subdirectory(rollout)
 add_subdirectory(admission)
 add_subdirectory(metrics)
 add_subdirectory(sdk)
-target_link_libraries(rootward_sdk PUBLIC rootward::k8s)
 add_subdirectory(cli)
 add_subdirectory(tests/cluster)  # authors test with it too
 

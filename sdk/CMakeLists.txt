@@ -37,5 +37,5 @@ rootward_library(sdk
   src/typed/secrets.cpp
 )
 target_include_directories(rootward_sdk PRIVATE src)
-target_link_libraries(rootward_sdk PUBLIC rootward::admission rootward::metrics
+target_link_libraries(rootward_sdk PUBLIC rootward::admission rootward::k8s rootward::metrics
   PRIVATE rootward::certificates rootward::http rootward::managed OpenSSL::Crypto)

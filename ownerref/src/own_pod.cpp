@@ -23,8 +23,8 @@ constexpr std::string_view kManifestFix =
 
 // Empty if there is none: a Pod need not mount its service account.
 std::string account_file(std::string_view name) try {
-  using namespace rootward::detail;
-  return std::string(trimmed(read_file(service_account_file(name), name)));
+  const std::string path = rootward::detail::service_account_file(name);
+  return std::string(rootward::detail::trimmed(rootward::detail::read_file(path, name)));
 } catch (const Error&) {
   return {};
 }
