@@ -56,7 +56,7 @@ class ClusterWords {
       all.push_back(singular.starts_with(start) ? singular : plural);
     };
     try {
-      for (const Resource& resource : Client::connect(connection_).resources()) {
+      for (const ApiResource& resource : Client::connect(connection_).resources()) {
         if (!resource.watchable) continue;
         const Kind& kind = resource.kind;
         const std::string group =
@@ -74,7 +74,7 @@ class ClusterWords {
   std::vector<std::string> names(std::string_view spelling) const {
     const Client client = Client::connect(connection_);
     std::vector<std::string> all;
-    const std::optional<Resource> resource = client.find_resource_named(spelling);
+    const std::optional<ApiResource> resource = client.find_resource_named(spelling);
     if (!resource) return all;
     const std::string ns =
         ns_.empty() ? client.default_namespace() : ns_.substr(ns_.rfind(',') + 1);

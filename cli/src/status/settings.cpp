@@ -119,22 +119,6 @@ void add_flags(Flags& flags, Settings& settings) {
             {0, "KIND"});
 }
 
-// "KIND:TEST"
-rollout::StatusRule parse_rule(const std::string& text,
-                               std::optional<rollout::StatusTest> rollout::StatusRule::* test) {
-  const std::size_t colon = text.find(':');
-  if (colon == 0 || colon == std::string::npos || text.find_first_of("=/") < colon) {
-    throw_bad_value(truncated(text, 200), "is not KIND:TEST, such as widget:condition=Synced");
-  }
-  rollout::StatusRule rule{text.substr(0, colon)};
-  if (const auto kind = rollout::built_in_kind_named(rule.kind);
-      kind && rollout::is_judged_by_pods(*kind)) {
-    throw_bad_value(rule.kind, "is judged by its Pods, so it takes no rule; --skip leaves it out");
-  }
-  rule.*test = rollout::StatusTest::parse(text.substr(colon + 1));
-  return rule;
-}
-
 void add_release_flags(Flags& flags, Settings& settings) {
   Query& query = settings.query;
   const auto read_skip = [&](const std::string& text) {
@@ -143,8 +127,9 @@ void add_release_flags(Flags& flags, Settings& settings) {
     }
   };
   const auto rule_for = [&](auto test) {
-    return
-        [&query, test](const std::string& text) { query.rules.push_back(parse_rule(text, test)); };
+    return [&query, test](const std::string& text) {
+      query.rules.push_back(rollout::StatusRule::parse(text, test));
+    };
   };
   flags.add_reader("skip", read_skip, "Leave these out; may be repeated", {0, "KIND[/NAME]"});
   flags.add_reader("ready-when", rule_for(&rollout::StatusRule::ready_when),

@@ -189,7 +189,8 @@ void EventBuilder::add_trouble(const Rollout& rollout, std::vector<Event>& event
   } else if (verdict.reason() == Reason::OnDelete) {
     add("3-on-delete", "RolloutNeedsAction", causes);
   } else if (verdict.reason() == Reason::PartitionReached) {
-    add(fmt::format("3-partition-{:04}", std::max(verdict.replicas().updated, 0)),
+    // By its Pods, since the status may have yet to count the last of them.
+    add(fmt::format("3-partition-{:04}", std::max(verdict.progress().created, 0)),
         "RolloutNeedsAction", causes);
   }
 }

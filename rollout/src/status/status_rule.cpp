@@ -5,6 +5,7 @@
 
 #include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
+#include "rootward/rollout/kinds.hpp"
 #include "status/json_path.hpp"
 #include "status/signals.hpp"
 
@@ -128,6 +129,20 @@ bool StatusTest::passes(const Object& object) const {
 
 const std::string& StatusTest::text() const {
   return parsed_->text;
+}
+
+StatusRule StatusRule::parse(std::string_view text, std::optional<StatusTest> StatusRule::* test) {
+  using rootward::detail::in_quotes;
+  const std::size_t colon = text.find(':');
+  if (colon == 0 || colon == std::string_view::npos || text.find_first_of("=/ ") < colon) {
+    throw bad_input("{} is not KIND:TEST, such as widget:condition=Synced", in_quotes(text));
+  }
+  StatusRule rule{std::string(text.substr(0, colon))};
+  if (const auto kind = built_in_kind_named(rule.kind); kind && is_judged_by_pods(*kind)) {
+    throw bad_input("{} is judged by its Pods, so it takes no rule", in_quotes(rule.kind));
+  }
+  rule.*test = StatusTest::parse(text.substr(colon + 1));
+  return rule;
 }
 
 }  // namespace rootward::rollout

@@ -57,16 +57,7 @@ std::string checked_kind(std::string_view text) {
 
 void add_rule(Settings& all, Text text,
               std::optional<rollout::StatusTest> rollout::StatusRule::* test) {
-  const std::size_t colon = text.find(':');
-  if (colon == std::string::npos || text.find('=') < colon)
-    throw bad_input("{} is not KIND:TEST, such as widget:condition=Synced", in_quotes(text));
-  rollout::StatusRule rule{checked_kind(text.substr(0, colon))};
-  if (const auto kind = rollout::built_in_kind_named(rule.kind);
-      kind && rollout::is_judged_by_pods(*kind)) {
-    throw bad_input("{} is judged by its Pods, so it takes no rule", in_quotes(rule.kind));
-  }
-  rule.*test = rollout::StatusTest::parse(text.substr(colon + 1));
-  all.rollouts.status_rules.push_back(std::move(rule));
+  all.rollouts.status_rules.push_back(rollout::StatusRule::parse(text, test));
 }
 
 class FlagTable {

@@ -32,6 +32,10 @@ struct StatusRule {
   std::string kind{};  // see spells()
   std::optional<StatusTest> ready_when{};
   std::optional<StatusTest> failed_when{};
+
+  // From "KIND:TEST", as the flags take it. `test` says which of the two it is. Throws Error
+  // (BadInput).
+  static StatusRule parse(std::string_view text, std::optional<StatusTest> StatusRule::* test);
 };
 
 }  // namespace rootward::rollout
