@@ -1,4 +1,6 @@
 rootward_library(admission
+  src/conversion/conversion_review.cpp
+  src/conversion/crd_keeper.cpp
   src/guard/guard.cpp
   src/guard/overrides.cpp
   src/guard/rules.cpp

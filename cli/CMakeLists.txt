@@ -33,6 +33,7 @@ add_executable(rootward_cli
   src/completion/typed_line.cpp
   src/kubectl_flags.cpp
   src/main.cpp
+  src/migrate.cpp
   src/owners.cpp
   src/sidecar/sidecar.cpp
   src/sidecar/supervisor.cpp

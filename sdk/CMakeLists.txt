@@ -35,6 +35,12 @@ rootward_library(sdk
   src/typed/resource.cpp
   src/typed/schema.cpp
   src/typed/secrets.cpp
+  src/versions/carry.cpp
+  src/versions/definitions.cpp
+  src/versions/migrate.cpp
+  src/versions/round_trip.cpp
+  src/versions/step.cpp
+  src/versions/versions.cpp
 )
 target_include_directories(rootward_sdk PRIVATE src)
 target_link_libraries(rootward_sdk PUBLIC rootward::admission rootward::k8s rootward::metrics

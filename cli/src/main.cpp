@@ -30,6 +30,7 @@ Commands:
   status     Judge rollouts, in a cluster or from saved objects
   owners     Print the chain from an object to its root owner
   sidecar    Serve rollout gauges, and keep a metrics Service owned by our root owner
+  migrate    Move a custom kind's stored objects to its storage version
   uninstall  Delete the webhook configurations that a sidecar or operator left
   completion Print the script that completes these commands in bash, zsh or fish
   version    Print the version
@@ -62,7 +63,7 @@ int run(Arguments arguments) {
       rootward::ErrorCode::BadInput,
       name.starts_with('-')
           ? as_invoked("flags go after the command, as in: rootward status ") + name
-          : "unknown command \"" + name + "\". Use status, owners, sidecar or uninstall");
+          : "unknown command \"" + name + "\". Use status, owners, sidecar, migrate or uninstall");
 }
 
 // An argument, or a server that quotes it, can make a name as long as it likes.
@@ -85,6 +86,7 @@ const std::vector<Command>& rootward::cli::commands() {
       {"status", status, status_flags, Command::Takes::Objects},
       {"owners", owners, owners_flags, Command::Takes::OneObject},
       {"sidecar", sidecar, sidecar_flags},
+      {"migrate", migrate, migrate_flags},
       {"uninstall", uninstall, uninstall_flags},
       {"completion", completion, nullptr, Command::Takes::Shell},
       {"version", print_version},

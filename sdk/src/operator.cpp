@@ -11,6 +11,7 @@
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "runtime/runtime.hpp"
+#include "versions/definitions.hpp"
 
 namespace rootward {
 namespace {
@@ -137,6 +138,10 @@ void Operator::mutate(const Kind& kind, admission::Mutator mutator,
   impl_->to_change("mutate()")
       .webhooks.push_back(admission::Webhook::mutating(
           kind, impl_->allowing_our_finalizers(std::move(mutator)), std::move(options)));
+}
+
+void Operator::convert(const Versions& versions) {
+  detail::add_versions(impl_->to_change("convert()"), versions);
 }
 
 void Operator::guard_rollouts(admission::GuardOptions options) {

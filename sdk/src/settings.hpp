@@ -31,6 +31,9 @@ struct Settings {
   bool guards = false;
   // For each typed kind that is reconciled or has a webhook, a CRD with that one version.
   std::map<Kind, Json> definitions{};
+  // From convert(), by name and with every version. finished_crds() merges the two.
+  std::map<std::string, Json> versioned_definitions{};
+  std::vector<admission::Conversion> conversions{};
 };
 
 // Flags are kept as edits, so that they win whether the code's calls come before them or after.

@@ -6,4 +6,4 @@ rootward_test(manifests_test CLUSTER SOURCES manifests_test.cpp install_test.cpp
 add_dependencies(manifests_test rootward_cli)
 
 rootward_test(rights_test SOURCES rights_test.cpp USES rootward::certificates rootward::sdk rootward_test_support)
-target_include_directories(rights_test PRIVATE ../../admission/src)
+target_include_directories(rights_test PRIVATE ../../admission/src ../../sdk/src)

@@ -11,6 +11,7 @@
 #include "rootward/rollout/detail/rights.hpp"
 #include "sdk/src/controller/definition.hpp"
 #include "sdk/src/election/lease_state_machine.hpp"
+#include "sdk/src/versions/definitions.hpp"
 #include "tests/deploy/rendering.hpp"
 
 namespace rootward::testing {
@@ -47,6 +48,7 @@ struct Features {
   Rights validators = secret + managed::service_rights(ours.key(managed::kServiceKind).name) +
                       admission::detail::configuration_rights(ours, kValidatingKind);
   Rights mutators = admission::detail::configuration_rights(ours, kMutatingKind);
+  Rights conversions = detail::conversion_rights({.conversions = {{.crd = "PLURAL.GROUP"}}});
 
   RightSet expand(const Rights& rights, bool with_optional = false) const {
     RightSet all;
@@ -134,9 +136,9 @@ TEST(Rights, TheManualListsExactlyWhatIsDeclared) {
   const Features f{{"name", "NAMESPACE"}, "shop"};
   RightSet declared;
   for (Right right : f.expand(f.always + f.jobs + f.events + f.monitor + f.election + f.scrapers +
-                                  f.validators + f.mutators,
+                                  f.validators + f.mutators + f.conversions,
                               true)) {
-    if (!right.name.empty()) right.name.replace(0, f.ours.name.size(), "NAME");
+    if (right.name.starts_with(f.ours.name)) right.name.replace(0, f.ours.name.size(), "NAME");
     declared.insert(right);
   }
   expect_same(documented_rights(), declared);

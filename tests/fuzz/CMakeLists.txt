@@ -11,6 +11,7 @@ if(ROOTWARD_FUZZ)
   # The rest of these libraries is slow to build with instruments, and not needed.
   target_sources(rootward_fuzz_targets PRIVATE
     ../../admission/src/server/json_patch.cpp ../../admission/src/review.cpp
+    ../../admission/src/conversion/conversion_review.cpp ../../sdk/src/typed/quantity.cpp
     ../../metrics/src/endpoint/authorizer.cpp ../../sdk/src/election/lease_state_machine.cpp
     ../../sdk/src/flags/operator_flags.cpp ../../sdk/src/flags/parser.cpp ../../sdk/src/settings.cpp)
   target_include_directories(rootward_fuzz_targets PRIVATE

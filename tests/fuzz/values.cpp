@@ -13,6 +13,7 @@
 #include "rootward/kube/text.hpp"
 #include "rootward/managed/names.hpp"
 #include "rootward/rollout/status_rule.hpp"
+#include "rootward/sdk/quantity.hpp"
 #include "sdk/src/settings.hpp"
 #include "tests/fuzz/targets.hpp"
 
@@ -115,6 +116,9 @@ void values(std::string_view input) {
   }
   if (const auto duration = parse_duration(input)) {
     require(parse_duration(format_duration(*duration)) == duration, "a duration round-trips");
+  }
+  if (const auto quantity = Quantity::parse(input)) {
+    require(Quantity::parse(quantity->text()) == quantity, "a quantity round-trips");
   }
   http::query_value(input, "a");
   require(http::query_value("a=" + http::percent_encode(input), "a") == input,

@@ -20,6 +20,7 @@ FLAGS_PAGE = "docs/reference/flags.md"
 SHARED_SECTIONS = {"rootward status": ("Verdict flags", "Connection flags"),
                    "rootward sidecar": ("Verdict flags", "Connection flags"),
                    "rootward owners": ("Connection flags",),
+                   "rootward migrate": ("Connection flags",),
                    "rootward uninstall": ("Connection flags",)}
 OTHER_PROGRAM = re.compile(r"(?<![\w-])(kubectl|KUBECTL|helm|kustomize|cmake|ctest|cpack|docker"
                            r"|apt|tar|git|get-token|scripts/[\w.-]+"

@@ -1,5 +1,5 @@
 rootward_test(runtime_decisions_test
-  SOURCES decisions_test.cpp helpers_test.cpp kind_cache_test.cpp
+  SOURCES conversion_test.cpp decisions_test.cpp helpers_test.cpp kind_cache_test.cpp
   USES rootward::sdk)
 add_test(NAME compile_errors
   COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/compile_errors_test.py" "${CMAKE_CXX_COMPILER}")
@@ -10,8 +10,11 @@ rootward_test(controller_test CLUSTER THREADS
   USES rootward::sdk rootward_test_support)
 rootward_test(safety_test CLUSTER THREADS
   SOURCES deletion_test.cpp failures_test.cpp shared_cache_test.cpp typed_test.cpp
-          writers_test.cpp
+          versions_test.cpp writers_test.cpp
   USES rootward::sdk rootward_test_support)
+add_dependencies(safety_test rootward_cli)
+target_include_directories(safety_test PRIVATE ../../sdk/src)
+target_include_directories(runtime_decisions_test PRIVATE ../../sdk/src)
 rootward_test(sidecar_test CLUSTER
   SOURCES flags_test.cpp sidecar_test.cpp tracked_kinds_test.cpp
   USES rootward::http rootward::sdk rootward_test_support prometheus-cpp::pull)

@@ -46,7 +46,10 @@ Registrar::Registrar(const Client& client, const std::vector<Hook>& hooks,
       syncer_(client_, {options.name, options.stop_at_kind, options.serving.recheck}),
       certificate_(certificate_options(options.serving), certificates::Server::Webhook),
       upgrade_(client_, options.serving.drain),
-      reachability_(3 * options.serving.recheck) {}
+      reachability_(3 * options.serving.recheck) {
+  for (const Conversion& conversion : options.conversions)
+    definitions_.emplace_back(conversion, syncer_);
+}
 
 void Registrar::start(int port) {
   port_ = port;
@@ -55,7 +58,9 @@ void Registrar::start(int port) {
 
 void Registrar::run() {
   const auto other_change = [this] {
-    return upgrade_.has_just_settled() || certificate_.files_changed();
+    bool changed = false;
+    for (CrdKeeper& keeper : definitions_) changed |= keeper.take_change();
+    return changed || upgrade_.has_just_settled() || certificate_.files_changed();
   };
   while (!stop_.stop_requested()) {
     bool registered = false;
@@ -119,9 +124,16 @@ bool Registrar::register_all() {
   bool mutates = false;
   bool validates = false;
   const std::string before = bundle();
+  // First, since the API server may need a conversion to answer anything about the kind.
+  bool converts = true;
+  for (CrdKeeper& keeper : definitions_) {
+    bool trusted = false;
+    syncer_.attempt([&] { trusted = sync_definition(keeper, routed); });
+    converts = converts && trusted;
+  }
   syncer_.attempt([&] { mutates = sync_configuration(kMutatingKind, mutating_, routed); });
   syncer_.attempt([&] { validates = sync_configuration(kValidatingKind, validating_, routed); });
-  const bool published = mutates && validates && bundle() == before;
+  const bool published = converts && mutates && validates && bundle() == before;
   certificate_.published(published ? before : "");
   if (!routed) checkable_ = false;
   return published && routed && complete_;
@@ -270,6 +282,19 @@ Json Registrar::entries(const Kind& kind, const Json& live) {
   }
   known = std::move(kept);
   return webhooks;
+}
+
+// Whether the definition trusts our bundle, or does not call us.
+bool Registrar::sync_definition(CrdKeeper& keeper, bool routed) {
+  const std::optional<Object> live = keeper.fetch(installation_, route());
+  if (!live) return true;
+  // As for a configuration, the Secret is read after the object that it is published in.
+  if (!routed || (!CrdKeeper::trusts(*live, bundle()) && !sync_secret())) return false;
+  Route wanted = route();
+  // cert-manager would put its own bundle back.
+  if (certificate_.mounted() && live->annotation("cert-manager.io/inject-ca-from"))
+    wanted.ca_bundle.clear();
+  return keeper.sync(*live, installation_, wanted);
 }
 
 // Whether each webhook of this kind that is registered trusts our bundle.

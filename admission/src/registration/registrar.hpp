@@ -1,11 +1,13 @@
 // The thread that syncs the certificates, the Service and the webhook configurations. Thread-safe.
 #pragma once
 
+#include <list>
 #include <mutex>
 #include <set>
 #include <thread>
 
 #include "configurations.hpp"
+#include "conversion/crd_keeper.hpp"
 #include "reachability.hpp"
 #include "rootward/admission/server.hpp"
 #include "rootward/base/stop_scope.hpp"
@@ -57,6 +59,7 @@ class Registrar {
   void add_served_version(Json& webhooks, const Hook& hook, const ApiResource& served);
   Json entries(const Kind& kind, const Json& live);
   bool sync_configuration(const Kind& kind, ObjectWriter& writer, bool routed);
+  bool sync_definition(CrdKeeper& keeper, bool routed);
 
   const std::vector<Hook>& hooks_;
   const ServerOptions& options_;
@@ -78,6 +81,7 @@ class Registrar {
   ObjectWriter service_;
   ObjectWriter mutating_;
   ObjectWriter validating_;
+  std::list<CrdKeeper> definitions_;
 
   mutable std::mutex mutex_;
   Status status_;

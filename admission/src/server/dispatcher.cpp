@@ -7,7 +7,9 @@
 #include <mutex>
 #include <thread>
 
+#include "conversion/conversion_review.hpp"
 #include "json_patch.hpp"
+#include "rootward/admission/detail/conversion_config.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/base/thrown.hpp"
 #include "rootward/kube/log.hpp"
@@ -170,16 +172,18 @@ Dispatcher::Workers* Dispatcher::workers_for(std::string_view path) const {
 
 http::ServerResponse Dispatcher::answer(http::ServerRequest& request) {
   Workers* const workers = workers_for(without_fail_open(request.path));
-  if (workers == nullptr) return {.status = 404, .body = "No webhook is served here\n"};
-  const std::string& path = workers->hook.path;
-  const bool counted = !workers->hook.internal;
+  const bool converts = request.path == kConversionPath && !options_.conversions.empty();
+  if (workers == nullptr && !converts)
+    return {.status = 404, .body = "No webhook is served here\n"};
+  const std::string path = converts ? kConversionPath : workers->hook.path;
+  const bool counted = converts || !workers->hook.internal;
 
   const Clock::time_point start = Clock::now();
   if (counted) notify(options_.on_call, path);
   Answer answer;
   http::ServerResponse response;
   try {
-    response = review(*workers, request, answer);
+    response = converts ? convert(request, answer) : review(*workers, request, answer);
   } catch (const std::exception& error) {
     log::error(fmt::format("cannot answer a review: {}", error.what()), {{"webhook", path}});
     response = {.status = 500, .body = "Internal Server Error\n"};
@@ -188,6 +192,22 @@ http::ServerResponse Dispatcher::answer(http::ServerRequest& request) {
   answer.duration = Clock::now() - start;
   if (counted) notify(options_.on_answer, path, answer);
   return response;
+}
+
+// On the server's own thread: a conversion only computes, and nothing can answer in its place.
+http::ServerResponse Dispatcher::convert(const http::ServerRequest& sent, Answer& answer) const
+    try {
+  if (sent.method != "POST") {
+    return {.status = 405, .body = "POST a ConversionReview\n", .headers = {{"Allow", "POST"}}};
+  }
+  ConversionAnswer result =
+      answer_conversion(sent.body, options_.conversions, options_.serving.memory_budget / 8);
+  answer.threw = !result.failure.empty();
+  if (answer.threw) log::error(result.failure, {{"webhook", kConversionPath}});
+  return {.content_type = "application/json", .body = std::move(result.body)};
+} catch (const Error& error) {
+  return {.status = 400,
+          .body = fmt::format("The webhook cannot read the review: {}\n", printable(error.what()))};
 }
 
 http::ServerResponse Dispatcher::review(Workers& workers, http::ServerRequest& sent,

@@ -26,6 +26,7 @@ class Dispatcher {
 
   Workers* workers_for(std::string_view path) const;
   http::ServerResponse review(Workers& workers, http::ServerRequest& sent, Answer& answer);
+  http::ServerResponse convert(const http::ServerRequest& sent, Answer& answer) const;
 
   const ServerOptions& options_;
   std::stop_source stop_;

@@ -8,6 +8,7 @@ namespace {
 constexpr std::size_t kMebibyte = std::size_t{1} << 20;
 constexpr std::size_t kMostConnections = 1024;  // over HTTP/1.1, each review in flight has its own
 constexpr std::size_t kLeastConnections = 16;
+constexpr std::size_t kConversionThreads = 4;
 constexpr std::size_t kLargestReviewsHeld = 4;
 // For the probes' and the metrics' connections, and our own requests and files.
 constexpr std::size_t kReservedDescriptors = 192;
@@ -16,10 +17,11 @@ constexpr std::size_t kWatchesPerNamespace = 10;
 }  // namespace
 
 std::size_t default_budget(const std::vector<Hook>& hooks, std::optional<std::size_t> cgroup_limit,
-                           bool in_pod) {
+                           bool in_pod, bool converts) {
   // A review that is too large fails its request only if the webhook fails closed.
-  const bool all_fail_open =
-      std::ranges::all_of(hooks, [](const Hook& hook) { return hook.options.fail_open; });
+  const bool all_fail_open = !converts && std::ranges::all_of(hooks, [](const Hook& hook) {
+    return hook.options.fail_open;
+  });
   const std::size_t usual = (all_fail_open ? 48 : 256) * kMebibyte;
   if (!cgroup_limit) return usual;
   return std::max(in_pod ? *cgroup_limit : std::min(*cgroup_limit, usual), kLeastBudget);
@@ -34,7 +36,7 @@ http::ServerOptions server_limits(const std::vector<Hook>& hooks, const ServerOp
   const std::size_t reserved =
       kReservedDescriptors + kWatchesPerNamespace * options.namespaces.size();
   // One thread for each call that runs, and one for each that may wait.
-  std::size_t threads = 2;
+  std::size_t threads = 2 + (options.conversions.empty() ? 0 : kConversionThreads);
   for (const Hook& hook : hooks) threads += 2 * static_cast<std::size_t>(hook.options.workers);
   return {.handler_threads = static_cast<int>(threads),
           .max_connections = std::clamp((descriptors - std::min(descriptors, reserved)) / 2,

@@ -15,7 +15,7 @@ inline constexpr std::size_t kLeastBudget = std::size_t{24} << 20;
 // Where none is given. Outside a Pod the cgroup's limit may be a whole machine's, so it can only
 // lower the default.
 std::size_t default_budget(const std::vector<Hook>& hooks, std::optional<std::size_t> cgroup_limit,
-                           bool in_pod);
+                           bool in_pod, bool converts = false);
 
 // Sets only the threads and the caps.
 http::ServerOptions server_limits(const std::vector<Hook>& hooks, const ServerOptions& options,

@@ -6,6 +6,7 @@
 #include "dispatcher.hpp"
 #include "memory_budget.hpp"
 #include "registration/registrar.hpp"
+#include "rootward/admission/detail/conversion_config.hpp"
 #include "rootward/base/bad_input.hpp"
 #include "rootward/base/process_limits.hpp"
 #include "rootward/base/strings.hpp"
@@ -54,12 +55,17 @@ ServerOptions checked(ServerOptions options, const std::vector<Hook>& hooks) {
     require(!certificates.path.empty(),
             "webhooks that we do not register need --webhook-cert-path");
   }
+  for (const Conversion& conversion : options.conversions) {
+    require(conversion.convert && !conversion.crd.empty(),
+            "a conversion needs a function, and the name of its CustomResourceDefinition");
+  }
   require(serving.recheck > 0s, "the webhooks' recheck period must be more than zero");
   require(serving.max_review_bytes > 0, "max_review_bytes must be more than zero");
   require(serving.drain >= 0s && serving.drain <= 10min,
           "the webhooks' drain must be from zero to ten minutes");
   if (serving.memory_budget == 0) {
-    serving.memory_budget = detail::default_budget(hooks, rootward::detail::memory_limit(), in_pod);
+    serving.memory_budget = detail::default_budget(hooks, rootward::detail::memory_limit(), in_pod,
+                                                   !options.conversions.empty());
   }
   require(serving.memory_budget >= detail::kLeastBudget,
           fmt::format("serving webhooks needs a --memory-budget of at least {}Mi",
@@ -158,13 +164,15 @@ std::vector<std::string> Server::paths() const {
   for (const Hook& hook : impl_->hooks) {
     if (!hook.internal) all.push_back(hook.path);
   }
+  if (!impl_->options.conversions.empty()) all.emplace_back(detail::kConversionPath);
   return all;
 }
 
 bool Server::ready() const {
   const auto fails_open = [](const Hook& hook) { return hook.options.fail_open; };
   return !impl_->draining && impl_->registrar.status().tried &&
-         (certificate_expiry() || std::ranges::all_of(impl_->hooks, fails_open));
+         (certificate_expiry() ||
+          (impl_->options.conversions.empty() && std::ranges::all_of(impl_->hooks, fails_open)));
 }
 
 bool Server::registered() const {

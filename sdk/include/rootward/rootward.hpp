@@ -19,6 +19,7 @@
 #include "rootward/rollout/snapshot.hpp"
 #include "rootward/rollout/summary.hpp"
 #include "rootward/rollout/tracker.hpp"
+#include "rootward/sdk/migrate.hpp"
 #include "rootward/sdk/operator.hpp"
 #include "rootward/sdk/quantity.hpp"
 #include "rootward/sdk/secrets.hpp"

@@ -3,3 +3,4 @@
 
 #include "rootward/rootward.hpp"
 #include "rootward/sdk/typed/resource.hpp"
+#include "rootward/sdk/typed/versions.hpp"

@@ -46,7 +46,10 @@ Runtime::Runtime(Settings settings, const Client& client,
       address != "0") {
     // Never leadership: a new replica must be Ready before a rolling update ends the old leader.
     std::vector<Check> readiness = settings_.readiness;
-    readiness.push_back({"caches", [this] { return started_ && caches_ready(); }});
+    // Nor caches that may need a conversion, since the Service sends that only to a Ready replica.
+    const bool converts = !settings_.conversions.empty();
+    readiness.push_back(
+        {"caches", [this, converts] { return started_ && (converts || caches_ready()); }});
     readiness.push_back({"webhooks", [this] { return !started_ || webhooks_->ready(); }});
     std::vector<Check> health = settings_.health;
     health.push_back({"lease", [this] { return !lease_lost_.stop_requested(); }});

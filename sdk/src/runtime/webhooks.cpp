@@ -112,7 +112,9 @@ Webhooks::Webhooks(const Settings& settings, const Client& client,
                    const std::vector<std::string>& namespaces,
                    const std::optional<rollout::Tracker>& tracker, RuntimeMetrics& metrics) {
   const admission::ServingOptions& serving = settings.general.webhooks;
-  if ((settings.webhooks.empty() && !settings.guards) || serving.bind_address == "0") return;
+  converts_ = !settings.conversions.empty();
+  if ((settings.webhooks.empty() && !settings.guards && !converts_) || serving.bind_address == "0")
+    return;
   const bool in_pod = ownerref::pod_identity().has_value();
   if (serving.register_webhooks) {
     if (settings.guards) require_name_outside_pod(settings, "--guard");
@@ -155,7 +157,8 @@ Webhooks::Webhooks(const Settings& settings, const Client& client,
           .on_call = [meters](const std::string& path) { meters.called(path); },
           .on_answer = [meters](const std::string& path,
                                 const admission::Answer& answer) { meters.answered(path, answer); },
-          .on_shed = [meters](std::string_view reason) { meters.shed(reason); }});
+          .on_shed = [meters](std::string_view reason) { meters.shed(reason); },
+          .conversions = settings.conversions});
   for (const std::string& path : server_->paths()) meters.add_path(path);
   export_server_state(server_, metrics);
   log::info("serving webhooks", {{"port", server_->port()}});
@@ -166,7 +169,8 @@ void Webhooks::drain() {
 }
 
 bool Webhooks::ready() const {
-  return (!server_ || server_->ready()) && (!guard_tracker_ || guard_tracker_->ready());
+  return (!server_ || server_->ready()) &&
+         (converts_ || !guard_tracker_ || guard_tracker_->ready());
 }
 
 }  // namespace rootward::detail

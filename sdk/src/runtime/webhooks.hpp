@@ -23,6 +23,7 @@ class Webhooks {
   bool serving() const { return server_ != nullptr; }
 
  private:
+  bool converts_ = false;  // readiness then waits for no cache, which may need a conversion
   std::optional<rollout::Tracker> guard_tracker_;
   std::shared_ptr<admission::Server> server_;  // null if there is nothing to serve, or no way to
 };

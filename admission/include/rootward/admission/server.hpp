@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "rootward/admission/conversion.hpp"
 #include "rootward/admission/webhook.hpp"
 #include "rootward/certificates/options.hpp"
 #include "rootward/kube/client.hpp"
@@ -54,6 +55,7 @@ struct ServerOptions {
   std::function<void(const std::string& path, const Answer& answer)> on_answer{};
   // A review was "too_large", or a "connection" was closed to make room. It must not block.
   std::function<void(std::string_view reason)> on_shed{};
+  std::vector<Conversion> conversions{};  // served at /convert, for objects in any namespace
 };
 
 class Server {
@@ -69,7 +71,7 @@ class Server {
   void drain();
 
   int port() const;
-  std::vector<std::string> paths() const;  // in the order of `webhooks`
+  std::vector<std::string> paths() const;  // in the order of `webhooks`, then any /convert
 
   // True from the time that we first tried to register and had a certificate. If every webhook
   // fails open it needs none, so that a missing right cannot make a shared Pod unready.

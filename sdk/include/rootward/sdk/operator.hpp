@@ -23,6 +23,8 @@ template <class T>
 struct TypedHandlers;  // in rootward/typed.hpp
 }
 
+class Versions;  // in rootward/typed.hpp
+
 class Operator {
  public:
   explicit Operator(OperatorOptions options = {});
@@ -79,6 +81,10 @@ class Operator {
       mutate(T::type(), detail::TypedHandlers<T>::mutator(handler, options), options);
     }
   }
+
+  // Serves the conversion webhook of one kind on every replica, and keeps its CRD pointing at it.
+  // Throws Error (BadInput) if the versions do not go together.
+  void convert(const Versions& versions);
 
   // Serves the rollout guard, for workloads that are labelled rootward.io/guard.
   void guard_rollouts(admission::GuardOptions options = {});
