@@ -131,7 +131,8 @@ TEST(Conversion, TheFinishedDefinitionHasEveryVersionAndCallsOurService) {
 
   EXPECT_THAT(refusal_of([] { two_versions<V1>().convert<V1, V2>(up, down); }),
               HasSubstr("already converts"));
-  EXPECT_THAT(refusal_of([] { two_versions<V3>().crd(); }), HasSubstr("no conversions lead"));
+  EXPECT_THAT(refusal_of([] { two_versions<V3>().crd({.name = "op"}, "ops"); }),
+              HasSubstr("no conversions lead"));
 }
 
 TEST(RoundTrip, NamesEachLostFieldUnlessItIsMeantToBeCarried) {

@@ -64,7 +64,7 @@ class Versioned : public OperatorTest {
         .rules = {{{""}, {"secrets"}, verbs, {"tester-webhook"}},
                   {{"tests.rootward.io"}, {"pools", "pools/status"}, verbs}},
         .cluster_rules = {{{right.group}, {right.resource}, right.verbs, {right.name}}}};
-    wanted.connection.kubeconfig = cluster.service_account(key("tester"), rights).kubeconfig;
+    wanted.connection.kubeconfig = cluster.service_account(key("tester"), rights).kubeconfig();
   }
   ~Versioned() override {
     client.patch(kCrdKind, {"", kPoolCrd}, no_conversion);
@@ -74,10 +74,7 @@ class Versioned : public OperatorTest {
 
   // As an installer would: a conflict with the operator's fields is an error.
   void install(const Versions& versions) const {
-    detail::Settings settings{.general = wanted};
-    detail::add_versions(settings, versions);
-    client.apply(detail::finished_crds(settings, "tester", ns).at(0),
-                 {.field_manager = "installer", .force = false});
+    client.apply(versions.crd(wanted, ns), {.field_manager = "installer", .force = false});
   }
   Object definition() const { return client.get(kCrdKind, {"", kPoolCrd}).value(); }
   Json client_config() const {
@@ -191,7 +188,8 @@ TEST_F(Versioned, AReplicaIsReadyBeforeItsCachesAndLeavesAnotherWebhookAlone) {
   ASSERT_EVENTUALLY(http_get("http://" + ours.health_probe_bind_address + "/readyz").status == 200);
   EXPECT_EQ(client_config(), theirs);
 
-  client.patch(kCrdKind, {"", kPoolCrd}, no_conversion);
+  wanted.webhooks.url = ours.webhooks.url;
+  install(two_versions<V1>());
   EXPECT_EVENTUALLY(client.get<V2>(key("p0")).value().spec.size == 2);
   client.remove<V1>(key("p0"));
 }

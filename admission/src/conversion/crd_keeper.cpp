@@ -79,7 +79,7 @@ std::optional<Object> CrdKeeper::fetch(const Installation& installation, const R
   if (calls_another(*live, installation, route)) {
     syncer_.report(fmt::format(
         "the CustomResourceDefinition {} names another conversion webhook, so it is left alone. "
-        "If this operator should convert, remove its spec.conversion",
+        "If this operator should convert, apply a definition that names its Service or URL",
         conversion_.crd));
     return {};
   }

@@ -6,12 +6,11 @@
 #include "rootward/base/bad_input.hpp"
 #include "rootward/http/url.hpp"
 #include "rootward/managed/names.hpp"
-#include "rootward/sdk/typed/versions.hpp"
 
 namespace rootward::detail {
 
 void add_versions(Settings& settings, const Versions& versions) {
-  const Json crd = versions.crd();
+  const Json crd = versions.bare_crd();
   admission::Conversion conversion{.crd = crd["metadata"]["name"].as_string()};
   if (!settings.versioned_definitions.emplace(conversion.crd, crd).second) {
     throw bad_input("call convert() once for {}, with all of its versions", conversion.crd);

@@ -2,13 +2,10 @@
 #pragma once
 
 #include "rootward/kube/detail/rights.hpp"
-#include "rootward/sdk/operator.hpp"
+#include "rootward/sdk/typed/versions.hpp"
 #include "settings.hpp"
 
 namespace rootward::detail {
-
-// Throws Error (BadInput) if the versions do not go together, or the kind has some already.
-void add_versions(Settings& settings, const Versions& versions);
 
 // One CustomResourceDefinition for each typed kind, with all its versions, in order of name. One
 // with conversions calls the webhook's URL if `settings` has one, and else the Service of the

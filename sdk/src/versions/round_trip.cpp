@@ -138,7 +138,7 @@ class RoundTrips {
         compare(from, step, object, trip);
       } catch (...) {
         const std::string why = thrown();
-        note(trip + why.substr(0, why.find(':')),
+        note(trip + " fails " + why.substr(0, why.find(':')),
              fmt::format("converting {} fails: {}, for {}", trip, why, shown(object)));
       }
     }
@@ -186,7 +186,7 @@ class RoundTrips {
 }  // namespace detail
 
 std::vector<std::string> Versions::round_trip_losses(const RoundTripOptions& options) const {
-  crd();  // which checks that the versions go together
+  bare_crd();  // which checks that the versions go together
   detail::RoundTrips trips(graph_, options);
   for (const Object& object : options.objects) {
     if (std::ranges::count(graph_.versions, object.kind(), &detail::KindVersion::kind) == 0) {

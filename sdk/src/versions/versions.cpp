@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "definitions.hpp"
 #include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/base/thrown.hpp"
@@ -55,7 +56,15 @@ void Versions::link(detail::ConversionStep up, detail::ConversionStep down) {
   graph_.steps.push_back(std::move(down));
 }
 
-Json Versions::crd() const {
+Json Versions::crd(const OperatorOptions& options, const std::string& ns) const {
+  if (options.name.empty()) throw bad_input("a CRD with conversions needs the operator's name");
+  check_namespace(ns);
+  detail::Settings settings{.general = options};
+  detail::add_versions(settings, *this);
+  return detail::finished_crds(settings, options.name, ns).at(0);
+}
+
+Json Versions::bare_crd() const {
   const detail::KindVersion& storage = graph_.versions.front();
   const std::string subject = "cannot define the kind " + storage.kind.name();
   if (!storage.served) throw bad_input("{}: its storage version must be served", subject);

@@ -8,6 +8,10 @@ namespace rootward {
 
 namespace detail {
 
+struct Settings;
+// Throws Error (BadInput) if the versions do not go together, or the kind has some already.
+void add_versions(Settings& settings, const Versions& versions);
+
 struct KindVersion {
   Kind kind{};
   Json (*crd)() = nullptr;
@@ -85,16 +89,20 @@ class Versions {
     return *this;
   }
 
-  // The CustomResourceDefinition with every version, but without spec.conversion, which a running
-  // operator adds. Throws Error (BadInput) if the versions do not go together.
-  Json crd() const;
+  // The CustomResourceDefinition with every version. It calls the operator that runs with `options`
+  // in the namespace `ns`. Throws Error (BadInput) if the versions do not go together.
+  Json crd(const OperatorOptions& options, const std::string& ns) const;
   // As the webhook converts it. Throws Error (Invalid), naming the object and the field.
   Object converted(const Object& object, const std::string& api_version) const;
   // For a test: a sentence for each field that a conversion and its reverse lose or fail on.
   std::vector<std::string> round_trip_losses(const RoundTripOptions& options = {}) const;
 
  private:
+  friend void detail::add_versions(detail::Settings& settings, const Versions& versions);
+
   Versions() = default;
+  // Private, since without spec.conversion the API server would prune a renamed field.
+  Json bare_crd() const;
 
   template <class T>
   std::size_t add() {
