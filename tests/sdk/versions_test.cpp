@@ -173,6 +173,35 @@ TEST_F(Versioned, AKindMovesToARenamedFieldUnderTrafficAndLosesNothing) {
   EXPECT_EQ(apply_pool(V2::type(), 5, {{"size", 9}})["spec"], Json({{"size", 9}}));
 }
 
+TEST_F(Versioned, AnObjectThatCannotBeRewrittenKeepsItsVersionInTheDefinition) {
+  install(Versions::stored_as<V1>());
+  ASSERT_EVENTUALLY(apply_pool(V1::type(), 0, {{"replicas", 13}}).generation() == 1);
+  apply_pool(V1::type(), 1, {{"replicas", 2}});
+  wanted.connection.kubeconfig = cluster.kubeconfig();
+  std::optional<Running> app(std::in_place, wanted, [](Operator& op) {
+    op.convert(two_versions<V2>());
+    op.validate<V2>([](const V2& pool, const admission::Request&) {
+      return pool.spec.size == 13 ? admission::Decision::deny("unlucky")
+                                  : admission::Decision::allow();
+    });
+  });
+  install(two_versions<V2>());
+  ASSERT_EVENTUALLY(migrate(client, kPoolCrd, {.dry_run = true}).failures.size() == 1 &&
+                    client.get<V2>(key("p1")));
+
+  const RunResult failed = migrate_command();
+  EXPECT_EQ(failed.exit_code, 1);
+  EXPECT_THAT(failed.err, HasSubstr(ns + "/p0: "));
+  EXPECT_THAT(failed.err, HasSubstr("unlucky"));
+  EXPECT_EQ(definition()["status"]["storedVersions"], Json::array({"v1", "v2"}));
+
+  client.patch<V2>(key("p0"), {{"spec", {{"size", 14}}}});
+  EXPECT_TRUE(migrate(client, kPoolCrd, {.settle = 0s}).failures.empty());
+  EXPECT_EQ(definition()["status"]["storedVersions"], Json::array({"v2"}));
+  app.reset();
+  admission::uninstall(client, "tester", {.ns = ns});
+}
+
 TEST_F(Versioned, AReplicaIsReadyBeforeItsCachesAndLeavesAnotherWebhookAlone) {
   OperatorOptions ours = wanted;
   wanted.webhooks.url = "https://127.0.0.1:" + std::to_string(free_port());
