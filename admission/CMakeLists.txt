@@ -8,6 +8,7 @@ rootward_library(admission
   src/registration/configurations.cpp
   src/registration/reachability.cpp
   src/registration/registrar.cpp
+  src/registration/registration_needs.cpp
   src/registration/uninstall.cpp
   src/registration/upgrade_progress.cpp
   src/review.cpp

@@ -50,3 +50,17 @@ foreach(name kubectl-rootward kubectl_complete-rootward)
   add_custom_command(TARGET rootward_cli POST_BUILD VERBATIM
     COMMAND "${CMAKE_COMMAND}" -E create_symlink rootward "$<TARGET_FILE_DIR:rootward_cli>/${name}")
 endforeach()
+
+# `init` carries its templates inside the program.
+set(template "${CMAKE_CURRENT_SOURCE_DIR}/src/init/template")
+file(GLOB_RECURSE template_paths CONFIGURE_DEPENDS RELATIVE "${template}" "${template}/*.in")
+set(template_files "")
+foreach(path IN LISTS template_paths)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${template}/${path}")
+  file(READ "${template}/${path}" text)
+  string(REGEX REPLACE "\\.in$" "" path "${path}")
+  string(APPEND template_files "    {\"${path}\", R\"template(${text})template\"},\n")
+endforeach()
+configure_file(src/init/template_files.hpp.in generated/template_files.hpp @ONLY)
+target_sources(rootward_cli PRIVATE src/init/init.cpp src/init/project.cpp)
+target_include_directories(rootward_cli PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/generated")

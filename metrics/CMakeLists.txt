@@ -6,6 +6,7 @@ rootward_library(metrics
   src/gauges/process_gauges.cpp
   src/gauges/rollout_gauges.cpp
   src/gauges/workload_series.cpp
+  src/rights.cpp
   src/service/service_keeper.cpp
   src/service/service_objects.cpp
   src/service/service_sync.cpp

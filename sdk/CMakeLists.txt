@@ -19,6 +19,11 @@ rootward_library(sdk
   src/election/lease_state_machine.cpp
   src/flags/operator_flags.cpp
   src/flags/parser.cpp
+  src/manifests/deployment.cpp
+  src/manifests/grants.cpp
+  src/manifests/known_kinds.cpp
+  src/manifests/manifests.cpp
+  src/manifests/yaml.cpp
   src/operator.cpp
   src/runtime/exit_timer.cpp
   src/runtime/probes.cpp

@@ -12,11 +12,13 @@ namespace rootward::cli {
 
 int completion(const std::vector<std::string>& arguments);
 int migrate(const std::vector<std::string>& arguments);
+int init(const std::vector<std::string>& arguments);
 int owners(const std::vector<std::string>& arguments);
 int sidecar(const std::vector<std::string>& arguments);
 int status(const std::vector<std::string>& arguments);
 int uninstall(const std::vector<std::string>& arguments);
 
+std::vector<FlagDescription> init_flags();
 std::vector<FlagDescription> migrate_flags();
 std::vector<FlagDescription> owners_flags();
 std::vector<FlagDescription> sidecar_flags();

@@ -32,6 +32,7 @@ Commands:
   sidecar    Serve rollout gauges, and keep a metrics Service owned by our root owner
   migrate    Move a custom kind's stored objects to its storage version
   uninstall  Delete the webhook configurations that a sidecar or operator left
+  init       Make a project for a new operator
   completion Print the script that completes these commands in bash, zsh or fish
   version    Print the version
 
@@ -63,7 +64,7 @@ int run(Arguments arguments) {
       rootward::ErrorCode::BadInput,
       name.starts_with('-')
           ? as_invoked("flags go after the command, as in: rootward status ") + name
-          : "unknown command \"" + name + "\". Use status, owners, sidecar, migrate or uninstall");
+          : "unknown command \"" + name + "\". Use status, owners, sidecar, migrate, uninstall or init");
 }
 
 // An argument, or a server that quotes it, can make a name as long as it likes.
@@ -88,6 +89,7 @@ const std::vector<Command>& rootward::cli::commands() {
       {"sidecar", sidecar, sidecar_flags},
       {"migrate", migrate, migrate_flags},
       {"uninstall", uninstall, uninstall_flags},
+      {"init", init, init_flags},
       {"completion", completion, nullptr, Command::Takes::Shell},
       {"version", print_version},
   };

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "controller/finalizers.hpp"
+#include "manifests/manifests.hpp"
 #include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/log.hpp"
@@ -40,6 +41,14 @@ class CollectableSet final : public prometheus::Collectable {
   std::vector<metrics::CollectablePtr> parts_;
 };
 
+// It needs no credentials, and sends nothing since it is stopped already.
+Client offline_client() {
+  std::stop_source stopped;
+  stopped.request_stop();
+  return Client::connect({.kubeconfig = "/dev/null", .overrides = {.server = "https://localhost"}})
+      .with_stop(stopped.get_token());
+}
+
 }  // namespace
 
 class Operator::Impl {
@@ -47,6 +56,7 @@ class Operator::Impl {
   explicit Impl(OperatorOptions options) : settings{.general = std::move(options)} {
     detail::add_operator_flags(flags, overrides);
     add_connection_flags(flags, settings.general.connection);
+    if (settings.general.manifests.printable) detail::add_print_flags(flags, print);
     for (Flags::Flag& flag : flags.flags_) {
       flag.replaceable = true;
       if (flag.name == "name" && !settings.general.name.empty())
@@ -76,6 +86,7 @@ class Operator::Impl {
   const std::shared_ptr<std::set<std::string>> finalizers =
       std::make_shared<std::set<std::string>>();
   detail::Overrides overrides;
+  detail::PrintRequest print;
   Flags flags;
   const std::shared_ptr<prometheus::Registry> registry = std::make_shared<prometheus::Registry>();
   const std::shared_ptr<CollectableSet> collectables = std::make_shared<CollectableSet>();
@@ -165,7 +176,13 @@ Flags& Operator::flags() {
 
 bool Operator::parse_flags(int argc, const char* const* argv, std::string_view about) {
   if (impl_->client) throw bad_input("call parse_flags() before client() and run()");
-  const auto others = impl_->flags.parse({argv + std::min(argc, 1), argv + argc});
+  detail::PrintRequest& print = impl_->print;
+  const auto pass_on = [&print](const Flags::Flag& flag, const std::string& value) {
+    if (flag.replaceable && !detail::is_passed_on(flag.name)) return;
+    const bool bare = !flag.takes_value && value == "true";
+    print.arguments.push_back("--" + flag.name + (bare ? "" : "=" + value));
+  };
+  const auto others = impl_->flags.read_all({argv + std::min(argc, 1), argv + argc}, pass_on);
   if (!others) {
     const std::string usage = fmt::format("Usage: {} [FLAGS]", argc > 0 ? argv[0] : "");
     const std::string help = fmt::format(
@@ -180,7 +197,14 @@ bool Operator::parse_flags(int argc, const char* const* argv, std::string_view a
                         ? ". Join it to its flag, as in --service=" + stray
                         : ". See --help");
   }
+  if (!print.wanted() && !(print.image.empty() && print.ns.empty())) {
+    throw bad_input("--manifests-image and --manifests-namespace need --print-manifests");
+  }
   return true;
+}
+
+bool Operator::prints_manifests() const {
+  return impl_->print.wanted();
 }
 
 ConnectOptions& Operator::connection() {
@@ -196,7 +220,7 @@ const Client& Operator::client() {
     if (!name.empty() && connection.field_manager == ConnectOptions().field_manager) {
       connection.field_manager = name;
     }
-    impl_->client = Client::connect(connection);
+    impl_->client = prints_manifests() ? offline_client() : Client::connect(connection);
   }
   return *impl_->client;
 }
@@ -211,6 +235,7 @@ metrics::CollectablePtr Operator::collectable() const {
 void Operator::run(std::stop_token stop) {
   if (impl_->ran.exchange(true)) throw bad_input("an Operator runs only once");
   detail::Settings settings = detail::effective(impl_->settings, impl_->overrides);
+  if (prints_manifests()) return detail::print_manifests(settings, impl_->print);
   detail::Runtime runtime(std::move(settings), client(), impl_->registry);
 
   std::vector<metrics::CollectablePtr> all = runtime.collectables();

@@ -20,3 +20,7 @@ rootward_test(status_release_test CLUSTER
 add_dependencies(status_release_test rootward_cli)
 
 rootward_test(progress_view_test SOURCES progress_view_test.cpp USES rootward_cli_status rootward_rollout_private)
+
+add_test(NAME init
+  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/init_test.sh" "${PROJECT_BINARY_DIR}" "${PROJECT_VERSION}")
+set_tests_properties(init PROPERTIES TIMEOUT 900 LABELS unit)

@@ -15,18 +15,21 @@ ROOT = Path(__file__).resolve().parents[2]
 AWKWARD_NAMES = ("op.v1", "1st", "My_Operator", "a" * 55, "a" * 56, "long-" * 14 + "name")
 
 
+def help_of(build, command):
+    program, *words = command.split()
+    return subprocess.check_output([build / "bin" / program, *words, "--help"], text=True, env={})
+
+
+def flags_of(build, command):
+    pairs = re.findall(r"(?m)^  (?:(-\w), |    )(--[\w-]+)", help_of(build, command))
+    return {flag for pair in pairs for flag in pair if flag}
+
+
 def flags_by_command(build):
     """Keyed as typed, such as "rootward status"."""
-    def help_of(command):
-        program, *words = command.split()
-        return subprocess.check_output([build / "bin" / program, *words, "--help"], text=True,
-                                       env={})
-
-    listed = help_of("rootward").partition("Commands:\n")[2].partition("\n\n")[0]
+    listed = help_of(build, "rootward").partition("Commands:\n")[2].partition("\n\n")[0]
     commands = ["rootward-cluster", *(f"rootward {row.split()[0]}" for row in listed.splitlines())]
-    return {command: {flag for pair in re.findall(r"(?m)^  (?:(-\w), |    )(--[\w-]+)",
-                                                  help_of(command)) for flag in pair if flag}
-            for command in commands}
+    return {command: flags_of(build, command) for command in commands}
 
 
 def families(scrape):

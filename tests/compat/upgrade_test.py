@@ -11,11 +11,20 @@ from pathlib import Path
 
 from installation import (CONFIGURATIONS, KEPT_KINDS, NAME, NAMESPACE, Refused, installed,
                           wait_for)
-from surface import all_names, is_served, webhook_paths
+from surface import ROOT, all_names, is_served, webhook_paths
 
 BUILD, VERSION = Path(sys.argv[1]).resolve(), sys.argv[2]
 RELEASE = Path(__file__).resolve().parent / VERSION
 SCRAPE = BUILD / f"tests/compat/scrape-{VERSION}.txt"  # for tests/manual, to spare it a cluster
+CLAIM = {"metadata": {"name": "data"},
+         "spec": {"accessModes": ["ReadWriteOnce"], "storageClassName": "",
+                  "resources": {"requests": {"storage": "1024Mi"}}}}
+EVERY_FIELD = {"guard": False, "healthCheckTimeout": "90s", "rolloutTimeout": "0", "processes": [
+    {"name": "web", "image": "rootward.test/healthy", "port": 80, "replicas": 0, "args": []},
+    {"name": "db", "image": "rootward.test/healthy", "type": "StatefulSet", "port": 5432,
+     "command": ["db"], "args": ["-v", ""], "volumeClaimTemplates": [CLAIM],
+     "env": [{"name": "A", "value": "1"}, {"name": "B", "value": ""}, {"name": "C"}],
+     "volumeMounts": [{"name": "data", "mountPath": "/data"}]}]}
 
 
 def event_mark(uid):
@@ -156,6 +165,36 @@ class Upgrade(unittest.TestCase):
             self.assertEqual(new["metadata"]["uid"], self.before[kind, name]["metadata"]["uid"])
             self.assertEqual(appliers(new), appliers(self.before[kind, name]))
 
+    def expect_todays_sample_to_change_nothing(self):
+        """Under its own CRD and roles."""
+        site = self.site
+        wait_for("an App with every field", lambda: site.create(
+            "App", {"metadata": {"name": "full"}, "spec": EVERY_FIELD}))
+        wait_for("it to be Ready", lambda:
+                 site.get("App", "full")["status"]["conditions"][0]["status"] == "True")
+
+        def state():
+            found = {("Pod", pod["metadata"]["name"]): pod["metadata"]["uid"]
+                     for pod in site.list("Pod") if not pod["metadata"]["name"].startswith(NAME)}
+            for key, each in site.objects().items():
+                if key[0] != "Event" and key[1].startswith(("store", "full")):
+                    applied = [entry["fieldsV1"] for entry in each["metadata"]["managedFields"]
+                               if entry["manager"] == NAME]
+                    found[key] = (each["metadata"]["uid"], each["metadata"].get("generation"),
+                                  each["metadata"].get("labels"), each["spec"], applied)
+            return found, site.get("App", "full")["status"]["processes"]
+
+        before, status = state(), site.get("App", "store")["status"]
+        for file in ("crd.yaml", "rbac.yaml", "webhook-rbac.yaml"):
+            text = (ROOT / "samples/operator/deploy" / file).read_text()
+            site.kubectl("apply", "--filename=-", text=text.replace("NAMESPACE", NAMESPACE))
+        self.assertEqual(site.get("App", "store")["status"].keys(), status.keys())
+        site.start(BUILD / "bin/sample-operator", "--leader-elect")
+        wait_for("both Apps to be reconciled", lambda: re.search(
+            r'reconcile_total\{.*result="success".*\} ([2-9]|\d\d)', site.scrape()) and re.search(
+            r"(?m)^controller_runtime_active_workers\{.*\} 0$", site.scrape()))
+        self.assertEqual(state(), before)
+
     def expect_owned_objects_edited_and_pruned(self):
         site, timeout = self.site, "rootward.io/rollout-timeout"
         self.assertIn(timeout, site.get("Deployment", "store-web")["metadata"]["annotations"])
@@ -191,6 +230,7 @@ class Upgrade(unittest.TestCase):
             self.assertEqual(set((RELEASE / "names").read_text().splitlines()) - names, set())
             self.expect_configurations_kept()
             self.assertEqual(self.app_pods(), pods)
+            self.expect_todays_sample_to_change_nothing()
             self.expect_owned_objects_edited_and_pruned()
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 ROOT, BUILD = Path(__file__).resolve().parents[2], Path(sys.argv[1]).resolve()
 sys.path.append(str(ROOT / "tests/compat"))
-from surface import families, flags_by_command  # noqa: E402
+from surface import families, flags_by_command, flags_of  # noqa: E402
 
 FENCE = re.compile(r"(?ms)^ *```([^\n]*)\n(.*?)^ *```$")
 FLAG = re.compile(r"(?<![\w-])(--[a-z][a-z0-9-]*|-[a-zA-Z](?![\w-]))")
@@ -87,7 +87,7 @@ class Pages(unittest.TestCase):
 
     def test_every_cpp_example_is_compiled(self):
         def body(code):
-            return re.sub(r"#include.*\n", "", code)
+            return re.sub(r"#(include|pragma once).*\n", "", code)
 
         compiled = body((BUILD / "tests/manual/snippets.cpp").read_text())
         blocks = [(name, block) for name, text in PAGES.items()
@@ -100,6 +100,7 @@ class Pages(unittest.TestCase):
 
 class Flags(unittest.TestCase):
     flags = flags_by_command(BUILD)
+    flags["Any operator"] = flags_of(BUILD, "tutorial-operator") - flags["rootward sidecar"]
 
     def test_the_reference_lists_each_flag_of_a_command_once(self):
         self.assertIn("--watch", self.flags["rootward status"])

@@ -46,13 +46,3 @@ none() {
   quietly "${@:2}"
   [[ ! -s $scratch/output ]] || fail 1 "$1: $(<"$scratch/output")"
 }
-
-# Builds a copy of the sample with these options, and runs its main job.
-try_sample() {
-  cp -r "$root/samples/operator" sample
-  step "Building the sample"
-  quietly cmake -S sample -B build -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0 "$@"
-  quietly cmake --build build --target quick_test image-tree
-  step "Running its main job"
-  quietly ctest --test-dir build --tests-regex quick_test --no-tests=error --output-on-failure
-}

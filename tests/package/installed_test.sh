@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The installed package, after a move: each library alone, and a copy of the sample.
+# The installed package, after a move: each library alone, a copy of the sample, and the tutorial.
 set -euo pipefail
 # shellcheck source=tests/package/common.sh
 source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
@@ -40,10 +40,18 @@ done
 
 refuses 'ROOTWARD_GIT_URL=URL' \
   cmake -S "$root/samples/operator" -B lost -DCMAKE_DISABLE_FIND_PACKAGE_rootward=ON
-try_sample -DCMAKE_PREFIX_PATH="$prefix"
+cp -r "$root/samples/operator" sample
+step "Building the sample"
+quietly cmake -S sample -B build -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0 \
+  -DCMAKE_PREFIX_PATH="$prefix"
+quietly cmake --build build --target quick_test image-tree
+step "Running its main job"
+quietly ctest --test-dir build --tests-regex quick_test --no-tests=error --output-on-failure
 grep -qF "rootward_DIR:PATH=$prefix/" build/CMakeCache.txt || fail 1 "the sample used another rootward"
 
 step "Entering the sample's image"
 user=$(sed -n 's/^USER //p' sample/Dockerfile)
 entry_point=$(sed -n 's/^ENTRYPOINT \["\(.*\)"\]$/\1/p' sample/Dockerfile)
 says --workers "$here/as_image.sh" "$user" "$entry_point" build/image --help
+
+"$here/tutorial.sh" "$prefix" "$version"

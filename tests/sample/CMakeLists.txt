@@ -6,6 +6,10 @@ if(NOT ROOTWARD_SANITIZED)
 endif()
 add_dependencies(sample_test sample-operator)
 
+add_test(NAME sample_manifests
+  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/manifests_test.sh" "$<TARGET_FILE:sample-operator>" "${sample}")
+set_tests_properties(sample_manifests PROPERTIES TIMEOUT 900 LABELS unit)
+
 # tests/package runs this one. The target tells lint how it compiles.
 add_library(sample_quick_test OBJECT EXCLUDE_FROM_ALL "${sample}/tests/quick_test.cpp")
 rootward_configure(sample_quick_test)

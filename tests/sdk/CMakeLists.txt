@@ -1,5 +1,5 @@
 rootward_test(runtime_decisions_test
-  SOURCES conversion_test.cpp decisions_test.cpp helpers_test.cpp kind_cache_test.cpp
+  SOURCES conversion_test.cpp decisions_test.cpp helpers_test.cpp kind_cache_test.cpp print_test.cpp
   USES rootward::sdk)
 add_test(NAME compile_errors
   COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/compile_errors_test.py" "${CMAKE_CXX_COMPILER}")

@@ -2,28 +2,31 @@
 #include <gmock/gmock.h>
 
 #include "rootward/base/environment.hpp"
+#include "rootward/kube/documents.hpp"
 #include "rootward/testing/prometheus.hpp"
 #include "tests/support/cluster_test.hpp"
 
 namespace rootward::testing {
 namespace {
 
-std::string first_block(const std::string& language) {
+std::string main_block() {
   const std::string page =
       detail::read_file(source_path("docs/operators/tutorial.md"), "the tutorial");
-  const std::size_t start = page.find('\n', page.find("```" + language)) + 1;
+  const std::size_t start = page.find('\n', page.rfind("```cpp", page.find("int main("))) + 1;
   return page.substr(start, page.find("```", start) - start);
 }
 
 using Tutorial = ClusterTest;
 
 TEST_F(Tutorial, GivesAWholeOperatorInFortyLines) {
-  const std::string program = first_block("cpp");
+  const std::string program = main_block();
   EXPECT_THAT(program, ::testing::HasSubstr("int main("));
   EXPECT_LE(std::count(program.begin(), program.end(), '\n'), 40);
 
-  cluster.apply(first_block("yaml"));
-  cluster.service_account(key("websites"), {.rules = {{{"*"}, {"*"}, {"*"}}}});
+  const RunResult printed = run({built_program("tutorial-operator"), "--print-manifests"});
+  for (const Json& object : parse_documents(printed.out)) {
+    if (object["kind"] != "Deployment") cluster.apply_object(object, ns);
+  }
   const Object root = apply(
       deployment("websites", {.command = {built_program("tutorial-operator"),
                                           "--metrics-bind-address=$(ROOTWARD_POD_ADDRESS):8383",

@@ -50,7 +50,7 @@ int sidecar(const std::vector<std::string>& arguments) {
 
   std::vector<const char*> argv{"rootward sidecar"};
   for (const std::string& argument : arguments) argv.push_back(argument.c_str());
-  Operator app;
+  Operator app({.manifests = {.printable = false}});  // the chart does that job
   bool supervise = false;
   add_sidecar_flags(app, supervise);
   std::exception_ptr bad_flag;

@@ -5,181 +5,172 @@
 namespace sample {
 namespace {
 
-namespace rw = rootward;
-using rw::Json;
-
-// One entry of spec.processes. The schema has checked it, and filled in its defaults.
-struct Process {
-  Process(const rw::Object& app, const Json& entry)
-      : spec(entry),
-        kind(entry["type"] == "StatefulSet" ? kStatefulSet : kDeployment),
-        name(app.name() + "-" + entry["name"].as_string()),
-        labels({{"samples.rootward.io/app", app.name()},
-                {"samples.rootward.io/process", entry["name"]}}) {}
-
-  bool stateful() const { return kind == kStatefulSet; }
-  std::string headless_name() const { return name + "-headless"; }
-
-  const Json& spec;
-  rw::Kind kind;
-  std::string name;  // of its workload and its Service
-  Json labels;
-};
-
 // Why a process could not be written.
 struct Obstacle {
   std::string reason;
   std::string message;
 };
 
-Json object_for(const Process& process, const rw::Kind& kind, const std::string& name) {
-  return {{"apiVersion", kind.api_version()},
-          {"kind", kind.name()},
-          {"metadata", {{"name", name}, {"labels", process.labels}}},
-          {"spec", {}}};
+// Of its workload and its Service.
+std::string name_of(const App& app, const Process& process) {
+  return app.name() + "-" + process.name;
 }
 
-Json service_for(const Process& process, const std::string& name) {
-  Json service = object_for(process, kService, name).set({"spec", "selector"}, process.labels);
-  if (process.spec.contains("port")) {
-    service.set({"spec", "ports"},
-                Json::array({{{"name", "main"}, {"port", process.spec["port"]}}}));
-  }
+const rw::Kind& workload_kind(bool stateful) {
+  return stateful ? k8s::StatefulSet::type() : k8s::Deployment::type();
+}
+
+k8s::Map<k8s::String> labels_of(const App& app, const Process& process) {
+  return {{"samples.rootward.io/app", app.name()}, {"samples.rootward.io/process", process.name}};
+}
+
+k8s::Service service_for(const App& app, const Process& process, bool headless) {
+  k8s::Service service;
+  service.metadata.name = name_of(app, process) + (headless ? "-headless" : "");
+  service.metadata.labels = service.spec.selector = labels_of(app, process);
+  if (headless) service.spec.clusterIP = "None";
+  if (process.port) service.spec.ports = {{.name = "main", .port = process.port}};
   return service;
 }
 
-Json workload_for(const rw::Object& app, const Process& process) {
-  Json container = {{"name", process.spec["name"]}};
-  for (const char* field : {"image", "command", "args", "env", "volumeMounts"}) {
-    if (process.spec.contains(field)) container.set(field, process.spec[field]);
+k8s::Container container_for(const Process& process) {
+  k8s::Container container{.name = process.name,
+                           .args = process.args,
+                           .command = process.command,
+                           .image = process.image};
+  for (const auto& [name, value] : process.env)
+    container.env.push_back({.name = name, .value = value});
+  for (const auto& [name, path] : process.mounts) {
+    container.volumeMounts.push_back({.name = name, .mountPath = path});
   }
-  if (const Json& port = process.spec["port"]; !port.is_null()) {
-    container.set("ports", Json::array({{{"containerPort", port}}}));
-    container.set("readinessProbe", {{"tcpSocket", {{"port", port}}}});
-  }
+  if (process.port) container.ports = {{.containerPort = process.port}};
+  container.readinessProbe.tcpSocket.port = process.port;
+  return container;
+}
 
-  Json workload = object_for(process, process.kind, process.name);
-  workload.set("spec", {{"replicas", process.spec["replicas"]},
-                        {"selector", {{"matchLabels", process.labels}}},
-                        {"template",
-                         {{"metadata", {{"labels", process.labels}}},
-                          {"spec", {{"containers", Json::array({container})}}}}}});
-  if (process.stateful()) workload.set({"spec", "serviceName"}, process.headless_name());
-  if (const Json& claims = process.spec["volumeClaimTemplates"]; !claims.empty()) {
-    workload.set({"spec", "volumeClaimTemplates"}, claims);
+// What a Deployment and a StatefulSet have in common.
+void fill_in(k8s::ObjectMeta& metadata, auto& spec, const App& app, const Process& process) {
+  metadata.name = name_of(app, process);
+  metadata.labels = labels_of(app, process);
+  spec.selector.matchLabels = spec.template_.metadata.labels = metadata.labels;
+  spec.replicas = process.replicas;
+  spec.template_.spec.containers.push_back(container_for(process));
+  if (app.spec.guard == true) metadata.labels.set(rw::admission::kGuardLabel, "deny");
+  if (const std::string& timeout = app.spec.health_check_timeout; !timeout.empty()) {
+    metadata.annotations.set("rootward.io/health-check-timeout", timeout);
   }
-  for (const auto& [field, annotation] :
-       {std::pair("healthCheckTimeout", "rootward.io/health-check-timeout"),
-        std::pair("rolloutTimeout", "rootward.io/rollout-timeout")}) {
-    if (!app["spec"].contains(field)) continue;
-    workload.set({"metadata", "annotations", annotation}, app["spec"][field]);
+  if (const std::string& timeout = app.spec.rollout_timeout; !timeout.empty()) {
+    metadata.annotations.set("rootward.io/rollout-timeout", timeout);
   }
-  if (app["spec"]["guard"] == true) {
-    workload.set({"metadata", "labels", rw::admission::kGuardLabel}, "deny");
+}
+
+rw::Json workload_for(const App& app, const Process& process) {
+  if (!process.stateful()) {
+    k8s::Deployment deployment;
+    fill_in(deployment.metadata, deployment.spec, app, process);
+    return deployment;
   }
-  return workload;
+  k8s::StatefulSet set;
+  fill_in(set.metadata, set.spec, app, process);
+  set.spec.serviceName = name_of(app, process) + "-headless";
+  for (const auto& [metadata, spec] : process.claims) {
+    set.spec.volumeClaimTemplates.push_back(
+        {.metadata = {.name = metadata.name},
+         .spec = {.accessModes = spec.access_modes,
+                  .resources = {.requests = spec.resources.requests},
+                  .storageClassName = spec.storage_class_name}});
+  }
+  return set;
 }
 
 // We never delete a workload to replace it: when to stop its Pods is for its owner to say.
-Obstacle needs_replacement(const Process& process, const rw::Kind& current, std::string_view what) {
-  return {"NeedsReplacement", current.name() + "/" + process.name + ": " + std::string(what) +
+Obstacle needs_replacement(const rw::Kind& kind, const std::string& name, const char* what) {
+  return {"NeedsReplacement", kind.name() + "/" + name + ": " + what +
                                   " cannot change in place. Undo the change, or delete that " +
-                                  current.name() + " to have it replaced. No volume is deleted"};
+                                  kind.name() + " to have it replaced. No volume is deleted"};
 }
 
-std::optional<Obstacle> apply(const rw::Object& app, const Process& process, rw::Context& context) {
-  const rw::Kind& other = process.stateful() ? kDeployment : kStatefulSet;
-  if (context.keep(other, {.name = process.name})) {
-    return needs_replacement(process, other, "the type");
-  }
+std::optional<Obstacle> apply(const App& app, const Process& process, rw::Context& context) {
+  const std::string name = name_of(app, process);
+  const rw::Kind& other = workload_kind(!process.stateful());
+  if (context.keep(other, {.name = name})) return needs_replacement(other, name, "the type");
   try {
     context.apply_owned(workload_for(app, process));
   } catch (const rw::Error& error) {
     if (error.code() != rw::ErrorCode::Invalid) throw;
-    const bool immutable = std::string_view(error.what()).find("updates to statefulset spec") !=
-                           std::string_view::npos;
-    if (immutable) return needs_replacement(process, process.kind, "volumeClaimTemplates");
-    return Obstacle{"Invalid", error.what()};  // only an edit can mend it, so no retry
+    if (std::string_view(error.what()).find("updates to statefulset spec") != std::string::npos) {
+      return needs_replacement(k8s::StatefulSet::type(), name, "volumeClaimTemplates");
+    }
+    return Obstacle{"Invalid", error.what()};  // only an edit can fix it, so no retry
   }
-  if (process.spec.contains("port")) context.apply_owned(service_for(process, process.name));
-  if (process.stateful()) {
-    context.apply_owned(
-        service_for(process, process.headless_name()).set({"spec", "clusterIP"}, "None"));
-  }
+  if (process.port) context.apply_owned(service_for(app, process, false));
+  if (process.stateful()) context.apply_owned(service_for(app, process, true));
   return {};
 }
 
-Json status_of(const Process& process, const rw::rollout::Summary& summary) {
-  Json status = {
-      {"name", process.spec["name"]}, {"phase", "progressing"}, {"reason", "NotObserved"}};
+ProcessStatus status_of(const App& app, const Process& process,
+                        const rw::rollout::Summary& summary) {
   for (const rw::rollout::Rollout& rollout : summary.rollouts()) {
-    if (rollout.key().name != process.name) continue;
+    if (rollout.key().name != name_of(app, process)) continue;
     const rw::rollout::Verdict& verdict = rollout.verdict();
-    status.set("type", rollout.kind().name())
-        .set("phase", to_string(verdict.phase()))
-        .set("reason", to_string(verdict.reason()))
-        .set("message", verdict.message())
-        .set("desired", verdict.replicas().desired)
-        .set("updated", verdict.replicas().updated)
-        .set("ready", verdict.replicas().ready)
-        .set("old", verdict.replicas().old);
+    return {.name = process.name,
+            .type = rollout.kind().name(),
+            .phase = std::string(to_string(verdict.phase())),
+            .reason = std::string(to_string(verdict.reason())),
+            .message = verdict.message(),
+            .desired = verdict.replicas().desired,
+            .updated = verdict.replicas().updated,
+            .ready = verdict.replicas().ready,
+            .old = verdict.replicas().old};
   }
-  return status;
+  return {.name = process.name, .phase = "progressing", .reason = "NotObserved"};
 }
 
 }  // namespace
 
-rw::Next reconcile(const rw::Object& app, rw::Context& context) {
-  std::vector<Process> processes;
-  for (const Json& entry : app["spec"]["processes"].items()) processes.emplace_back(app, entry);
-
+rw::Next reconcile(const App& app, rw::Context& context) {
   // One process's trouble holds up neither the others nor the status that reports it.
-  std::map<std::string, Obstacle> obstacles;
+  std::map<std::string, std::optional<Obstacle>> obstacles;
   std::exception_ptr failure;
-  for (const Process& process : processes) {
+  for (const Process& process : app.spec.processes) {
+    std::optional<Obstacle>& obstacle = obstacles[process.name];
     try {
-      const std::optional<Obstacle> obstacle = apply(app, process, context);
-      if (!obstacle) continue;
-      obstacles.emplace(process.name, *obstacle);
+      obstacle = apply(app, process, context);
     } catch (const rw::Error& error) {
-      if (error.code() == rw::ErrorCode::Stopped) throw;  // we are shutting down: no news
-      const char* reason = rw::admission::is_guard_denial(error) ? "Waiting" : "ApplyFailed";
-      obstacles.emplace(process.name, Obstacle{reason, error.what()});
+      if (error.code() == rw::ErrorCode::Stopped) throw;  // we are shutting down
+      obstacle = {rw::admission::is_guard_denial(error) ? "Waiting" : "ApplyFailed", error.what()};
       failure = std::current_exception();
     }
-    context.keep(process.kind, {.name = process.name});
-    context.keep(kService, {.name = process.name});
-    context.keep(kService, {.name = process.headless_name()});
+    if (!obstacle) continue;
+    const std::string name = name_of(app, process);
+    context.keep(workload_kind(process.stateful()), {.name = name});
+    context.keep<k8s::Service>({.name = name});
+    context.keep<k8s::Service>({.name = name + "-headless"});
   }
   context.prune();
 
   const rw::rollout::Summary summary = context.rollouts();
-  Json ready = summary.condition("Ready", app);
-  Json statuses = Json::array();
+  AppStatus status{.observed_generation = app.generation()};
+  rw::Condition& ready = status.conditions.emplace_back(summary.condition("Ready", app.stored()));
   bool blocked = false;
-  for (const Process& process : processes) {
-    Json status = status_of(process, summary);
-    if (const auto found = obstacles.find(process.name); found != obstacles.end()) {
-      const auto& [reason, message] = found->second;
-      const bool waiting = reason == "Waiting";
-      status.set("phase", waiting ? "waiting" : "blocked")
-          .set("reason", reason)
-          .set("message", message);
-      // The rollout that it waits for is the better reason, for as long as that lasts.
-      if (!waiting || ready["status"] == "True") {
-        ready = context.condition("Ready", false, reason, message);
-      }
-      blocked = blocked || !waiting;
+  for (const Process& process : app.spec.processes) {
+    ProcessStatus& shown = status.processes.emplace_back(status_of(app, process, summary));
+    const std::optional<Obstacle>& obstacle = obstacles[process.name];
+    if (!obstacle) continue;
+    const bool waiting = obstacle->reason == "Waiting";
+    shown.phase = waiting ? "waiting" : "blocked";
+    shown.reason = obstacle->reason;
+    shown.message = obstacle->message;
+    // The rollout that it waits for is the better reason, for as long as that lasts.
+    if (!waiting || ready.status == rw::ConditionStatus::True) {
+      ready = context.condition("Ready", false, shown.reason, shown.message);
     }
-    statuses.push_back(std::move(status));
+    blocked = blocked || !waiting;
   }
-  if (blocked && ready["message"] != app.condition("Ready")["message"]) {
-    context.event(rw::EventType::Warning, ready["reason"].as_string(),
-                  ready["message"].as_string());
+  if (blocked && ready.message != app.condition("Ready").value_or(rw::Condition()).message) {
+    context.event(rw::EventType::Warning, ready.reason, ready.message);
   }
-  context.apply_status({{"observedGeneration", app.generation()},
-                        {"processes", statuses},
-                        {"conditions", Json::array({ready})}});
+  context.apply_status(status);
 
   if (failure) std::rethrow_exception(failure);  // to be retried, with backoff
   return rw::Next::on_change();

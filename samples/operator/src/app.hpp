@@ -1,20 +1,18 @@
-// The App resource: each of its processes becomes a Deployment or a StatefulSet, with its Services.
+// Each process of an App becomes a Deployment or a StatefulSet, with its Services.
 #pragma once
 
-#include <rootward/rootward.hpp>
+#include <rootward/k8s/apps.hpp>
+
+#include "app_types.hpp"
 
 namespace sample {
 
-inline const rootward::Kind kApp("samples.rootward.io/v1", "App");
-inline const rootward::Kind kDeployment("apps/v1", "Deployment");
-inline const rootward::Kind kStatefulSet("apps/v1", "StatefulSet");
-inline const rootward::Kind kService("v1", "Service");
+namespace k8s = rootward::k8s;
 
-rootward::Next reconcile(const rootward::Object& app, rootward::Context& context);
+rw::Next reconcile(const App& app, rw::Context& context);
 
 // Admission, for what the schema cannot say.
-rootward::admission::Decision set_defaults(rootward::Object& app,
-                                           const rootward::admission::Request& request);
-rootward::admission::Decision validate(const rootward::admission::Request& request);
+rw::admission::Decision set_defaults(App& app, const rw::admission::Request& request);
+rw::admission::Decision validate(const App& app, const rw::admission::Request& request);
 
 }  // namespace sample

@@ -7,10 +7,11 @@
 #include "app.hpp"
 
 namespace rw = rootward;
+namespace k8s = rootward::k8s;
 using namespace std::chrono_literals;
 
 int main(int argc, char** argv) try {
-  rw::Operator app({.name = "sample-operator"});
+  rw::Operator app({.name = "sample-operator", .manifests = {.image = "sample-operator:0.1.0"}});
   int workers = 4;
   app.flags().add("workers", workers, "How many Apps to reconcile at once");
   if (!app.parse_flags(argc, argv)) return 0;
@@ -27,11 +28,11 @@ int main(int argc, char** argv) try {
   app.expose_metrics({.port = 8383});  // /metrics, and a Service owned by our root owner
   app.track_rollouts({.limits = {.health_check_timeout = 120s, .rollout_timeout = 10min},
                       .on_change = count_starts});
-  app.reconcile(
-      sample::kApp, sample::reconcile,
-      {.owns = {sample::kDeployment, sample::kStatefulSet, sample::kService}, .workers = workers});
-  app.mutate(sample::kApp, sample::set_defaults);
-  app.validate(sample::kApp, sample::validate);
+  app.reconcile<sample::App>(
+      sample::reconcile, {.owns = rw::kinds_of<k8s::Deployment, k8s::StatefulSet, k8s::Service>(),
+                          .workers = workers});
+  app.mutate<sample::App>(sample::set_defaults);
+  app.validate<sample::App>(sample::validate);
   app.guard_rollouts();
   app.run(rw::stop_on_signals());
 } catch (const rw::Error& error) {

@@ -73,6 +73,10 @@ ControllerSpec checked(ControllerSpec spec, const std::vector<ControllerSpec>& o
   return spec;
 }
 
+Right watch_right(const Kind& kind, const std::string& plural) {
+  return {std::string(kind.group()), plural, {"list", "watch"}, "", Right::Scope::Watched};
+}
+
 Rights controller_rights(const ControllerSpec& spec,
                          const std::function<std::string(const Kind&)>& plural) {
   Rights rights;
@@ -87,7 +91,9 @@ Rights controller_rights(const ControllerSpec& spec,
   for (const Kind& kind : spec.options.owns) {
     add(kind, "", {"get", "list", "watch", "create", "patch", "delete"});
   }
-  for (const Watched& watched : spec.options.watches) add(watched.kind, "", {"list", "watch"});
+  for (const Watched& watched : spec.options.watches) {
+    rights.push_back(watch_right(watched.kind, plural(watched.kind)));
+  }
   return rights;
 }
 

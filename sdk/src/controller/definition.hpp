@@ -18,6 +18,8 @@ struct ControllerSpec {
 // Fills in the defaults, but for the field manager. Throws Error (BadInput).
 ControllerSpec checked(ControllerSpec spec, const std::vector<ControllerSpec>& others);
 
+Right watch_right(const Kind& kind, const std::string& plural);
+
 // `plural` gives the resource of a kind. Events and the election have rights of their own.
 Rights controller_rights(const ControllerSpec& spec,
                          const std::function<std::string(const Kind&)>& plural);

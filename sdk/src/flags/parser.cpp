@@ -117,6 +117,12 @@ const Flags::Flag& Flags::with_letter(char letter) const {
 
 std::optional<std::vector<std::string>> Flags::parse(
     const std::vector<std::string>& arguments) const {
+  return read_all(arguments, [](const Flag&, const std::string&) {});
+}
+
+std::optional<std::vector<std::string>> Flags::read_all(
+    const std::vector<std::string>& arguments,
+    const std::function<void(const Flag&, const std::string&)>& seen) const {
   std::vector<std::string> others;
   for (auto next = arguments.begin(); next != arguments.end();) {
     const std::string_view argument = *next++;
@@ -125,11 +131,15 @@ std::optional<std::vector<std::string>> Flags::parse(
       if (!attached && flag.takes_value && next == arguments.end()) {
         throw bad_input("--{} needs a value: {}", flag.name, flag.options.value_name);
       }
+      const std::string value = attached           ? std::string(*attached)
+                                : flag.takes_value ? *next++
+                                                   : "true";
       try {
-        flag.read(attached ? std::string(*attached) : flag.takes_value ? *next++ : "true");
+        flag.read(value);
       } catch (const Error& error) {
         throw bad_input("--{}: {}", flag.name, error.what());
       }
+      seen(flag, value);
     };
 
     if (argument == "-h" || argument == "--help") return {};

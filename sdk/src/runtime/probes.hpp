@@ -6,6 +6,8 @@
 
 namespace rootward::detail {
 
+inline constexpr int kProbePort = 8384;
+
 // Throws Error (BadInput) if it cannot listen.
 std::unique_ptr<http::Server> serve_probes(const std::string& bind_address,
                                            std::vector<Check> health, std::vector<Check> readiness);

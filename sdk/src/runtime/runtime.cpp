@@ -14,8 +14,6 @@
 namespace rootward::detail {
 namespace {
 
-constexpr int kProbePort = 8384;
-
 std::string address_or(const std::string& given, int port) {
   if (!given.empty()) return given;
   return fmt::format("{}:{}", ownerref::pod_identity() ? "" : "127.0.0.1", port);

@@ -21,14 +21,17 @@ concept Text = std::convertible_to<const T&, std::string_view> && !std::is_null_
 // A class such as rootward::Quantity.
 template <class T>
 concept Amount = !Typed<T> && requires(const T& value) { value.operator Json(); };
+// A class such as rootward::IntOrString.
+template <class T>
+concept IntOrText = Amount<T> && requires(const T& value) { value.is_int(); };
 
 template <class T, Form form>
-concept Fits =
-    (form == Form::Bool && std::same_as<T, bool>) || (form == Form::Int && Whole<T>) ||
-    (form == Form::Number && (Whole<T> || std::floating_point<T>)) ||
-    (form == Form::String && Text<T>) || (form == Form::IntOrString && (Whole<T> || Text<T>)) ||
-    (form == Form::Quantity && (Whole<T> || Text<T> || Amount<T>)) ||
-    (form == Form::Any && !Typed<T> && std::convertible_to<const T&, Json>);
+concept Fits = (form == Form::Bool && std::same_as<T, bool>) || (form == Form::Int && Whole<T>) ||
+               (form == Form::Number && (Whole<T> || std::floating_point<T>)) ||
+               (form == Form::String && Text<T>) ||
+               (form == Form::IntOrString && (Whole<T> || Text<T> || IntOrText<T>)) ||
+               (form == Form::Quantity && (Whole<T> || Text<T> || Amount<T>)) ||
+               (form == Form::Any && !Typed<T> && std::convertible_to<const T&, Json>);
 
 template <Form form>
 using ValueOf = std::conditional_t<

@@ -62,6 +62,10 @@ class Flags {
     bool replaceable = false;  // a later flag may take its name or letter
   };
 
+  // The same as parse(), and tells `seen` of each flag, with its value.
+  std::optional<std::vector<std::string>> read_all(
+      const std::vector<std::string>& arguments,
+      const std::function<void(const Flag&, const std::string&)>& seen) const;
   void insert(Flag flag);
   const Flag& named(std::string_view name) const;
   const Flag& with_letter(char letter) const;

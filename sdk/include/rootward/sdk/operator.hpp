@@ -100,6 +100,9 @@ class Operator {
   // False if it printed the help instead, with `about` as its first lines: return 0 then.
   // Call it before client(). Throws Error (BadInput).
   [[nodiscard]] bool parse_flags(int argc, const char* const* argv, std::string_view about = {});
+  // True if the flags ask run() to print manifests and return. client() then sends nothing, so skip
+  // any requests of your own.
+  bool prints_manifests() const;
 
   // What client() will connect with, for flags of your own to set.
   ConnectOptions& connection();

@@ -13,6 +13,7 @@
 #include "rootward/rollout/rollout.hpp"
 #include "rootward/rollout/status_rule.hpp"
 #include "rootward/sdk/election.hpp"
+#include "rootward/sdk/manifests.hpp"
 
 namespace rootward {
 
@@ -39,6 +40,8 @@ struct OperatorOptions {
 
   // If your code still blocks this long after run()'s token fires, the process exits with 1.
   Duration graceful_shutdown_timeout = std::chrono::seconds(20);
+
+  ManifestOptions manifests{};  // for --print-manifests
 };
 
 struct MetricsOptions {
