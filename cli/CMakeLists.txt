@@ -53,12 +53,11 @@ endforeach()
 
 # `init` carries its templates inside the program.
 set(template "${CMAKE_CURRENT_SOURCE_DIR}/src/init/template")
-file(GLOB_RECURSE template_paths CONFIGURE_DEPENDS RELATIVE "${template}" "${template}/*.in")
 set(template_files "")
-foreach(path IN LISTS template_paths)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${template}/${path}")
-  file(READ "${template}/${path}" text)
-  string(REGEX REPLACE "\\.in$" "" path "${path}")
+foreach(path .dockerignore .gitignore CMakeLists.txt Dockerfile README.md example.yaml
+             src/api.hpp src/main.cpp tests/operator_test.cpp)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${template}/${path}.in")
+  file(READ "${template}/${path}.in" text)
   string(APPEND template_files "    {\"${path}\", R\"template(${text})template\"},\n")
 endforeach()
 configure_file(src/init/template_files.hpp.in generated/template_files.hpp @ONLY)

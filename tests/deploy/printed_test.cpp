@@ -131,6 +131,7 @@ TEST_F(Install, TheSampleUsesExactlyTheRightsThatItPrints) {
                              "--kubeconfig", cluster.kubeconfig()})),
               HasSubstr("MutatingWebhookConfiguration/"));
   cluster.kubectl({"delete", "-f-", "--ignore-not-found"}, printed);
+  EXPECT_TRUE(client.remove(kLeaseKind, {ns, name}));
   EXPECT_EVENTUALLY_EQ(leftovers(), Words());
 }
 

@@ -6,7 +6,6 @@
 
 #include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
-#include "rootward/kube/detail/name_syntax.hpp"
 #include "rootward/kube/version.hpp"
 #include "template_files.hpp"
 
@@ -17,8 +16,13 @@ namespace {
 constexpr std::size_t kLongestKind = 59;
 constexpr std::size_t kLongestGroup = 190;
 
+bool is_domain_label(std::string_view text) {
+  return !text.empty() && text.size() <= 63 && text.front() != '-' && text.back() != '-' &&
+         text.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string::npos;
+}
+
 bool is_label_from_letter(std::string_view text) {
-  return rootward::detail::is_dns_label(text) && text.front() >= 'a';
+  return is_domain_label(text) && text.front() >= 'a';
 }
 
 void check_project_names(const ProjectNames& names) {
@@ -40,7 +44,7 @@ void check_project_names(const ProjectNames& names) {
   }
   const auto labels = rootward::detail::split(names.group, '.');
   if (labels.size() < 2 || names.group.size() > kLongestGroup ||
-      !std::ranges::all_of(labels, rootward::detail::is_dns_label)) {
+      !std::ranges::all_of(labels, is_domain_label)) {
     throw bad_input("--group: {} must be a lower-case domain with a dot in it, as in example.com",
                     in_quotes(names.group));
   }
