@@ -194,7 +194,10 @@ StatusSignals signals_in(const Object& object) {
     if (signals.states.size() < kMostSignals) add_state(signals, key, value);
   }
   add_parts(signals, status, "", 6);
-  std::ranges::stable_partition(signals.states, &StatusState::primary);
+  // The primary ones go first, in order. clang warns inside libstdc++ 12's std::stable_partition.
+  for (auto end = signals.states.begin(), at = end; at != signals.states.end(); ++at) {
+    if (at->primary) std::rotate(end++, at, at + 1);
+  }
   for (const char* key : {"ready", "isReady", "readyToUse", "healthy"}) {
     if (status[key].is_bool()) {
       signals.ready_flag = signals.ready_flag.value_or(true) && status[key].as_bool();
