@@ -5,6 +5,7 @@
 #include <map>
 #include <tuple>
 
+#include "controller/reconcile_call.hpp"
 #include "deployment.hpp"
 #include "grants.hpp"
 #include "known_kinds.hpp"

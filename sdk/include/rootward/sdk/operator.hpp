@@ -64,7 +64,7 @@ class Operator {
     add_controller(T::type(), call, std::move(options), read);
   }
   template <KindType T, class Handler>
-  void validate(Handler handler, admission::WebhookOptions options = {}) {
+  void validate(Handler handler, const admission::WebhookOptions& options = {}) {
     define<T>();
     if constexpr (std::is_same_v<ReadAs<T>, Object>) {
       validate(T::type(), std::move(handler), options);
@@ -73,7 +73,7 @@ class Operator {
     }
   }
   template <KindType T, class Handler>
-  void mutate(Handler handler, admission::WebhookOptions options = {}) {
+  void mutate(Handler handler, const admission::WebhookOptions& options = {}) {
     define<T>();
     if constexpr (std::is_same_v<ReadAs<T>, Object>) {
       mutate(T::type(), std::move(handler), options);
