@@ -25,6 +25,8 @@ function(rootward_configure target)
     target_compile_options(${target} PRIVATE -Wno-shadow)
   endif()
   target_link_options(${target} PRIVATE LINKER:--gc-sections)
+  # No public header shows it, so only our own targets get its headers and flags.
+  target_link_libraries(${target} PRIVATE fmt::fmt)
   get_target_property(type ${target} TYPE)
   if(ROOTWARD_SANITIZED AND type STREQUAL "EXECUTABLE")
     target_link_libraries(${target} PRIVATE rootward_sanitizer_options)
@@ -38,8 +40,6 @@ function(rootward_library name)
   rootward_configure(rootward_${name})
   target_include_directories(rootward_${name} PUBLIC
     "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>")
-  # No public header shows it, so only our own programs and tests get its headers.
-  target_link_libraries(rootward_${name} PUBLIC $<BUILD_INTERFACE:fmt::fmt> PRIVATE fmt::fmt)
   # The libraries that we ship are built as a user builds them.
   if(ROOTWARD_SANITIZED)
     rootward_use_precompiled(rootward_${name} rootward_standard_headers)
