@@ -55,13 +55,23 @@ void write_project(const std::filesystem::path& folder,
   }
 }
 
-}  // namespace
-
-int init(const std::vector<std::string>& arguments) {
-  ProjectNames names;
+Flags init_table(ProjectNames& names) {
   Flags flags;
   flags.add("group", names.group, "The API group: a domain of your own", {0, "GROUP"});
   flags.add("kind", names.kind, "The kind that it reconciles", {0, "KIND"});
+  return flags;
+}
+
+}  // namespace
+
+std::vector<FlagDescription> init_flags() {
+  ProjectNames unused;
+  return init_table(unused).describe();
+}
+
+int init(const std::vector<std::string>& arguments) {
+  ProjectNames names;
+  const Flags flags = init_table(names);
   const auto others = flags.parse(arguments);
   if (!others) {
     std::cout << as_invoked(kInitHelp) << flags.help();

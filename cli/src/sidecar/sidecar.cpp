@@ -36,7 +36,7 @@ void add_sidecar_flags(Operator& app, bool& supervise) {
 }  // namespace
 
 std::vector<FlagDescription> sidecar_flags() {
-  Operator app;
+  Operator app({.manifests = {.printable = false}});
   bool unused = false;
   add_sidecar_flags(app, unused);
   return app.flags().describe();
