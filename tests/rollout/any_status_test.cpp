@@ -42,6 +42,45 @@ TEST(AnyStatus, ReadsConditionsStatesAndCounters) {
   EXPECT_EQ(OneObject(status_with({{"Accepted", "True"}})).reason(0), "NotUnderstood");
 }
 
+TEST(AnyStatus, IsNotReadyOnAConditionThatPredatesTheLastSync) {
+  const auto synced_at = [](const std::string& generation) {
+    return OneObject(R"("status":{"conditions":[{"type":"Ready","status":"True"},
+        {"type":"Synced","status":"True","observedGeneration":)" +
+                     generation + "}]}")
+        .reason();
+  };
+  EXPECT_EQ(synced_at("1"), "NotObserved");
+  EXPECT_EQ(synced_at("2"), "Ready");
+}
+
+TEST(AnyStatus, CountsInstancesAsReplicas) {
+  EXPECT_EQ(
+      OneObject(R"("spec":{"instances":3},"status":{"ready":true,"readyInstances":1})").message(),
+      "1 of 3 replicas are ready");
+}
+
+TEST(AnyStatus, WaitsForAnAnswerFromEachParent) {
+  const auto route_to = [](const std::string& parents) {
+    return OneObject(R"("spec":{"parentRefs":[)" + parents + R"(]},"status":{"parents":[
+        {"parentRef":{"name":"edge"},"conditions":[{"type":"Accepted","status":"True"}]}]})");
+  };
+  EXPECT_EQ(route_to(R"({"name":"edge","port":80},{"name":"edge","port":443})").reason(), "Ready");
+  const OneObject misspelt = route_to(R"({"name":"edge"},{"name":"typo"})");
+  EXPECT_EQ(misspelt.reason(), "NotReady");
+  EXPECT_THAT(misspelt.message(), HasSubstr("its parent typo"));
+}
+
+TEST(AnyStatus, FailsWithAPartThatWasTurnedDown) {
+  const auto listener_lacks = [](const std::string& type) {
+    return OneObject(R"("status":{"conditions":[{"type":"Programmed","status":"True"}],
+        "listeners":[{"name":"https","conditions":[{"status":"False","type":")" +
+                     type + R"("}]}]})");
+  };
+  EXPECT_EQ(listener_lacks("Conflicted").reason(), "Ready");
+  EXPECT_EQ(listener_lacks("ResolvedRefs").reason(120), "ReportedFailure");
+  EXPECT_THAT(listener_lacks("ResolvedRefs").message(), HasSubstr("for https"));
+}
+
 TEST(AnyStatus, QuotesItsController) {
   EXPECT_EQ(OneObject(status_with({{"Ready", "False", "Provisioning", "no\nvolumes."}})).message(),
             "it is not Ready (Provisioning): no volumes");

@@ -183,6 +183,11 @@ FindingData finding_without_pods(const Ruling& ruling, const Facts& facts) {
   if (ruling.reason == Reason::JobFailed || ruling.reason == Reason::PodFailed) {
     return {.summary = facts.workload.reading->message, .advice = facts.workload.reading->advice};
   }
+  if (facts.workload.runs_once() && facts.live_current > 0) {
+    return {.state = "Running",
+            .summary = "it has not ended, and nothing that we can see is wrong",
+            .advice = "Allow it more time, or read its log: " + command("logs", facts.workload)};
+  }
   const CachedEvent* best = nullptr;
   for (const CachedEvent& cached : facts.creators_events()) {
     if (cached.topic != Topic::Rejected && tells_more(cached, best)) best = &cached;

@@ -113,6 +113,7 @@ std::optional<std::string> work_in(const StatusSignals& signals, const StatusCon
     return "it is not ready" + (signals.message.empty() ? "" : ": " + signals.message);
   }
   if (!signals.counters.shortfall.empty()) return signals.counters.shortfall;
+  if (!signals.unanswered.empty()) return signals.unanswered;
   return {};
 }
 
@@ -161,13 +162,23 @@ std::optional<std::string> lesser_work_in(const Object& object, const StatusSign
   return {};
 }
 
+// Ready may be about what runs, and name no generation, while Synced says which spec that is.
+bool is_last_sync_stale(const Object& object, const StatusSignals& signals) {
+  return object["status"]["observedGeneration"].is_null() &&
+         std::ranges::none_of(signals.conditions, &StatusCondition::current) &&
+         std::ranges::any_of(signals.conditions, [](const StatusCondition& one) {
+           return one.stale && Wording(one.name()).ends_with("synced reconciled accepted applied");
+         });
+}
+
 Reading read_signals(const Object& object, const StatusSignals& signals, const StatusHints& hints,
                      bool finds_failures) {
   if (auto pause = pause_in(object, signals)) return {Reason::Suspended, std::move(*pause)};
   if (says_nothing(object["status"])) return {.has_status = false};
 
   const StatusCondition* main = main_condition(signals);
-  const bool behind = is_behind(object["status"], object) || (main != nullptr && main->stale);
+  const bool behind = is_behind(object["status"], object) || (main != nullptr && main->stale) ||
+                      is_last_sync_stale(object, signals);
   // Some controllers record the generation only on success, but for in their conditions.
   if (behind && std::ranges::none_of(signals.conditions, &StatusCondition::current)) {
     return not_observed_yet(object);

@@ -53,6 +53,44 @@ void add_nested_conditions(StatusSignals& signals, const Object& object) {
   }
 }
 
+// An object may be ready as a whole while it has turned down one of its parts, such as a listener.
+void add_rejected_parts(StatusSignals& signals, const Object& object) {
+  for (const auto& member : object["status"].members()) {
+    for (const Json& item : member.value.items()) {
+      for (StatusCondition& one : conditions_in(item["conditions"], object)) {
+        if (signals.conditions.size() >= kMostSignals) return;
+        if (!one.is_false() || one.stale ||
+            !Wording(one.name()).has("accepted resolved programmed"))
+          continue;
+        if (const std::string name = quoted_text(item["name"], kMostNameBytes); !name.empty())
+          one.message = "for " + name + (one.message.empty() ? "" : ", " + one.message);
+        one.nested = true;
+        signals.conditions.push_back(std::move(one));
+      }
+    }
+  }
+}
+
+// Each controller answers only for its own parents, so none reports one that does not exist.
+std::string unanswered_reference(const Object& object) {
+  for (const auto& [key, references] : object["spec"].members()) {
+    if (!key.ends_with("Refs")) continue;
+    const std::string noun = key.substr(0, key.size() - 4);
+    const Json& answers = object["status"][noun + "s"];
+    if (!answers[0][noun + "Ref"].is_object() || references.size() > kMostSignals) continue;
+    for (const Json& reference : references.items()) {
+      const auto answers_it = [&, field = noun + "Ref"](const Json& answer) {
+        return answer[field]["name"] == reference["name"];
+      };
+      if (std::ranges::any_of(answers.items(), answers_it)) continue;
+      return fmt::format("no controller has reported on its {} {}; check that this exists",
+                         truncated(noun, kMostNameBytes),
+                         quoted_text(reference["name"], kMostNameBytes));
+    }
+  }
+  return {};
+}
+
 void add_state(StatusSignals& signals, const std::string& key, const Json& value) {
   constexpr std::string_view kNames = "phase state status health";
   const Wording name(key);
@@ -116,13 +154,14 @@ void add_ratio(StatusCounters& counters, std::string_view text) {
 StatusCounters counters_in(const Object& object) {
   const Json& status = object["status"];
   const auto total = first_count(status, {"replicas"});
-  auto desired = first_count(object["spec"], {"replicas"});
+  auto desired = first_count(object["spec"], {"replicas", "instances"});
   if (!desired) desired = first_count(status, {"desiredReplicas", "desiredNumberScheduled"});
   const bool none_wanted = desired == 0 && total == 0;
   if (!desired) desired = total;
   const auto updated = first_count(status, {"updatedReplicas", "updatedNumberScheduled"});
   const auto available = first_count(status, {"availableReplicas", "numberAvailable"});
-  auto ready = first_count(status, {"readyReplicas", "numberReady", "availableReplicas"});
+  auto ready =
+      first_count(status, {"readyReplicas", "numberReady", "availableReplicas", "readyInstances"});
   // Go leaves a zero out.
   if (!ready && (none_wanted || count_in(status["unavailableReplicas"]) > 0 ||
                  status["fullyLabeledReplicas"].is_int())) {
@@ -183,11 +222,16 @@ StatusCondition condition_named(const Object& object, std::string_view type) {
 StatusSignals signals_in(const Object& object) {
   const Json& status = object["status"];
   StatusSignals signals{.conditions = conditions_in(status["conditions"], object),
+                        .unanswered = unanswered_reference(object),
                         .error = error_text_in(status),
                         .message = quoted_text(status["message"]),
                         .counters = counters_in(object)};
   if (signals.message.empty()) signals.message = quoted_text(status["reason"]);
-  if (signals.conditions.empty()) add_nested_conditions(signals, object);
+  if (signals.conditions.empty()) {
+    add_nested_conditions(signals, object);
+  } else {
+    add_rejected_parts(signals, object);
+  }
   if (status.is_string()) signals.states.push_back({"", quoted_text(status, kMostNameBytes), true});
   for (const auto& [key, value] : status.members()) {
     if (Wording(key).has("ready")) add_ratio(signals.counters, quoted_text(value, 24));

@@ -47,6 +47,7 @@ struct StatusSignals {
   std::vector<StatusState> states{};
   std::vector<StatusState> parts{};  // the phases of the entries in its lists
   std::optional<bool> ready_flag{};
+  std::string unanswered{};  // a reference of the spec that the status does not list, in words
   std::string error{};
   std::string message{};
   StatusCounters counters{};
