@@ -6,6 +6,7 @@
 
 #include "cli/src/status/output/for_programs.hpp"
 #include "model/private_access.hpp"
+#include "rootward/rollout/custom_kind.hpp"
 #include "tests/rollout/scene.hpp"
 
 namespace rootward::cli {
@@ -50,6 +51,31 @@ TEST(ProgressView, TellsOnlyWhatChanged) {
   EXPECT_THAT(
       view.update({named(done(), "web")}, {}, 75s),
       ElementsAre("[1:15] Deployment shop/web: complete", "[1:15] Deployment shop/api: gone"));
+}
+
+TEST(ProgressView, NeedsTheSameVerdictsAgainOnlyForAStallOrANote) {
+  ProgressView view;
+  const Verdicts verdicts{named(midway(), "web")};
+  view.update(verdicts, {}, 0s);
+  EXPECT_TRUE(view.advance({}, 4s));
+  EXPECT_FALSE(view.advance({"a note"}, 4s));
+  EXPECT_FALSE(view.advance({}, 5s));
+  view.update(verdicts, {}, 5s);
+  EXPECT_TRUE(view.advance({}, 61s));
+  EXPECT_EQ(view.frame({}).back(), "[1:01] 0 of 1 complete");
+}
+
+TEST(Report, TellsKindsOfOneNameApart) {
+  Verdicts verdicts;
+  for (const Kind& kind : {Kind("v1", "Service"), Kind("a.dev/v1", "Service"),
+                           Kind("a.dev/v1", "Cluster"), Kind("b.dev/v1", "Cluster")}) {
+    verdicts.push_back(
+        rollout::to_verdict(kind, {"shop", "x"}, {.reason = rollout::Reason::Ready}));
+  }
+  EXPECT_EQ(title(verdicts[1]), "Service.a.dev shop/x");
+  const std::string junit = as_junit(verdicts, {}, Output::Hidden, {});
+  for (const char* name : {"Service/x", "Service.a.dev/x", "Cluster.a.dev/x", "Cluster.b.dev/x"})
+    EXPECT_THAT(junit, HasSubstr(fmt::format("name=\"{}\"", name)));
 }
 
 TEST(ProgressView, DrawsWideAndNarrow) {

@@ -77,8 +77,11 @@ TEST_F(Release, AJobThatIsDeletedBeforeItEndsHasFailed) {
   apply(hook);
   const Process process = follow({hook});
   ASSERT_TRUE(says(process, "Job " + ns + "/hook"));
+  // This one has had only its first look, so the Job may be gone before its tracker lists it.
+  const Process late = follow({hook});
   client.remove(kJob, key("hook"));
   EXPECT_EQ(outcome(process), "hook:Deleted 1");
+  EXPECT_EQ(outcome(late), "hook:Deleted 1");
 }
 
 TEST_F(Release, AJobThatCannotPullFailsWithADeploymentAndOneThatRunsHasNoLimit) {

@@ -127,6 +127,7 @@ TEST_F(Release, ANamespaceOrSelectorCountsOnlyTheJobsOfTheRelease) {
              ours(owned_by(job("run", {.image = images::kInvalid}), owner))});
   EXPECT_EQ(outcome(watch({"-lof=shop"})), "migrate:Succeeded web:RolledOut 0");
   EXPECT_EQ(outcome(watch({})), "migrate:Succeeded web:RolledOut 0");
+  EXPECT_THAT(look({}).err, HasSubstr("latest rollout began; name one to see why: Job/old\n"));
   EXPECT_EQ(outcome(watch({"cronjob/nightly"})), "nightly:Exists 0");
   apply(job("seed", failing));
   EXPECT_EQ(outcome(watch({})), "migrate:Succeeded seed:JobFailed web:RolledOut 1");

@@ -135,5 +135,39 @@ for case in suite:
               AllOf(Not(HasSubstr("##[")), Not(HasSubstr("\x1b"))));
 }
 
+TEST_F(Release, WhatIsNamedMustStillBeThereAtTheEnd) {
+  const Json slow = deployment("slow", {.image = images::kNeverReady});
+  const Json web = deployment("web");
+  const Json settings = named(kinds::kConfigMap, "settings");
+  const Json dial = annotated(named(define("Knob"), "knob"), "rootward.io/ready-when", "create");
+  apply_all({slow, web, settings, dial});
+  ASSERT_EVENTUALLY_EQ(reasons({"deploy/web"}), "web:RolledOut 0");
+  const Process workload = follow({slow, web});
+  const Process plain = follow({slow, settings});
+  const Process with_owner = follow({slow, settings, dial});
+  const Process unnamed = watch({"deploy"});
+  client.remove(kinds::kDeployment, key("web"));
+  client.remove(kinds::kConfigMap, key("settings"));
+  EXPECT_EQ(outcome(workload), "slow:PodsNotReady web:Deleted 1");
+  release("slow");
+  EXPECT_EQ(outcome(plain), "settings:Deleted slow:RolledOut 1");
+  EXPECT_EQ(outcome(with_owner), "knob:Ready settings:Deleted slow:RolledOut 1");
+  EXPECT_EQ(outcome(unnamed), "slow:RolledOut web:RolledOut 0");
+  EXPECT_THAT(unnamed.err(), HasSubstr("after revision 1 had completed"));
+}
+
+TEST_F(Release, AbsentHooksAloneAreNoSuccess) {
+  EXPECT_TRUE(ends(follow({annotated(job("migrate"), "helm.sh/hook", "pre-upgrade")}), 4,
+                   "no Job/migrate"));
+}
+
+TEST_F(Release, AJobThatStillRunsIsDescribedAsOne) {
+  apply(job("long", {}));
+  ASSERT_TRUE(comes_to_show({"job/long"}, "1 active"));
+  const RunResult result = finish({"job/long", "--timeout=2s"});
+  EXPECT_THAT(result.out, AllOf(HasSubstr("/long: 0 of 1 Pod succeeded"), Not(HasSubstr("new Pod")),
+                                HasSubstr("logs job/long"), Not(HasSubstr("Unknown"))));
+}
+
 }  // namespace
 }  // namespace rootward::testing

@@ -50,9 +50,13 @@ class Chooser {
       if (!target.name.empty() && !matched_.contains(&target)) account_for(target, judge_absent);
     }
     for (const auto& [id, verdict] : verdicts_) survey_.verdicts.push_back(verdict);
-    if (survey_.verdicts.empty() && survey_.unmatched.empty() && skipped_.empty()) {
-      survey_.unmatched.emplace_back("workload");
+    if (survey_.verdicts.empty() && survey_.unmatched.empty()) {
+      // Hooks may be gone, but if nothing else was named, nothing shows that there is a release.
+      survey_.unmatched = absent_hooks_;
+      if (skipped_.empty()) survey_.unmatched.emplace_back("workload");
     }
+    warn_of("left out, since they failed before the latest rollout began; name one to see why: {}",
+            failed_earlier_);
     warn_of("skipped: {}", skipped_);
     warn_of("left out, since no rule can read their status; name one to see why: {}",
             not_understood_);
@@ -71,8 +75,13 @@ class Chooser {
     const bool deliberate = query_.saved || !query_.selector.empty();
     if (rollout::is_judged_by_pods(verdict.kind())) {
       // People leave Pods of their own behind in a namespace.
-      return (deliberate || verdict.kind().name() != "Pod") &&
-             !rollout::is_unrelated_run(verdict, object.owners, latest_[verdict.key().ns]);
+      if (!deliberate && verdict.kind().name() == "Pod") return false;
+      if (!rollout::is_unrelated_run(verdict, object.owners, latest_[verdict.key().ns]))
+        return true;
+      // It may be the migration that ran just before this release's workloads were applied.
+      if (is_stuck(verdict) && object.owners.empty() && !is_skipped(verdict))
+        failed_earlier_.insert(short_title(verdict));
+      return false;
     }
     // Its owner answers for what is owned.
     return query_.saved || object.owners.empty();
@@ -87,14 +96,20 @@ class Chooser {
       if (!object.selected && (!target->may_own || target->name.empty())) continue;
       matched_.insert(target);
       named = true;
+      if (!target->name.empty() && !target->may_be_absent && is_workload(object.verdict.kind()))
+        survey_.required.insert(identity(object.verdict));
       if (target->from_manifest) always_shown_.insert(&object);
     }
     return named;
   }
 
+  bool is_skipped(const Verdict& verdict) const {
+    return verdict.asks_to_be_skipped() || !skips_.naming(verdict.kind(), verdict.key()).empty();
+  }
+
   bool take(const Judged& object) {
     const Verdict& verdict = object.verdict;
-    if (verdict.asks_to_be_skipped() || !skips_.naming(verdict.kind(), verdict.key()).empty()) {
+    if (is_skipped(verdict)) {
       skipped_.insert(short_title(verdict));
       return false;
     }
@@ -154,6 +169,7 @@ class Chooser {
     if (!target.namespaced) key.ns.clear();
     if (target.may_be_absent) {
       skipped_.insert(target.text() + " (a hook that is not there)");
+      absent_hooks_.push_back(target.text());
     } else if (const auto verdict =
                    found_.contains(&target) ? std::nullopt : judge_absent(target, key)) {
       verdicts_.emplace(identity(*verdict), *verdict);
@@ -184,6 +200,8 @@ class Chooser {
 
   std::map<Identity, Verdict> verdicts_;
   std::set<std::string> skipped_;
+  Lines absent_hooks_;
+  std::set<std::string> failed_earlier_;
   std::set<std::string> not_understood_;
   std::set<std::string> cut_short_;
   Survey survey_;

@@ -51,6 +51,7 @@ struct Survey {
   Lines unmatched{};    // what was asked for, and has no verdict
   Lines warnings{};
   std::set<Identity> through_owners{};  // the workloads that only an owner's name picked
+  std::set<Identity> required{};        // the workloads that were named, and are no hooks
   // When the newest owner was created that has neither a status nor a workload so far.
   std::optional<Time> newest_bare_owner{};
 };

@@ -136,14 +136,19 @@ std::string as_junit(const Verdicts& verdicts, const Diagnoses& diagnoses, Outpu
                      const Conclusion& conclusion) {
   std::string cases;
   std::size_t failures = conclusion.complaints.size();
+  // CI systems show only one of the cases that share a name.
+  std::map<std::string, int> uses;
+  for (const Verdict& verdict : verdicts) ++uses[title(verdict)];
   for (const Verdict& verdict : verdicts) {
+    const std::string name = uses[title(verdict)] == 1
+                                 ? short_title(verdict)
+                                 : std::get<1>(identity(verdict)) + "/" + verdict.key().name;
     const bool passes = is_success(verdict, conclusion.strict);
     failures += passes ? 0 : 1;
-    cases +=
-        test_case(verdict.key().ns.empty() ? "cluster" : verdict.key().ns, short_title(verdict),
-                  passes ? ""
-                         : failure_element(to_string(verdict.reason()), verdict.message(),
-                                           as_text({verdict}, diagnoses, output)));
+    cases += test_case(verdict.key().ns.empty() ? "cluster" : verdict.key().ns, name,
+                       passes ? ""
+                              : failure_element(to_string(verdict.reason()), verdict.message(),
+                                                as_text({verdict}, diagnoses, output)));
   }
   for (const std::string& complaint : conclusion.complaints) {
     cases += test_case("rootward", complaint, failure_element("NotFinished", complaint, ""));

@@ -38,6 +38,13 @@ std::string headline_of(const Verdict& verdict) {
   if (reason == Reason::NotFound) return "waiting for it to be created";
   if (reason == Reason::NotObserved) return "waiting for its controller";
   if (!rollout::is_judged_by_pods(verdict.kind())) return printable(verdict.message());
+  // These have no old and new Pods. What follows the semicolon is about a Pod's passing state.
+  if (verdict.kind().name() == "Job")
+    return printable(verdict.message().substr(0, verdict.message().find("; ")));
+  if (verdict.kind().name() == "Pod") {
+    if (reason == Reason::Stabilizing) return "waiting to see that it stays up";
+    return reason == Reason::Running ? "waiting for it to end" : "waiting for it to be ready";
+  }
 
   const rollout::Progress& progress = verdict.progress();
   const int desired = verdict.replicas().desired;
@@ -156,6 +163,7 @@ Lines ProgressView::update(const Verdicts& verdicts, const Lines& notes, Duratio
     news.push_back(fmt::format("[{}] {}", clock_text(elapsed), printable(text)));
   };
   std::map<Identity, Row> rows;
+  next_stall_ = Duration::max();
   for (const Verdict& verdict : verdicts) {
     auto known = rows_.extract(identity(verdict));
     Row row = known ? std::move(known.mapped()) : Row{verdict};
@@ -169,6 +177,8 @@ Lines ProgressView::update(const Verdicts& verdicts, const Lines& notes, Duratio
       row.explanation = explanation_of(verdict);
       tell(title(verdict) + ": still waiting: " + row.explanation);
     }
+    if (!complete && elapsed - row.since < kStall)
+      next_stall_ = std::min<Duration>(next_stall_, row.since + kStall);
     rows.emplace(identity(verdict), std::move(row));
   }
   for (const auto& [id, row] : rows_) tell(title(row.verdict) + ": gone");
@@ -180,6 +190,12 @@ Lines ProgressView::update(const Verdicts& verdicts, const Lines& notes, Duratio
   elapsed_ = elapsed;
   begun_ = true;
   return news;
+}
+
+bool ProgressView::advance(const Lines& notes, Duration elapsed) {
+  if (elapsed >= next_stall_ || notes != notes_) return false;
+  elapsed_ = elapsed;
+  return true;
 }
 
 // The first line stands alone; the others are for when there is room.
@@ -240,8 +256,7 @@ Lines ProgressView::frame(const Canvas& canvas) const {
   int count_width = 0;
   for (const Row* row : rows) {
     const Verdict& verdict = row->verdict;
-    names.push_back(printable(one_namespace ? verdict.kind().name() + "/" + verdict.key().name
-                                            : title(verdict)));
+    names.push_back(printable(one_namespace ? short_title(verdict) : title(verdict)));
     name_width = std::max(name_width, std::min(size_of(names.back()), std::max(width / 2, 8)));
     count_width = std::max(count_width, size_of(ready_count(verdict)));
   }

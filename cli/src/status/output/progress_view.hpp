@@ -23,6 +23,9 @@ class ProgressView {
  public:
   // `notes` say what else is being waited for. Returns a line for each change.
   Lines update(const Verdicts& verdicts, const Lines& notes, Duration elapsed);
+  // For when the verdicts are as they were: moves the clock on, or returns false if update() has
+  // something to say all the same.
+  bool advance(const Lines& notes, Duration elapsed);
 
   // Leaves the last column and row free, so that it can neither wrap nor scroll out of reach.
   Lines frame(const Canvas& canvas) const;
@@ -42,6 +45,7 @@ class ProgressView {
   std::map<Identity, Row> rows_;
   Lines notes_;
   Duration elapsed_{};
+  Duration next_stall_{};
   bool begun_ = false;
 };
 

@@ -108,6 +108,13 @@ std::string summary_of(const Verdicts& verdicts) {
                      detail::join(parts, ", "));
 }
 
+// Plain "Service" would send the reader to the wrong object if Knative's is meant.
+std::string kind_in_title(const Kind& kind) {
+  const bool ambiguous =
+      rollout::is_custom_resource(kind) && rollout::built_in_kind_named(kind.name());
+  return ambiguous ? fmt::format("{}.{}", kind.name(), kind.group()) : kind.name();
+}
+
 }  // namespace
 
 // Two projects may give their kinds one name, as Knative's Service shows.
@@ -136,7 +143,7 @@ std::vector<const Verdict*> in_order_of_cause(const Verdicts& verdicts) {
 }
 
 std::string short_title(const Verdict& verdict) {
-  return verdict.kind().name() + "/" + verdict.key().name;
+  return kind_in_title(verdict.kind()) + "/" + verdict.key().name;
 }
 
 bool is_success(const Verdict& verdict, bool strict) {
@@ -148,7 +155,7 @@ bool is_stuck(const Verdict& verdict) {
 }
 
 std::string title(const Verdict& verdict) {
-  return verdict.kind().name() + " " + verdict.key().text();
+  return kind_in_title(verdict.kind()) + " " + verdict.key().text();
 }
 
 std::string as_text(const Verdicts& verdicts, const Diagnoses& diagnoses, Output output) {

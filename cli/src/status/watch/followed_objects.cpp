@@ -13,6 +13,7 @@ namespace rootward::cli {
 namespace {
 
 constexpr auto kPollPeriod = std::chrono::seconds(1);
+constexpr auto kTimeForLastEvent = std::chrono::seconds(3);
 
 Judged judged_from(const rollout::Rollout& rollout) {
   return {.verdict = rollout.verdict(),
@@ -26,15 +27,15 @@ bool is_run(const rollout::Rollout& rollout) {
   return rollout.kind().same_as({"batch/v1", "Job"}) || rollout.verdict().ended();
 }
 
-Judged cut_off(const rollout::Rollout& job) {
-  Judged judged = judged_from(job);
-  judged.verdict = rollout::to_verdict(
-      job.kind(), job.key(),
+Judged cut_off(Judged job) {
+  const rollout::Verdict last = job.verdict;
+  job.verdict = rollout::to_verdict(
+      last.kind(), last.key(),
       {.reason = rollout::Reason::Deleted,
        .message = "it was deleted, or is no longer selected, before it had ended. Until then: " +
-                  job.verdict().message(),
-       .replicas = job.verdict().replicas()});
-  return judged;
+                  last.message(),
+       .replicas = last.replicas()});
+  return job;
 }
 
 std::vector<Kind> kinds_of(const rollout::SnapshotOptions& part) {
@@ -47,7 +48,7 @@ std::vector<Kind> kinds_of(const rollout::SnapshotOptions& part) {
 
 FollowedObjects::FollowedObjects(const Client& client, const Query& query, const Look& first_look,
                                  const Patience& patience)
-    : client_(client), watched_(query), polled_(query), short_lived_(query) {
+    : client_(client), watched_(query), polled_(query), short_lived_(query), existing_(query) {
   log::set_sink([this](const log::Record& record) {
     const std::lock_guard lock(mutex_);
     if (record.level >= log::Level::Warning) warnings_.push_back(record.message);
@@ -90,13 +91,17 @@ void FollowedObjects::sort_targets(const Look& first_look) {
   const TargetIndex targets(query.targets);
   std::set<const Target*> settled;
   short_lived_.targets.clear();
+  existing_.targets.clear();
   for (const Judged& object : first_look.objects) {
     const rollout::Verdict& verdict = object.verdict;
     // A Job may be gone before the tracker has listed it.
     if (!first_look.unlisted.contains(verdict.kind())) {
       if (verdict.ended()) settled_.emplace(identity(verdict), object);
       for (const Target* target : targets.naming(verdict.kind(), verdict.key())) {
-        if (target->may_delete_itself) short_lived_.targets.push_back(*target);
+        if (!target->may_delete_itself) continue;
+        short_lived_.targets.push_back(*target);
+        if (!verdict.ended() && !query.follow_latest && object.owners.empty())
+          unseen_jobs_.emplace(identity(verdict), object);
       }
     }
     const bool only_exists =
@@ -106,6 +111,9 @@ void FollowedObjects::sort_targets(const Look& first_look) {
       if (target->name.empty() || target->may_own) continue;
       settled.insert(target);
       settled_.emplace(identity(verdict), object);
+      if (!only_exists || target->may_be_absent || verdict.asks_to_be_skipped()) continue;
+      existing_.targets.push_back(*target);
+      existing_objects_.push_back(identity(verdict));
     }
   }
   watched_.targets.clear();
@@ -170,8 +178,9 @@ void FollowedObjects::remember_runs(const std::vector<rollout::Rollout>& current
     const bool matters =
         run.owners().empty() && !watched_.follow_latest && !run.verdict().asks_to_be_skipped();
     if (run.verdict().ended() || matters) {
-      settled_.insert_or_assign(identity(run.verdict()),
-                                run.verdict().ended() ? judged_from(run) : cut_off(run));
+      settled_.insert_or_assign(identity(run.verdict()), run.verdict().ended()
+                                                             ? judged_from(run)
+                                                             : cut_off(judged_from(run)));
     } else if (known != settled_.end()) {
       settled_.erase(known);
     }
@@ -205,7 +214,41 @@ FollowedObjects::State FollowedObjects::state(Instant now) {
   });
   for (const auto& [id, object] : settled_) state.objects.push_back(object);
   recover_missed_endings(state.objects, now);
+  account_for_unseen_jobs(state.objects, now);
   return state;
+}
+
+bool FollowedObjects::polls() const {
+  return !polled_.targets.empty() || !unseen_jobs_.empty();
+}
+
+bool FollowedObjects::find_deletions() {
+  if (existing_.targets.empty()) return false;
+  std::set<Identity> present;
+  for (const Judged& object : look_at_cluster(client_, existing_).objects) {
+    if (object.verdict.phase() != rollout::Phase::Terminating)
+      present.insert(identity(object.verdict));
+  }
+  bool any = false;
+  for (const Identity& id : existing_objects_) {
+    rollout::Verdict& verdict = settled_.at(id).verdict;
+    if (present.contains(id) || verdict.reason() == rollout::Reason::Deleted) continue;
+    verdict = rollout::to_verdict(
+        verdict.kind(), verdict.key(),
+        {.reason = rollout::Reason::Deleted, .message = "it was deleted during the watch"});
+    any = true;
+  }
+  return any;
+}
+
+// One that went before a tracker listed it has failed, unless an Event soon says how it ended.
+void FollowedObjects::account_for_unseen_jobs(std::vector<Judged>& objects, Instant now) {
+  if (!unseen_until_) unseen_until_ = now + kTimeForLastEvent;
+  std::erase_if(unseen_jobs_, [this](const auto& job) { return settled_.contains(job.first); });
+  for (const auto& [id, job] : unseen_jobs_) {
+    objects.push_back(now < *unseen_until_ ? job
+                                           : settled_.emplace(id, cut_off(job)).first->second);
+  }
 }
 
 // It reads nothing while each Job is accounted for.

@@ -33,6 +33,10 @@ class FollowedObjects {
     std::vector<Judged> objects;
   };
   State state(Instant now);
+  // Whether state() may differ though no change was announced.
+  bool polls() const;
+  // What only has to exist is not watched, so this looks again. True if some of it is gone.
+  bool find_deletions();
   Lines take_warnings();
 
  private:
@@ -46,12 +50,17 @@ class FollowedObjects {
   void remember_runs(const std::vector<rollout::Rollout>& current,
                      const std::vector<rollout::Rollout>& removed);
   void add_change(const rollout::Change& change);
+  void account_for_unseen_jobs(std::vector<Judged>& objects, Instant now);
   void recover_missed_endings(std::vector<Judged>& objects, Instant now);
 
   const Client& client_;
   Query watched_;
   Query polled_;
-  Query short_lived_;  // the Jobs of the first look that may delete themselves
+  Query short_lived_;                       // the Jobs of the first look that may delete themselves
+  std::map<Identity, Judged> unseen_jobs_;  // those that ran then, and that no tracker has had
+  std::optional<Instant> unseen_until_;
+  Query existing_;  // what only has to exist, and did at the first look
+  std::vector<Identity> existing_objects_;
   Instant events_due_;
   std::vector<Judged> polled_objects_;
   Instant poll_due_;

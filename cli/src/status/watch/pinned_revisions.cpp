@@ -85,13 +85,20 @@ void RevisionPins::Pin::see(const Verdict& verdict) {
 
 void RevisionPins::Pin::end(Reason reason, const std::string& what) {
   ended = true;
-  last = complete.value_or(rollout::to_verdict(
-      last.kind(), last.key(),
-      {.reason = reason,
-       .message = fmt::format("{} before {} had completed. Until then: {}", what,
-                              revision_name(last.revision()), last.message()),
-       .replicas = last.replicas(),
-       .revision = last.revision()}));
+  const std::string when =
+      fmt::format("{} {} {} had completed", what, complete ? "after" : "before",
+                  revision_name(last.revision()));
+  if (complete && !(required && reason == Reason::Deleted)) {
+    moved_on = when;
+    last = *complete;
+    return;
+  }
+  complete.reset();
+  last = rollout::to_verdict(last.kind(), last.key(),
+                             {.reason = reason,
+                              .message = fmt::format("{}. Until then: {}", when, last.message()),
+                              .replicas = last.replicas(),
+                              .revision = last.revision()});
 }
 
 void RevisionPins::Pin::follow(const Rollout* current) {
@@ -133,7 +140,8 @@ void RevisionPins::pin(const Survey& first_look) {
     if (std::ranges::count(rollout::workload_kinds(), verdict.kind()) == 0) continue;
     if (!is_present(verdict) || first_look.through_owners.contains(id) || pins_.contains(id))
       continue;
-    pins_.emplace(id, Pin{verdict}).first->second.see(verdict);
+    pins_.emplace(id, Pin{.last = verdict, .required = first_look.required.contains(id)})
+        .first->second.see(verdict);
   }
 }
 
@@ -161,7 +169,13 @@ void RevisionPins::apply(const std::vector<Rollout>& completed,
 void RevisionPins::keep_endings(Survey& survey) const {
   for (const auto& [id, pin] : pins_) {
     if (pin.ended || pin.replaced) put_verdict(pin.complete.value_or(pin.last), survey);
+    if (!pin.moved_on.empty()) survey.warnings.push_back(title(pin.last) + ": " + pin.moved_on);
   }
+}
+
+bool RevisionPins::awaits_number() const {
+  return std::ranges::any_of(
+      pins_, [](const auto& entry) { return entry.second.replaced && !entry.second.ended; });
 }
 
 void OwnerPins::update(const std::vector<Owner>& owners, const std::vector<Rollout>& rollouts) {

@@ -21,6 +21,7 @@ class RevisionPins {
   void apply(const std::vector<rollout::Rollout>& completed,
              const std::vector<rollout::Rollout>& rollouts, Survey& survey);
   void keep_endings(Survey& survey) const;
+  bool awaits_number() const;  // of a new revision, which takes only so long
 
  private:
   struct Pin {
@@ -28,6 +29,8 @@ class RevisionPins {
     std::optional<rollout::Verdict> complete{};  // unless it has failed since
     std::optional<rollout::Rollout> rollout{};   // empty until the tracker has it
     std::optional<std::chrono::steady_clock::time_point> replaced{};
+    std::string moved_on{};  // what happened to it once it was complete
+    bool required = false;   // it must still be there when the watch ends
     bool had_pods = false;
     bool ended = false;  // `last` is final
 

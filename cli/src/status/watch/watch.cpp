@@ -25,6 +25,8 @@ using rollout::Phase;
 using Clock = std::chrono::steady_clock;
 
 constexpr auto kTick = 100ms;
+constexpr auto kTimeToList = 1s;
+constexpr auto kSurveyPeriod = 500ms;  // while a clock of ours runs
 // One watch can be ahead of another, and for that long a fix can look like the failure it replaces.
 constexpr auto kLongestSkew = 300ms;
 // An owner that lags may be about to fix a failure. But some catch up only on success.
@@ -112,26 +114,53 @@ class Watcher {
 
   bool track(const Look& first_look) {
     FollowedObjects followed(client_, query_, first_look, patience_);
-    Clock::time_point survey_due;
     for (bool ready = false; !client_.stop_token().stop_requested();) {
-      if (followed.await_change(ready ? kTick : kTick / 10)) survey_due = {};
+      if (followed.await_change(ready ? kTick : kTick / 10)) survey_due_ = {};
       const Clock::time_point now = Clock::now();
       const Lines warnings = followed.take_warnings();
       ready = followed.check(now);
       contact_lost_ = followed.is_lost();
       for (const std::string& text : warnings) warn_once(text);
-      if (ready) {
-        if (now >= survey_due) {
-          take_survey(followed.state(now));
-          survey_due = now + 500ms;  // some clocks of ours run with no change to wake us
-        }
-        if (is_over(now)) return true;
+      const bool surveys = ready && now >= survey_due_;
+      if (surveys) {
+        take_survey(followed.state(now));
+        survey_due_ = followed.polls() || has_running_clock() ? now + kSurveyPeriod
+                                                              : Clock::time_point::max();
       }
-      const auto elapsed = std::chrono::floor<Duration>(now - started_);
-      display_.show(view_, view_.update(survey_.verdicts, notes(), elapsed));
+      if (ready && is_over(now, followed)) return true;
+      // The first look knows no graces, so it may call failed what the tracker is about to bear.
+      if (ready || now - started_ >= kTimeToList)
+        show_progress(std::chrono::floor<Duration>(now - started_), surveys);
       // However large and busy the release, this takes only a share of a core.
       std::this_thread::sleep_for(std::min<Clock::duration>((Clock::now() - now) * 4, 500ms));
     }
+    return false;
+  }
+
+  // The tracker announces what its own clocks change. These change a survey with nothing to wake
+  // us.
+  bool has_running_clock() const {
+    return !absent_since_.empty() || revisions_.awaits_number() ||
+           !earlier_failures_.notes().empty() || !dependencies_.notes().empty() ||
+           !awaited_pods(floors_, survey_.verdicts).empty();
+  }
+
+  void show_progress(Duration elapsed, bool has_new_verdicts) {
+    const Lines awaited = notes();
+    const bool unchanged = !has_new_verdicts && view_.advance(awaited, elapsed);
+    display_.show(view_, unchanged ? Lines() : view_.update(survey_.verdicts, awaited, elapsed));
+  }
+
+  // The last check before a success. If it fails, the next survey has the verdicts.
+  bool is_all_still_there(FollowedObjects& followed) {
+    try {
+      if (!followed.find_deletions()) return true;
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::Stopped) throw;
+      warn_once(std::string("cannot check that nothing has been deleted: ") + error.what());
+      return true;
+    }
+    survey_due_ = {};
     return false;
   }
 
@@ -200,7 +229,7 @@ class Watcher {
     }
   }
 
-  bool is_over(Clock::time_point now) {
+  bool is_over(Clock::time_point now, FollowedObjects& followed) {
     if (owner_pins_.has_ended()) {
       owner_pins_.apply(survey_);
       return true;
@@ -209,7 +238,7 @@ class Watcher {
     if (!stuck) stuck_since_.reset();
     if (stuck && !stuck_since_) stuck_since_ = now;
     const bool ending = stuck ? now - *stuck_since_ >= kLongestSkew : is_done();
-    if (!needs_owners(query_)) return ending;
+    if (!needs_owners(query_)) return ending && (stuck || is_all_still_there(followed));
     // Once it is ending, someone is waiting.
     const bool just_ending = !std::exchange(was_ending_, ending) && ending;
     if (now < owners_due_ && !just_ending) return false;
@@ -222,7 +251,7 @@ class Watcher {
       if (was_lagging_) return stuck && now - *stuck_since_ >= kPatienceWithOwner;
       if (lagged) stuck_since_.reset();
       if (stuck || !ending) return ending && !lagged;
-      return confirm_by_listing();
+      return is_all_still_there(followed) && confirm_by_listing();
     } catch (const Error& error) {
       if (error.code() == ErrorCode::Stopped) throw;
       warn_once(error.what());
@@ -286,6 +315,7 @@ class Watcher {
 
   std::vector<rollout::Rollout> rollouts_;
   Survey survey_;
+  Clock::time_point survey_due_;
   std::vector<Judged> ended_runs_;  // which may be deleted by now
   std::map<Identity, Time> absent_since_;
   std::optional<Clock::time_point> unknown_until_;
