@@ -6,6 +6,7 @@ rootward_library(kube
   src/client/call.cpp
   src/client/client.cpp
   src/client/discovery.cpp
+  src/client/interception.cpp
   src/client/listing.cpp
   src/client/resource_call.cpp
   src/client/session.cpp

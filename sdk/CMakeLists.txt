@@ -10,6 +10,7 @@ rootward_library(sdk
   src/controller/reconcile_call.cpp
   src/controller/schedule.cpp
   src/controller/shared_cache.cpp
+  src/controller/single_pass.cpp
   src/controller/definition.cpp
   src/controller/status_merge.cpp
   src/controller/status_writer.cpp
@@ -25,6 +26,10 @@ rootward_library(sdk
   src/manifests/manifests.cpp
   src/manifests/yaml.cpp
   src/operator.cpp
+  src/plan/plan.cpp
+  src/plan/plan_text.cpp
+  src/plan/run_plan.cpp
+  src/plan/writes.cpp
   src/runtime/exit_timer.cpp
   src/runtime/probes.cpp
   src/runtime/run_as_leader.cpp

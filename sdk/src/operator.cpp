@@ -7,7 +7,9 @@
 #include <tuple>
 
 #include "controller/finalizers.hpp"
+#include "controller/single_pass.hpp"
 #include "manifests/manifests.hpp"
+#include "plan/run_plan.hpp"
 #include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/log.hpp"
@@ -55,6 +57,9 @@ class Operator::Impl {
  public:
   explicit Impl(OperatorOptions options) : settings{.general = std::move(options)} {
     detail::add_operator_flags(flags, overrides);
+    if (settings.general.plannable) {
+      flags.add("plan", planning, "Print what this version would change, store nothing, and exit");
+    }
     add_connection_flags(flags, settings.general.connection);
     if (settings.general.manifests.printable) detail::add_print_flags(flags, print);
     for (Flags::Flag& flag : flags.flags_) {
@@ -94,6 +99,8 @@ class Operator::Impl {
 
   std::mutex client_mutex;
   std::optional<Client> client;
+  bool planning = false;
+  std::shared_ptr<detail::Plan> plan;  // made with the client
 };
 
 Operator::Operator(OperatorOptions options) : impl_(std::make_unique<Impl>(std::move(options))) {}
@@ -176,6 +183,9 @@ Flags& Operator::flags() {
 
 bool Operator::parse_flags(int argc, const char* const* argv, std::string_view about) {
   if (impl_->client) throw bad_input("call parse_flags() before client() and run()");
+  if (std::ranges::count(impl_->flags.flags_, "plan", &Flags::Flag::name) == 0) {
+    detail::refuse_plan({argv, argv + argc});
+  }
   detail::PrintRequest& print = impl_->print;
   const auto pass_on = [&print](const Flags::Flag& flag, const std::string& value) {
     if (flag.replaceable && !detail::is_passed_on(flag.name)) return;
@@ -221,8 +231,23 @@ const Client& Operator::client() {
       connection.field_manager = name;
     }
     impl_->client = prints_manifests() ? offline_client() : Client::connect(connection);
+    if (impl_->planning) {
+      impl_->plan = std::make_shared<detail::Plan>(*std::exchange(impl_->client, std::nullopt));
+      impl_->client = detail::Plan::client_of(impl_->plan);
+    }
   }
   return *impl_->client;
+}
+
+bool Operator::planning() const {
+  return impl_->planning;
+}
+
+void detail::OperatorAccess::set_client(Operator& app, Client client) {
+  app.impl_->client = std::move(client);
+}
+detail::Settings detail::OperatorAccess::settings(const Operator& app) {
+  return effective(app.impl_->settings, app.impl_->overrides);
 }
 
 prometheus::Registry& Operator::registry() {
@@ -234,6 +259,14 @@ metrics::CollectablePtr Operator::collectable() const {
 
 void Operator::run(std::stop_token stop) {
   if (impl_->ran.exchange(true)) throw bad_input("an Operator runs only once");
+  if (planning() && prints_manifests())
+    throw bad_input("--plan needs a cluster, and printing manifests does not: give one of the two");
+  if (planning()) {
+    const auto prepare = [this] {
+      return detail::PlanInputs{detail::OperatorAccess::settings(*this), client(), impl_->plan};
+    };
+    detail::run_plan(prepare, stop);
+  }
   detail::Settings settings = detail::effective(impl_->settings, impl_->overrides);
   if (prints_manifests()) return detail::print_manifests(settings, impl_->print);
   detail::Runtime runtime(std::move(settings), client(), impl_->registry);

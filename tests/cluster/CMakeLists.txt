@@ -5,6 +5,10 @@ rootward_library(testing
   src/control_plane.cpp
   src/host.cpp
   src/node_stand_in.cpp
+  src/operators/crash_check.cpp
+  src/operators/crash_run.cpp
+  src/operators/recorder.cpp
+  src/operators/unit.cpp
   src/pki.cpp
   src/pod_events.cpp
   src/pod_failures.cpp
@@ -19,8 +23,11 @@ rootward_library(testing
   src/simulation.cpp
   src/steering.cpp)
 target_link_libraries(rootward_testing
-  PUBLIC rootward::kube
+  PUBLIC rootward::sdk
   PRIVATE rootward::http Threads::Threads)
+# Unit tests and the crash check run the SDK's own controllers, webhooks and verdicts.
+target_include_directories(rootward_testing PRIVATE "${PROJECT_SOURCE_DIR}/sdk/src"
+  "${PROJECT_SOURCE_DIR}/admission/src" "${PROJECT_SOURCE_DIR}/rollout/src")
 
 add_executable(rootward-cluster src/main.cpp)
 add_executable(rootward::cluster ALIAS rootward-cluster)

@@ -114,6 +114,7 @@ class Flags(unittest.TestCase):
 
     def test_every_flag_that_is_said_to_be_ours_exists(self):
         ours = set().union(*(flags for command, flags in self.flags.items() if " " in command))
+        ours.add("--plan")  # only where an author allows it
         for name, text in {**PAGES, **MANIFESTS}.items():
             for line in commands_in(name, text):
                 said = {flag for flag in FLAG.findall(line) if flag not in ("--help", "--version")}

@@ -1,12 +1,13 @@
 rootward_test(runtime_decisions_test
   SOURCES conversion_test.cpp decisions_test.cpp helpers_test.cpp kind_cache_test.cpp print_test.cpp
-  USES rootward::sdk)
+          unit_harness_test.cpp
+  USES rootward::sdk rootward::testing)
 add_test(NAME compile_errors
   COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/compile_errors_test.py" "${CMAKE_CXX_COMPILER}")
 set_tests_properties(compile_errors PROPERTIES TIMEOUT 900 LABELS unit)
 rootward_test(controller_test CLUSTER THREADS
-  SOURCES controller_test.cpp finalizer_test.cpp owned_objects_test.cpp prune_test.cpp
-          status_writes_test.cpp tutorial_test.cpp
+  SOURCES controller_test.cpp crash_check_test.cpp finalizer_test.cpp owned_objects_test.cpp
+          plan_test.cpp prune_test.cpp status_writes_test.cpp tutorial_test.cpp
   USES rootward::sdk rootward_test_support)
 rootward_test(safety_test CLUSTER THREADS
   SOURCES deletion_test.cpp failures_test.cpp shared_cache_test.cpp typed_test.cpp
@@ -18,6 +19,11 @@ target_include_directories(runtime_decisions_test PRIVATE ../../sdk/src)
 rootward_test(sidecar_test CLUSTER
   SOURCES flags_test.cpp sidecar_test.cpp tracked_kinds_test.cpp
   USES rootward::http rootward::sdk rootward_test_support prometheus-cpp::pull)
+add_executable(planning-operator planning_operator.cpp)
+rootward_configure(planning-operator)
+target_compile_options(planning-operator PRIVATE -O0)
+target_link_libraries(planning-operator PRIVATE rootward::sdk)
+add_dependencies(controller_test planning-operator)
 add_dependencies(sidecar_test rootward_cli)
 add_dependencies(controller_test tutorial-operator)
 if(ROOTWARD_BUILD_SAMPLES)

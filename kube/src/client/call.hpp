@@ -28,7 +28,8 @@ struct Call {
   std::string body{};
   std::string action{};  // completes "cannot ...": `get pods "web" in namespace "shop"`
   Access access{};
-  Kind kind{};  // empty for discovery
+  Kind kind{};                // empty for discovery
+  std::string object_name{};  // if the URL has one
   Duration timeout{};
   Duration stream_time{};   // how long a watch's body may take; zero: `timeout`
   Duration silence_time{};  // how long it may pause; zero: no limit

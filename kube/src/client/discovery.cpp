@@ -167,6 +167,11 @@ std::optional<ApiResource> Discovery::known(const Kind& kind) {
 
 std::optional<ApiResource> Discovery::exact(const Client& client, const Kind& kind) {
   if (auto resource = known(kind)) return resource;
+  if (const auto& stand_in = ClientAccess::session(client).interception();
+      stand_in && stand_in->resource) {
+    remember(stand_in->resource(kind));
+    return known(kind);
+  }
   for (ApiResource& resource : read_version(client, kind.api_version())) {
     if (resource.kind != kind) continue;
     const std::lock_guard lock(mutex_);

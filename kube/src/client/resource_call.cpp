@@ -43,7 +43,7 @@ ResourceCall::ResourceCall(const Client& client, std::string_view verb,
   }
   std::string ns = resource->namespaced ? path.key.ns : "";
   if (resource->namespaced && ns.empty() && !path.all_namespaces) ns = client.default_namespace();
-  const std::string& name = path.key.name;
+  const std::string& name = object_name = path.key.name;
   const std::string part = path.subresource.empty() ? "" : segment(path.subresource, "subresource");
 
   target = fmt::format(

@@ -72,8 +72,11 @@ Duration hangup_wait(int tries) {
 
 }  // namespace
 
-Session::Session(Config config)
-    : config_(std::move(config)), server_(config_.server.text()), credentials_(config_) {}
+Session::Session(Config config, std::shared_ptr<const Interception> interception)
+    : config_(std::move(config)),
+      server_(config_.server.text()),
+      interception_(std::move(interception)),
+      credentials_(config_) {}
 
 http::ClientRequest Session::request_for(const Call& call, const std::string& bearer) const {
   const bool watch = call.stream_time != Duration(0);
@@ -192,7 +195,7 @@ http::ClientResponse Session::open(const Call& call) {
   }
 }
 
-void Session::stream(const Call& call, const BodyReader& reader) try {
+void Session::stream_from_server(const Call& call, const BodyReader& reader) try {
   http::ClientResponse response = open(call);
   if (reader.opened) {
     reader.opened(http::header(response.headers(), "Content-Type").starts_with(kProtobufType));
@@ -237,7 +240,7 @@ Client without_write_hooks(Client client) {
 
 Client with_own_connections(const Client& client) {
   Session& shared = ClientAccess::session(client);
-  auto own = std::make_shared<Session>(shared.config());
+  auto own = std::make_shared<Session>(shared.config(), shared.interception());
   own->set_hooks({.after = shared.hooks()->after});
   Client copy = client;
   ClientAccess::session_pointer(copy) = std::move(own);

@@ -12,6 +12,7 @@
 #include "discovery.hpp"
 #include "rootward/http/client.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
+#include "rootward/kube/detail/interception.hpp"
 
 namespace rootward::detail {
 
@@ -23,7 +24,7 @@ struct BodyReader {
 
 class Session {
  public:
-  explicit Session(Config config);
+  explicit Session(Config config, std::shared_ptr<const Interception> interception = {});
 
   // Each throws Error unless the server answers 2xx. Discovery forgets a kind that is not served.
   void stream(const Call& call, const BodyReader& reader);
@@ -32,10 +33,13 @@ class Session {
   const Config& config() const { return config_; }
   const std::string& server() const { return server_; }
   Discovery& discovery() { return discovery_; }
+  const std::shared_ptr<const Interception>& interception() const { return interception_; }
   std::shared_ptr<const RequestHooks> hooks();
   void set_hooks(RequestHooks hooks);
 
  private:
+  // Only stream() may call it, so that no request gets round the interception.
+  void stream_from_server(const Call& call, const BodyReader& reader);
   http::ClientResponse send_once(const Call& call, const Login& login);
   http::ClientResponse open(const Call& call);
   http::ClientRequest request_for(const Call& call, const std::string& bearer) const;
@@ -44,6 +48,7 @@ class Session {
 
   const Config config_;
   const std::string server_;
+  const std::shared_ptr<const Interception> interception_;  // usually null
   Credentials credentials_;
   Discovery discovery_;
 
@@ -71,6 +76,9 @@ class WriteHookSlot {
 
 // The parts of a Client that the rest of this library builds calls from.
 struct ClientAccess {
+  static Client make(std::shared_ptr<Session> session, const ConnectOptions& options) {
+    return {std::move(session), options};
+  }
   static Session& session(const Client& client) { return *client.session_; }
   static auto& session_pointer(Client& client) { return client.session_; }
   static auto& protobuf(auto& client) { return client.protobuf_; }

@@ -1,5 +1,6 @@
 #include "rootward/kube/detail/condition.hpp"
 
+#include "rootward/kube/detail/current_time.hpp"
 #include "rootward/kube/text.hpp"
 #include "rootward/kube/time.hpp"
 
@@ -10,7 +11,7 @@ Json condition(const Object& owner, std::string_view type, std::optional<bool> s
   constexpr std::size_t kLongestMessage = 32768;  // metav1.Condition's limit
   const Json& before = owner.condition(type);
   const char* const word = !status ? "Unknown" : *status ? "True" : "False";
-  const std::string now = format_time(std::chrono::system_clock::now());
+  const std::string now = format_time(current_time());
   return {{"type", type},
           {"status", word},
           {"observedGeneration", owner.generation()},

@@ -248,6 +248,10 @@ void Children::prune(const std::vector<const CacheReader*>& readers) {
       try {
         // This client's write hooks tell the cache.
         call_.deps().client.remove(reader->kind(), key, {.uid = live->uid()});
+        if (const PassHooks* pass = call_.deps().pass; pass != nullptr) {
+          if (pass->pruned) pass->pruned(reader->kind(), key);
+          continue;
+        }
         log::info("pruned", {{"kind", reader->kind().name()}, {"pruned", key.text()}});
       } catch (const Error& error) {
         if (error.code() != ErrorCode::Conflict) throw;  // replaced by a new object
@@ -257,11 +261,14 @@ void Children::prune(const std::vector<const CacheReader*>& readers) {
 }
 
 rollout::Summary Children::rollouts() const {
-  if (call_.deps().tracker == nullptr) {
+  const bool given = call_.deps().pass != nullptr && call_.deps().pass->rollouts;
+  if (call_.deps().tracker == nullptr && !given) {
     throw bad_input("Context::rollouts() needs Operator::track_rollouts()");
   }
-  const std::vector<Kind> workloads = call_.deps().tracker->kinds();
-  const std::vector<WatchStatus> watches = call_.deps().tracker->watches();
+  const std::vector<Kind> workloads =
+      given ? rollout::workload_kinds() : call_.deps().tracker->kinds();
+  const std::vector<WatchStatus> watches =
+      given ? std::vector<WatchStatus>() : call_.deps().tracker->watches();
   // The verdict on the reconciled kind is read from the status that this summary goes into.
   const auto is_ours = [ours = call_.object().kind()](const Kind& kind) {
     return kind.same_as(ours) && rollout::is_custom_resource(kind);
@@ -288,6 +295,7 @@ rollout::Summary Children::rollouts() const {
       options.expected.push_back(std::move(expected));
     }
   }
+  if (given) return call_.deps().pass->rollouts(std::move(options));
   std::vector<rollout::Rollout> owned = call_.deps().tracker->owned_by(call_.object().uid());
   std::erase_if(owned, [&](const rollout::Rollout& one) { return is_ours(one.kind()); });
   return rollout::Summary(std::move(owned), options);

@@ -2,6 +2,7 @@
 
 #include "children.hpp"
 #include "rootward/kube/detail/condition.hpp"
+#include "rootward/kube/detail/current_time.hpp"
 #include "status_writer.hpp"
 #include "typed/shape.hpp"
 
@@ -17,6 +18,12 @@ std::stop_token Context::stop_token() const {
 }
 const Cache& Context::cache() const {
   return call_->readers().cache();
+}
+Time Context::now() const {
+  return detail::current_time();
+}
+bool Context::planning() const {
+  return call_->deps().planning();
 }
 void Context::event(EventType type, std::string_view reason, std::string_view message) {
   call_->event(type, reason, message);

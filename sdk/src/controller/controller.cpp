@@ -137,7 +137,8 @@ std::optional<Duration> Controller::process(const Dependencies& deps, const Key&
 std::optional<Duration> Controller::reconcile(ReconcileCall& call) try {
   const Object& object = call.object();
   const Finalizer& finalizer = spec_.options.finalizer;
-  if (finalizer.clean_up && !object.deleting()) {
+  if (call.deps().planning() && object.deleting()) return {};
+  if (finalizer.clean_up && !object.deleting() && !call.deps().planning()) {
     // An object that we can never reconcile needs no clean-up, and must stay free to go.
     if (spec_.check_fit && !has_finalizer(object, finalizer.name)) spec_.check_fit(object);
     call.record_selector(own_claim(call.deps()), spec_.options.label_selector);

@@ -8,7 +8,7 @@ namespace rootward::detail {
 
 ControllerSet::ControllerSet(std::vector<ControllerSpec> specs, const Client& client,
                              const std::vector<std::string>& namespaces,
-                             std::shared_ptr<prometheus::Registry> registry)
+                             std::shared_ptr<prometheus::Registry> registry, Filling filling)
     : specs_(std::move(specs)), registry_(std::move(registry)), cache_(client) {
   assign_field_managers(specs_, field_manager_of(client));
   for (const ControllerSpec& spec : specs_) {
@@ -20,7 +20,7 @@ ControllerSet::ControllerSet(std::vector<ControllerSpec> specs, const Client& cl
       return spec.kind.same_as(kind) && spec.options.field_manager == manager;
     });
   };
-  cache_.start();
+  cache_.start(filling);
 }
 
 }  // namespace rootward::detail

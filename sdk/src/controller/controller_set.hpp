@@ -11,12 +11,14 @@ class ControllerSet {
   // Throws Error (BadInput).
   ControllerSet(std::vector<ControllerSpec> specs, const Client& client,
                 const std::vector<std::string>& namespaces,
-                std::shared_ptr<prometheus::Registry> registry);
+                std::shared_ptr<prometheus::Registry> registry,
+                Filling filling = Filling::ByWatches);
 
   auto begin() { return controllers_.begin(); }
   auto end() { return controllers_.end(); }
   bool empty() const { return controllers_.empty(); }
   const SharedCache& cache() const { return cache_; }
+  std::vector<Error> fill_caches() { return cache_.fill(); }
   const WriteHooks& write_hooks() const { return write_hooks_; }
 
  private:

@@ -41,11 +41,13 @@ std::optional<Object> ReconcileCall::read_self() const {
 }
 
 void ReconcileCall::event(EventType type, std::string_view reason, std::string_view message) const {
-  deps_.recorder->record({.subject = {object_.kind(), object_.name(), object_.uid()},
-                          .ns = object_.ns(),
-                          .type = type,
-                          .reason = std::string(reason),
-                          .message = std::string(message)});
+  Event event{.subject = {object_.kind(), object_.name(), object_.uid()},
+              .ns = object_.ns(),
+              .type = type,
+              .reason = std::string(reason),
+              .message = std::string(message)};
+  if (deps_.pass == nullptr) return deps_.recorder->record(std::move(event));
+  if (deps_.pass->event) deps_.pass->event(event);
 }
 
 void ReconcileCall::record_selector(const std::string& annotation,

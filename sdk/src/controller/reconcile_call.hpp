@@ -13,12 +13,23 @@ namespace rootward::detail {
 inline constexpr int kTriesWithVersion = 2;
 inline constexpr int kMostWriteTries = 16;
 
+// How a plan or a test differs from a running operator. Each function is optional.
+struct PassHooks {
+  bool planning = false;                      // no finalizer is edited, and no clean_up runs
+  std::function<void(const Event&)> event{};  // no Event is written
+  std::function<void(const Kind&, const Key&)> pruned{};
+  std::function<rollout::Summary(rollout::SummaryOptions)> rollouts{};  // in place of a tracker
+};
+
 // What controllers use of their Operator while it leads.
 struct Dependencies {
   Client client;  // its token fires when reconciling must end
   const EventRecorder* recorder = nullptr;
   const rollout::Tracker* tracker = nullptr;  // null unless rollouts are tracked
   std::string lease{};                        // that we hold; empty without an election
+  const PassHooks* pass = nullptr;            // only in a SinglePass, which has no recorder
+
+  bool planning() const { return pass != nullptr && pass->planning; }
 };
 
 class ReconcileCall {

@@ -5,6 +5,7 @@
 
 #include "rootward/base/bad_input.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
+#include "rootward/kube/detail/listing.hpp"
 
 namespace rootward::detail {
 namespace {
@@ -47,14 +48,37 @@ CachedKind& SharedCache::source_for(const ReaderOptions& options) {
   return sources_.back();
 }
 
-void SharedCache::start() {
+void SharedCache::start(Filling filling) {
   for (const Form form : {Form::Whole, Form::Metadata, Form::Identity}) {
     for (CacheReader& reader : readers_) {
       if (reader.options().form == form) reader.join(source_for(reader.options()));
     }
   }
   for (CachedKind& source : sources_) make_cache(source);
+  if (filling == Filling::ByLists) return;
   for (CachedKind& source : sources_) watch(source);
+}
+
+std::vector<Error> SharedCache::fill() {
+  std::vector<Error> failures;
+  for (CachedKind& source : sources_) {
+    KindCache& cache = *source.cache;
+    for (std::size_t feed = 0; feed < cache.feeds().size(); ++feed) {
+      const auto begin = [&] { cache.list_started(feed); };
+      const auto put = [&](const Item& item) { cache.put(feed, item.object()); };
+      try {
+        begin();
+        cache.list_finished(feed, list_items(client_, source.kind, put, begin,
+                                             {.ns = cache.feeds()[feed],
+                                              .label_selector = selector_of(source.readers),
+                                              .metadata_only = !source.whole}));
+      } catch (const Error& error) {
+        cache.failed(feed, error);
+        failures.push_back(error);
+      }
+    }
+  }
+  return failures;
 }
 
 void SharedCache::make_cache(CachedKind& source) {

@@ -12,13 +12,16 @@
 
 namespace rootward::detail {
 
+enum class Filling { ByWatches, ByLists };
+
 class SharedCache {
  public:
   explicit SharedCache(Client client) : client_(std::move(client)) {}
 
   // Add every reader, and then start. A reader can be used from then on.
   CacheReader& add(ReaderOptions options);
-  void start();  // throws Error (BadInput)
+  void start(Filling filling = Filling::ByWatches);  // throws Error (BadInput)
+  std::vector<Error> fill();  // for Filling::ByLists: lists each kind, and returns the failures
 
   bool ready() const;  // each cache has been filled, or cannot be listed
   std::vector<WatchStatus> watches() const;

@@ -113,6 +113,11 @@ class Context {
   // with what apply_owned wrote. Needs Operator::track_rollouts.
   rollout::Summary rollouts() const;
 
+  // The time, which a unit test can set. Conditions use it too.
+  Time now() const;
+  // True under --plan. Every write is then a dry run, and effects elsewhere are yours to skip.
+  bool planning() const;
+
  private:
   friend class detail::Controller;
   Context(detail::ReconcileCall& call, detail::Children& children, detail::StatusWriter& status)

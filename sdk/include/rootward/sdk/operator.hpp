@@ -19,9 +19,10 @@ class Registry;
 namespace rootward {
 
 namespace detail {
+struct OperatorAccess;
 template <class T>
 struct TypedHandlers;  // in rootward/typed.hpp
-}
+}  // namespace detail
 
 class Versions;  // in rootward/typed.hpp
 
@@ -116,9 +117,13 @@ class Operator {
   // Returns once `stop` fires and every thread has ended. Throws Error (BadInput) at the start for
   // a bad setting, and Error (Conflict) if it has controllers and loses its Lease. Nothing else in
   // the cluster ends it. If a reconciler does not return in time after either, the process exits.
+  // Under --plan it prints the plan and ends the process.
   void run(std::stop_token stop);
+  // Whether the flags ask for a plan. Every write of client() is then a dry run.
+  bool planning() const;
 
  private:
+  friend struct detail::OperatorAccess;
   template <class T>
   void define() {
     if constexpr (requires { T::crd(); }) add_definition(T::type(), T::crd());

@@ -42,6 +42,8 @@ struct OperatorOptions {
   Duration graceful_shutdown_timeout = std::chrono::seconds(20);
 
   ManifestOptions manifests{};  // for --print-manifests
+  // Allows --plan. Set it once your code skips its effects outside the cluster during a plan.
+  bool plannable = false;
 };
 
 struct MetricsOptions {
