@@ -1,12 +1,18 @@
 rootward_library(sdk
   src/controller/cache.cpp
   src/controller/cache_reader.cpp
+  src/controller/cause.cpp
   src/controller/children.cpp
+  src/controller/children_elsewhere.cpp
   src/controller/context.cpp
   src/controller/controller.cpp
   src/controller/controller_cache.cpp
   src/controller/controller_set.cpp
+  src/controller/enqueuer_link.cpp
+  src/controller/field_paths.cpp
+  src/controller/field_selector.cpp
   src/controller/finalizers.cpp
+  src/controller/parent.cpp
   src/controller/reconcile_call.cpp
   src/controller/schedule.cpp
   src/controller/shared_cache.cpp
@@ -14,6 +20,8 @@ rootward_library(sdk
   src/controller/definition.cpp
   src/controller/status_merge.cpp
   src/controller/status_writer.cpp
+  src/controller/suspects.cpp
+  src/controller/turn_trace.cpp
   src/controller/work_queue.cpp
   src/election/election.cpp
   src/election/lease_name.cpp

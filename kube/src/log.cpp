@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "rootward/base/strings.hpp"
+#include "rootward/kube/detail/log_level.hpp"
 #include "rootward/kube/text.hpp"
 
 namespace rootward::log {
@@ -111,3 +112,7 @@ Scope::~Scope() {
 }
 
 }  // namespace rootward::log
+
+bool rootward::detail::logs_debug() {
+  return log::least_level == log::Level::Debug;
+}

@@ -177,6 +177,18 @@ Rights rights_for(ControllerOptions options) {
       [](const Kind& kind) { return detail::lowercase(kind.name()) + "s"; });
 }
 
+TEST(Rights, ChildrenAnywhereNeedAClusterRoleAndTheFinalizer) {
+  std::map<std::string, detail::Right> last;  // for each resource
+  for (const detail::Right& right :
+       rights_for({.finalizer = {"example.com/a"},
+                   .children = {{.kind = kinds::kService, .anywhere = true}, {kinds::kPod}}})) {
+    last[right.resource] = right;
+  }
+  EXPECT_EQ(last["services"].scope, detail::Right::Scope::Cluster);
+  EXPECT_EQ(last["pods"].scope, detail::Right::Scope::Watched);
+  EXPECT_EQ(last["apps"].verbs, std::vector<std::string>{"patch"});
+}
+
 TEST(Rights, TheSampleHasAllThatItsFeaturesDeclare) {
   const Features f{{"sample-operator", "NAMESPACE"}, "NAMESPACE"};
   const RightSet granted = rights_of(contents("samples/operator/deploy/rbac.yaml") + "---\n" +

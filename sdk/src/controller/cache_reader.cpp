@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "parent.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/base/thrown.hpp"
 #include "rootward/kube/detail/managed_fields.hpp"
 #include "rootward/kube/log.hpp"
+#include "turn_trace.hpp"
 
 namespace rootward::detail {
 namespace {
@@ -41,13 +43,14 @@ void CacheReader::join(CachedKind& source) {
   number_ = source.readers.size();
   for (const CacheReader* other : source.readers) first_index_ += other->options_.indexes.size();
   source.readers.push_back(this);
-  source.whole = source.whole || options_.form == Form::Whole;
+  source.whole = source.whole || options_.form == Form::Whole || options_.keeps_text ||
+                 options_.fields.needs_whole_object();
 }
 
 bool CacheReader::sees(const Object& object) const {
   return covers(object.ns()) &&
          (options_.selector.empty() || options_.selector.matches(object.labels())) &&
-         (!options_.filter || options_.filter(object));
+         options_.fields.matches(object) && (!options_.filter || options_.filter(object));
 }
 
 // Whoever changes a field of ours takes it out of our managedFields entry, and a busy status
@@ -87,10 +90,15 @@ EntryPtr CacheReader::project(const std::vector<CacheReader*>& readers, const Ob
     if (!reader->sees(object)) continue;
     entry.readers |= KindCache::bit(reader->number_);
     if (reader->options_.form == Form::Identity) {
-      const OwnerReference owner = object.controller().value_or(OwnerReference());
-      entry.owner_name = owner.name;
+      const Parent owner = parent_of(object).value_or(Parent());
+      entry.owner_name = Key{owner.ns, owner.name}.text();
       entry.owner_uid_hash = stable_hash(owner.uid);
       entry.applied_digest = applied_digest(readers, object);
+      if (reader->options_.keeps_text && form != Form::Whole) {
+        entry.text = in_form(object, form = Form::Whole).dump();
+        entry.text.shrink_to_fit();
+        entry.status_digest = digest_of(object["status"]);
+      }
       continue;
     }
     if (form != reader->options_.form) part = in_form(object, form = reader->options_.form);
@@ -160,7 +168,7 @@ Object CacheReader::write(const Client& client, const Key& key,
   std::optional<KindCache::Writer> writer;
   if (basis) writer = {number_, *basis};
   KindCache::Request request(*source_->cache, key, std::move(writer));
-  Object stored = send();
+  Object stored = TurnTrace::around({kind(), key, get(key), &client}, send);
   if (!source_->whole || stored.kind() == kind()) {
     request.found(stored);
   } else if (const std::optional<Object> converted = client.get(kind(), key)) {

@@ -2,6 +2,7 @@
 // and its requests about them. Thread-safe.
 #pragma once
 
+#include "field_selector.hpp"
 #include "rootward/kube/detail/kind_cache.hpp"
 #include "rootward/kube/selector.hpp"
 #include "rootward/sdk/controller.hpp"
@@ -20,6 +21,9 @@ struct ReaderOptions {
   std::vector<Index> indexes{};
   std::string field_manager{};  // under which an Identity reader applies
   std::function<void(const Key&, const EntryPtr& before, const EntryPtr& after)> changed{};
+  FieldSelector fields{};
+  bool keeps_text = false;  // an Identity reader that also reads whole objects
+  bool anywhere = false;    // an Identity reader whose objects may be tracked by label
 };
 
 class CacheReader;

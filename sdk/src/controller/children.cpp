@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "finalizers.hpp"
+#include "parent.hpp"
 #include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
@@ -35,6 +36,23 @@ bool holds_data(const Kind& kind) {
          (kind.name() == "Secret" || kind.name() == "PersistentVolumeClaim");
 }
 
+// The server's error would quote the value, and errors become Events.
+void check_secret_values(const Object& manifest) {
+  if (manifest.kind() != Kind("v1", "Secret")) return;
+  for (const char* part : {"data", "stringData"}) {
+    const Json& values = manifest[part];
+    const auto is_text = [](const auto& one) {
+      return one.value.is_string() || one.value.is_null();
+    };
+    if (values.is_null() || (values.is_object() && std::all_of(values.members().begin(),
+                                                               values.members().end(), is_text))) {
+      continue;
+    }
+    throw Error(ErrorCode::Invalid, fmt::format("cannot apply {}: its {} must be a map of strings",
+                                                described(manifest.kind(), manifest.key()), part));
+  }
+}
+
 }  // namespace
 
 // Fills in or drops the namespace, and rejects what the garbage collector or our watch would miss.
@@ -46,12 +64,14 @@ Key Children::resolve_key(const CacheReader& reader, Key key) const {
   std::string why;
   if (key.name.empty()) {
     why = "it needs a metadata.name";
-  } else if (!call_.object().ns().empty() && key.ns != call_.object().ns()) {
+  } else if (is_elsewhere(key) && !reader.options().anywhere) {
     why =
-        "Kubernetes lets a namespaced object own only what is in its namespace. Write it with "
-        "the client, and delete it in a finalizer";
+        "Kubernetes lets a namespaced object own only what is in its namespace. To track it by "
+        "label, add its kind to ControllerOptions::children with `anywhere = true`";
   } else if (namespaced && key.ns.empty()) {
     why = "its owner is cluster-scoped, so it needs a metadata.namespace";
+  } else if (!reader.covers(key.ns) && reader.options().anywhere) {
+    why = "we do not watch that namespace. Add it to the kind's `namespaces` in `children`";
   } else if (!reader.covers(key.ns)) {
     why = "we do not watch that namespace. Add it with --namespace, or use --all-namespaces";
   } else {
@@ -61,19 +81,50 @@ Key Children::resolve_key(const CacheReader& reader, Key key) const {
                   described(reader.kind(), key), why);
 }
 
+// Beyond the reach of an owner reference.
+bool Children::is_elsewhere(const Key& key) const {
+  return !call_.object().ns().empty() && key.ns != call_.object().ns();
+}
+
+// Where the object's children of a kind may be; empty for any namespace.
+std::string_view Children::scope_of(const CacheReader& reader) const {
+  return reader.options().anywhere ? std::string_view() : call_.object().ns();
+}
+
+void Children::mark_as_child(Json& object, const Key& key, const Json& references) const {
+  if (!is_elsewhere(key)) {
+    object.set({"metadata", "ownerReferences"}, references_with(call_.object(), references));
+    return;
+  }
+  for (const Json& reference : references.items()) {
+    // The garbage collector would not find our object from there, and would delete the child.
+    if (reference["controller"] != true && reference["uid"] != call_.object().uid()) continue;
+    throw bad_input(
+        "the child {} is outside its owner's namespace, so leave out its ownerReferences",
+        in_quotes(key.text()));
+  }
+  label_as_child(object, call_.object());
+}
+
 bool Children::controls(const EntryPtr& entry) const {
   return entry && entry->owner_uid_hash == stable_hash(call_.object().uid());
 }
 
 void Children::check_takeover(const Object& existing, const OwnedOptions& options) const {
-  const std::optional<OwnerReference> owner = existing.controller();
+  std::optional<Parent> owner = parent_of(existing);
   if (owner && owner->uid == call_.object().uid()) return;
+  // Nothing collects what is left of an earlier object of our name, as after a restore.
+  if (owner && owner->by_label() && owner->kind.same_as(call_.object().kind()) &&
+      Key{owner->ns, owner->name} == call_.object().key()) {
+    owner.reset();
+  }
   std::string why;
-  if (owner && owner->kind.same_as(call_.object().kind()) && owner->name == call_.object().name()) {
+  if (owner && !owner->by_label() && !is_elsewhere(existing.key()) &&
+      owner->kind.same_as(call_.object().kind()) && owner->name == call_.object().name()) {
     why = "it belongs to another owner of this name, and should soon be collected";
   } else if (owner) {
     why = fmt::format("it belongs to {}. Choose another name",
-                      described(owner->kind, {"", owner->name}));
+                      described(owner->kind, {owner->ns, owner->name}));
   } else if (!options.adopt &&
              applied_entry(existing, field_manager_of(call_.client())) == nullptr) {
     why =
@@ -97,6 +148,8 @@ bool Children::may_block() const {
 // so does any change to a reference. Only trying tells which form we may write.
 Object Children::send(const Json& body, bool& blocking,
                       const std::function<Object(const Json&)>& request) {
+  const Json& first = body["metadata"]["ownerReferences"][0];
+  if (first["uid"] != call_.object().uid()) return request(body);  // it is tracked by label
   const auto attempt = [&] {
     Json sent = body;
     Json& reference = sent.edit("metadata").edit("ownerReferences").edit(0);
@@ -120,13 +173,14 @@ Applied Children::write(Object manifest, const OwnedOptions& options, Existing e
   const CacheReader& reader = call_.readers().owned(manifest.kind());
   const Key key = resolve_key(reader, manifest.key());
   std::int64_t& generation = wanted_[{&reader, key}];
+  check_secret_values(manifest);
   Json& metadata = manifest.edit("metadata");
   for (const char* field : {"namespace", "uid", "resourceVersion", "managedFields"}) {
     metadata.erase(field);
   }
   if (!key.ns.empty()) metadata.set("namespace", key.ns);
-  metadata.set("ownerReferences", references_with(call_.object(), metadata["ownerReferences"]));
-  bool blocking = may_block();
+  mark_as_child(manifest, key, metadata["ownerReferences"]);
+  bool blocking = is_elsewhere(key) || may_block();
   const auto digest = [base = digest_of(manifest)](bool blocks) { return base + (blocks ? 1 : 0); };
 
   std::string uid;  // without one, we take it to be absent
@@ -167,15 +221,13 @@ Applied Children::write(Object manifest, const OwnedOptions& options, Existing e
   }
 }
 
-// Only its owner references change.
+// Only its owner references change, or what stands for them.
 Applied Children::adopt(const CacheReader& reader, const Object& child) {
   const Key key = child.key();
   wanted_[{&reader, key}] = child.generation();
-  if (child.controller()) return Applied::Unchanged;
-  const Json references = references_with(call_.object(), child["metadata"]["ownerReferences"]);
-  const Json patch = {
-      {"metadata",
-       {{"resourceVersion", child.resource_version()}, {"ownerReferences", references}}}};
+  if (parent_of(child).value_or(Parent()).uid == call_.object().uid()) return Applied::Unchanged;
+  Json patch = {{"metadata", {{"resourceVersion", child.resource_version()}}}};
+  mark_as_child(patch, key, child["metadata"]["ownerReferences"]);
   bool blocking = may_block();
   send(patch, blocking, [&](const Json& sent) {
     return reader.write(call_.client(), key, {},
@@ -186,7 +238,7 @@ Applied Children::adopt(const CacheReader& reader, const Object& child) {
 
 std::vector<Key> Children::owned(const Kind& kind) const {
   const CacheReader& reader = call_.readers().owned(kind);
-  if (const std::optional<Error> gap = reader.gap(call_.object().ns())) throw Error(*gap);
+  if (const std::optional<Error> gap = reader.gap(scope_of(reader))) throw Error(*gap);
   return reader.owned_by(call_.object().uid());
 }
 
@@ -221,7 +273,7 @@ bool Children::is_ours_alone(const Object& child) const {
   const auto applied = [&](const std::string& manager) {
     return applied_entry(child, manager) != nullptr;
   };
-  return child.controller().value_or(OwnerReference()).uid == call_.object().uid() &&
+  return parent_of(child).value_or(Parent()).uid == call_.object().uid() &&
          applied(field_manager_of(call_.client())) &&
          std::ranges::none_of(policy_.other_managers, applied);
 }
@@ -238,7 +290,7 @@ void Children::prune(const std::vector<const CacheReader*>& readers) {
   bool checked = false;
   for (const CacheReader* reader : readers) {
     // Once it is listed, each of its objects wakes its owner.
-    if (reader->gap(call_.object().ns())) continue;
+    if (reader->gap(scope_of(*reader))) continue;
     for (const Key& key : reader->owned_by(call_.object().uid())) {
       if (wanted_.contains({reader, key})) continue;
       if (!checked && !may_prune()) return;
@@ -285,7 +337,7 @@ rollout::Summary Children::rollouts() const {
       continue;
     }
     for (const auto& [which, generation] : wanted_) {
-      if (which.first != reader || generation == 0) continue;
+      if (which.first != reader || generation == 0 || is_elsewhere(which.second)) continue;
       Object expected(empty_object(reader->kind(), which.second));
       expected.set({"metadata", "generation"}, generation);
       // The tracker may still know an earlier object of this name.

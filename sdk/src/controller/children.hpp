@@ -32,6 +32,9 @@ class Children {
   bool may_block() const;
   Object send(const Json& body, bool& blocking, const std::function<Object(const Json&)>& request);
   Key resolve_key(const CacheReader& reader, Key key) const;
+  bool is_elsewhere(const Key& key) const;
+  std::string_view scope_of(const CacheReader& reader) const;
+  void mark_as_child(Json& object, const Key& key, const Json& references) const;
   bool controls(const EntryPtr& entry) const;
   void check_takeover(const Object& existing, const OwnedOptions& options) const;
   bool may_prune() const;

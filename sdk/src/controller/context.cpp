@@ -25,6 +25,9 @@ Time Context::now() const {
 bool Context::planning() const {
   return call_->deps().planning();
 }
+std::vector<Trigger> Context::triggers() const {
+  return call_->triggers();
+}
 void Context::event(EventType type, std::string_view reason, std::string_view message) {
   call_->event(type, reason, message);
 }

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <random>
 
+#include "children_elsewhere.hpp"
+#include "deadline.hpp"
 #include "finalizers.hpp"
 #include "metric_family.hpp"
 #include "rootward/admission/guard.hpp"
@@ -36,6 +38,22 @@ bool is_held_by_guard() try { throw; } catch (const Error& error) {
   return false;
 }
 
+// Once the deadline has passed, the call has failed, whatever it returns or throws.
+template <class Call>
+std::optional<Duration> within(const std::optional<Deadline>& deadline, Duration timeout,
+                               const Call& call) {
+  std::string detail;
+  try {
+    const std::optional<Duration> again = call();
+    if (!deadline || !deadline->passed()) return again;
+  } catch (...) {
+    if (!deadline || !deadline->passed()) throw;
+    detail = ": " + thrown();
+  }
+  throw Error(ErrorCode::Timeout, fmt::format("the reconcile took longer than its timeout of {}{}",
+                                              format_duration(timeout), detail));
+}
+
 }  // namespace
 
 Controller::Controller(const ControllerSpec& spec, const std::vector<ControllerSpec>& all,
@@ -45,18 +63,26 @@ Controller::Controller(const ControllerSpec& spec, const std::vector<ControllerS
       registry_(registry),
       queue_({spec_.options.first_retry, spec_.options.longest_retry, std::random_device()()},
              spec_.options.name, spec_.options.workers, registry),
-      readers_(cache, client, spec_, namespaces,
-               [this](const Key& key, Wake wake) { queue_.add(key, wake); }),
+      readers_(cache, client, spec_, namespaces, std::bind_front(&WorkQueue::add, &queue_)),
       child_policy_{.other_managers = other_managers(spec, all)},
       condition_owners_(!child_policy_.other_managers.empty()) {}
 
 void Controller::start(const Dependencies& deps) {
+  // Before the first reconciles, so that no key falls between the two.
+  if (spec_.options.enqueuer) {
+    enqueuer_.emplace(*spec_.options.enqueuer, [this](const Key& key) {
+      readers_.wake_owner(key.ns, key.name, {TriggerType::Enqueued});
+    });
+  }
   readers_.open();
   if (deps.tracker != nullptr) {
     verdicts_ = deps.tracker->subscribe([this](const rollout::Change& change) {
       for (const OwnerReference& owner : change.rollout().owners()) {
         if (!owner.kind.same_as(spec_.kind)) continue;
-        readers_.wake_owner(change.rollout().key().ns, owner.name);
+        const Key& key = change.rollout().key();
+        const Kind* kind = &*workload_kinds_.insert(change.rollout().kind()).first;
+        readers_.wake_owner(key.ns, owner.name,
+                            {.type = TriggerType::Rollout, .kind = kind, .key = key});
       }
     });
   }
@@ -70,20 +96,27 @@ void Controller::start(const Dependencies& deps) {
 }
 
 void Controller::join() {
+  enqueuer_.reset();
   workers_.clear();
   verdicts_.reset();
 }
 
 void Controller::work(const Dependencies& deps) {
   const std::stop_token stop = deps.client.stop_token();
-  while (const std::optional<Key> key = queue_.take(stop)) {
+  while (const std::optional<WorkQueue::Turn> turn = queue_.take(stop)) {
+    const Key& key = turn->key;
+    if (const auto wait = suspects_.wait(key, turn->causes, Instant::clock::now())) {
+      queue_.defer(*turn, *wait);
+      continue;
+    }
+    queue_.count_triggers(turn->causes);
     Json fields = {{"controller", spec_.options.name}};
-    if (!key->ns.empty()) fields.set("namespace", key->ns);
-    const log::Scope scope(fields.set("name", key->name));
+    if (!key.ns.empty()) fields.set("namespace", key.ns);
+    const log::Scope scope(fields.set("name", key.name));
     try {
-      const std::optional<Duration> again = process(deps, *key);
-      if (!queue_.succeeded(*key, again)) continue;
-      const auto [entry, reader] = readers_.subject(*key);
+      const std::optional<Duration> again = process(deps, key, turn->causes);
+      if (!queue_.succeeded(key, again)) continue;
+      const auto [entry, reader] = readers_.subject(key);
       const bool cleaning = entry && reader->object(*entry).deleting();
       log::warning(
           cleaning ? "clean_up keeps asking to run again at once, so it is slowed down. Give "
@@ -92,7 +125,7 @@ void Controller::work(const Dependencies& deps) {
                      "Next::after a delay that lies in the future",
           {{"delay_ms", again->count()}});
     } catch (...) {
-      handle_failure(*key, stop);
+      handle_failure(key, stop);
     }
   }
 }
@@ -112,7 +145,8 @@ void Controller::handle_failure(const Key& key, const std::stop_token& stop) try
              {{"retry_in", format_duration(queue_.failed(key))}});
 }
 
-std::optional<Duration> Controller::process(const Dependencies& deps, const Key& key) {
+std::optional<Duration> Controller::process(const Dependencies& deps, const Key& key,
+                                            const Causes& causes) {
   while (const std::optional<Object> removed = readers_.take_removed(key)) {
     try {
       spec_.options.on_removed(*removed);
@@ -121,17 +155,43 @@ std::optional<Duration> Controller::process(const Dependencies& deps, const Key&
     }
   }
   const auto [entry, reader] = readers_.subject(key);
-  if (!entry) return {};
-  ReconcileCall call(deps, readers_, *reader, reader->object(*entry));
+  if (!entry) {
+    suspects_.forget(key);
+    return {};
+  }
+  std::optional<Deadline> deadline;
+  std::optional<Dependencies> limited;
+  if (spec_.options.timeout > Duration::zero()) {
+    deadline.emplace(deps.client.stop_token(), spec_.options.timeout);
+    limited.emplace(deps).client = deps.client.with_stop(deadline->token());
+  }
+  ReconcileCall call(limited ? *limited : deps, readers_, *reader, reader->object(*entry));
+  call.set_causes(causes);
+  const Instant began = Instant::clock::now();
+  TurnTrace trace(causes, suspects_.has(key, began));
   try {
-    return reconcile(call);
+    const std::optional<Duration> again =
+        within(deadline, spec_.options.timeout, [&] { return reconcile(call); });
+    explain(call, causes, trace, began);
+    return again;
   } catch (...) {
+    explain(call, causes, trace, began);
     if (!deps.client.stop_token().stop_requested() && !is_held_by_guard()) {
       call.event(EventType::Warning, "ReconcileFailed",
                  (call.object().deleting() ? "the deletion is blocked: " : "") + thrown());
     }
     throw;
   }
+}
+
+void Controller::explain(const ReconcileCall& call, const Causes& causes, const TurnTrace& trace,
+                         Instant began) {
+  const Instant now = Instant::clock::now();
+  trace.log(std::chrono::ceil<Duration>(now - began));
+  const auto finding = suspects_.judge(call.object().key(), causes, trace.writes(), now);
+  if (!finding) return;
+  call.event(EventType::Warning, finding->reason, finding->message);
+  if (finding->is_new) log::warning(finding->message);
 }
 
 std::optional<Duration> Controller::reconcile(ReconcileCall& call) try {
@@ -145,7 +205,6 @@ std::optional<Duration> Controller::reconcile(ReconcileCall& call) try {
     // These writes update `object`, which may turn out to be being deleted.
     if (!call.set_finalizer(finalizer.name, true) && !object.deleting()) return {};
   }
-  log::debug("reconciling", {{"resourceVersion", object.resource_version()}});
   Children children(call, child_policy_);
   StatusWriter status(call, condition_owners_);
   Context context(call, children, status);
@@ -158,8 +217,10 @@ std::optional<Duration> Controller::reconcile(ReconcileCall& call) try {
   if (!finalizer.clean_up || !has_finalizer(object, finalizer.name)) return {};
   if (const std::optional<Duration> wait = wait_for_other_copy(call)) return wait;
   const std::optional<Duration> delay = finalizer.clean_up(object, context).delay();
-  if (!delay) call.set_finalizer(finalizer.name, false);
-  return delay;
+  if (delay) return delay;
+  delete_children_elsewhere(call);
+  call.set_finalizer(finalizer.name, false);
+  return {};
 } catch (const DoesNotFit& error) {
   if (error.uid() != call.object().uid()) throw;  // an edit to another object might not wake us
   if (!call.object().deleting()) throw TerminalError(error);
@@ -197,6 +258,7 @@ std::optional<Duration> Controller::wait_for_other_copy(const ReconcileCall& cal
 
 void Controller::update_gauges() {
   queue_.update_gauges();
+  suspects_.forget_expired(Instant::clock::now());
   std::map<prometheus::Labels, bool> blocked;
   for (const auto* readers : {&readers_.readable(), &readers_.owned()}) {
     for (const CacheReader* reader : *readers) {

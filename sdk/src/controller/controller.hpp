@@ -5,7 +5,9 @@
 #include <thread>
 
 #include "children.hpp"
+#include "enqueuer_link.hpp"
 #include "status_writer.hpp"
+#include "suspects.hpp"
 #include "work_queue.hpp"
 
 namespace rootward::detail {
@@ -26,7 +28,7 @@ class Controller {
   std::vector<Key> keys() const { return readers_.readable().front()->keys(); }
   bool selects(const Key& key) const { return readers_.subject(key).first != nullptr; }
   std::optional<Duration> reconcile_now(const Dependencies& deps, const Key& key) {
-    return process(deps, key);
+    return process(deps, key, {});
   }
 
   bool busy() { return queue_.busy(); }
@@ -35,7 +37,9 @@ class Controller {
  private:
   void work(const Dependencies& deps);
   void handle_failure(const Key& key, const std::stop_token& stop);
-  std::optional<Duration> process(const Dependencies& deps, const Key& key);
+  std::optional<Duration> process(const Dependencies& deps, const Key& key, const Causes& causes);
+  void explain(const ReconcileCall& call, const Causes& causes, const TurnTrace& trace,
+               Instant began);
   std::optional<Duration> reconcile(ReconcileCall& call);
   std::string own_claim(const Dependencies& deps) const;
   std::optional<Duration> wait_for_other_copy(const ReconcileCall& call) const;
@@ -46,7 +50,10 @@ class Controller {
   ControllerCache readers_;
   ChildPolicy child_policy_;
   ConditionOwners condition_owners_;
+  Suspects suspects_;
+  std::set<Kind> workload_kinds_;  // for Cause::kind to point to
   rollout::Subscription verdicts_;
+  std::optional<EnqueuerLink> enqueuer_;
   std::vector<std::jthread> workers_;
 };
 

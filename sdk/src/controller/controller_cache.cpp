@@ -1,6 +1,7 @@
 #include "controller_cache.hpp"
 
 #include "finalizers.hpp"
+#include "parent.hpp"
 #include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/base/thrown.hpp"
@@ -11,10 +12,10 @@
 namespace rootward::detail {
 namespace {
 
-bool is_child_of(const Kind& owner_kind, const Object& object) {
-  const std::optional<OwnerReference> owner = object.controller();
+bool is_child_of(const Kind& owner_kind, bool anywhere, const Object& object) {
+  const std::optional<Parent> owner = parent_of(object);
   // Our root owner may be of the reconciled kind, and its metrics Service is not for pruning.
-  return owner && owner->kind.same_as(owner_kind) &&
+  return owner && owner->kind.same_as(owner_kind) && (anywhere || !owner->by_label()) &&
          !(object.label(managed::kManagedByLabel) == "rootward" &&
            object.label(managed::kNameLabel));
 }
@@ -39,52 +40,76 @@ Wake wake_for(const EntryPtr& before, const EntryPtr& after) {
   return rest(*before) == rest(*after) ? Wake::OwnStatus : Wake::Change;
 }
 
+// Whether a predicate says that this change is of no interest.
+bool is_declined(const Predicate& wake_if, const CacheReader& reader, const EntryPtr& before,
+                 const EntryPtr& after) try {
+  if (!wake_if || !before || !after || before->uid != after->uid) return false;
+  const Object now = reader.object(*after);
+  return !now.deleting() && !wake_if(reader.object(*before), now);
+} catch (const DoesNotFit&) {
+  return false;  // the reconciler reports it, or this is the edit that corrects it
+} catch (...) {
+  log::error("a predicate failed: " + thrown(), {{"kind", reader.kind().name()}});
+  return false;
+}
+
+std::vector<std::string> namespaces_for(const Owned& child, std::vector<std::string> operators) {
+  if (!child.anywhere) return operators;
+  if (child.namespaces.empty() || operators.empty()) return {};
+  operators.insert(operators.end(), child.namespaces.begin(), child.namespaces.end());
+  return operators;
+}
+
 }  // namespace
 
 ControllerCache::ControllerCache(SharedCache& shared, const Client& client,
                                  const ControllerSpec& spec,
                                  const std::vector<std::string>& namespaces,
-                                 std::function<void(const Key&, Wake)> wake)
+                                 std::function<void(const Key&, Wake, Cause)> wake)
     : client_(client), kind_(spec.kind), options_(spec.options), wake_(std::move(wake)) {
   const LabelSelector selector = LabelSelector::parse(options_.label_selector);
-  readable_.push_back(
-      &shared.add({.kind = kind_,
-                   .namespaces = namespaces,
-                   .selector = selector,
-                   .indexes = indexes_of(kind_),
-                   .changed = std::bind_front(&ControllerCache::own_changed, this)}));
+  readable_.push_back(&shared.add({.kind = kind_,
+                                   .namespaces = namespaces,
+                                   .selector = selector,
+                                   .indexes = indexes_of(kind_),
+                                   .changed = std::bind_front(&ControllerCache::own_changed, this),
+                                   .fields = FieldSelector::parse(options_.field_selector)}));
   if (options_.finalizer.clean_up && !selector.empty()) {
     const auto filter = [this, selector](const Object& object) {
       return awaits_clean_up_outside(selector, options_.finalizer.name, object);
     };
     const auto changed = [this](const Key& key, const EntryPtr& before, const EntryPtr& after) {
       // Also when it goes, so that the queue forgets it.
-      if (open_) wake_(key, wake_for(before, after));
+      if (!open_) return;
+      wake_(key, wake_for(before, after), cause_of(TriggerType::Object, kind_, key, before, after));
     };
     unselected_ = &shared.add(
         {.kind = kind_, .namespaces = namespaces, .filter = filter, .changed = changed});
   }
   for (std::size_t i = 0; i < options_.watches.size(); ++i) {
     const Watched& watched = options_.watches[i];
-    const auto changed = [this, i](const Key&, const EntryPtr& before, const EntryPtr& after) {
-      watched_changed(i, before, after);
-    };
+    const auto changed = std::bind_front(&ControllerCache::watched_changed, this, i);
     readable_.push_back(
         &shared.add({.kind = watched.kind,
                      .form = watched.metadata_only ? Form::Metadata : Form::Whole,
                      .namespaces = watched.namespaces.empty() ? namespaces : watched.namespaces,
                      .selector = LabelSelector::parse(watched.label_selector),
                      .indexes = indexes_of(watched.kind),
-                     .changed = changed}));
+                     .changed = changed,
+                     .fields = FieldSelector::parse(watched.field_selector)}));
   }
   for (const Kind& kind : options_.owns) {
-    owned_.push_back(
-        &shared.add({.kind = kind,
-                     .form = Form::Identity,
-                     .namespaces = namespaces,
-                     .filter = std::bind_front(is_child_of, kind_),
-                     .field_manager = options_.field_manager,
-                     .changed = std::bind_front(&ControllerCache::owned_changed, this)}));
+    const Owned* given = child_options(options_, kind);
+    const Owned child = given != nullptr ? *given : Owned();
+    owned_.push_back(&shared.add(
+        {.kind = kind,
+         .form = Form::Identity,
+         .namespaces = namespaces_for(child, namespaces),
+         .filter = std::bind_front(is_child_of, kind_, child.anywhere),
+         .field_manager = options_.field_manager,
+         .changed = std::bind_front(&ControllerCache::owned_changed, this, owned_.size()),
+         .keeps_text = static_cast<bool>(child.wake_if),
+         .anywhere = child.anywhere}));
   }
 }
 
@@ -98,7 +123,7 @@ void ControllerCache::open() {
   open_ = true;
   for (const CacheReader* reader : {readable_.front(), unselected_}) {
     if (reader == nullptr) continue;
-    for (const Key& key : reader->keys()) wake_(key, Wake::Change);
+    for (const Key& key : reader->keys()) wake_(key, Wake::Change, {TriggerType::Start});
   }
 }
 
@@ -112,22 +137,29 @@ void ControllerCache::own_changed(const Key& key, const EntryPtr& before, const 
     return options_.finalizer.clean_up &&
            has_finalizer(readable_.front()->object(*entry), options_.finalizer.name);
   };
-  const bool muted = options_.generation_only && same_generation(before, after) &&
+  const bool muted = ((options_.generation_only && same_generation(before, after)) ||
+                      is_declined(options_.wake_if, *readable_.front(), before, after)) &&
                      finalized(before) == finalized(after);
-  if (!muted) wake_(key, wake_for(before, after));
+  if (muted) return;
+  wake_(key, wake_for(before, after), cause_of(TriggerType::Object, kind_, key, before, after));
 }
 
-void ControllerCache::watched_changed(std::size_t which, const EntryPtr& before,
+void ControllerCache::watched_changed(std::size_t which, const Key& changed, const EntryPtr& before,
                                       const EntryPtr& after) const {
   const Watched& watched = options_.watches[which];
   if (!open_ || !watched.map || (watched.generation_only && same_generation(before, after))) return;
+  const bool declined = is_declined(watched.wake_if, *readable_[which + 1], before, after);
+  if (declined && !options_.finalizer.clean_up) return;
+  const Cause cause = cause_of(TriggerType::Watched, watched.kind, changed, before, after);
   const Wake wake = wake_for(before, after);
+  std::set<Key> woken;  // both states usually give the same keys, and one change is one trigger
   for (const EntryPtr& entry : {before, after}) {
     if (!entry) continue;
     const Object object = readable_[which + 1]->object(*entry);
     try {
       for (const Key& key : watched.map(object, cache())) {
-        wake_owner(key.ns.empty() ? object.ns() : key.ns, key.name, wake);
+        const auto [full, is_new] = woken.insert({key.ns.empty() ? object.ns() : key.ns, key.name});
+        if (is_new) wake_owner(full->ns, full->name, cause, wake, declined);
       }
     } catch (...) {
       log::error("a mapping function failed: " + thrown(),
@@ -136,19 +168,37 @@ void ControllerCache::watched_changed(std::size_t which, const EntryPtr& before,
   }
 }
 
-void ControllerCache::owned_changed(const Key& key, const EntryPtr& before,
+void ControllerCache::owned_changed(std::size_t which, const Key& key, const EntryPtr& before,
                                     const EntryPtr& after) const {
-  if (before) wake_owner(key.ns, before->owner_name, wake_for(before, after));
-  if (after && (!before || before->owner_name != after->owner_name)) {
-    wake_owner(key.ns, after->owner_name);
-  }
+  if (!open_) return;
+  const Kind& kind = options_.owns[which];
+  const Owned* child = child_options(options_, kind);
+  const bool same_owner = before && after && before->owner_name == after->owner_name;
+  const bool declined = same_owner && before->owner_uid_hash == after->owner_uid_hash &&
+                        child != nullptr &&
+                        is_declined(child->wake_if, *owned_[which], before, after);
+  const Cause cause = cause_of(TriggerType::Child, kind, key, before, after);
+  // The owner of a child that is tracked by label is NAMESPACE/NAME.
+  const auto wake = [&](const std::string& owner, Wake how) {
+    const std::size_t slash = owner.find('/');
+    if (slash == std::string::npos) return wake_owner(key.ns, owner, cause, how, declined);
+    wake_owner(owner.substr(0, slash), owner.substr(slash + 1), cause, how, declined);
+  };
+  if (before) wake(before->owner_name, wake_for(before, after));
+  if (after && !same_owner) wake(after->owner_name, Wake::Change);
 }
 
 // An object that is not cached yet will be woken when it is.
-void ControllerCache::wake_owner(const std::string& ns, const std::string& name, Wake wake) const {
+void ControllerCache::wake_owner(const std::string& ns, const std::string& name, const Cause& cause,
+                                 Wake wake, bool only_if_deleting) const {
   if (!open_) return;
   for (const Key& key : {Key{ns, name}, Key{"", name}}) {
-    if (subject(key).first) return wake_(key, wake);
+    const auto [entry, reader] = subject(key);
+    if (!entry) continue;
+    // A clean-up may be waiting for the very change that a predicate declined.
+    if (only_if_deleting && !(options_.finalizer.clean_up && reader->object(*entry).deleting()))
+      return;
+    return wake_(key, wake, cause);
   }
 }
 

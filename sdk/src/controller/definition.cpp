@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "field_selector.hpp"
 #include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/name_syntax.hpp"
@@ -13,7 +14,22 @@ namespace {
 
 constexpr int kMostWorkers = 1024;
 
+// `owns`, with the kinds of `children` in the versions that their predicates expect.
+std::vector<Kind> owned_kinds(const ControllerOptions& options) {
+  std::vector<Kind> kinds = options.owns;
+  std::erase_if(kinds, [&](const Kind& kind) { return child_options(options, kind) != nullptr; });
+  for (const Owned& child : options.children) kinds.push_back(child.kind);
+  return kinds;
+}
+
 }  // namespace
+
+const Owned* child_options(const ControllerOptions& options, const Kind& kind) {
+  for (const Owned& child : options.children) {
+    if (child.kind.same_as(kind)) return &child;
+  }
+  return nullptr;
+}
 
 ControllerSpec checked(ControllerSpec spec, const std::vector<ControllerSpec>& others) {
   const auto require = [&spec](bool holds, const std::string& otherwise) {
@@ -32,6 +48,29 @@ ControllerSpec checked(ControllerSpec spec, const std::vector<ControllerSpec>& o
   require(options.first_retry > Duration::zero() && options.first_retry <= options.longest_retry,
           "first_retry must be over zero, and at most longest_retry");
   LabelSelector::parse(options.label_selector);
+
+  FieldSelector::parse(options.field_selector);
+  require(options.timeout >= Duration::zero() && options.timeout <= std::chrono::years(1),
+          "timeout must be from zero, for no limit, to a year");
+  for (const Owned& child : options.children) {
+    require(child_options(options, child.kind) == &child,
+            child.kind.name() + " is in `children` twice");
+    require(child.anywhere || child.namespaces.empty(),
+            "the `namespaces` of a kind in `children` need `anywhere = true`");
+    for (const std::string& ns : child.namespaces) check_namespace(ns);
+    if (!child.anywhere) continue;
+    require(!options.finalizer.name.empty(),
+            "children in other namespaces are deleted by a finalizer. Name it, as in "
+            R"(.finalizer = {"example.com/children"})");
+    if (options.finalizer.clean_up) continue;
+    options.finalizer.clean_up = [](const Object&, Context&) { return CleanUp::done(); };
+  }
+  options.owns = owned_kinds(options);
+  // Unlike a label selector, it is not recorded, so installations could not tell whose an object
+  // is.
+  require(options.field_selector.empty() || options.finalizer.name.empty(),
+          "an object that left the field_selector would keep its finalizer for ever. Use "
+          "label_selector, or test the field in the reconciler");
 
   if (options.name.empty()) options.name = lowercase(spec.kind.name());
   for (const ControllerSpec& other : others) {
@@ -59,6 +98,8 @@ ControllerSpec checked(ControllerSpec spec, const std::vector<ControllerSpec>& o
   for (const Watched& watched : options.watches) {
     require_kind(watched.kind);
     LabelSelector::parse(watched.label_selector);
+    FieldSelector::parse(watched.field_selector);
+    require(watched.map || !watched.wake_if, "a kind in `watches` has `wake_if` but no `map`");
     for (const std::string& ns : watched.namespaces) check_namespace(ns);
   }
   std::set<std::string> names;
@@ -86,10 +127,13 @@ Rights controller_rights(const ControllerSpec& spec,
   };
   add(spec.kind, "", {"get", "list", "watch"});
   add(spec.kind, "/status", {"patch"});
-  if (spec.options.finalizer.clean_up) add(spec.kind, "", {"patch"});
-  if (!spec.options.owns.empty()) add(spec.kind, "/finalizers", {"update"});  // blockOwnerDeletion
-  for (const Kind& kind : spec.options.owns) {
+  if (!spec.options.finalizer.name.empty()) add(spec.kind, "", {"patch"});
+  const std::vector<Kind> owned = owned_kinds(spec.options);
+  if (!owned.empty()) add(spec.kind, "/finalizers", {"update"});  // blockOwnerDeletion
+  for (const Kind& kind : owned) {
     add(kind, "", {"get", "list", "watch", "create", "patch", "delete"});
+    const Owned* child = child_options(spec.options, kind);
+    if (child != nullptr && child->anywhere) rights.back().scope = Right::Scope::Cluster;
   }
   for (const Watched& watched : spec.options.watches) {
     rights.push_back(watch_right(watched.kind, plural(watched.kind)));

@@ -20,6 +20,9 @@ ControllerSpec checked(ControllerSpec spec, const std::vector<ControllerSpec>& o
 
 Right watch_right(const Kind& kind, const std::string& plural);
 
+// The entry of ControllerOptions::children for a kind, or null.
+const Owned* child_options(const ControllerOptions& options, const Kind& kind);
+
 // `plural` gives the resource of a kind. Events and the election have rights of their own.
 Rights controller_rights(const ControllerSpec& spec,
                          const std::function<std::string(const Kind&)>& plural);

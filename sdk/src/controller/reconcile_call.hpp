@@ -44,6 +44,9 @@ class ReconcileCall {
   const CacheReader& own() const { return own_; }
   const Object& object() const { return object_; }
 
+  void set_causes(const Causes& causes) { causes_ = &causes; }  // which must outlive this
+  std::vector<Trigger> triggers() const { return triggers_of(causes_ ? *causes_ : Causes()); }
+
   std::optional<Object> read_self() const;  // from the server; empty if gone or replaced
   void event(EventType type, std::string_view reason, std::string_view message) const;
 
@@ -57,6 +60,7 @@ class ReconcileCall {
   const ControllerCache& readers_;
   const CacheReader& own_;
   Object object_;
+  const Causes* causes_ = nullptr;
 };
 
 // True in a catch block, and while an exception unwinds the stack.

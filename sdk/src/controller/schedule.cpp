@@ -43,6 +43,7 @@ void Schedule::fire_timers(Instant now) {
   while (!timers_.empty() && timers_.begin()->first <= now) {
     const auto [due, key] = *timers_.begin();
     want(key, due);
+    states_.at(key).timer_fired = true;
   }
 }
 
@@ -50,7 +51,8 @@ std::optional<Schedule::Turn> Schedule::take(Instant now) {
   fire_timers(now);
   if (ready_.empty()) return {};
   State& state = states_.at(ready_.front());
-  Turn turn{std::move(ready_.front()), *std::exchange(state.wanted, std::nullopt)};
+  Turn turn{std::move(ready_.front()), *std::exchange(state.wanted, std::nullopt),
+            std::exchange(state.timer_fired, false), state.ceiling != Duration::zero()};
   ready_.pop_front();
   state.running = true;
   return turn;
@@ -61,6 +63,10 @@ void Schedule::succeeded(const Key& key, std::optional<Duration> again, Instant 
   state.ceiling = {};
   if (state.added_unless_failing) want(key, now);
   end_turn(key, again, now);
+}
+
+void Schedule::deferred(const Key& key, Duration wait, Instant now) {
+  end_turn(key, wait, now);
 }
 
 void Schedule::gave_up(const Key& key, Instant now) {

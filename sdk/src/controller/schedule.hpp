@@ -22,7 +22,9 @@ class Schedule {
  public:
   struct Turn {
     Key key{};
-    Instant due{};  // since when it has waited for a worker
+    Instant due{};       // since when it has waited for a worker
+    bool timer = false;  // its delay has passed
+    bool after_failure = false;
   };
 
   Schedule(Duration first_retry, Duration longest_retry, std::uint64_t seed);
@@ -31,11 +33,13 @@ class Schedule {
   void add(const Key& key, Instant now);
   // The same, unless its last or current turn fails.
   void add_unless_failing(const Key& key, Instant now);
-  // The key that has waited longest. No one else gets it until one of the next three is called.
+  // The key that has waited longest. No one else gets it until one of the next four is called.
   std::optional<Turn> take(Instant now);
   void succeeded(const Key& key, std::optional<Duration> again, Instant now);
   Duration failed(const Key& key, Instant now, Duration at_most = Duration::max());  // the wait
   void gave_up(const Key& key, Instant now);  // it failed, and waits for add()
+
+  void deferred(const Key& key, Duration wait, Instant now);  // it did not run
 
   std::optional<Instant> next_timer() const;
   std::size_t depth() const { return ready_.size(); }
@@ -45,6 +49,7 @@ class Schedule {
  private:
   struct State {
     bool running = false;
+    bool timer_fired = false;
     bool added_unless_failing = false;  // during this turn
     std::optional<Instant> wanted{};    // it is in `ready_`, or will be when its turn ends
     std::optional<Instant> timer{};

@@ -6,6 +6,7 @@
 #include "rootward/base/bad_input.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
 #include "rootward/kube/detail/listing.hpp"
+#include "turn_trace.hpp"
 
 namespace rootward::detail {
 namespace {
@@ -30,6 +31,21 @@ std::string selector_of(const std::vector<CacheReader*>& readers) {
   return first;
 }
 
+std::string field_selector_of(const CachedKind& source) {
+  std::string first = source.readers.front()->options().fields.for_server(source.kind);
+  for (const CacheReader* reader : source.readers) {
+    if (reader->options().fields.for_server(source.kind) != first) return {};
+  }
+  return first;
+}
+
+EntryPtr entry_for_any_reader(const CachedKind& source, const Key& key) {
+  for (const CacheReader* reader : source.readers) {
+    if (EntryPtr entry = reader->get(key)) return entry;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 CacheReader& SharedCache::add(ReaderOptions options) {
@@ -39,7 +55,7 @@ CacheReader& SharedCache::add(ReaderOptions options) {
 // An object's identity is the same in every version of its kind.
 CachedKind& SharedCache::source_for(const ReaderOptions& options) {
   auto found = std::ranges::find(sources_, options.kind, &CachedKind::kind);
-  if (found == sources_.end() && options.form == Form::Identity) {
+  if (found == sources_.end() && options.form == Form::Identity && !options.keeps_text) {
     found =
         std::ranges::find_if(sources_, [&](auto& one) { return one.kind.same_as(options.kind); });
   }
@@ -71,6 +87,7 @@ std::vector<Error> SharedCache::fill() {
         cache.list_finished(feed, list_items(client_, source.kind, put, begin,
                                              {.ns = cache.feeds()[feed],
                                               .label_selector = selector_of(source.readers),
+                                              .field_selector = field_selector_of(source),
                                               .metadata_only = !source.whole}));
       } catch (const Error& error) {
         cache.failed(feed, error);
@@ -116,6 +133,7 @@ void SharedCache::watch(CachedKind& source) {
     watches_.emplace_back(source.kind, Watch(client_, source.kind, std::move(handlers),
                                              {.ns = cache.feeds()[feed],
                                               .label_selector = selector_of(source.readers),
+                                              .field_selector = field_selector_of(source),
                                               .metadata_only = !source.whole,
                                               .handlers_sweep = true}));
   }
@@ -144,9 +162,10 @@ std::vector<WatchStatus> SharedCache::watches() const {
 
 Object SharedCache::write(const Kind& kind, const Key& key, bool removal, const Send& send) {
   const auto source = std::ranges::find(sources_, kind, &CachedKind::kind);
-  if (source == sources_.end()) return send();
+  if (source == sources_.end()) return TurnTrace::around({kind, key, {}, {}, removal}, send);
   KindCache::Request request(*source->cache, key);
-  Object answer = send();
+  Object answer =
+      TurnTrace::around({kind, key, entry_for_any_reader(*source, key), {}, removal}, send);
   // Some kinds answer a deletion with a Status, and some with the object, gone or only marked.
   if (removal && !answer.deleting()) {
     request.found_none();

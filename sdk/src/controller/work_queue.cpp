@@ -47,11 +47,23 @@ struct WorkQueue::Metrics {
                          {{"controller", name}, {"result", label}});
   }
 
+  std::vector<Counter*> trigger_counters() {
+    std::vector<Counter*> counters;
+    counters.reserve(kTriggerNames.size());
+    for (const std::string_view trigger : kTriggerNames) {
+      counters.push_back(&make<Counter>("rootward_reconcile_triggers_total",
+                                        "Reconciles, by what triggered them.",
+                                        {{"controller", name}, {"trigger", std::string(trigger)}}));
+    }
+    return counters;
+  }
+
   prometheus::Registry& registry;
   std::string name;
   prometheus::Labels controller{{"controller", name}};
   prometheus::Labels queue{{"controller", name}, {"name", name}};
 
+  std::vector<Counter*> triggers = trigger_counters();
   Counter& success = result("success");
   Counter& requeue_after = result("requeue_after");
   Counter& requeue = result("requeue");
@@ -90,27 +102,53 @@ WorkQueue::WorkQueue(Schedule schedule, const std::string& name, int workers,
 
 WorkQueue::~WorkQueue() = default;
 
-void WorkQueue::add(const Key& key, Wake wake) {
+void WorkQueue::add(const Key& key, Wake wake, Cause cause) {
+  cause.own_status = wake == Wake::OwnStatus;
   const std::lock_guard lock(mutex_);
+  add_cause(causes_[key], std::move(cause));
   wake == Wake::OwnStatus ? schedule_.add_unless_failing(key, Clock::now())
                           : schedule_.add(key, Clock::now());
   changed_.notify_all();
 }
 
-std::optional<Key> WorkQueue::take(const std::stop_token& stop) {
+std::optional<WorkQueue::Turn> WorkQueue::take(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (!stop.stop_requested()) {
     const Instant now = Clock::now();
     if (std::optional<Schedule::Turn> turn = schedule_.take(now)) {
       metrics_->waited.Observe(in_seconds(now - turn->due));
       running_.emplace(turn->key, now);
-      return std::move(turn->key);
+      Causes causes;
+      if (auto waiting = causes_.extract(turn->key)) causes = std::move(waiting.mapped());
+      if (deferred_.erase(turn->key) == 0 && turn->timer) {
+        add_cause(causes, {turn->after_failure ? TriggerType::Retry : TriggerType::Timer});
+      }
+      return Turn{std::move(turn->key), std::move(causes)};
     }
     const std::optional<Instant> timer = schedule_.next_timer();
     changed_.wait_until(lock, stop, timer.value_or(now + std::chrono::hours(24)),
                         [&] { return schedule_.depth() > 0 || schedule_.next_timer() != timer; });
   }
   return {};
+}
+
+void WorkQueue::defer(const Turn& turn, Duration wait) {
+  const std::lock_guard lock(mutex_);
+  for (Cause& later : std::exchange(causes_[turn.key], turn.causes)) {
+    add_cause(causes_[turn.key], std::move(later));
+  }
+  deferred_.insert(turn.key);
+  running_.erase(turn.key);
+  schedule_.deferred(turn.key, wait, Clock::now());
+  changed_.notify_all();
+}
+
+void WorkQueue::count_triggers(const Causes& causes) {
+  std::array<bool, kTriggerNames.size()> counted{};
+  for (const Cause& cause : causes) {
+    const auto type = static_cast<std::size_t>(cause.type);
+    if (!std::exchange(counted.at(type), true)) metrics_->triggers[type]->Increment();
+  }
 }
 
 bool WorkQueue::busy() {

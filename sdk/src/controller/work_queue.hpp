@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+#include "cause.hpp"
 #include "schedule.hpp"
 
 namespace prometheus {
@@ -21,8 +22,13 @@ class WorkQueue {
             prometheus::Registry& registry);
   ~WorkQueue();
 
-  void add(const Key& key, Wake wake);
-  std::optional<Key> take(const std::stop_token& stop);  // waits; empty once `stop` fires
+  struct Turn {
+    Key key{};
+    Causes causes{};
+  };
+
+  void add(const Key& key, Wake wake, Cause cause);
+  std::optional<Turn> take(const std::stop_token& stop);  // waits; empty once `stop` fires
 
   // One of these ends each turn. A Duration is the wait before the next.
   // succeeded() is true once, when the key has asked to run again at once too many times in a row.
@@ -31,6 +37,9 @@ class WorkQueue {
   Duration postponed(const Key& key);  // backs off, but is no error
   void gave_up(const Key& key);        // an error, which waits for a change
 
+  void defer(const Turn& turn, Duration wait);  // it did not run, and keeps its causes
+
+  void count_triggers(const Causes& causes);
   bool busy();  // some turn has not ended
 
   void update_gauges();  // call it before a scrape
@@ -46,6 +55,8 @@ class WorkQueue {
   std::condition_variable_any changed_;
   Schedule schedule_;
   std::map<Key, Instant> running_;
+  std::map<Key, Causes> causes_;           // of each key's next turn
+  std::set<Key> deferred_;                 // whose timer is ours, and so no trigger
   std::map<Key, int> immediate_requeues_;  // how many turns in a row have asked for another at once
   std::uint64_t adds_counted_ = 0;
 };

@@ -10,6 +10,7 @@
 #include "rootward/kube/event_recorder.hpp"
 #include "rootward/rollout/summary.hpp"
 #include "rootward/sdk/cache.hpp"
+#include "rootward/sdk/triggers.hpp"
 
 namespace rootward {
 
@@ -42,10 +43,13 @@ class Context {
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
 
-  // The token fires when the operator stops or loses its Lease, and the client then sends nothing.
+  // The token fires when the operator stops or loses its Lease, or at ControllerOptions::timeout.
+  // The client then sends nothing.
   const Client& client() const;
   std::stop_token stop_token() const;
   const Cache& cache() const;
+  // Why this call was made, oldest first. It has every type, but not every object of a burst.
+  std::vector<Trigger> triggers() const;
 
   // Server-side applies an object of a kind in ControllerOptions::owns, filling in the namespace
   // and the owner reference. Sends nothing if neither it nor the stored one has changed.

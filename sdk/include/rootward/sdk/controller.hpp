@@ -67,6 +67,7 @@ class CleanUp {
 struct Finalizer {
   std::string name{};  // such as "example.com/bucket"
   // Called in place of the reconciler while the object is being deleted, perhaps more than once.
+  // It is optional if the finalizer is there for Owned::anywhere.
   std::function<CleanUp(const Object&, Context&)> clean_up{};
 };
 
@@ -80,6 +81,18 @@ struct Watched {
   std::vector<std::string> namespaces{};  // empty: the operator's
   bool metadata_only = false;             // fetch and keep nothing else; good for Secrets
   bool generation_only = false;           // as in ControllerOptions
+  std::string field_selector{};           // as in ControllerOptions
+  Predicate wake_if{};                    // which updates are worth mapping
+};
+
+// A kind of child that needs more said than `owns` can. It need not be in `owns` too.
+struct Owned {
+  Kind kind{};
+  Predicate wake_if{};  // which updates wake the owner; with it, whole children are cached
+  // Children may be in other namespaces, or cluster-scoped. Those are tracked by label, and are
+  // deleted by the finalizer, which must have a name.
+  bool anywhere = false;
+  std::vector<std::string> namespaces{};  // for `anywhere`, besides the operator's; empty: all
 };
 
 // For Cache::find.
@@ -115,6 +128,12 @@ struct ControllerOptions {
   std::function<void(const Object&)> on_removed{};
   // Empty: the operator's. Further controllers of one kind get "OPERATOR/NAME".
   std::string field_manager{};
+  std::vector<Owned> children{};
+  std::string field_selector{};  // only objects with these values, as in "spec.nodeName=a"
+  Predicate wake_if{};           // which updates of the reconciled kind wake the reconciler
+  std::optional<Enqueuer> enqueuer{};
+  // After this long, a call's stop token fires and it counts as failed. Zero: no limit.
+  Duration timeout{};
 };
 
 }  // namespace rootward
