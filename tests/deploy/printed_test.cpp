@@ -1,4 +1,5 @@
 // What --print-manifests gives, on a real cluster.
+#include "rootward/typed.hpp"
 #include "sdk/src/manifests/known_kinds.hpp"
 #include "sdk/src/manifests/yaml.hpp"
 #include "tests/deploy/install_fixture.hpp"
@@ -63,6 +64,52 @@ TEST_F(Install, KubectlReadsOurYamlAsTheSameText) {
   EXPECT_EQ(Json::parse(kubectl({"create", "--dry-run=client", "-ojson", "-f-"}, yaml))["spec"],
             spec);
   EXPECT_EQ(parse_documents(yaml).at(0)["spec"], spec);
+}
+
+struct MeterSpec {
+  int count = 0;
+  Quantity size{"1Gi"};
+  Duration period = std::chrono::hours(1);
+  std::vector<Duration> pauses{};
+  std::map<std::string, std::vector<Quantity>> sizes{};
+
+  static constexpr void fields(auto field) {
+    field("count", &MeterSpec::count);
+    field("size", &MeterSpec::size);
+    field("period", &MeterSpec::period, {.immutable = true});
+    field("pauses", &MeterSpec::pauses);
+    field("sizes", &MeterSpec::sizes);
+  }
+};
+
+TEST_F(Install, APrintedCrdAdmitsOnlyWhatItsTypeCanRead) {
+  using Meter = Resource<"example.com/v1", "Meter", MeterSpec>;
+  cluster.apply_object(Meter::crd());
+  const auto expect = [&](bool admitted, const char* field, const Json& value) {
+    Json meter = named(Meter::type(), "a").set({"metadata", "namespace"}, ns);
+    try {
+      const Meter stored(client.create(meter.set({"spec", field}, value), {.dry_run = true}));
+      EXPECT_TRUE(admitted) << value.dump();
+    } catch (const DoesNotFit& error) {
+      ADD_FAILURE() << value.dump() << " was admitted, but " << error.what();
+    } catch (const Error& error) {
+      EXPECT_FALSE(admitted) << error.what();
+      EXPECT_THAT(error.what(), HasSubstr(std::string("spec.") + field));
+    }
+  };
+  for (const char* size : {"0", "500m", "1.5Gi", ".5", "1.", "-1k", "1181116006400m", "1e9", "1E-3",
+                           "100e12", "999999999.9Gi", "999Pi", "7Ei", "999999999999999999"}) {
+    expect(true, "size", size);
+  }
+  for (const char* size : {"8Ei", "100Ei", "1e19", "9999999999Gi", "9223372036854775808", "1GB"}) {
+    expect(false, "size", size);
+  }
+  expect(true, "size", 5);
+  for (const char* period : {"0", "1.5s", "87600h", "87658h"}) expect(true, "period", period);
+  for (const char* period : {"87659h", "99999999999999h"}) expect(false, "period", period);
+  expect(false, "pauses", Json::array({"1s", "876000h"}));
+  expect(true, "count", 2'147'483'647);
+  expect(false, "count", std::int64_t{2'147'483'648});
 }
 
 TEST_F(Install, TheSampleUsesExactlyTheRightsThatItPrints) {
@@ -132,6 +179,45 @@ TEST_F(Install, TheSampleUsesExactlyTheRightsThatItPrints) {
               HasSubstr("MutatingWebhookConfiguration/"));
   cluster.kubectl({"delete", "-f-", "--ignore-not-found"}, printed);
   EXPECT_TRUE(client.remove(kLeaseKind, {ns, name}));
+  EXPECT_EVENTUALLY_EQ(leftovers(), Words());
+}
+
+TEST_F(Install, AnOperatorThatOnlyConvertsDoesSoThroughItsServiceUnderItsPrintedRights) {
+  const std::string program = built_program("converting-operator");
+  const std::string printed =
+      output_of(run({program, "--print-manifests", "-n", ns, "--webhook-bind-address=:10443"}));
+  const RunResult applied = cluster.kubectl({"apply", "--server-side", "-f-"}, printed);
+  ASSERT_EQ(applied.exit_code, 0) << applied.err;
+
+  Json container = {{"name", "operator"}, {"image", images::kProcess}, {"args", nullptr}};
+  container.set("command",
+                Json::array({program, "--health-probe-bind-address=$(ROOTWARD_POD_ADDRESS):8384",
+                             "--webhook-bind-address=$(ROOTWARD_POD_ADDRESS):10443"}));
+  kubectl(
+      {"patch", "deployment", "converter", "--patch",
+       Json().set({"spec", "template", "spec", "containers"}, Json::array({container})).dump()});
+  kubectl({"rollout", "status", "deployment/converter", "--timeout=60s"});
+
+  const Kind v1("tests.rootward.io/v1", "Pool");
+  const Kind v2("tests.rootward.io/v2", "Pool");
+  cluster.apply_object(named(v1, "a").set({"spec", "replicas"}, 3), ns);
+  ASSERT_EVENTUALLY(get(v2, "a")["spec"]["size"] == 3) << kubectl({"logs", "deployment/converter"});
+  client.patch(v2, {ns, "a"}, {{"spec", {{"size", 5}, {"zone", "eu"}}}});
+  EXPECT_EQ(get(v1, "a")["spec"]["replicas"], 5);
+
+  // The installer's next apply meets no conflict, and leaves the caBundle.
+  kubectl({"apply", "--server-side", "-f-"},
+          output_of(run({program, "--print-crds", "-n", ns, "--webhook-bind-address=:10443"})));
+  EXPECT_EQ(get(v2, "a")["spec"]["zone"], "eu");
+
+  EXPECT_THAT(audited(false), Not(IsEmpty()));
+  EXPECT_THAT(audited(true), IsEmpty());
+  EXPECT_THAT(kubectl({"logs", "deployment/converter"}),
+              Not(::testing::ContainsRegex(" warn| error ")));
+
+  client.remove(v1, {ns, "a"});
+  kubectl({"delete", "deployment", "converter", "--cascade=foreground"});
+  cluster.kubectl({"delete", "-f-", "--ignore-not-found"}, printed);
   EXPECT_EVENTUALLY_EQ(leftovers(), Words());
 }
 

@@ -4,6 +4,7 @@
 #include "rootward/base/strings.hpp"
 #include "rootward/k8s/apps.hpp"
 #include "rootward/typed.hpp"
+#include "tests/sdk/versioned_kinds.hpp"
 
 namespace rootward::printing {
 namespace {
@@ -59,6 +60,7 @@ struct Printed {
       const Object object(document);
       objects.push_back(object.kind().name() + " " + object.key().text());
       deployment = object["spec"];
+      if (object["kind"] == "CustomResourceDefinition") crd = object["spec"];
       const std::string place = object["kind"] == "ClusterRole" ? "*" : object.ns();
       for (const Json& rule : object["rules"].items()) {
         std::string line = place + ":" + rule["resources"][0].as_string();
@@ -73,6 +75,7 @@ struct Printed {
   Texts objects;
   Texts rules;
   Json deployment;
+  Json crd;
 };
 
 TEST(Print, GivesANamespacedOperatorOnlyARoleInAnyNamespace) {
@@ -127,6 +130,76 @@ TEST(Print, TakesNamesFromTheTypeAndLeavesOutSomeoneElsesCrd) {
   const Printed webhook(std::move(checks));
   EXPECT_THAT(webhook.objects, Contains("ValidatingWebhookConfiguration op-webhook.default"));
   EXPECT_THAT(webhook.objects, Not(Contains(::testing::ContainsRegex("Custom|Mutating"))));
+}
+
+namespace pools = testing::pools;
+
+Operator for_pools(ManifestOptions manifests = {}) {
+  Operator app({.name = "op", .manifests = std::move(manifests)});
+  app.convert(pools::two_versions<pools::V1>());
+  return app;
+}
+
+TEST(Print, GivesAKindWithVersionsOneCrdThatCallsTheDeployment) {
+  Operator app = for_pools();
+  app.reconcile<pools::V2>(do_nothing);
+  app.validate<pools::V1>(
+      [](const pools::V1&, const auto&) { return admission::Decision::allow(); });
+  const Printed printed(std::move(app), {"-n", "shop", "--webhook-bind-address=:10250"});
+  EXPECT_THAT(printed.objects, Contains(HasSubstr("CustomResourceDefinition")).Times(1));
+  EXPECT_EQ(printed.crd["versions"].size(), 2U);
+  EXPECT_EQ(printed.crd["conversion"]["webhook"]["clientConfig"]["service"],
+            Json::parse(R"({"namespace": "shop", "name": "op-webhook", "port": 10250,
+                            "path": "/convert"})"));
+  EXPECT_EQ(printed.container()["ports"][0]["containerPort"], 10250);
+}
+
+TEST(Print, GivesAnOperatorThatOnlyConvertsNoWebhookConfiguration) {
+  const Printed printed(for_pools());
+  EXPECT_THAT(printed.objects, Not(Contains(HasSubstr("WebhookConfiguration"))));
+  EXPECT_THAT(printed.rules, Not(Contains(HasSubstr("webhookconfigurations"))));
+  EXPECT_THAT(printed.rules,
+              Contains("*:customresourcedefinitions=pools.tests.rootward.io get list patch watch"));
+  EXPECT_EQ(printed.container()["ports"][0]["containerPort"], 9443);
+  // The CRD names the namespace, so kubectl may not choose another.
+  EXPECT_THAT(Printed(for_pools(), {"--webhook-register=false"}).objects,
+              Contains("Deployment default/op"));
+  EXPECT_THAT(Printed(for_pools({.external_kinds = {{pools::V2::type(), "pools"}}})).objects,
+              Not(Contains(HasSubstr("CustomResourceDefinition"))));
+}
+
+TEST(Print, NeverGivesACrdThatLosesAVersionOrCallsNobody) {
+  EXPECT_THAT(printed_text(for_pools({.crds = {pools::V1::crd()}})), HasSubstr("remove it from"));
+  EXPECT_THAT(printed_text(for_maps({}, {.crds = {pools::V1::crd(), pools::V2::crd()}})),
+              HasSubstr("call convert() instead"));
+  EXPECT_THAT(printed_text(for_pools(), {"--webhook-bind-address=0"}),
+              HasSubstr("needs the conversion webhook"));
+  Operator app = for_pools();
+  app.reconcile<pools::V3>(do_nothing);
+  EXPECT_THAT(printed_text(std::move(app)), HasSubstr("one that reaches v3"));
+}
+
+TEST(Print, GrantsEachTrackedKindAndGuessesNoPlural) {
+  const auto app = [] {
+    const Kind toy("toys.example.com/v1", "Octopus");
+    Operator made({.name = "op",
+                   .manifests = {.crds = {Fleet::crd()},
+                                 .external_kinds = {{kOctopus, "octopodes"}, {toy, "octopi"}}}});
+    made.track_rollouts({.track = {"jobs"}});
+    return made;
+  };
+  const Printed local(app(), {"--track=pvc,octopus.sea.example.com,networkpolicies"});
+  EXPECT_THAT(
+      local.rules,
+      IsSupersetOf({":jobs get list watch", ":cronjobs get", ":octopodes get list watch",
+                    ":persistentvolumeclaims get list watch", ":networkpolicies get list watch"}));
+  EXPECT_THAT(local.objects, Not(Contains(HasSubstr("ClusterRole"))));
+  EXPECT_THAT(Printed(app(), {"--track=fleet", "-n", "shop"}).rules,
+              IsSupersetOf({"*:armadas get list watch", "default:events create list",
+                            "*:customresourcedefinitions=armadas.example.com get"}));
+  EXPECT_THAT(printed_text(app(), {"--track=fleets"}), HasSubstr("external_kinds"));
+  EXPECT_THAT(printed_text(app(), {"--track=widgets.example.com"}), HasSubstr("external_kinds"));
+  EXPECT_THAT(printed_text(app(), {"--track=octopus"}), HasSubstr("Give its group"));
 }
 
 TEST(Print, FollowsTheFlagsForMetrics) {

@@ -33,6 +33,17 @@ bool is_placeholder(const std::optional<Object>& configuration, std::string_view
          !has_labels(configuration->labels(), ours);
 }
 
+// Every account may ask this, so it leaves no forbidden request in the audit log.
+bool may_read_configuration(const Client& client, const Kind& kind, const std::string& name) {
+  Json review = {{"apiVersion", "authorization.k8s.io/v1"}, {"kind", "SelfSubjectAccessReview"}};
+  review.set({"spec", "resourceAttributes"},
+             {{"group", kind.group()},
+              {"resource", rootward::detail::lowercase(kind.name()) + "s"},
+              {"name", name},
+              {"verb", "get"}});
+  return client.create(review)["status"]["allowed"] == true;
+}
+
 }  // namespace
 
 Registrar::Registrar(const Client& client, const std::vector<Hook>& hooks,
@@ -304,6 +315,11 @@ bool Registrar::sync_configuration(const Kind& kind, ObjectWriter& writer, bool 
   });
   std::optional<Object> live;
   try {
+    // An operator that only converts seldom has this right, unless it once had other webhooks.
+    if (hooks_.empty() && !may_read_configuration(client_, kind, installation_.key(kind).name)) {
+      syncer_.waiter().forget(kind);
+      return true;
+    }
     // Whoever supplies our configurations also deletes those that are no longer needed, and need
     // not let us look for them.
     const Kind& other = kind == kMutatingKind ? kValidatingKind : kMutatingKind;

@@ -38,9 +38,7 @@ Json container_ports(const Settings& settings) {
          {"containerPort", port_in_pod(metrics.bind_address, metrics.port, "metrics")}});
   }
   if (serves_webhooks(settings)) {
-    ports.push_back({{"name", "https-webhook"},
-                     {"containerPort", port_in_pod(settings.general.webhooks.bind_address,
-                                                   kDefaultWebhookPort, "webhook")}});
+    ports.push_back({{"name", "https-webhook"}, {"containerPort", webhook_port_in_pod(settings)}});
   }
   return ports;
 }
@@ -79,6 +77,10 @@ Json operator_container(const Settings& settings, const std::vector<std::string>
 }
 
 }  // namespace
+
+int webhook_port_in_pod(const Settings& settings) {
+  return port_in_pod(settings.general.webhooks.bind_address, kDefaultWebhookPort, "webhook");
+}
 
 Labels operator_labels(const std::string& name) {
   return {{"app.kubernetes.io/name", name}};

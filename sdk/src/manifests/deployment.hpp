@@ -10,7 +10,9 @@ namespace rootward::detail {
 
 Labels operator_labels(const std::string& name);
 
-// Without `metadata`. Throws Error (BadInput) for an address that cannot work in a Pod.
+// These two throw Error (BadInput) for an address that cannot work in a Pod.
+int webhook_port_in_pod(const Settings& settings);
+// Without `metadata`.
 Json deployment_spec(const Settings& settings, const std::vector<std::string>& arguments);
 
 }  // namespace rootward::detail

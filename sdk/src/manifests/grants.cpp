@@ -11,6 +11,8 @@
 #include "rootward/kube/detail/name_syntax.hpp"
 #include "rootward/metrics/detail/rights.hpp"
 #include "rootward/rollout/detail/rights.hpp"
+#include "rootward/rollout/kinds.hpp"
+#include "versions/definitions.hpp"
 
 namespace rootward::detail {
 namespace {
@@ -79,6 +81,23 @@ class GrantCollector {
     for (const rollout::CustomKind& custom : settings_.rollouts.custom_kinds) {
       add({watch_right(custom.kind, plural(custom.kind))});
     }
+    for (const std::string& spelling : settings_.rollouts.track) {
+      const Kind kind = kind_to_track(spelling, settings_);
+      const std::string group(kind.group());
+      add(rollout::detail::tracked_kind_rights(group, plural(kind)));
+      if (names_of(kind, settings_).cluster_scoped && writes_rollout_events()) {
+        add({{"", "events", {"create", "list"}}}, {"default"});
+      }
+      if (rollout::is_custom_resource(kind)) tracked_crds_.push_back(plural(kind) + "." + group);
+    }
+  }
+
+  // Call it last. Tracking works without these, so they are not worth a ClusterRole of their own.
+  void add_tracked_crds() {
+    if (std::ranges::none_of(grants_, [](const Grant& grant) { return grant.ns.empty(); })) return;
+    for (const std::string& crd : tracked_crds_) {
+      add({{"apiextensions.k8s.io", "customresourcedefinitions", {"get"}, crd}}, {""});
+    }
   }
 
   void add_permission(const Permission& permission) {
@@ -130,13 +149,14 @@ class GrantCollector {
   std::string own_;
   Namespaces watched_;
   std::set<std::pair<std::string, std::string>> cluster_scoped_;  // groups and plurals
+  std::vector<std::string> tracked_crds_;
   std::set<Grant> grants_;
 };
 
 }  // namespace
 
 bool serves_webhooks(const Settings& settings) {
-  return (!settings.webhooks.empty() || settings.guards) &&
+  return (!settings.webhooks.empty() || settings.guards || !settings.conversions.empty()) &&
          settings.general.webhooks.bind_address != "0";
 }
 
@@ -167,8 +187,10 @@ std::set<Grant> grants_for(const Settings& settings, const std::string& own_name
     all.add(admission::detail::registration_needs(ours, settings.webhooks, settings.guards,
                                                   general.webhooks)
                 .rights);
+    all.add(conversion_rights(settings));
   }
   for (const Permission& permission : general.manifests.permissions) all.add_permission(permission);
+  all.add_tracked_crds();
   return all.without_repeats();
 }
 

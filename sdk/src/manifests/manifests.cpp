@@ -56,17 +56,34 @@ void check_installation_name(const std::string& name) {
       in_quotes(name));
 }
 
+std::string installation_namespace(const OperatorOptions& general) {
+  const std::string chosen = chosen_namespace(general);
+  if (chosen.empty()) return "default";
+  check_namespace(chosen);
+  return chosen;
+}
+
+// A CRD that calls a webhook which nobody serves makes its kind unusable.
+void check_conversions(const Settings& settings) {
+  const OperatorOptions& general = settings.general;
+  if (settings.conversions.empty() || !general.webhooks.url.empty()) return;
+  check_installation_name(general.name);
+  if (!serves_webhooks(settings)) {
+    throw bad_input("the CRD {} needs the conversion webhook. Leave out --webhook-bind-address=0",
+                    in_quotes(settings.conversions.front().crd));
+  }
+  webhook_port_in_pod(settings);
+}
+
 void add_installation(std::vector<Object>& objects, const Settings& settings,
                       const std::vector<std::string>& arguments) {
   const OperatorOptions& general = settings.general;
   check_installation_name(general.name);
-  const std::string chosen = chosen_namespace(general);
-  const std::string own = chosen.empty() ? "default" : chosen;
-  check_namespace(own);
+  const std::string own = installation_namespace(general);
 
   // If nothing has to name our namespace, kubectl's --namespace may choose it.
   const std::string unnamed = "(ours)";
-  const bool movable = chosen.empty() &&
+  const bool movable = chosen_namespace(general).empty() && settings.conversions.empty() &&
                        std::ranges::all_of(grants_for(settings, unnamed),
                                            [&](const Grant& grant) { return grant.ns == unnamed; });
   const std::string home = movable ? "" : own;
@@ -119,7 +136,10 @@ std::vector<Object> manifests_for(Settings settings, const PrintRequest& request
   if (!request.image.empty()) options.image = request.image;
   if (!request.ns.empty()) options.ns = request.ns;
   std::vector<Object> objects;
-  for (Json& crd : own_crds(settings)) objects.emplace_back(std::move(crd));
+  check_conversions(settings);
+  for (Json& crd : own_crds(settings, installation_namespace(settings.general))) {
+    objects.emplace_back(std::move(crd));
+  }
   if (request.manifests) add_installation(objects, settings, request.arguments);
   if (objects.empty()) {
     throw bad_input("there is no CRD. Reconcile a type, or set OperatorOptions::manifests.crds");

@@ -30,6 +30,11 @@ std::vector<Json> finished_crds(const Settings& settings, const std::string& nam
   std::map<std::string, Json> by_name = settings.versioned_definitions;
   for (const auto& [kind, own] : settings.definitions) {
     const Json& crd = by_name.emplace(own["metadata"]["name"].as_string(), own).first->second;
+    if (crd["spec"]["names"]["kind"] != kind.name()) {
+      throw bad_input("{} and {} both have the CRD {}. Give them different plurals", kind.name(),
+                      crd["spec"]["names"]["kind"].as_string(),
+                      own["metadata"]["name"].as_string());
+    }
     const Json version = kind.version();
     if (std::ranges::none_of(crd["spec"]["versions"].items(),
                              [&](const Json& entry) { return entry["name"] == version; })) {
