@@ -50,7 +50,9 @@ TEST_F(Typed, TheServerFillsInTheInitializers) {
       owner: ann, replicas: 1, tier: Free, open: true, discount: 0.5, storage: 1Gi, timeout: 1m30s,
       staff: {least: 1, most: 5}, tills: [{name: x, port: 80}]})"));
   EXPECT_FALSE(get(Shop::type(), "a").contains("status"));
-  EXPECT_THAT(kubectl({"explain", "shops.spec.owner"}).out, HasSubstr("Who runs it."));
+  // The server publishes a schema a moment after it starts to serve the kind.
+  const auto explain = [&] { return kubectl({"explain", "shops.spec.owner"}); };
+  EXPECT_EVENTUALLY(explain().out.find("Who runs it.") != std::string::npos) << explain().err;
 }
 
 TEST_F(Typed, TheServerEnforcesEachOption) {

@@ -73,6 +73,7 @@ spec:
                         type: integer
                         format: int32
                         minimum: 0
+                        maximum: 2147483647
                         default: 1
                       port:
                         type: integer

@@ -1,5 +1,6 @@
 // The structural schema of a Shape.
 #include <algorithm>
+#include <limits>
 #include <set>
 
 #include "rootward/base/bad_input.hpp"
@@ -154,12 +155,34 @@ void add_property(Json& parent, const ShapeField& field, SchemaPlace place) {
   parent.set({"properties", field.name}, std::move(schema));
 }
 
+// Bounds the digits before each suffix, so that whatever matches is below 8Ei. CEL's quantity()
+// would say it better, but its estimated cost rules it out in a list.
+std::string quantity_pattern() {
+  std::vector<std::string> forms{R"([0-6](\.[0-9]*)?Ei?)", "7Ei?"};
+  for (const auto& [digits, suffix] : {std::pair(3, R"((Pi?|[eE]\+?1[0-5]))"),
+                                       {6, "Ti?"},
+                                       {9, R"((Gi?|[eE]\+?[0-9]))"},
+                                       {12, "Mi?"},
+                                       {15, "(k|Ki)"},
+                                       {18, "([eE]-[0-9]{1,2})?"},
+                                       {21, "[num]"}}) {
+    forms.push_back(fmt::format(R"([0-9]{{1,{}}}(\.[0-9]*)?{})", digits, suffix));
+  }
+  forms.emplace_back(R"(\.[0-9]+([KMGTPE]i|[numkMGTPE]|[eE](\+?[0-9]|-[0-9]{1,2}))?)");
+  return "^[+-]?(" + join(forms, "|") + ")$";
+}
+
+// A schema admits only what its type can read. One stored object that cannot be converted would
+// fail every list and watch of the kind.
 Json scalar_schema(const Shape& shape) {
   switch (shape.sort) {
     case Sort::Bool:
       return {{"type", "boolean"}};
     case Sort::Int32:
-      return {{"type", "integer"}, {"format", "int32"}};
+      return {{"type", "integer"},
+              {"format", "int32"},  // which the server does not enforce
+              {"minimum", std::numeric_limits<std::int32_t>::min()},
+              {"maximum", std::numeric_limits<std::int32_t>::max()}};
     case Sort::Int64:
       return {{"type", "integer"}, {"format", "int64"}};
     case Sort::Number:
@@ -171,14 +194,14 @@ Json scalar_schema(const Shape& shape) {
     case Sort::IntOrText:
       return {{"x-kubernetes-int-or-string", true}};
     case Sort::Amount:
-      return {{"x-kubernetes-int-or-string", true},
-              {"maxLength", 64},
-              {"pattern",
-               R"(^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$)"}};
+      return {
+          {"x-kubernetes-int-or-string", true}, {"maxLength", 64}, {"pattern", quantity_pattern()}};
     case Sort::Span:
       return {{"type", "string"},
               {"maxLength", 64},
-              {"pattern", R"(^(0|([0-9]+(\.[0-9]+)?(ns|us|ms|s|m|h))+)$)"}};
+              {"pattern", R"(^(0|([0-9]+(\.[0-9]+)?(ns|us|ms|s|m|h))+)$)"},
+              {kValidations, Json::array({rule_entry({"duration(self) <= duration('87658h')",
+                                                      "must be at most ten years"})})}};
     default:
       break;
   }
