@@ -64,7 +64,8 @@ int run(Arguments arguments) {
       rootward::ErrorCode::BadInput,
       name.starts_with('-')
           ? as_invoked("flags go after the command, as in: rootward status ") + name
-          : "unknown command \"" + name + "\". Use status, owners, sidecar, migrate, uninstall or init");
+          : "unknown command \"" + name +
+                "\". Use status, owners, sidecar, migrate, uninstall or init");
 }
 
 // An argument, or a server that quotes it, can make a name as long as it likes.
