@@ -24,7 +24,7 @@ bool starts_like(std::string_view text, std::string_view shape) {
 }
 
 int number_at(std::string_view text, std::size_t start, std::size_t size) {
-  return *detail::parse_number<int>(text.substr(start, size));
+  return detail::parse_number<int>(text.substr(start, size)).value_or(0);
 }
 
 std::optional<chrono::minutes> parse_offset(std::string_view zone) {

@@ -124,9 +124,9 @@ void Operator::reconcile(Kind kind, Reconciler reconciler, ControllerOptions opt
   add_controller(std::move(kind), std::move(reconciler), std::move(options), nullptr);
 }
 
-void Operator::add_definition(const Kind& kind, Json crd) {
+void Operator::add_definition(const Kind& kind, const Json& crd) {
   auto& definitions = impl_->to_change("reconcile(), validate() and mutate()").definitions;
-  definitions.try_emplace(kind, std::move(crd));
+  definitions.try_emplace(kind, crd);
 }
 
 void Operator::add_controller(Kind kind, Reconciler reconciler, ControllerOptions options,

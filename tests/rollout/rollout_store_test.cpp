@@ -16,7 +16,7 @@ using ::testing::ElementsAre;
 
 class Watched {
  public:
-  explicit Watched(const Scene& scene, MissingKinds missing = {}) : missing_(missing) {
+  explicit Watched(const Scene& scene, MissingKinds missing = {}) : missing_(std::move(missing)) {
     see(scene, 10);
     changes_.clear();
   }

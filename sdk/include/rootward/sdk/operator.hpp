@@ -70,7 +70,8 @@ class Operator {
     if constexpr (std::is_same_v<ReadAs<T>, Object>) {
       validate(T::type(), std::move(handler), options);
     } else {
-      validate(T::type(), detail::TypedHandlers<T>::validator(handler, options), options);
+      validate(T::type(), detail::TypedHandlers<T>::validator(std::move(handler), options),
+               options);
     }
   }
   template <KindType T, class Handler>
@@ -79,7 +80,7 @@ class Operator {
     if constexpr (std::is_same_v<ReadAs<T>, Object>) {
       mutate(T::type(), std::move(handler), options);
     } else {
-      mutate(T::type(), detail::TypedHandlers<T>::mutator(handler, options), options);
+      mutate(T::type(), detail::TypedHandlers<T>::mutator(std::move(handler), options), options);
     }
   }
 
@@ -128,7 +129,7 @@ class Operator {
   void define() {
     if constexpr (requires { T::crd(); }) add_definition(T::type(), T::crd());
   }
-  void add_definition(const Kind& kind, Json crd);
+  void add_definition(const Kind& kind, const Json& crd);
   void add_controller(Kind kind, Reconciler reconciler, ControllerOptions options,
                       void (*check_fit)(const Object&));
 
