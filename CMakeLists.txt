@@ -47,6 +47,7 @@ set_target_properties(rootward::image-tree PROPERTIES
 
 if(ROOTWARD_BUILD_SAMPLES)
   add_subdirectory(samples/operator)
+  rootward_configure(sample-controllers)
   rootward_configure(sample-operator)
 endif()
 if(ROOTWARD_INSTALL)

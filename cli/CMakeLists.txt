@@ -55,7 +55,8 @@ endforeach()
 set(template "${CMAKE_CURRENT_SOURCE_DIR}/src/init/template")
 set(template_files "")
 foreach(path .dockerignore .gitignore CMakeLists.txt Dockerfile README.md example.yaml
-             src/api.hpp src/main.cpp tests/operator_test.cpp)
+             src/api.hpp src/controller.hpp src/main.cpp tests/operator_test.cpp
+             tests/unit_test.cpp)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${template}/${path}.in")
   file(READ "${template}/${path}.in" text)
   string(APPEND template_files "    {\"${path}\", R\"template(${text})template\"},\n")

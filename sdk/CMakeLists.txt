@@ -4,6 +4,8 @@ rootward_library(sdk
   src/controller/cause.cpp
   src/controller/children.cpp
   src/controller/children_elsewhere.cpp
+  src/controller/children_pruning.cpp
+  src/controller/children_rollouts.cpp
   src/controller/context.cpp
   src/controller/controller.cpp
   src/controller/controller_cache.cpp

@@ -16,8 +16,11 @@ if(NOT TARGET rootward::sdk)
   endif()
 endif()
 
-add_executable(sample-operator src/app.cpp src/main.cpp src/webhooks.cpp)
-target_link_libraries(sample-operator PRIVATE rootward::sdk)
+# All but main(), so that the tests can link it.
+add_library(sample-controllers OBJECT src/app.cpp src/setup.cpp src/webhooks.cpp)
+target_link_libraries(sample-controllers PUBLIC rootward::sdk)
+add_executable(sample-operator src/main.cpp)
+target_link_libraries(sample-operator PRIVATE sample-controllers)
 
 if(PROJECT_IS_TOP_LEVEL)
   # The image's files, for the Dockerfile.

@@ -33,8 +33,8 @@ step "Building a new project, whose names C++ could not use as they are"
 quietly "$built/bin/rootward" init new --group my-team.example.com --kind static-class
 quietly cmake -S new -B build -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0 \
   -DROOTWARD_GIT_URL="$url" -DROOTWARD_WARNINGS_AS_ERRORS=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
-quietly cmake --build build --target new operator_test image-tree
-step "Running its test"
+quietly cmake --build build --target new unit_test operator_test image-tree
+step "Running its tests"
 quietly ctest --test-dir build --no-tests=error --output-on-failure
 says 'static-classes.my-team.example.com' build/image_tree/usr/bin/new --print-manifests
 own_command=$(grep '"command".*/new/src/main.cpp' build/compile_commands.json)

@@ -35,5 +35,6 @@ done
 says 'condition met' bash -e <(block sh 2)
 
 quietly diff <(block cpp 1) websites/src/api.hpp
-quietly diff <(block cpp 2) websites/src/main.cpp
+quietly diff <(block cpp 2) websites/src/controller.hpp
+quietly diff <(block cpp 3) websites/src/main.cpp
 grep -qF "rootward_DIR:PATH=$built/" websites/build/CMakeCache.txt || fail 1 "it used another rootward"

@@ -1,6 +1,9 @@
 # The sample's tests, built as ours are. Its own CMake files serve a copy that stands alone.
 set(sample "${PROJECT_SOURCE_DIR}/samples/operator")
-rootward_test(sample_test CLUSTER SOURCES "${sample}/tests/app_test.cpp" USES rootward::testing)
+rootward_test(sample_test CLUSTER
+  SOURCES "${sample}/tests/app_test.cpp" "${sample}/tests/safety_test.cpp"
+          "${sample}/tests/unit_test.cpp"
+  USES sample-controllers rootward::testing)
 if(NOT ROOTWARD_SANITIZED)
   target_sources(sample_test PRIVATE "${sample}/tests/scale_test.cpp")
 endif()

@@ -96,6 +96,34 @@ TEST_F(CrashCheck, CatchesATimestampThatEachReconcileRenews) {
                                        "which changes status.checked"));
 }
 
+TEST_F(CrashCheck, PassesChildrenElsewhereAndTheirDeletion) {
+  const std::string far = cluster.create_namespace();
+  const auto reconcile = [&](const Object& object, Context& context) {
+    EXPECT_EQ(context.triggers(), std::vector{Trigger{TriggerType::Start}});
+    context.apply_owned(config(object.ns()).set({"metadata", "namespace"}, far));
+    return Next::on_change();
+  };
+  const auto registration = [&](Operator& app) {
+    app.reconcile(kWidget, reconcile,
+                  {.finalizer = {kFinalizer},
+                   .children = {{.kind = kConfigMap, .anywhere = true, .namespaces = {far}}},
+                   .timeout = std::chrono::minutes(1)});
+  };
+  const auto remove = [&](const Client& admin, const std::string& in) {
+    EXPECT_TRUE(admin.get(kConfigMap, {far, in}));
+    admin.remove(kWidget, {in, "w"});
+  };
+  const auto is_gone = [&](const std::string& in) {
+    EXPECT_FALSE(client.get(kConfigMap, {far, in}));
+    return Json();
+  };
+  const CrashReport report =
+      check_crash_safety(cluster, registration, {named(kWidget, "w")},
+                         {.then = {remove}, .outside = is_gone, .runs_at_once = 4});
+  EXPECT_EQ(report.text(), "");
+  EXPECT_EQ(report.cuts, 8);  // the finalizer and the child, each added and removed
+}
+
 TEST_F(CrashCheck, FollowsADeletionAndComparesTheStateOutside) {
   std::map<std::string, int> buckets;
   const auto leaky = [&](const Object& object, Context& context) {

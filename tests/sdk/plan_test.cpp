@@ -44,7 +44,7 @@ rules:
 
   const RunResult first = plan({});
   EXPECT_EQ(first.exit_code, 1) << first.err;
-  EXPECT_THAT(first.out, HasSubstr("6 to create, 1 to change, 0 to delete. 0 workloads would"));
+  EXPECT_THAT(first.out, HasSubstr("7 to create, 1 to change, 0 to delete. 0 workloads would"));
 
   const Process old({program, "--leader-elect", "-n", "default", probes, metrics, "--kubeconfig",
                      cluster.kubeconfig()});
@@ -65,10 +65,11 @@ rules:
         "change Widget default/w\n    status.version: 1 -> 2\n",
         R"x(env[name=SETTING].value: "db://(hidden)" -> "db://(hidden)")x",
         "create ConfigMap default/new\n", "delete ConfigMap default/old\n",
+        "create ConfigMap kube-public/far-new\n", "delete ConfigMap kube-public/far-old\n",
         "delete ConfigMap default/bystander\n", "delete Pod default/lone\n"}) {
     EXPECT_THAT(newer.out, HasSubstr(line));
   }
-  EXPECT_THAT(newer.err, HasSubstr("planning: 11"));
+  EXPECT_THAT(newer.err, HasSubstr("planning: 11 by start"));
   for (const char* value : {"first-password", "second-password"}) {
     EXPECT_THAT(newer.out + newer.err, Not(HasSubstr(value)));
     EXPECT_THAT(newer.out + newer.err, Not(HasSubstr(to_base64(value))));
@@ -85,6 +86,8 @@ rules:
   const RunResult deleting = plan({});
   EXPECT_EQ(deleting.exit_code, 0) << deleting.err;
   EXPECT_THAT(deleting.err, Not(HasSubstr("cleaning up")));
+  EXPECT_EQ(deleting.out, "No changes.\n");
+  EXPECT_TRUE(client.get(kConfigMap, {"kube-public", "far-old"}));
 
   const std::vector<Json> writes = parse_documents(folder.read("audit.log"));
   EXPECT_GT(writes.size(), 20U);

@@ -52,11 +52,14 @@ int main(int argc, char** argv) try {
     context.apply_owned(workload("scaled", "same", newer ? 2 : 1));
     context.create_owned(object_of(kConfig, newer ? "new" : "old"));
     client.get(kConfig, key(newer ? "new" : "old")).value();
+    context.apply_owned(object_of(kConfig, newer ? "far-new" : "far-old")
+                            .set({"metadata", "namespace"}, "kube-public"));
     context.prune();
     context.event(rw::EventType::Normal, newer ? "Newer" : "Older", "reconciled");
     context.apply_status({{"version", newer ? 2 : 1}});
     if (newer) {
-      std::cerr << "planning: " << context.planning() << app.planning() << '\n';
+      std::cerr << "planning: " << context.planning() << app.planning() << " by "
+                << to_string(context.triggers().at(0).type) << '\n';
       app.client().remove(kConfig, key("bystander"));
       client.patch(kDeployment, key("other"), {{"spec", {{"replicas", 3}}}},
                    {.subresource = "scale"});
@@ -67,18 +70,20 @@ int main(int argc, char** argv) try {
     return rw::Next::on_change();
   };
   const auto clean_up = [](const rw::Object&, rw::Context& context) {
-    if (context.planning()) std::cerr << "cleaning up\n";
-    return rw::CleanUp::again_after(std::chrono::hours(1));
+    if (!context.planning()) return rw::CleanUp::again_after(std::chrono::hours(1));
+    std::cerr << "cleaning up\n";
+    return rw::CleanUp::done();
   };
   const rw::Kind widgets("tests.rootward.io/v1", "Widget");
   app.expose_metrics();
   app.track_rollouts({.events = false});
   app.validate(widgets, [](const auto&) { return rw::admission::Decision::allow(); });
-  app.reconcile(
-      widgets, reconcile,
-      {.owns = {kConfig, kSecret, kDeployment},
-       .watches = {{.kind = kConfig}},
-       .finalizer = {newer ? "tests.rootward.io/new" : "tests.rootward.io/old", clean_up}});
+  app.reconcile(widgets, reconcile,
+                {.owns = {kConfig, kSecret, kDeployment},
+                 .watches = {{.kind = kConfig}},
+                 .finalizer = {newer ? "tests.rootward.io/new" : "tests.rootward.io/old", clean_up},
+                 .children = {{.kind = kConfig, .anywhere = true, .namespaces = {"kube-public"}}},
+                 .timeout = std::chrono::minutes(1)});
   app.run(rw::stop_on_signals());
 } catch (const rw::Error& error) {
   std::cerr << error.what() << '\n';

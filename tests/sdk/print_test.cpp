@@ -88,6 +88,23 @@ TEST(Print, GivesANamespacedOperatorOnlyARoleInAnyNamespace) {
   EXPECT_EQ(printed.deployment["strategy"]["type"], "Recreate");
 }
 
+TEST(Print, GivesChildrenElsewhereRolesInTheirNamespacesAndTheFinalizerItsPatch) {
+  const auto printed = [](const Kind& kind, const Texts& namespaces) {
+    return Printed(
+        for_maps({.finalizer = {"example.com/children"},
+                  .children = {{.kind = kind, .anywhere = true, .namespaces = namespaces}}}),
+        {"-n", "ops"});
+  };
+  const std::string verbs = " create delete get list patch watch";
+  const Printed listed = printed({"v1", "Secret"}, {"a", "b"});
+  EXPECT_THAT(listed.rules,
+              IsSupersetOf(Texts{"a:secrets" + verbs, "b:secrets" + verbs, "ops:secrets" + verbs,
+                                 "ops:configmaps get list patch watch"}));
+  EXPECT_THAT(listed.objects, Not(Contains(HasSubstr("ClusterRole"))));
+  EXPECT_THAT(printed({"v1", "Secret"}, {}).rules, Contains("*:secrets" + verbs));
+  EXPECT_THAT(printed({"v1", "Node"}, {"a"}).rules, Contains("*:nodes" + verbs));
+}
+
 TEST(Print, PutsEachRightWhereItIsNeeded) {
   const auto app = [] {
     return for_maps({.watches = {{.kind = {"v1", "Secret"}, .namespaces = {"vault"}},

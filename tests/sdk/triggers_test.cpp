@@ -72,6 +72,25 @@ TEST_F(Triggers, EachReconcileKnowsWhyItRuns) {
   EXPECT_EVENTUALLY_EQ(calls["turn"], 7);
 }
 
+TEST_F(Triggers, ANewVerdictIsARolloutTriggerThatNamesTheWorkload) {
+  widget("w");
+  const Running app(options(), [&](Operator& made) {
+    made.track_rollouts();
+    made.reconcile(kWidget,
+                   [&](const Object& object, Context& context) {
+                     context.apply_owned(deployment("web"));
+                     for (const Trigger& trigger : context.triggers()) {
+                       if (trigger.type != TriggerType::Rollout) continue;
+                       EXPECT_EQ(trigger, (Trigger{trigger.type, kinds::kDeployment, key("web")}));
+                     }
+                     return note(object, context);
+                   },
+                   {.owns = {kinds::kDeployment}});
+  });
+  ASSERT_EVENTUALLY(calls["w rollout web"] > 0);
+  EXPECT_GT(app.sum("rootward_reconcile_triggers_total", {{"trigger", "rollout"}}), 0);
+}
+
 TEST_F(Triggers, ATypedPredicateHidesNeitherADeletionNorAnObjectThatDoesNotFit) {
   widget("w", {{"size", 1}});
   widget("marker", {{"size", 1}});

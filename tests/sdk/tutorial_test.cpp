@@ -9,17 +9,17 @@
 namespace rootward::testing {
 namespace {
 
-std::string main_block() {
+std::string block_with(std::string_view text) {
   const std::string page =
       detail::read_file(source_path("docs/operators/tutorial.md"), "the tutorial");
-  const std::size_t start = page.find('\n', page.rfind("```cpp", page.find("int main("))) + 1;
+  const std::size_t start = page.find('\n', page.rfind("```cpp", page.find(text))) + 1;
   return page.substr(start, page.find("```", start) - start);
 }
 
 using Tutorial = ClusterTest;
 
 TEST_F(Tutorial, GivesAWholeOperatorInFortyLines) {
-  const std::string program = main_block();
+  const std::string program = block_with("rw::Next reconcile(") + block_with("int main(");
   EXPECT_THAT(program, ::testing::HasSubstr("int main("));
   EXPECT_LE(std::count(program.begin(), program.end(), '\n'), 40);
 

@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 
+#include "rootward/base/backoff.hpp"
 #include "rootward/testing/unit.hpp"
 #include "tests/sdk/typed_kinds.hpp"
+#include "tests/sdk/versioned_kinds.hpp"
 #include "tests/support/errors.hpp"
 
 namespace rootward::testing::harness_test {
@@ -13,6 +15,7 @@ using ::testing::HasSubstr;
 
 const Kind kConfig("v1", "ConfigMap");
 const Kind kWorkload("apps/v1", "Deployment");
+const Kind kGadget("tests.rootward.io/v1", "Gadget");
 const Time kNoon = parse_time("2030-01-01T12:00:00Z").value();
 
 Json object_of(const Kind& kind, std::string_view name) {
@@ -151,8 +154,7 @@ TEST(UnitHarness, RunsMutatorsBeforeValidators) {
 }
 
 TEST(UnitHarness, RunsAJsonReconcilerAloneWithTheClientsReadsAndTheRealStatusMerge) {
-  const Kind kind("tests.rootward.io/v1", "Gadget");
-  const Harness harness(kind, [](const Object&, Context& context) {
+  const Harness harness(kGadget, [](const Object&, Context& context) {
     std::string seen = context.client().read_log({.name = "pod"});
     context.client().list({"v1", "Node"}, [&](const Object& node) { seen += node.key().text(); },
                           {.label_selector = "!spare", .field_selector = "metadata.name!=c"});
@@ -161,7 +163,7 @@ TEST(UnitHarness, RunsAJsonReconcilerAloneWithTheClientsReadsAndTheRealStatusMer
   });
   const auto node = [](const char* name) { return object_of({"v1", "Node"}, name); };
   const Reconciled result = harness.reconcile(
-      object_of(kind, "g").set({"status", "kept"}, 1),
+      object_of(kGadget, "g").set({"status", "kept"}, 1),
       {.objects = {node("a"), node("b").set({"metadata", "labels", "spare"}, ""), node("c")},
        .logs = {{"pod", "log:"}},
        .planning = true});
@@ -173,6 +175,111 @@ TEST(UnitHarness, RunsAJsonReconcilerAloneWithTheClientsReadsAndTheRealStatusMer
   EXPECT_THAT(refusal_of([&] { harness.reconcile(kPrices); }), HasSubstr("has no controller"));
   EXPECT_THAT(refusal_of([&] { harness.clean_up(result.object); }), HasSubstr("no finalizer"));
   EXPECT_THAT(refusal_of([&] { harness.review(result.object); }), HasSubstr("has no webhook"));
+}
+
+TEST(UnitHarness, TracksPrunesAndDeletesChildrenElsewhereButAPlanDeletesNoneWithTheirOwner) {
+  const Kind address("networking.k8s.io/v1", "IPAddress");  // which is cluster-scoped
+  const auto far = [](const char* name) {
+    return object_of(kConfig, name).set({"metadata", "namespace"}, "far");
+  };
+  const Harness harness(kGadget,
+                        [&](const Object&, Context& context) {
+                          context.apply_owned(far("kept"));
+                          context.apply_owned(object_of(address, "127.0.0.1"));
+                          context.prune();
+                          return Next::on_change();
+                        },
+                        {.finalizer = {"tests.rootward.io/children"},
+                         .children = {{.kind = kConfig, .anywhere = true, .namespaces = {"far"}},
+                                      {.kind = address, .anywhere = true}}});
+  const Json gadget = object_of(kGadget, "g");
+  Given given{.objects = {far("theirs")},
+              .children = {far("kept"), far("former"), object_of(address, "127.0.0.1")}};
+  const Reconciled first = harness.reconcile(gadget, given);
+  EXPECT_EQ(first.error, "");
+  EXPECT_EQ(first.child(address, "127.0.0.1").label("rootward.io/owner-uid"), first.object.uid());
+  EXPECT_THAT(first.pruned, ElementsAre(Named{kConfig, {"far", "former"}}));
+  EXPECT_EQ(first.object["metadata"]["finalizers"].size(), 1U);
+
+  const Reconciled gone = harness.clean_up(gadget, given);
+  EXPECT_THAT(gone.removed,
+              ElementsAre(Named{kConfig, {"far", "former"}}, Named{kConfig, {"far", "kept"}},
+                          Named{address, {"", "127.0.0.1"}}));
+  EXPECT_TRUE(gone.object["metadata"]["finalizers"].empty());
+  const Reconciled failed = harness.clean_up(
+      first.object, {.children = {first.applied.at(0)}, .failures = {{Verb::Remove}}});
+  EXPECT_EQ(failed.object["metadata"]["finalizers"].size(), 1U);
+
+  given.planning = true;
+  EXPECT_TRUE(harness.reconcile(gadget, given).object["metadata"]["finalizers"].empty());
+  EXPECT_TRUE(harness.clean_up(gadget, given).writes.empty());
+}
+
+TEST(UnitHarness, GivesTriggersAndNotesWhatIsEnqueued) {
+  const Enqueuer enqueuer;
+  std::vector<Trigger> seen;
+  const Harness harness(kGadget,
+                        [&](const Object& object, Context& context) {
+                          seen = context.triggers();
+                          enqueuer.enqueue({object.ns(), "next"});
+                          return Next::on_change();
+                        },
+                        {.enqueuer = enqueuer});
+  const Json gadget = object_of(kGadget, "g");
+  EXPECT_THAT(harness.reconcile(gadget).enqueued, ElementsAre(Named{kGadget, {"default", "next"}}));
+  EXPECT_THAT(seen, ElementsAre(Trigger{TriggerType::Start}));
+  const std::vector<Trigger> given{{TriggerType::Timer}, {TriggerType::Child, kConfig, {"a", "b"}}};
+  harness.reconcile(gadget, {.triggers = given});
+  EXPECT_EQ(seen, given);
+}
+
+TEST(UnitHarness, AppliesFieldSelectorsAndTheTimeout) {
+  std::vector<bool> cached;
+  const Harness harness(
+      kGadget,
+      [&](const Object& object, Context& context) {
+        for (const char* name : {"prices", "empty"}) {
+          cached.push_back(context.cache().get(kConfig, {object.ns(), name}).has_value());
+        }
+        detail::sleep_for(std::chrono::minutes(1), context.stop_token());
+        return Next::on_change();
+      },
+      {.watches = {{.kind = kConfig, .field_selector = "data.tea=3"}},
+       .field_selector = "spec.off=false",
+       .timeout = Duration(1)});
+  Json gadget = object_of(kGadget, "g");
+  EXPECT_THAT(harness.reconcile(gadget, {.objects = {kPrices, object_of(kConfig, "empty")}}).error,
+              HasSubstr("longer than its timeout"));
+  EXPECT_THAT(cached, ElementsAre(true, false));
+  EXPECT_THAT(refusal_of([&] { harness.reconcile(gadget.set({"spec", "off"}, true)); }),
+              HasSubstr("outside its selectors"));
+}
+
+TEST(UnitHarness, ConvertsObjectsToTheVersionThatTheCodeAsksFor) {
+  using pools::V1;
+  using pools::V2;
+  std::vector<std::int64_t> seen;
+  const Harness harness([&](Operator& app) {
+    app.convert(Versions::stored_as<V2>().convert<V1, V2>(
+        [](const V1& from, V2& to) { to.spec.size = from.spec.replicas; },
+        [](const V2& from, V1& to) { to.spec.replicas = from.spec.size; }));
+    app.reconcile<V2>([&](const V2& pool, Context& context) {
+      const Key other{pool.ns(), "other"};
+      seen = {pool.spec.size, V2(context.cache().get(V2::type(), other).value()).spec.size,
+              V1(context.client().get(V1::type(), pool.key()).value()).spec.replicas};
+      return Next::on_change();
+    });
+    app.mutate<V2>([](V2& pool, const admission::Request& request) {
+      pool.spec.size += V2(request.old_object()).spec.size;
+      return Decision::allow();
+    });
+  });
+  const auto old = [](const char* name, int replicas) {
+    return object_of(V1::type(), name).set({"spec", "replicas"}, replicas);
+  };
+  EXPECT_EQ(harness.reconcile(old("p", 3), {.objects = {old("other", 4)}}).error, "");
+  EXPECT_THAT(seen, ElementsAre(3, 4, 3));
+  EXPECT_EQ(V1(harness.review(old("p", 3), {.old = old("p", 2)}).object).spec.replicas, 5);
 }
 
 }  // namespace rootward::testing::harness_test

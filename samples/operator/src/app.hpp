@@ -9,6 +9,9 @@ namespace sample {
 
 namespace k8s = rootward::k8s;
 
+// For main() and for the tests.
+void add_controllers(rw::Operator& app, int workers);
+
 rw::Next reconcile(const App& app, rw::Context& context);
 
 // Admission, for what the schema cannot say.

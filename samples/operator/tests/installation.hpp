@@ -51,6 +51,7 @@ class Installation {
   }
   void kill() { process_.reset(); }
 
+  std::string log() const { return process_.value().err(); }
   std::string scrape() const {
     return rw::testing::http_get("http://" + address_ + "/metrics").body;
   }

@@ -87,6 +87,13 @@ TEST(ManyApps, ConvergeDespiteAKillAndThenCauseNoWrites) {
   }
   ASSERT_TRUE(wait_until([&] { return reconciles() >= reconciled + kApps; }, 5min));
   EXPECT_EQ(writes(), written);
+
+  const auto is_false_alarm = [](const rw::Object& event) {
+    return event["reason"] == "ReconcileLoop" || event["reason"] == "FieldConflict";
+  };
+  EXPECT_EQ(count({"v1", "Event"}, is_false_alarm), 0);
+  // Events can be dropped, but both are logged too.
+  EXPECT_EQ(installed.log().find("slowed down"), std::string::npos);
 }
 
 }  // namespace

@@ -42,6 +42,7 @@ void delete_children_elsewhere(const ReconcileCall& call) {
     if (!reader->options().anywhere || !call.client().find_resource(reader->kind())) continue;
     for (const auto& [key, uid] : uids_of_labelled(call, *reader)) {
       call.deps().client.remove(reader->kind(), key, {.uid = uid});
+      if (call.deps().pass != nullptr) continue;
       log::info("deleted a child", {{"kind", reader->kind().name()}, {"child", key.text()}});
     }
   }

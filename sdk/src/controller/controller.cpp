@@ -145,6 +145,15 @@ void Controller::handle_failure(const Key& key, const std::stop_token& stop) try
              {{"retry_in", format_duration(queue_.failed(key))}});
 }
 
+std::optional<Duration> Controller::reconcile_now(const Dependencies& deps, const Key& key) {
+  Causes causes;
+  for (const Trigger& given : deps.pass->triggers) {
+    causes.push_back({.type = given.type, .kind = &given.kind, .key = given.key});
+  }
+  if (causes.empty()) causes.push_back({TriggerType::Start});
+  return process(deps, key, causes);
+}
+
 std::optional<Duration> Controller::process(const Dependencies& deps, const Key& key,
                                             const Causes& causes) {
   while (const std::optional<Object> removed = readers_.take_removed(key)) {
@@ -188,6 +197,7 @@ void Controller::explain(const ReconcileCall& call, const Causes& causes, const 
                          Instant began) {
   const Instant now = Instant::clock::now();
   trace.log(std::chrono::ceil<Duration>(now - began));
+  if (call.deps().pass != nullptr) return;  // nothing wakes a single pass, so it cannot loop
   const auto finding = suspects_.judge(call.object().key(), causes, trace.writes(), now);
   if (!finding) return;
   call.event(EventType::Warning, finding->reason, finding->message);

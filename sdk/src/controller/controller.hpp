@@ -27,9 +27,7 @@ class Controller {
   const ControllerSpec& spec() const { return spec_; }
   std::vector<Key> keys() const { return readers_.readable().front()->keys(); }
   bool selects(const Key& key) const { return readers_.subject(key).first != nullptr; }
-  std::optional<Duration> reconcile_now(const Dependencies& deps, const Key& key) {
-    return process(deps, key, {});
-  }
+  std::optional<Duration> reconcile_now(const Dependencies& deps, const Key& key);
 
   bool busy() { return queue_.busy(); }
   void update_gauges();

@@ -118,6 +118,12 @@ Right watch_right(const Kind& kind, const std::string& plural) {
   return {std::string(kind.group()), plural, {"list", "watch"}, "", Right::Scope::Watched};
 }
 
+Right child_right(const Kind& kind, const std::string& plural) {
+  Right right = watch_right(kind, plural);
+  right.verbs = {"get", "list", "watch", "create", "patch", "delete"};
+  return right;
+}
+
 Rights controller_rights(const ControllerSpec& spec,
                          const std::function<std::string(const Kind&)>& plural) {
   Rights rights;
@@ -131,9 +137,11 @@ Rights controller_rights(const ControllerSpec& spec,
   const std::vector<Kind> owned = owned_kinds(spec.options);
   if (!owned.empty()) add(spec.kind, "/finalizers", {"update"});  // blockOwnerDeletion
   for (const Kind& kind : owned) {
-    add(kind, "", {"get", "list", "watch", "create", "patch", "delete"});
+    rights.push_back(child_right(kind, plural(kind)));
     const Owned* child = child_options(spec.options, kind);
-    if (child != nullptr && child->anywhere) rights.back().scope = Right::Scope::Cluster;
+    if (child != nullptr && child->anywhere && child->namespaces.empty()) {
+      rights.back().scope = Right::Scope::Cluster;
+    }
   }
   for (const Watched& watched : spec.options.watches) {
     rights.push_back(watch_right(watched.kind, plural(watched.kind)));

@@ -19,11 +19,13 @@ struct ControllerSpec {
 ControllerSpec checked(ControllerSpec spec, const std::vector<ControllerSpec>& others);
 
 Right watch_right(const Kind& kind, const std::string& plural);
+Right child_right(const Kind& kind, const std::string& plural);
 
 // The entry of ControllerOptions::children for a kind, or null.
 const Owned* child_options(const ControllerOptions& options, const Kind& kind);
 
 // `plural` gives the resource of a kind. Events and the election have rights of their own.
+// A kind in `children` also needs its child_right in each of the `namespaces` that it lists.
 Rights controller_rights(const ControllerSpec& spec,
                          const std::function<std::string(const Kind&)>& plural);
 

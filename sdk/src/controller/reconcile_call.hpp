@@ -19,6 +19,7 @@ struct PassHooks {
   std::function<void(const Event&)> event{};  // no Event is written
   std::function<void(const Kind&, const Key&)> pruned{};
   std::function<rollout::Summary(rollout::SummaryOptions)> rollouts{};  // in place of a tracker
+  std::vector<Trigger> triggers{};                                      // empty: Start
 };
 
 // What controllers use of their Operator while it leads.

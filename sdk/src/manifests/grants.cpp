@@ -61,6 +61,9 @@ class GrantCollector {
     for (const Watched& watched : std::exchange(spec.options.watches, {})) {
       add({watch_right(watched.kind, plural(watched.kind))}, watched.namespaces);
     }
+    for (const Owned& child : spec.options.children) {
+      add({child_right(child.kind, plural(child.kind))}, child.namespaces);
+    }
     const KindNames names = names_of(spec.kind, settings_);
     Rights rights = controller_rights(spec, [this](const Kind& kind) { return plural(kind); });
     std::erase_if(rights, [&](const Right& right) {

@@ -2,42 +2,16 @@
 
 #include <algorithm>
 
+#include "controller/field_selector.hpp"
+#include "controller/parent.hpp"
+#include "manifests/known_kinds.hpp"
 #include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/managed_fields.hpp"
 #include "rootward/kube/selector.hpp"
-#include "rootward/rollout/kinds.hpp"
 
 namespace rootward::testing {
 namespace {
-
-bool is_built_in_cluster_scoped(const Kind& kind) {
-  static const std::set<std::string> names{"APIService",
-                                           "CertificateSigningRequest",
-                                           "ClusterRole",
-                                           "ClusterRoleBinding",
-                                           "CSIDriver",
-                                           "CSINode",
-                                           "CustomResourceDefinition",
-                                           "DeviceClass",
-                                           "FlowSchema",
-                                           "IngressClass",
-                                           "MutatingWebhookConfiguration",
-                                           "Namespace",
-                                           "Node",
-                                           "PersistentVolume",
-                                           "PriorityClass",
-                                           "PriorityLevelConfiguration",
-                                           "RuntimeClass",
-                                           "StorageClass",
-                                           "SubjectAccessReview",
-                                           "TokenReview",
-                                           "ValidatingAdmissionPolicy",
-                                           "ValidatingAdmissionPolicyBinding",
-                                           "ValidatingWebhookConfiguration",
-                                           "VolumeAttachment"};
-  return !rollout::is_custom_resource(kind) && names.contains(kind.name());
-}
 
 Json merge_patched(Json target, const Json& patch) {
   if (!patch.is_object()) return patch;
@@ -65,18 +39,6 @@ void mark_applied(Object& object, const std::string& manager, const std::string&
     }
   }
   object.set({"metadata", "managedFields"}, entries);
-}
-
-bool matches_fields(const Json& object, const std::string& selector) {
-  return std::ranges::all_of(detail::split(selector, ','), [&](std::string_view term) {
-    if (term.empty()) return true;
-    const Json* value = &object;
-    for (const auto name : detail::split(term.substr(0, term.find_first_of("!=")), '.')) {
-      value = &(*value)[name];
-    }
-    const std::string text = value->is_null() ? "" : value->string_or(value->dump());
-    return (text == term.substr(term.rfind('=') + 1)) != detail::contains(term, "!=");
-  });
 }
 
 Error refused(const ApiCall& call, ErrorCode code, std::string_view why) {
@@ -136,9 +98,36 @@ void CallRecorder::note_cluster_scoped(const Kind& kind) {
   given_.cluster_scoped.push_back(kind);
 }
 
+void CallRecorder::note_conversion(admission::Conversion conversion) {
+  const std::lock_guard lock(mutex_);
+  conversions_.push_back(std::move(conversion));
+}
+
+const admission::Conversion* CallRecorder::conversion_of(const Kind& kind) const {
+  for (const admission::Conversion& each : conversions_) {
+    if (each.kind.same_as(kind) && std::ranges::count(each.api_versions, kind.api_version()) > 0) {
+      return &each;
+    }
+  }
+  return nullptr;
+}
+
+Kind CallRecorder::filed_under(const Kind& kind) const {
+  const std::lock_guard lock(mutex_);
+  const admission::Conversion* conversion = conversion_of(kind);
+  return conversion != nullptr ? conversion->kind : kind;
+}
+
+Object CallRecorder::in_version(const Object& object, const Kind& kind) const {
+  const std::lock_guard lock(mutex_);
+  const admission::Conversion* conversion = conversion_of(kind);
+  if (conversion == nullptr || object.kind() == kind) return object;
+  return conversion->convert(object, kind.api_version());
+}
+
 bool CallRecorder::is_namespaced(const Kind& kind) const {
   const std::lock_guard lock(mutex_);
-  return !is_built_in_cluster_scoped(kind) &&
+  return !detail::built_in_names(kind).value_or(detail::KindNames()).cluster_scoped &&
          std::ranges::none_of(given_.cluster_scoped, std::bind_front(&Kind::same_as, kind));
 }
 
@@ -158,7 +147,7 @@ Object CallRecorder::add(const Json& given) {
   fill("resourceVersion", std::to_string(++version_));
   version_ =
       std::max(version_, detail::parse_number<std::int64_t>(object.resource_version()).value_or(0));
-  return objects_[{object.kind(), object.key()}] = object;
+  return objects_[{filed_under(object.kind()), object.key()}] = object;
 }
 
 Object CallRecorder::add_reconciled(const Json& given, const std::string& manager) {
@@ -171,7 +160,12 @@ Object CallRecorder::add_reconciled(const Json& given, const std::string& manage
 
 void CallRecorder::add_child(const Json& given, const Object& owner, const std::string& manager) {
   Object child(given);
-  if (!child.controller()) {
+  const bool elsewhere = !owner.ns().empty() && (!is_namespaced(child.kind()) ||
+                                                 (!child.ns().empty() && child.ns() != owner.ns()));
+  const bool has_parent = detail::parent_of(child).has_value();
+  if (!has_parent && elsewhere) {
+    detail::label_as_child(child, owner);
+  } else if (!has_parent) {
     child.edit("metadata")
         .edit("ownerReferences")
         .push_back(controller_reference({owner.kind(), owner.name(), owner.uid()})
@@ -183,8 +177,8 @@ void CallRecorder::add_child(const Json& given, const Object& owner, const std::
 
 Object CallRecorder::find(const Kind& kind, const Key& key) const {
   const std::lock_guard lock(mutex_);
-  const auto found = objects_.find({kind, key});
-  return found == objects_.end() ? Object() : found->second;
+  const auto found = objects_.find({filed_under(kind), key});
+  return found == objects_.end() ? Object() : in_version(found->second, kind);
 }
 
 std::vector<ApiCall> CallRecorder::writes() const {
@@ -201,7 +195,7 @@ Json CallRecorder::answer(const ApiCall& call) {
   }
   const bool creates =
       call.subresource.empty() && (call.verb == Verb::Create || call.verb == Verb::Apply);
-  if (!creates && !objects_.contains({call.kind, call.key})) {
+  if (!creates && !objects_.contains({filed_under(call.kind), call.key})) {
     throw refused(call, ErrorCode::NotFound, "the test gives no such object");
   }
   if (!call.writes()) return find(call.kind, call.key);
@@ -224,12 +218,13 @@ void CallRecorder::fail_if_asked(const ApiCall& call) {
 
 Json CallRecorder::list(const ApiCall& call) const {
   const LabelSelector selector = LabelSelector::parse(call.label_selector);
+  const auto fields = detail::FieldSelector::parse(call.field_selector);
+  const Kind filed = filed_under(call.kind);
   Json items = Json::array();
-  for (const auto& [which, object] : objects_) {
-    if (which.first == call.kind && (call.key.ns.empty() || call.key.ns == object.ns()) &&
-        selector.matches(object.labels()) && matches_fields(object, call.field_selector)) {
-      items.push_back(object);
-    }
+  for (const auto& [which, stored] : objects_) {
+    if (which.first != filed || (!call.key.ns.empty() && call.key.ns != stored.ns())) continue;
+    const Object object = in_version(stored, call.kind);
+    if (selector.matches(object.labels()) && fields.matches(object)) items.push_back(object);
   }
   return {{"metadata", {{"resourceVersion", std::to_string(version_)}}}, {"items", items}};
 }
@@ -238,7 +233,7 @@ Json CallRecorder::write(const ApiCall& call) {
   const Object stored = find(call.kind, call.key);
   if (!call.subresource.empty() && call.subresource != "status") return call.body;
   if (call.verb == Verb::Remove) {
-    objects_.erase({call.kind, call.key});
+    objects_.erase({filed_under(call.kind), call.key});
     return {{"apiVersion", "v1"}, {"kind", "Status"}, {"status", "Success"}};
   }
   if (!stored.empty()) {

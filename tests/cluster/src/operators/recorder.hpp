@@ -18,6 +18,11 @@ class CallRecorder {
                           const std::string& field_manager);
 
   void note_cluster_scoped(const Kind& kind);
+  // Call it before any object of that kind is added.
+  void note_conversion(admission::Conversion conversion);
+  // The same for all versions that convert to each other.
+  Kind filed_under(const Kind& kind) const;
+  Object in_version(const Object& object, const Kind& kind) const;
   Object add(const Json& given);  // returns it as stored
   Object add_reconciled(const Json& given, const std::string& manager);
   void add_child(const Json& given, const Object& owner, const std::string& manager);
@@ -26,6 +31,7 @@ class CallRecorder {
   std::vector<ApiCall> writes() const;
 
  private:
+  const admission::Conversion* conversion_of(const Kind& kind) const;
   bool is_namespaced(const Kind& kind) const;
   Json answer(const ApiCall& call);
   void fail_if_asked(const ApiCall& call);
@@ -38,6 +44,7 @@ class CallRecorder {
   std::map<std::pair<Kind, Key>, Object> objects_;
   std::vector<ApiCall> writes_;
   std::int64_t version_ = 100;
+  std::vector<admission::Conversion> conversions_;
 };
 
 }  // namespace rootward::testing

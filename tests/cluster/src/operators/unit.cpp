@@ -1,6 +1,8 @@
 #include "rootward/testing/unit.hpp"
 
 #include <algorithm>
+#include <list>
+#include <mutex>
 
 #include "causes/reason_table.hpp"
 #include "controller/finalizers.hpp"
@@ -31,6 +33,14 @@ struct RecordedOperator {
     for (const auto& [kind, crd] : settings.definitions) {
       if (crd["spec"]["scope"] == "Cluster") recorder->note_cluster_scoped(kind);
     }
+    for (const auto& [name, crd] : settings.versioned_definitions) {
+      const Json& spec = crd["spec"];
+      if (spec["scope"] != "Cluster") continue;
+      recorder->note_cluster_scoped(
+          {spec["group"].as_string() + "/" + spec["versions"][0]["name"].as_string(),
+           spec["names"]["kind"].as_string()});
+    }
+    for (const admission::Conversion& each : settings.conversions) recorder->note_conversion(each);
     for (const Json& each : given.objects) recorder->add(each);
   }
 
@@ -38,6 +48,24 @@ struct RecordedOperator {
   const std::shared_ptr<CallRecorder> recorder;
   Operator app;
   detail::Settings settings;
+};
+
+// Notes what each controller's Enqueuer is given, for as long as it lives.
+class EnqueuedKeys {
+ public:
+  EnqueuedKeys(const std::vector<detail::ControllerSpec>& controllers, std::vector<Named>& noted) {
+    for (const detail::ControllerSpec& spec : controllers) {
+      if (!spec.options.enqueuer) continue;
+      links_.emplace_back(*spec.options.enqueuer, [this, &noted, &spec](const Key& key) {
+        const std::lock_guard lock(mutex_);
+        noted.push_back({spec.kind, key});
+      });
+    }
+  }
+
+ private:
+  std::mutex mutex_;
+  std::list<detail::EnqueuerLink> links_;
 };
 
 rollout::Rollout rollout_from(const GivenRollout& given, const Object& owner) {
@@ -72,10 +100,10 @@ rollout::Summary summary_from(const Given& given, const Object& owner,
   return rollout::Summary(std::move(rollouts), options);
 }
 
-detail::Controller& controller_for(detail::SinglePass& pass, const Kind& kind,
-                                   const std::string& name) {
+detail::Controller& controller_for(detail::SinglePass& pass, const CallRecorder& recorder,
+                                   const Kind& kind, const std::string& name) {
   for (detail::Controller& controller : pass.controllers()) {
-    if (controller.spec().kind != kind) continue;
+    if (recorder.filed_under(controller.spec().kind) != recorder.filed_under(kind)) continue;
     if (name.empty() || controller.spec().options.name == name) return controller;
   }
   throw bad_input("the operator has no controller{} for the kind {} of {}",
@@ -109,7 +137,8 @@ void sort_writes(Reconciled& result, const Named& self) {
   }
 }
 
-admission::Request request_for(const Object& object, const ReviewOptions& options) {
+admission::Request request_for(const Object& object, const Json& old,
+                               const ReviewOptions& options) {
   const Kind kind = object.kind();
   Json groups = Json::array();
   for (const std::string& group : options.groups) groups.push_back(group);
@@ -124,7 +153,7 @@ admission::Request request_for(const Object& object, const ReviewOptions& option
                                      : "CREATE"},
       {"userInfo", {{"username", options.user}, {"groups", groups}}},
       {"object", options.deletion ? Json(nullptr) : Json(object)},
-      {"oldObject", options.deletion ? Json(object) : options.old.value_or(Json(nullptr))},
+      {"oldObject", options.deletion ? Json(object) : old},
       {"dryRun", options.dry_run}};
   const Json review = {
       {"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"request", request}};
@@ -170,7 +199,9 @@ Reconciled Harness::run(const Json& object, const Given& given, bool deleting) c
   RecordedOperator made(registration_, options_, object, given);
   detail::SinglePass pass(made.settings.controllers, made.app.client(), options_.namespaces);
   Object subject(object);
-  detail::Controller& controller = controller_for(pass, subject.kind(), given.controller);
+  detail::Controller& controller =
+      controller_for(pass, *made.recorder, subject.kind(), given.controller);
+  subject = made.recorder->in_version(subject, controller.spec().kind);
   const ControllerOptions& options = controller.spec().options;
   if (deleting) subject = marked_as_deleted(subject, options.finalizer);
   subject = made.recorder->add_reconciled(subject, options.field_manager);
@@ -181,7 +212,7 @@ Reconciled Harness::run(const Json& object, const Given& given, bool deleting) c
   if (!controller.selects(subject.key())) {
     throw bad_input("the controller would never see {}: {}",
                     detail::described(subject.kind(), subject.key()),
-                    unlisted.empty() ? "it is outside the selector or the operator's namespaces"
+                    unlisted.empty() ? "it is outside its selectors or the operator's namespaces"
                                      : "the test fails the list of its kind. Name a verb");
   }
 
@@ -189,11 +220,13 @@ Reconciled Harness::run(const Json& object, const Given& given, bool deleting) c
   detail::PassHooks hooks{
       .planning = given.planning,
       .event = [&](const Event& event) { result.events.push_back(event); },
-      .pruned = [&](const Kind& kind, const Key& key) { result.pruned.push_back({kind, key}); }};
+      .pruned = [&](const Kind& kind, const Key& key) { result.pruned.push_back({kind, key}); },
+      .triggers = given.triggers};
   if (made.settings.tracks_rollouts) {
     hooks.rollouts = std::bind_front(summary_from, std::cref(given), subject);
   }
   try {
+    const EnqueuedKeys listener(made.settings.controllers, result.enqueued);
     result.again_after = pass.reconcile(controller, subject.key(), hooks);
   } catch (const TerminalError& error) {
     result.thrown = std::current_exception();
@@ -214,9 +247,12 @@ Reviewed Harness::review(const Json& object, const ReviewOptions& options) const
   using admission::detail::Hook;
   RecordedOperator made(registration_, options_, object, options.given);
   Reviewed result{.object = Object(object)};
+  const CallRecorder& recorder = *made.recorder;
+  const Kind kind = result.object.kind();
   std::vector<const Hook*> hooks;
   for (const admission::Webhook& webhook : made.settings.webhooks) {
-    if (Hook::of(webhook).kind == result.object.kind()) hooks.push_back(&Hook::of(webhook));
+    const Hook& hook = Hook::of(webhook);
+    if (recorder.filed_under(hook.kind) == recorder.filed_under(kind)) hooks.push_back(&hook);
   }
   if (hooks.empty()) {
     throw bad_input("the operator has no webhook for the kind {} of {}",
@@ -229,7 +265,10 @@ Reviewed Harness::review(const Json& object, const ReviewOptions& options) const
   }
   std::ranges::stable_partition(hooks, [](const Hook* hook) { return hook->mutator != nullptr; });
   for (const Hook* hook : hooks) {
-    const admission::Request request = request_for(result.object, options);
+    Json old = nullptr;
+    if (options.old) old = recorder.in_version(Object(*options.old), hook->kind);
+    const admission::Request request =
+        request_for(recorder.in_version(result.object, hook->kind), old, options);
     if (hook->options.subresource != options.subresource ||
         std::ranges::count(hook->options.operations, request.operation()) == 0) {
       continue;
@@ -241,7 +280,9 @@ Reviewed Harness::review(const Json& object, const ReviewOptions& options) const
     result.allowed = decision.allowed();
     result.message = decision.message();
     if (!result.allowed) break;
-    if (!options.deletion) result.object = std::move(edited);
+    if (!options.deletion && edited != request.object()) {
+      result.object = recorder.in_version(edited, kind);
+    }
   }
   result.writes = made.recorder->writes();
   return result;

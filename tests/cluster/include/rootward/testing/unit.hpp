@@ -49,6 +49,7 @@ struct Given {
   std::vector<Kind> cluster_scoped{};         // besides built-in kinds and your own types
   bool planning = false;                      // as under --plan
   std::string controller{};                   // its name, if the kind has several
+  std::vector<Trigger> triggers{};            // for Context::triggers; empty: Start
 };
 
 // The objects that a reconcile named, in order.
@@ -63,7 +64,8 @@ struct Reconciled {
   Object object{};                // as it is afterwards, with its status and finalizers
   std::vector<Object> applied{};  // each other object that was applied, created or replaced
   std::vector<Named> pruned{};
-  std::vector<Named> removed{};  // with the client
+  std::vector<Named> removed{};   // with the client, or by the finalizer of Owned::anywhere
+  std::vector<Named> enqueued{};  // once for each controller that has the Enqueuer
   std::vector<Event> events{};
   std::vector<ApiCall> writes{};  // every write that succeeded
 
