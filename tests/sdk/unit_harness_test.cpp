@@ -202,12 +202,14 @@ TEST(UnitHarness, TracksPrunesAndDeletesChildrenElsewhereButAPlanDeletesNoneWith
   EXPECT_EQ(first.object["metadata"]["finalizers"].size(), 1U);
 
   const Reconciled gone = harness.clean_up(gadget, given);
+  EXPECT_EQ(gone.error, "");
   EXPECT_THAT(gone.removed,
               ElementsAre(Named{kConfig, {"far", "former"}}, Named{kConfig, {"far", "kept"}},
                           Named{address, {"", "127.0.0.1"}}));
   EXPECT_TRUE(gone.object["metadata"]["finalizers"].empty());
   const Reconciled failed = harness.clean_up(
       first.object, {.children = {first.applied.at(0)}, .failures = {{Verb::Remove}}});
+  EXPECT_EQ(failed.error, "the test made this call fail");
   EXPECT_EQ(failed.object["metadata"]["finalizers"].size(), 1U);
 
   given.planning = true;

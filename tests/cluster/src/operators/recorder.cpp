@@ -141,8 +141,9 @@ Object CallRecorder::add(const Json& given) {
     if (object["metadata"][field].is_null()) object.set({"metadata", field}, value);
   };
   if (is_namespaced(object.kind())) fill("namespace", ns_);
+  // The same in each call, and fit for a label, as a child in another namespace needs.
   fill("uid",
-       fmt::format("uid-{}-{}", detail::lowercase(object.kind().name()), object.key().text()));
+       "uid-" + detail::hex(detail::stable_hash(object.kind().name() + "/" + object.key().text())));
   fill("generation", 1);
   fill("resourceVersion", std::to_string(++version_));
   version_ =
