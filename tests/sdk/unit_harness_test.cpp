@@ -284,4 +284,22 @@ TEST(UnitHarness, ConvertsObjectsToTheVersionThatTheCodeAsksFor) {
   EXPECT_EQ(V1(harness.review(old("p", 3), {.old = old("p", 2)}).object).spec.replicas, 5);
 }
 
+TEST(UnitHarness, StoresStringDataAsData) {
+  const Kind kind("tests.rootward.io/v1", "Gadget");
+  const Kind secret("v1", "Secret");
+  std::string seen;
+  const auto reconcile = [&](const Object& gadget, Context& context) {
+    context.create_owned(object_of(secret, "made").set({"stringData", "key"}, "one"));
+    for (const char* name : {"made", "given"}) {
+      const Object stored = context.client().get(secret, {gadget.ns(), name}).value();
+      seen += secret_value(stored, "key").value_or("?");
+    }
+    return Next::on_change();
+  };
+  const Json given = object_of(secret, "given").set({"stringData", "key"}, "two");
+  const Harness harness(kind, reconcile, {.owns = {secret}});
+  EXPECT_EQ(harness.reconcile(object_of(kind, "g"), {.objects = {given}}).error, "");
+  EXPECT_EQ(seen, "onetwo");
+}
+
 }  // namespace rootward::testing::harness_test

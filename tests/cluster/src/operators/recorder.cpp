@@ -9,6 +9,7 @@
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/managed_fields.hpp"
 #include "rootward/kube/selector.hpp"
+#include "rootward/sdk/secrets.hpp"
 
 namespace rootward::testing {
 namespace {
@@ -44,6 +45,17 @@ void mark_applied(Object& object, const std::string& manager, const std::string&
 Error refused(const ApiCall& call, ErrorCode code, std::string_view why) {
   return {code, fmt::format("cannot {}: {}", call.text(), why),
           code == ErrorCode::NotFound ? 404 : 409};
+}
+
+// A reconciler that reads a Secret back looks for its values in `data`.
+Object with_string_data_encoded(Object object) {
+  if (object.kind() != Kind("v1", "Secret")) return object;
+  const Json plain = object["stringData"];
+  for (const auto& [name, value] : plain.members()) {
+    object.set({"data", name}, to_base64(value.string_or("")));
+  }
+  object.erase("stringData");
+  return object;
 }
 
 Object written_over(const Object& stored, const ApiCall& call) {
@@ -133,7 +145,7 @@ bool CallRecorder::is_namespaced(const Kind& kind) const {
 
 Object CallRecorder::add(const Json& given) {
   const std::lock_guard lock(mutex_);
-  Object object(given);
+  Object object = with_string_data_encoded(Object(given));
   if (object.kind().name().empty() || object.kind().version().empty() || object.name().empty()) {
     throw bad_input("each object of a test needs an apiVersion, a kind and a metadata.name");
   }
@@ -245,7 +257,7 @@ Json CallRecorder::write(const ApiCall& call) {
       throw refused(call, ErrorCode::Conflict, "its resourceVersion has changed");
     }
   }
-  Object next = written_over(stored, call);
+  Object next = with_string_data_encoded(written_over(stored, call));
   if (call.dry_run || next == stored) return next;
   next.set({"metadata", "resourceVersion"}, std::to_string(++version_));
   if (next.name().empty()) {
