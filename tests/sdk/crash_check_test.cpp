@@ -124,6 +124,15 @@ TEST_F(CrashCheck, PassesChildrenElsewhereAndTheirDeletion) {
   EXPECT_EQ(report.cuts, 8);  // the finalizer and the child, each added and removed
 }
 
+TEST_F(CrashCheck, IgnoresAPathButNotALongerNameThatStartsLikeIt) {
+  const auto stamp = [](const Object&, Context& context) {
+    const std::string now = format_time(context.now());
+    context.apply_status({{"check", {{"at", now}}}, {"checked", now}});
+  };
+  EXPECT_THAT(check(stamp, {.ignore = {"status.check"}}).text(),
+              HasSubstr("which changes status.checked"));
+}
+
 TEST_F(CrashCheck, FollowsADeletionAndComparesTheStateOutside) {
   std::map<std::string, int> buckets;
   const auto leaky = [&](const Object& object, Context& context) {

@@ -20,6 +20,11 @@ void replace_everywhere(std::string& text, const std::string& from, std::string_
   }
 }
 
+// "status.seeded" is under "status", but not under "status.seed".
+bool is_under(const std::string& path, const std::string& parent) {
+  return path == parent || path.starts_with(parent + ".") || path.starts_with(parent + "[");
+}
+
 class CutOperator {
  public:
   CutOperator(const CrashScenario& scenario, std::optional<CrashCut> cut)
@@ -167,9 +172,7 @@ class CutOperator {
     if (object["metadata"].contains("generateName")) object.erase({"metadata", "name"});
     detail::Leaves leaves = detail::leaves_of(object);
     std::erase_if(leaves, [&](const auto& leaf) {
-      return std::ranges::any_of(scenario_.options.ignore, [&](const std::string& path) {
-        return leaf.first.starts_with(path);
-      });
+      return std::ranges::any_of(scenario_.options.ignore, std::bind_front(is_under, leaf.first));
     });
     return leaves;
   }
