@@ -284,6 +284,19 @@ TEST(UnitHarness, ConvertsObjectsToTheVersionThatTheCodeAsksFor) {
   EXPECT_EQ(V1(harness.review(old("p", 3), {.old = old("p", 2)}).object).spec.replicas, 5);
 }
 
+TEST(UnitHarness, GivesAUidThatALabelCanHold) {
+  const Kind kind("tests.rootward.io/v1", "Gadget");
+  const Harness harness(kind, [](const Object& gadget, Context& context) {
+    context.client().list(kConfig, [](const Object&) {}, {.label_selector = "of=" + gadget.uid()});
+    return Next::on_change();
+  });
+  const Json gadget = object_of(kind, std::string(100, 'g'));
+  const Reconciled result = harness.reconcile(gadget);
+  EXPECT_EQ(result.error, "");
+  EXPECT_EQ(result.object.uid(), harness.reconcile(gadget).object.uid());
+  EXPECT_NE(result.object.uid(), harness.reconcile(object_of(kind, "other")).object.uid());
+}
+
 TEST(UnitHarness, StoresStringDataAsData) {
   const Kind kind("tests.rootward.io/v1", "Gadget");
   const Kind secret("v1", "Secret");
