@@ -70,6 +70,7 @@ rules:
     EXPECT_THAT(newer.out, HasSubstr(line));
   }
   EXPECT_THAT(newer.err, HasSubstr("planning: 11 by start"));
+  EXPECT_THAT(newer.err, HasSubstr("controller=widget namespace=default name=w"));
   for (const char* value : {"first-password", "second-password"}) {
     EXPECT_THAT(newer.out + newer.err, Not(HasSubstr(value)));
     EXPECT_THAT(newer.out + newer.err, Not(HasSubstr(to_base64(value))));

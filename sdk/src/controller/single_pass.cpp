@@ -19,6 +19,9 @@ SinglePass::SinglePass(std::vector<ControllerSpec> specs, Client client,
 std::optional<Duration> SinglePass::reconcile(Controller& controller, const Key& key,
                                               const PassHooks& hooks,
                                               const rollout::Tracker* tracker) const {
+  Json fields = {{"controller", controller.spec().options.name}};
+  if (!key.ns.empty()) fields.set("namespace", key.ns);
+  const log::Scope scope(fields.set("name", key.name));
   return controller.reconcile_now(
       {.client = client_.with_field_manager(controller.spec().options.field_manager),
        .tracker = tracker,
