@@ -11,11 +11,15 @@ rootward_test(controller_test CLUSTER THREADS
           children_elsewhere_test.cpp explanations_test.cpp triggers_test.cpp
   USES rootward::sdk rootward_test_support)
 rootward_test(safety_test CLUSTER THREADS
-  SOURCES deletion_test.cpp failures_test.cpp shared_cache_test.cpp typed_test.cpp
-          versions_test.cpp writers_test.cpp
+  SOURCES deletion_test.cpp failures_test.cpp recipes_test.cpp shared_cache_test.cpp
+          typed_test.cpp versions_test.cpp writers_test.cpp
   USES rootward::sdk rootward_test_support)
 add_dependencies(safety_test rootward_cli)
-target_include_directories(safety_test PRIVATE ../../sdk/src)
+# recipes_test.cpp runs the code that the manual shows.
+include("${PROJECT_SOURCE_DIR}/cmake/Examples.cmake")
+rootward_extract_examples("${PROJECT_SOURCE_DIR}/docs/operators/recipes.md" docs_recipes recipes)
+file(CONFIGURE OUTPUT recipes_page.hpp CONTENT "@recipes@" @ONLY)
+target_include_directories(safety_test PRIVATE ../../sdk/src "${CMAKE_CURRENT_BINARY_DIR}")
 target_include_directories(runtime_decisions_test PRIVATE ../../sdk/src)
 rootward_test(sidecar_test CLUSTER
   SOURCES flags_test.cpp sidecar_test.cpp tracked_kinds_test.cpp
