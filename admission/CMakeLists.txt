@@ -18,6 +18,7 @@ rootward_library(admission
   src/server/server.cpp
   src/webhook.cpp
 )
+rootward_optimize_for_size(rootward_admission)
 # server.hpp includes certificates/options.hpp.
 target_include_directories(rootward_admission PRIVATE src
   PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/certificates/include>")

@@ -3,4 +3,5 @@ rootward_library(certificates
   src/rotation.cpp
   src/source.cpp
 )
+rootward_optimize_for_size(rootward_certificates)
 target_link_libraries(rootward_certificates PUBLIC rootward::http rootward::managed)

@@ -24,6 +24,7 @@ add_library(rootward_cli_status OBJECT
   src/status/watch/watch.cpp
 )
 rootward_configure(rootward_cli_status)
+rootward_optimize_for_size(rootward_cli_status)
 target_include_directories(rootward_cli_status PUBLIC src)
 target_link_libraries(rootward_cli_status PUBLIC rootward::ownerref rootward::rollout)
 
@@ -42,8 +43,22 @@ add_executable(rootward_cli
   src/uninstall.cpp
 )
 rootward_configure(rootward_cli)
+rootward_optimize_for_size(rootward_cli)
 set_target_properties(rootward_cli PROPERTIES OUTPUT_NAME rootward)
 target_link_libraries(rootward_cli PRIVATE rootward_cli_status rootward::sdk rootward::ownerref rootward::rollout)
+
+# Packed relocations take a few KiB in place of 70, which would all be resident.
+include(CheckCXXSourceCompiles)
+block()
+  set(CMAKE_REQUIRED_LINK_OPTIONS LINKER:--fatal-warnings,-z,pack-relative-relocs)
+  set(CMAKE_REQUIRED_QUIET ON)
+  check_cxx_source_compiles("#include <features.h>
+    static_assert(__GLIBC_PREREQ(2, 36));
+    int main() {}" ROOTWARD_CAN_PACK_RELOCATIONS)
+endblock()
+if(ROOTWARD_CAN_PACK_RELOCATIONS)
+  target_link_options(rootward_cli PRIVATE LINKER:-z,pack-relative-relocs)
+endif()
 
 # kubectl finds a plugin, and what completes its arguments, by name.
 foreach(name kubectl-rootward kubectl_complete-rootward)

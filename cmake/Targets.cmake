@@ -33,6 +33,12 @@ function(rootward_configure target)
   endif()
 endfunction()
 
+# For code that runs seldom, or spends its time in the libraries beneath it. Nearly all of a
+# program's code is resident, whether it runs or not.
+function(rootward_optimize_for_size target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-Os>)
+endfunction()
+
 # rootward_library(NAME source...) makes rootward::NAME from this folder's include/ and src/.
 function(rootward_library name)
   add_library(rootward_${name} STATIC ${ARGN})

@@ -8,4 +8,5 @@ rootward_library(managed
   src/syncer.cpp
   src/webhook_entries.cpp
 )
+rootward_optimize_for_size(rootward_managed)
 target_link_libraries(rootward_managed PUBLIC rootward::ownerref)

@@ -40,6 +40,7 @@ rootward_library(sdk
   src/plan/plan_text.cpp
   src/plan/run_plan.cpp
   src/plan/writes.cpp
+  src/runtime/arenas.cpp
   src/runtime/exit_timer.cpp
   src/runtime/probes.cpp
   src/runtime/run_as_leader.cpp
@@ -62,6 +63,7 @@ rootward_library(sdk
   src/versions/step.cpp
   src/versions/versions.cpp
 )
+rootward_optimize_for_size(rootward_sdk)
 target_include_directories(rootward_sdk PRIVATE src)
 target_link_libraries(rootward_sdk PUBLIC rootward::admission rootward::k8s rootward::metrics
   PRIVATE rootward::certificates rootward::http rootward::managed OpenSSL::Crypto)

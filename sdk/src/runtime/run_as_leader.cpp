@@ -5,6 +5,7 @@
 
 #include "election/lease_name.hpp"
 #include "rootward/base/backoff.hpp"
+#include "rootward/base/process_limits.hpp"
 #include "rootward/base/stop_scope.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
 #include "rootward/ownerref/detail/pod_identity.hpp"
@@ -39,11 +40,12 @@ void Runtime::start_shutdown_timer() {
 void Runtime::run(const std::stop_token& stop) {
   const std::stop_callback on_stop(stop, [this] { start_shutdown_timer(); });
   // A replica that led with empty caches would hold the Lease and do nothing.
-  for (Backoff pause(Duration(5), Duration(100)); !controllers_->empty() && !caches_ready();) {
-    if (!sleep_for(pause.next(), stop)) return;
-  }
+  if (!controllers_->empty() && !await_caches(stop)) return;
   if (settings_.general.leader_elect && !join_election(stop)) return;
-  if (controllers_->empty()) return await_stop(stop);
+  if (controllers_->empty()) {
+    if (await_caches(stop)) await_stop(stop);
+    return;
+  }
 
   const std::optional<std::stop_token> term =
       election_ ? election_->await_term(stop) : std::stop_token();
@@ -51,6 +53,15 @@ void Runtime::run(const std::stop_token& stop) {
   if (stop.stop_requested()) return;
   throw Error(ErrorCode::Conflict,
               "lost the Lease, so another replica may be reconciling. Exit, and start again");
+}
+
+bool Runtime::await_caches(const std::stop_token& stop) const {
+  const Duration longest(controllers_->empty() ? 1000 : 100);  // only controllers wait for this
+  for (Backoff pause(Duration(5), longest); !caches_ready();) {
+    if (!sleep_for(pause.next(), stop)) return false;
+  }
+  release_free_memory();  // what the first lists needed
+  return true;
 }
 
 bool Runtime::join_election(const std::stop_token& stop) {

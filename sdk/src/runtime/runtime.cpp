@@ -1,6 +1,7 @@
 #include "runtime.hpp"
 
 #include <fmt/core.h>
+#include "arenas.hpp"
 #include "flags/values.hpp"
 #include "rootward/admission/detail/guard_webhooks.hpp"
 #include "rootward/base/bad_input.hpp"
@@ -32,6 +33,9 @@ Runtime::Runtime(Settings settings, const Client& client,
       client_(client.with_stop(stop_.get_token())),
       leader_status_(std::make_shared<LeaderStatus>(settings_.general.leader_elect)) {
   if (settings_.general.leader_elect) require_name_outside_pod(settings_, "--leader-elect");
+  int workers = 0;
+  for (const ControllerSpec& spec : settings_.controllers) workers += spec.options.workers;
+  if (workers > 0) limit_arenas(workers);
   set_request_hooks(client_, {.after = metrics_->request_counter(client_.server())});
   const std::vector<std::string> scope = namespaces();
   Json summary = {{"version", version()},

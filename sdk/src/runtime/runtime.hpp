@@ -40,6 +40,7 @@ class Runtime {
   void start_tracker();
 
   // In run_as_leader.cpp.
+  bool await_caches(const std::stop_token& stop) const;
   bool join_election(const std::stop_token& stop);
   void reconcile_during(const std::stop_token& term, const std::stop_token& stop);
   void step_down();
