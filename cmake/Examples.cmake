@@ -37,7 +37,7 @@ function(rootward_extract_examples page name variable)
       # The page's headers become one file.
       string(REGEX REPLACE "#include \"[a-z_]+\\.hpp\"\n" "" alone "${block}")
       string(APPEND header "${alone}")
-      string(APPEND using "using namespace ${name}_${number};\n")
+      string(APPEND using "using namespace ${name}_${number};  // NOLINT: a later block reads as if it followed\n")
     endif()
     string(FIND "${rest}" "```cpp\n" start)
   endwhile()

@@ -18,6 +18,7 @@ endif()
 
 # All but main(), so that the tests can link it.
 add_library(sample-controllers OBJECT src/app.cpp src/setup.cpp src/webhooks.cpp)
+target_include_directories(sample-controllers PUBLIC src)
 target_link_libraries(sample-controllers PUBLIC rootward::sdk)
 add_executable(sample-operator src/main.cpp)
 target_link_libraries(sample-operator PRIVATE sample-controllers)

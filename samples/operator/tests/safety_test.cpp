@@ -4,7 +4,7 @@
 #include <rootward/kube/documents.hpp>
 #include <rootward/testing/crash_check.hpp>
 
-#include "../src/app.hpp"
+#include "app.hpp"
 #include "installation.hpp"
 
 namespace sample::safety {

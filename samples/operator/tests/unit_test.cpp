@@ -3,7 +3,7 @@
 
 #include <rootward/testing/unit.hpp>
 
-#include "../src/app.hpp"
+#include "app.hpp"
 
 namespace sample::unit {
 
