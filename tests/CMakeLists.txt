@@ -42,15 +42,22 @@ function(rootward_test name)
       set_tests_properties(${name} PROPERTIES ENVIRONMENT "GTEST_FILTER=-${patterns}")
     endif()
   endif()
-  # What CI has time for under ASan: all that needs no cluster, and the controllers, the tracker and
-  # the command on one.
-  if(NOT arg_CLUSTER OR name MATCHES "^(safety|reporter|status)_test$")
+  # What CI has time for. Under TSan, that is the server, the controllers and the tracker. Under
+  # ASan, it is all that needs no cluster, and the controllers, the tracker and the command on one.
+  if(CMAKE_CXX_FLAGS_DEBUG MATCHES "sanitize=thread")
+    set(core "^(admission|controller|reporter|safety)_test$")
+  elseif(arg_CLUSTER)
+    set(core "^(reporter|safety|status)_test$")
+  else()
+    set(core ".")
+  endif()
+  if(name MATCHES "${core}")
     set_property(TEST ${name} APPEND PROPERTY LABELS core)
     add_dependencies(core_tests ${name})
   endif()
   # ctest starts the costliest first, and has no earlier run to go by.
-  if(name MATCHES "^(sidecar|outage|tracker|sample|manifests|admission_(cluster|programs))_test$"
-     OR (ROOTWARD_SANITIZED AND name MATCHES "^(story|status)_test$"))
+  if(name MATCHES "^(sidecar|outage|tracker|sample|manifests|safety|controller|admission_(cluster|programs))_test$"
+     OR (ROOTWARD_SANITIZED AND name MATCHES "^(reporter|safety|status)_test$"))
     set_tests_properties(${name} PROPERTIES COST 300)
   elseif(name MATCHES "^(cluster|election|status_.*)_test$"
          OR (ROOTWARD_SANITIZED AND name MATCHES "^(admission|rollout_verdict|service|transport)_test$"))

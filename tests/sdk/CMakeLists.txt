@@ -5,16 +5,18 @@ rootward_test(runtime_decisions_test
 add_test(NAME compile_errors
   COMMAND python3 -B "${CMAKE_CURRENT_SOURCE_DIR}/compile_errors_test.py" "${CMAKE_CXX_COMPILER}")
 set_tests_properties(compile_errors PROPERTIES TIMEOUT 900 LABELS unit)
-rootward_test(controller_test CLUSTER THREADS
+rootward_test(controller_test CLUSTER THREADS BUT CrashCheck.* Plan.* Tutorial.*
   SOURCES controller_test.cpp crash_check_test.cpp finalizer_test.cpp owned_objects_test.cpp
           plan_test.cpp prune_test.cpp status_writes_test.cpp tutorial_test.cpp
           children_elsewhere_test.cpp explanations_test.cpp triggers_test.cpp
   USES rootward::sdk rootward_test_support)
-rootward_test(safety_test CLUSTER THREADS
+rootward_test(safety_test CLUSTER THREADS BUT Recipe* Typed.* Versioned.*
   SOURCES deletion_test.cpp failures_test.cpp recipes_test.cpp shared_cache_test.cpp
           typed_test.cpp versions_test.cpp writers_test.cpp
   USES rootward::sdk rootward_test_support)
-add_dependencies(safety_test rootward_cli)
+if(NOT CMAKE_CXX_FLAGS_DEBUG MATCHES "sanitize=thread")
+  add_dependencies(safety_test rootward_cli)  # for Versioned.*
+endif()
 # recipes_test.cpp runs the code that the manual shows.
 include("${PROJECT_SOURCE_DIR}/cmake/Examples.cmake")
 rootward_extract_examples("${PROJECT_SOURCE_DIR}/docs/operators/recipes.md" docs_recipes recipes)

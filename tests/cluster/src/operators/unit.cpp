@@ -263,7 +263,12 @@ Reviewed Harness::review(const Json& object, const ReviewOptions& options) const
   if (result.object.ns().empty() && client.find_resource(result.object.kind()).value().namespaced) {
     result.object.set({"metadata", "namespace"}, client.default_namespace());
   }
-  std::ranges::stable_partition(hooks, [](const Hook* hook) { return hook->mutator != nullptr; });
+  // Mutators go first, each in its order. clang warns inside libstdc++ 12's std::stable_partition.
+  for (const Hook* hook : std::vector(hooks)) {
+    if (hook->mutator != nullptr) continue;
+    std::erase(hooks, hook);
+    hooks.push_back(hook);
+  }
   for (const Hook* hook : hooks) {
     Json old = nullptr;
     if (options.old) old = recorder.in_version(Object(*options.old), hook->kind);

@@ -1,8 +1,8 @@
-if(NOT library MATCHES "metrics|sdk")
+if(NOT library MATCHES "metrics|sdk|testing")
   set(CMAKE_DISABLE_FIND_PACKAGE_prometheus-cpp ON)
 endif()
 find_package(rootward REQUIRED COMPONENTS ${library})
-if(TARGET rootward::sdk AND NOT library STREQUAL "sdk")
+if(TARGET rootward::sdk AND NOT library MATCHES "sdk|testing")
   message(SEND_ERROR "asking for ${library} loaded the rest")
 endif()
 
