@@ -173,6 +173,7 @@ TEST(Rules, APartitionIsReachedOnlyWhenAllIsQuiet) {
   EXPECT_EQ(held(kOld).pod({.deleted = 30}).says(0), "PodsNotReady");
   EXPECT_EQ(held({.old = true, .container = crashing()}).turns(600),
             "PodsNotReady > HardTimeout/CrashLooping web-0");
+  EXPECT_EQ(held(kOld).without("web-1").says(0), "PodsNotReady");  // the counters lag its deletion
   EXPECT_EQ(held(kOld).without("Pod").says(0), "PartitionReached");
   EXPECT_EQ(held(kOld).without("Pod").set({"status", "updatedReplicas"}, 0).says(0), "Updating");
 }

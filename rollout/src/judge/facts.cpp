@@ -154,8 +154,11 @@ int Facts::old_count() const {
 
 bool Facts::partition_reached() const {
   const int wanted = workload.wanted;
-  const bool holds_pods =
-      pods_known ? held > 0 : workload.partition > 0 && workload.updated < workload.replicas;
+  // The counters still count a Pod that the controller has just deleted, so its successor must
+  // show.
+  const bool holds_pods = pods_known
+                              ? held > 0 && live >= wanted && ready_current == live_current
+                              : workload.partition > 0 && workload.updated < workload.replicas;
   return holds_pods && old_count() == 0 && terminating == 0 && workload.replicas == wanted &&
          workload.ready == wanted && workload.available == wanted;
 }
