@@ -11,7 +11,6 @@ rootward_library(metrics
   src/service/service_objects.cpp
   src/service/service_sync.cpp
 )
-rootward_optimize_for_size(rootward_metrics)
 target_include_directories(rootward_metrics PRIVATE src)
 target_link_libraries(rootward_metrics
   PUBLIC rootward::ownerref rootward::rollout prometheus-cpp::core

@@ -57,9 +57,6 @@ rootward_library(rollout
   src/tracker/watch_health.cpp
   src/tracker/watches.cpp
 )
-rootward_optimize_for_size(rootward_rollout)
-# At -Os, g++ 12 cannot see that an empty optional's value is never read.
-target_compile_options(rootward_rollout PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 target_include_directories(rootward_rollout PRIVATE src)
 target_link_libraries(rootward_rollout PUBLIC rootward::kube PRIVATE rootward::ownerref $<BUILD_INTERFACE:Boost::headers>)
 
