@@ -1,8 +1,10 @@
 rootward_library(sdk
   src/controller/cache.cpp
   src/controller/cache_reader.cpp
+  src/controller/cached_form.cpp
   src/controller/cause.cpp
   src/controller/children.cpp
+  src/controller/children_applying.cpp
   src/controller/children_elsewhere.cpp
   src/controller/children_pruning.cpp
   src/controller/children_rollouts.cpp
@@ -20,6 +22,7 @@ rootward_library(sdk
   src/controller/shared_cache.cpp
   src/controller/single_pass.cpp
   src/controller/definition.cpp
+  src/controller/stamp.cpp
   src/controller/status_merge.cpp
   src/controller/status_writer.cpp
   src/controller/suspects.cpp

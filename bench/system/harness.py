@@ -111,13 +111,13 @@ class Program:
     def bytes_read(self) -> int:
         return self._count("io", "rchar")
 
-    def settle(self) -> float:
-        """Waits until it has finished with what it was given, and returns its CPU time."""
+    def settle(self, seconds: float = 0.5, share: float = 0.002) -> float:
+        """Waits until it takes under that share of a core for so long. Returns its CPU time."""
 
         def quiet() -> bool:
             before = self.cpu()
-            time.sleep(0.5)
-            return self.cpu() - before < 0.001
+            time.sleep(seconds)
+            return self.cpu() - before < seconds * share
 
         self.wait_until(quiet, "a quiet moment", pause=0)
         return self.cpu()

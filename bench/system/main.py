@@ -66,7 +66,7 @@ def main() -> None:
         "--peer",
         type=program,
         metavar="FILE",
-        help="a kube-state-metrics binary; for apps, another build of the sample",
+        help="a kube-state-metrics binary; for apps, an operator as docs/performance.md describes",
     )
     parser.add_argument(
         "--sizes", type=sizes, metavar="N,N", help="how many Deployments, Apps or objects"

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "rootward/kube/detail/client_hooks.hpp"
+#include "rootward/ownerref/detail/cached_walk.hpp"
 #include "rootward/ownerref/detail/find_workload.hpp"
 
 namespace rootward::ownerref {
@@ -19,7 +21,9 @@ struct Hop {
   std::string why{};
 };
 
-Hop read_owner(const Client& client, OwnerReference owner, std::string ns) {
+enum class Source { Server, CacheFirst };
+
+Hop read_owner(const Client& client, OwnerReference owner, std::string ns, Source source) {
   const auto dead_end = [&](Ending ending, std::string_view why) {
     return Hop{Link(owner, ns), ending, std::string(why)};
   };
@@ -39,6 +43,10 @@ Hop read_owner(const Client& client, OwnerReference owner, std::string ns) {
     } else if (ns.empty()) {
       return dead_end(Ending::OwnerGone, "is namespaced, so cannot own a cluster-scoped object");
     }
+    if (source == Source::CacheFirst) {
+      const auto cached = rootward::detail::cached_metadata(client, owner.kind, {ns, owner.name});
+      if (cached && cached->uid() == owner.uid) return {Link(*cached)};
+    }
     const auto object = client.get(owner.kind, {ns, owner.name}, {.metadata_only = true});
     if (!object) return dead_end(Ending::OwnerGone, "does not exist");
     if (object->uid() != owner.uid) {
@@ -53,7 +61,7 @@ Hop read_owner(const Client& client, OwnerReference owner, std::string ns) {
   }
 }
 
-Chain climb(const Client& client, Link start, const WalkOptions& options) {
+Chain climb(const Client& client, Link start, const WalkOptions& options, Source source) {
   std::vector<Link> links;
   links.push_back(std::move(start));
   const auto end = [&](Ending ending, std::string message = {}) {
@@ -75,10 +83,17 @@ Chain climb(const Client& client, Link start, const WalkOptions& options) {
       return end(Ending::TooDeep,
                  fmt::format("{}is over the limit of {} links", subject, kMostLinks));
     }
-    Hop hop = read_owner(client, owner, top.ns());
+    Hop hop = read_owner(client, owner, top.ns(), source);
     if (!hop.ending || hop.ending == Ending::Refused) links.push_back(std::move(hop.link));
     if (hop.ending) return end(*hop.ending, subject + hop.why);
   }
+}
+
+Chain climb_from(const Client& client, const OwnerReference& owner, std::string_view ns,
+                 const WalkOptions& options, Source source) {
+  Hop hop = read_owner(client, owner, std::string(ns), source);
+  if (!hop.ending) return climb(client, std::move(hop.link), options, source);
+  return Chain({hop.link}, *hop.ending, fmt::format("{} {}", hop.link.text(), hop.why));
 }
 
 }  // namespace
@@ -91,14 +106,17 @@ rootward::detail::Rights detail::walk_rights(const std::string& deployment) {
 }
 
 Chain walk(const Client& client, const Object& object, const WalkOptions& options) {
-  return climb(client, Link(object), options);
+  return climb(client, Link(object), options, Source::Server);
 }
 
 Chain walk_from(const Client& client, const OwnerReference& owner, std::string_view ns,
                 const WalkOptions& options) {
-  Hop hop = read_owner(client, owner, std::string(ns));
-  if (!hop.ending) return climb(client, std::move(hop.link), options);
-  return Chain({hop.link}, *hop.ending, fmt::format("{} {}", hop.link.text(), hop.why));
+  return climb_from(client, owner, ns, options, Source::Server);
+}
+
+Chain detail::walk_through_cache(const Client& client, const OwnerReference& owner,
+                                 std::string_view ns, const WalkOptions& options) {
+  return climb_from(client, owner, ns, options, Source::CacheFirst);
 }
 
 std::string resolve_kind(const Client& client, std::string_view spelling) {

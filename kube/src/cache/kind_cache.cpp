@@ -61,6 +61,7 @@ void KindCache::list_started(std::size_t feed) {
     slot.ahead->deleted_uid.clear();
   }
   feeds_[feed].relist.start();
+  feeds_[feed].listing = true;
   feeds_[feed].listed_version.clear();
 }
 
@@ -88,6 +89,10 @@ void KindCache::list_finished(std::size_t feed, const std::string& version) {
     feeds_[feed].gap.reset();
   }
   for (const Change& change : changes) notify_readers(change);
+  const std::lock_guard lock(mutex_);
+  feeds_[feed].listing = false;
+  feeds_[feed].tried = true;
+  tried_.notify_all();
 }
 
 void KindCache::watching(std::size_t feed) {
@@ -98,6 +103,8 @@ void KindCache::watching(std::size_t feed) {
 void KindCache::failed(std::size_t feed, const Error& error) {
   const std::lock_guard lock(mutex_);
   if (feeds_[feed].gap) feeds_[feed].gap = unshared(error);
+  feeds_[feed].tried = true;
+  tried_.notify_all();
   if (!is_refusal(error)) return;
   feeds_[feed].refusal = error.code() == ErrorCode::NotServed ? error.code() : ErrorCode::Forbidden;
 }
@@ -286,6 +293,18 @@ bool KindCache::refused(std::string_view ns, ErrorCode code) const {
     if (feeds_[feed].refusal == code && (ns.empty() || feed_of(ns) == feed)) return true;
   }
   return false;
+}
+
+bool KindCache::listing(std::string_view ns) const {
+  const std::optional<std::size_t> feed = feed_of(ns);
+  const std::lock_guard lock(mutex_);
+  return feed && feeds_[*feed].listing;
+}
+
+void KindCache::await_list(std::string_view ns, const std::stop_token& stop) const {
+  const std::optional<std::size_t> feed = feed_of(ns);
+  std::unique_lock lock(mutex_);
+  tried_.wait(lock, stop, [&] { return !feed || feeds_[*feed].tried; });
 }
 
 EntryPtr KindCache::get(Reader reader, const Key& key) const {

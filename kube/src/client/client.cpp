@@ -120,6 +120,12 @@ Duration checked_timeout(Duration timeout) {
 
 }  // namespace
 
+std::optional<Object> detail::cached_metadata(const Client& client, const Kind& kind,
+                                              const Key& key) {
+  const auto hooks = hooks_of(client);
+  return hooks ? hooks->find(kind, key, client.stop_token()) : std::nullopt;
+}
+
 Client::Client(std::shared_ptr<detail::Session> session, const ConnectOptions& options)
     : session_(std::move(session)),
       write_hooks_(std::make_shared<detail::WriteHookSlot>()),

@@ -11,6 +11,7 @@
 
 #include "rapidjson.hpp"
 #include "rootward/base/strings.hpp"
+#include "rootward/kube/detail/raw_json.hpp"
 #include "rootward/kube/text.hpp"
 
 namespace rootward {
@@ -20,26 +21,28 @@ class detail::JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<
  public:
   explicit JsonBuilder(RepeatedKeys repeated) : repeated_(repeated) {}
 
-  bool Null() { return add(nullptr); }
-  bool Bool(bool value) { return add(value); }
-  bool String(const char* text, unsigned size, bool) { return add(std::string(text, size)); }
+  bool Null() { return add<std::nullptr_t>(); }
+  bool Bool(bool value) { return add<bool>(value); }
+  bool String(const char* text, unsigned size, bool) { return add<std::string>(text, size); }
 
   bool RawNumber(const char* text, unsigned size, bool) {
-    if (const auto whole = parse_number<std::int64_t>({text, size})) return add(*whole);
-    if (const auto number = parse_number<double>({text, size})) return add(*number);
+    if (const auto whole = parse_number<std::int64_t>({text, size}))
+      return add<std::int64_t>(*whole);
+    if (const auto number = parse_number<double>({text, size})) return add<double>(*number);
     problem_ = "the number is out of range";
     return false;
   }
 
   bool Key(const char* text, unsigned size, bool) {
-    open_.back().add_member(std::string_view(text, size));
+    if (Members& members = members_of(*open_.back()); members.empty()) members.reserve(4);
+    open_.back()->add_member(std::string_view(text, size));
     return true;
   }
 
-  bool StartObject() { return open(Json()); }
-  bool StartArray() { return open(Json::array()); }
+  bool StartObject() { return open<Json::Members>(); }
+  bool StartArray() { return open<std::vector<Json>>(); }
   bool EndArray(unsigned) { return close(); }
-  bool EndObject(unsigned) { return drop_repeated_keys(members_of(open_.back())) && close(); }
+  bool EndObject(unsigned) { return drop_repeated_keys(*open_.back()) && close(); }
 
   Json take() { return std::move(result_); }
   const std::string& problem() const { return problem_; }
@@ -58,7 +61,8 @@ class detail::JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<
     return false;
   }
 
-  bool drop_repeated_keys(Members& members) {
+  bool drop_repeated_keys(Json& object) {
+    Members& members = members_of(object);
     if (!may_repeat_a_key(members)) return true;
     std::unordered_map<std::string, std::size_t> places;
     Members kept;
@@ -74,37 +78,42 @@ class detail::JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<
       }
     }
     members = std::move(kept);
+    object.link_children();
     return true;
   }
 
-  bool open(Json container) {
+  // Values are made where they will stay, since each move of a container visits its children.
+  Json& next_value() {
+    if (open_.empty()) return result_;
+    Json& parent = *open_.back();
+    return parent.is_array() ? parent.add_item() : members_of(parent).back()->value;
+  }
+
+  template <class Type>
+  bool add(const auto&... arguments) {
+    next_value().value_.emplace<Type>(arguments...);
+    return true;
+  }
+
+  template <class Container>
+  bool open() {
     if (open_.size() == detail::kMaxJsonDepth) {
       problem_ = fmt::format("it is nested over {} levels deep", detail::kMaxJsonDepth);
       return false;
     }
-    open_.push_back(std::move(container));
+    Json& container = next_value();
+    container.value_.emplace<Container>();
+    open_.push_back(&container);
     return true;
   }
 
   bool close() {
-    Json done = std::move(open_.back());
     open_.pop_back();
-    return add(std::move(done));
-  }
-
-  bool add(Json value) {
-    if (open_.empty()) {
-      result_ = std::move(value);
-    } else if (open_.back().is_array()) {
-      open_.back().push_back(std::move(value));
-    } else {
-      members_of(open_.back()).back()->value = std::move(value);
-    }
     return true;
   }
 
   RepeatedKeys repeated_;
-  std::vector<Json> open_;
+  std::vector<Json*> open_;
   Json result_;
   std::string problem_;
 };
@@ -125,6 +134,14 @@ std::string cause_of(const rapidjson::ParseResult& failure, std::string_view tex
 void write_string(std::string& out, std::string_view text) {
   out += '"';
   while (!text.empty()) {
+    const auto is_plain = [](char one) {
+      return one >= ' ' && one < 0x7f && one != '"' && one != '\\';
+    };
+    const auto plain =
+        static_cast<std::size_t>(std::ranges::find_if_not(text, is_plain) - text.begin());
+    out.append(text.data(), plain);
+    text.remove_prefix(plain);
+    if (text.empty()) break;
     const auto byte = static_cast<unsigned char>(text.front());
     const std::size_t length = byte < 0x80 ? 1 : detail::utf8_length(text);
     if (byte == '"' || byte == '\\') {
@@ -139,8 +156,6 @@ void write_string(std::string& out, std::string_view text) {
     } else if (byte == 0xc2 && static_cast<unsigned char>(text[1]) < 0xa0) {
       // C1 controls are legal in JSON, but JSON is often printed to a terminal.
       out += fmt::format("\\u{:04x}", static_cast<unsigned char>(text[1]));
-    } else if (length == 1) {
-      out += text.front();
     } else {
       out += text.substr(0, length);
     }
@@ -228,6 +243,14 @@ std::string Json::dump(int indent) const {
   std::string out;
   write(out, *this, static_cast<std::size_t>(std::max(indent, 0)), 0);
   return out;
+}
+
+void detail::append_json(std::string& text, const Json& json) {
+  write(text, json, 0, 0);
+}
+
+void detail::append_json_string(std::string& text, std::string_view content) {
+  write_string(text, content);
 }
 
 std::ostream& operator<<(std::ostream& out, const Json& json) {

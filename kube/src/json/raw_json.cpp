@@ -15,6 +15,18 @@ std::size_t skip_string(std::string_view text, std::size_t at) {
   return text.size();
 }
 
+// The first from `at` on. It moves `at` past it.
+std::optional<RawMember> next_member(std::string_view object, std::size_t& at) {
+  const std::size_t start = object.find('"', at);
+  if (start == std::string_view::npos) return {};
+  const std::size_t key_end = skip_string(object, start);
+  const std::size_t colon = object.find(':', key_end);
+  if (colon == std::string_view::npos) return {};
+  at = skip_value(object, colon + 1);
+  return RawMember{object.substr(start + 1, key_end - start - 2),
+                   trimmed(object.substr(colon + 1, at - colon - 1))};
+}
+
 }  // namespace
 
 std::size_t skip_value(std::string_view text, std::size_t at) {
@@ -34,25 +46,39 @@ std::size_t skip_value(std::string_view text, std::size_t at) {
 }
 
 std::string_view raw_member(std::string_view object, std::string_view key) {
-  std::size_t at = object.find('"');
-  while (at != std::string_view::npos) {
-    const std::size_t key_end = skip_string(object, at);
-    const std::size_t colon = object.find(':', key_end);
-    if (colon == std::string_view::npos) break;
-    const std::size_t end = skip_value(object, colon + 1);
-    if (object.substr(at + 1, key_end - at - 2) == key) {
-      return trimmed(object.substr(colon + 1, end - colon - 1));
-    }
-    at = object.find('"', end);
+  for (std::size_t at = 0; const std::optional<RawMember> member = next_member(object, at);) {
+    if (member->key == key) return member->value;
   }
   return {};
 }
 
+std::vector<RawMember> raw_members(std::string_view object) {
+  std::vector<RawMember> all;
+  for (std::size_t at = 0; const std::optional<RawMember> member = next_member(object, at);) {
+    all.push_back(*member);
+  }
+  return all;
+}
+
+std::vector<std::string_view> raw_items(std::string_view array) {
+  std::vector<std::string_view> all;
+  for (std::size_t at = array.find('['); at < array.size() && array[at] != ']';) {
+    const std::size_t start = at + 1;
+    at = skip_value(array, start);
+    const std::string_view item = trimmed(array.substr(start, at - start));
+    if (!item.empty()) all.push_back(item);
+  }
+  return all;
+}
+
+std::string raw_string(std::string_view value) {
+  if (value.size() < 2 || value.front() != '"') return {};
+  if (contains(value, "\\")) return Json::parse(value).string_or("");
+  return std::string(value.substr(1, value.size() - 2));
+}
+
 std::string string_member(std::string_view object, std::string_view key) {
-  const std::string_view raw = raw_member(object, key);
-  if (raw.size() < 2 || raw.front() != '"') return {};
-  if (contains(raw, "\\")) return Json::parse(raw).string_or("");
-  return std::string(raw.substr(1, raw.size() - 2));
+  return raw_string(raw_member(object, key));
 }
 
 }  // namespace rootward::detail

@@ -14,6 +14,8 @@ namespace rootward::rollout {
 namespace {
 
 constexpr std::size_t kMostNamed = 5;
+// Whether we or its controller have yet to see it, so that a status need not change in between.
+constexpr const char* kUnseen = "its latest change has not been seen yet";
 
 struct Part {
   Phase phase;
@@ -74,17 +76,18 @@ Summary::Summary(std::vector<Rollout> rollouts, const SummaryOptions& options)
       if (!recreated && known->generation() >= expected.generation()) continue;
       rollouts_.erase(known);
     }
-    const std::string unseen = "its latest change has not been seen yet";
     parts.push_back({Phase::Progressing, Reason::NotObserved,
-                     title(expected.kind(), expected.name()), unseen, unseen});
+                     title(expected.kind(), expected.name()), kUnseen, kUnseen});
   }
   std::sort(rollouts_.begin(), rollouts_.end(), [](const Rollout& a, const Rollout& b) {
     return std::tie(a.kind().name(), a.key()) < std::tie(b.kind().name(), b.key());
   });
   for (const Rollout& rollout : rollouts_) {
     const Verdict& verdict = rollout.verdict();
+    const bool unseen = verdict.reason() == Reason::NotObserved && detail::has_revisions(rollout);
     parts.push_back({verdict.phase(), verdict.reason(), title(rollout.kind(), rollout.key().name),
-                     verdict.message(), detail::redacted_message(rollout)});
+                     unseen ? kUnseen : verdict.message(),
+                     unseen ? kUnseen : detail::redacted_message(rollout)});
   }
   if (parts.empty()) {
     message_ = "there are no workloads yet";

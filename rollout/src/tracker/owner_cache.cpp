@@ -4,7 +4,7 @@
 
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/text.hpp"
-#include "rootward/ownerref/walk.hpp"
+#include "rootward/ownerref/detail/cached_walk.hpp"
 
 namespace rootward::rollout::detail {
 
@@ -81,7 +81,7 @@ void OwnerCache::walk(const Id& id, std::unique_lock<std::mutex>& lock) {
   lock.unlock();
   try {
     const ownerref::Chain chain =
-        ownerref::walk_from(client_, entry.controller, id.second, options);
+        ownerref::detail::walk_through_cache(client_, entry.controller, id.second, options);
     const bool refused = chain.ending() == ownerref::Ending::Refused;
     whole = chain.message().empty();
     if (!refused || chain.links().size() > owners.size()) {

@@ -113,6 +113,7 @@ ProcessStatus status_of(const App& app, const Process& process,
   for (const rw::rollout::Rollout& rollout : summary.rollouts()) {
     if (rollout.key().name != name_of(app, process)) continue;
     const rw::rollout::Verdict& verdict = rollout.verdict();
+    if (verdict.reason() == rw::rollout::Reason::NotObserved) break;  // its counts are out of date
     return {.name = process.name,
             .type = rollout.kind().name(),
             .phase = std::string(to_string(verdict.phase())),

@@ -13,19 +13,12 @@
 namespace rootward::detail {
 namespace {
 
-// Never with managedFields, which are often half of an object.
-Object in_form(const Object& object, Form form) {
-  Object part;
-  for (const auto& [name, value] : object.members()) {
-    if (name == "metadata") {
-      for (const auto& [field, content] : value.members()) {
-        if (field != "managedFields") part.edit(name).set(field, content);
-      }
-    } else if (form == Form::Whole || name == "apiVersion" || name == "kind") {
-      part.set(name, value);
-    }
-  }
-  return part;
+// It stands for the owner's uid in a set of fields, so that children of all owners can share one.
+constexpr std::string_view kAnyOwner = "<owner>";
+
+std::string with_replaced(std::string text, std::string_view part, std::string_view other) {
+  const std::size_t at = text.find(part);
+  return at == std::string::npos ? text : text.replace(at, part.size(), other);
 }
 
 std::uint64_t applied_hash(const std::string& uid, std::uint64_t state, std::uint64_t digest) {
@@ -34,9 +27,8 @@ std::uint64_t applied_hash(const std::string& uid, std::uint64_t state, std::uin
 
 }  // namespace
 
-std::uint64_t digest_of(const Json& json) {
-  return stable_hash(json.dump());
-}
+CacheReader::CacheReader(ReaderOptions options)
+    : options_(std::move(options)), stamp_name_(detail::stamp_name(options_.field_manager)) {}
 
 void CacheReader::join(CachedKind& source) {
   source_ = &source;
@@ -61,7 +53,7 @@ std::uint64_t CacheReader::applied_digest(const std::vector<CacheReader*>& reade
   for (const CacheReader* reader : readers) {
     if (reader->options_.form != Form::Identity) continue;
     if (const Json* ours = applied_entry(object, reader->options_.field_manager)) {
-      entries += ours->dump();
+      entries += (*ours)["time"].string_or("") + fields_text(*ours);
     }
   }
   if (object.generation() == 0 || entries.empty()) return stable_hash(object.resource_version());
@@ -81,35 +73,37 @@ void CacheReader::add_index_values(const Object& object, Entry& entry) const {
   }
 }
 
-// The readers come in the order of their forms, so the first that sees the object needs the most.
+void CacheReader::add_stamp(const Object& child, std::string_view owner_uid, Entry& entry) const {
+  const std::optional<Stamp> stamp = stamp_on(child, stamp_name_);
+  const Json* ours = applied_entry(child, options_.field_manager);
+  if (!stamp || ours == nullptr) return;
+  entry.stamps.push_back(
+      {number_, stamp->digest, stamp->generation,
+       source_->field_sets.share(with_replaced(fields_text(*ours), owner_uid, kAnyOwner))});
+}
+
 EntryPtr CacheReader::project(const std::vector<CacheReader*>& readers, const Object& object) {
   Entry entry{object.uid(), object.resource_version(), object.generation()};
-  std::optional<Object> part;
-  Form form = Form::Identity;
+  Form kept = Form::Identity;
   for (const CacheReader* reader : readers) {
     if (!reader->sees(object)) continue;
+    const ReaderOptions& options = reader->options_;
     entry.readers |= KindCache::bit(reader->number_);
-    if (reader->options_.form == Form::Identity) {
-      const Parent owner = parent_of(object).value_or(Parent());
-      entry.owner_name = Key{owner.ns, owner.name}.text();
-      entry.owner_uid_hash = stable_hash(owner.uid);
-      entry.applied_digest = applied_digest(readers, object);
-      if (reader->options_.keeps_text && form != Form::Whole) {
-        entry.text = in_form(object, form = Form::Whole).dump();
-        entry.text.shrink_to_fit();
-        entry.status_digest = digest_of(object["status"]);
-      }
-      continue;
-    }
-    if (form != reader->options_.form) part = in_form(object, form = reader->options_.form);
-    if (entry.text.empty()) {
-      entry.text = part->dump();
-      entry.text.shrink_to_fit();
-      entry.status_digest = digest_of(object["status"]);
-    }
-    reader->add_index_values(*part, entry);
+    kept = std::min(kept, options.keeps_text ? Form::Whole : options.form);
+    if (!options.indexes.empty()) reader->add_index_values(in_form(object, options.form), entry);
+    if (options.form != Form::Identity) continue;
+    const Parent owner = parent_of(object).value_or(Parent());
+    entry.owner_name = Key{owner.ns, owner.name}.text();
+    entry.owner_uid_hash = stable_hash(owner.uid);
+    entry.applied_digest = applied_digest(readers, object);
+    reader->add_stamp(object, owner.uid, entry);
   }
-  return entry.readers == 0 ? nullptr : std::make_shared<const Entry>(std::move(entry));
+  if (entry.readers == 0) return nullptr;
+  if (kept != Form::Identity) {
+    entry.text = text_in_form(object, kept);
+    entry.status_digest = digest_of(object["status"]);
+  }
+  return std::make_shared<const Entry>(std::move(entry));
 }
 
 bool CacheReader::covers(std::string_view ns) const {
@@ -182,6 +176,22 @@ void CacheReader::note_applied(const Object& stored, std::uint64_t digest) const
                                   ? applied_digest(source_->readers, stored)
                                   : digest_of(stored["status"]);
   source_->cache->set_note(number_, stored.key(), applied_hash(stored.uid(), state, digest));
+}
+
+void CacheReader::note_as_applied(const Key& key, const Entry& child, std::uint64_t digest) const {
+  source_->cache->set_note(number_, key, applied_hash(child.uid, child.applied_digest, digest));
+}
+
+std::optional<Stamp> CacheReader::stamp(const Entry& child) const {
+  const auto found = std::ranges::find(child.stamps, number_, &StampedFields::reader);
+  if (found == child.stamps.end()) return {};
+  return Stamp{found->digest, found->generation};
+}
+
+Json CacheReader::applied_fields(const Entry& child, std::string_view owner_uid) const {
+  const auto found = std::ranges::find(child.stamps, number_, &StampedFields::reader);
+  if (found == child.stamps.end()) return {};
+  return Json::parse(with_replaced(*found->fields, kAnyOwner, owner_uid));
 }
 
 bool CacheReader::has_applied(const Key& key, std::uint64_t digest) const {

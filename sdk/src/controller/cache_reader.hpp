@@ -2,15 +2,14 @@
 // and its requests about them. Thread-safe.
 #pragma once
 
+#include "cached_form.hpp"
 #include "field_selector.hpp"
 #include "rootward/kube/detail/kind_cache.hpp"
 #include "rootward/kube/selector.hpp"
 #include "rootward/sdk/controller.hpp"
+#include "stamp.hpp"
 
 namespace rootward::detail {
-
-// How much of an object a reader needs. Identity includes its controller.
-enum class Form { Whole, Metadata, Identity };
 
 struct ReaderOptions {
   Kind kind{};
@@ -33,12 +32,13 @@ struct CachedKind {
   Kind kind{};  // in the version that is cached
   std::vector<CacheReader*> readers{};
   bool whole = false;  // else only metadata is fetched
+  SharedTexts field_sets{};
   std::optional<KindCache> cache{};
 };
 
 class CacheReader {
  public:
-  explicit CacheReader(ReaderOptions options) : options_(std::move(options)) {}
+  explicit CacheReader(ReaderOptions options);
   void join(CachedKind& source);  // once, before its cache is made
   // What the readers of a kind keep of an object between them; null if none sees it.
   static EntryPtr project(const std::vector<CacheReader*>& readers, const Object& object);
@@ -50,6 +50,7 @@ class CacheReader {
   bool covers(std::string_view ns) const;
   std::optional<Error> gap(std::string_view ns) const;
   bool refused(ErrorCode code) const;
+  bool listing(std::string_view ns) const { return source_->cache->listing(ns); }
   std::vector<Key> keys(std::string_view ns = {}) const;
   std::vector<Key> find(std::string_view index, std::string_view value, std::string_view ns) const;
   std::vector<Key> owned_by(std::string_view uid) const;
@@ -65,20 +66,27 @@ class CacheReader {
 
   // Whether applying the same again could change nothing: an owned object, or else a status.
   void note_applied(const Object& stored, std::uint64_t digest) const;
+  void note_as_applied(const Key& key, const Entry& child, std::uint64_t digest) const;
   bool has_applied(const Key& key, std::uint64_t digest) const;
+  bool has_note(const Key& key) const { return source_->cache->note(number_, key) != 0; }
+
+  // What an owned object itself says of our last apply. Only one with a stamp has its fields kept.
+  const std::string& stamp_name() const { return stamp_name_; }
+  std::optional<Stamp> stamp(const Entry& child) const;
+  Json applied_fields(const Entry& child, std::string_view owner_uid) const;
 
  private:
   static std::uint64_t applied_digest(const std::vector<CacheReader*>& readers,
                                       const Object& object);
   bool sees(const Object& object) const;
   void add_index_values(const Object& object, Entry& entry) const;
+  void add_stamp(const Object& child, std::string_view owner_uid, Entry& entry) const;
 
   const ReaderOptions options_;
+  const std::string stamp_name_;
   CachedKind* source_ = nullptr;
   KindCache::Reader number_ = 0;
   std::size_t first_index_ = 0;  // the kind's readers number their indexes in one sequence
 };
-
-std::uint64_t digest_of(const Json& json);
 
 }  // namespace rootward::detail

@@ -18,6 +18,7 @@ struct Cause {
   bool same_generation = false;
   bool status_changed = false;
   bool own_status = false;     // this process changed the status, and nothing else changed
+  bool listed = false;         // a list showed it, so it may have happened long ago
   const Kind* kind = nullptr;  // of what changed; it lasts as long as the controller
   Key key{};
   std::uint64_t version = 0;  // the hash of the resourceVersion that the change made

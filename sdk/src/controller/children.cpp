@@ -1,4 +1,4 @@
-// Writing a child, and deciding whether it may be ours.
+// Deciding whether a child may be ours, and marking it so.
 #include "children.hpp"
 
 #include <algorithm>
@@ -8,7 +8,6 @@
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
 #include "rootward/kube/detail/managed_fields.hpp"
-#include "rootward/managed/names.hpp"
 
 namespace rootward::detail {
 namespace {
@@ -26,23 +25,6 @@ Json references_with(const Object& owner, const Json& references) {
     }
   }
   return all;
-}
-
-// The server's error would quote the value, and errors become Events.
-void check_secret_values(const Object& manifest) {
-  if (manifest.kind() != Kind("v1", "Secret")) return;
-  for (const char* part : {"data", "stringData"}) {
-    const Json& values = manifest[part];
-    const auto is_text = [](const auto& one) {
-      return one.value.is_string() || one.value.is_null();
-    };
-    if (values.is_null() || (values.is_object() && std::all_of(values.members().begin(),
-                                                               values.members().end(), is_text))) {
-      continue;
-    }
-    throw Error(ErrorCode::Invalid, fmt::format("cannot apply {}: its {} must be a map of strings",
-                                                described(manifest.kind(), manifest.key()), part));
-  }
 }
 
 }  // namespace
@@ -139,17 +121,18 @@ bool Children::may_block() const {
 // Where OwnerReferencesPermissionEnforcement is on, setting blockOwnerDeletion takes a right, and
 // so does any change to a reference. Only trying tells which form we may write.
 Object Children::send(const Json& body, bool& blocking,
-                      const std::function<Object(const Json&)>& request) {
-  const Json& first = body["metadata"]["ownerReferences"][0];
-  if (first["uid"] != call_.object().uid()) return request(body);  // it is tracked by label
+                      const std::function<Object(Object&)>& request) {
+  // Else it is tracked by label.
+  const bool referenced = body["metadata"]["ownerReferences"][0]["uid"] == call_.object().uid();
   const auto attempt = [&] {
-    Json sent = body;
-    Json& reference = sent.edit("metadata").edit("ownerReferences").edit(0);
-    if (blocking && !reference.contains("blockOwnerDeletion")) {
-      reference.set("blockOwnerDeletion", true);
+    Object sent(body);
+    if (referenced && blocking) {
+      Json& reference = sent.edit("metadata").edit("ownerReferences").edit(0);
+      if (!reference.contains("blockOwnerDeletion")) reference.set("blockOwnerDeletion", true);
     }
     return request(sent);
   };
+  if (!referenced) return attempt();
   try {
     return attempt();
   } catch (const Error& error) {
@@ -159,58 +142,6 @@ Object Children::send(const Json& body, bool& blocking,
   Object stored = attempt();
   policy_.may_not_block_until = blocking ? Instant() : Instant::clock::now() + kAskToBlockAgain;
   return stored;
-}
-
-Applied Children::write(Object manifest, const OwnedOptions& options, Existing existing) {
-  const CacheReader& reader = call_.readers().owned(manifest.kind());
-  const Key key = resolve_key(reader, manifest.key());
-  std::int64_t& generation = wanted_[{&reader, key}];
-  check_secret_values(manifest);
-  Json& metadata = manifest.edit("metadata");
-  for (const char* field : {"namespace", "uid", "resourceVersion", "managedFields"}) {
-    metadata.erase(field);
-  }
-  if (!key.ns.empty()) metadata.set("namespace", key.ns);
-  mark_as_child(manifest, key, metadata["ownerReferences"]);
-  bool blocking = is_elsewhere(key) || may_block();
-  const auto digest = [base = digest_of(manifest)](bool blocks) { return base + (blocks ? 1 : 0); };
-
-  std::string uid;  // without one, we take it to be absent
-  std::string version;
-  if (const EntryPtr cached = reader.get(key); controls(cached)) {
-    uid = cached->uid;
-    version = cached->version;
-    generation = cached->generation;
-    if (existing == Existing::Leave || reader.has_applied(key, digest(true)) ||
-        reader.has_applied(key, digest(blocking))) {
-      return Applied::Unchanged;
-    }
-  }
-  for (int tries = 1;; ++tries) {
-    Object body = manifest;
-    std::optional<std::string> basis;
-    if (uid.empty() || tries <= kTriesWithVersion) {
-      basis = version;
-      body.set({"metadata", "resourceVersion"}, uid.empty() ? managed::kNoSuchVersion : version);
-    }
-    if (!uid.empty()) body.set({"metadata", "uid"}, uid);
-    try {
-      const Object stored = send(body, blocking, [&](const Json& sent) {
-        return reader.write(call_.client(), key, basis, [&] { return call_.client().apply(sent); });
-      });
-      reader.note_applied(stored, digest(blocking));
-      generation = stored.generation();
-      if (uid.empty()) return Applied::Created;
-      return stored.resource_version() == version ? Applied::Unchanged : Applied::Changed;
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::Conflict || tries == kMostWriteTries) throw;
-    }
-    const Object live = reader.read(call_.client(), key).value_or(Object());
-    uid = live.uid();
-    version = live.resource_version();
-    if (!uid.empty()) check_takeover(live, options);
-    if (!uid.empty() && existing == Existing::Leave) return adopt(reader, live);
-  }
 }
 
 // Only its owner references change, or what stands for them.

@@ -28,9 +28,18 @@ class Children {
   rollout::Summary rollouts() const;
 
  private:
+  // In children_applying.cpp.
+  struct Wanted;
+  bool is_as_we_left_it(const Wanted& wanted, const Entry& cached) const;
+  Lost lost_from(const Wanted& wanted, const Entry& cached) const;
+  std::optional<Stamp> stamp_for(const Wanted& wanted, const Entry* cached, bool exists) const;
+  Object apply(Wanted& wanted, const std::string& uid, const std::optional<std::string>& basis,
+               const std::function<std::optional<Stamp>()>& stamp);
+  void add_stamp(Wanted& wanted, const Object& stored);
+
   Applied adopt(const CacheReader& reader, const Object& child);
   bool may_block() const;
-  Object send(const Json& body, bool& blocking, const std::function<Object(const Json&)>& request);
+  Object send(const Json& body, bool& blocking, const std::function<Object(Object&)>& request);
   Key resolve_key(const CacheReader& reader, Key key) const;
   bool is_elsewhere(const Key& key) const;
   std::string_view scope_of(const CacheReader& reader) const;

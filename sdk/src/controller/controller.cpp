@@ -82,7 +82,10 @@ void Controller::start(const Dependencies& deps) {
         const Key& key = change.rollout().key();
         const Kind* kind = &*workload_kinds_.insert(change.rollout().kind()).first;
         readers_.wake_owner(key.ns, owner.name,
-                            {.type = TriggerType::Rollout, .kind = kind, .key = key});
+                            {.type = TriggerType::Rollout,
+                             .listed = change.type() == rollout::Change::Type::Found,
+                             .kind = kind,
+                             .key = key});
       }
     });
   }

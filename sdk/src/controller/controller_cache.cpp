@@ -53,6 +53,11 @@ bool is_declined(const Predicate& wake_if, const CacheReader& reader, const Entr
   return false;
 }
 
+Cause cause_in(const CacheReader& reader, Cause cause) {
+  cause.listed = reader.listing(cause.key.ns);
+  return cause;
+}
+
 std::vector<std::string> namespaces_for(const Owned& child, std::vector<std::string> operators) {
   if (!child.anywhere) return operators;
   if (child.namespaces.empty() || operators.empty()) return {};
@@ -81,7 +86,8 @@ ControllerCache::ControllerCache(SharedCache& shared, const Client& client,
     const auto changed = [this](const Key& key, const EntryPtr& before, const EntryPtr& after) {
       // Also when it goes, so that the queue forgets it.
       if (!open_) return;
-      wake_(key, wake_for(before, after), cause_of(TriggerType::Object, kind_, key, before, after));
+      wake_(key, wake_for(before, after),
+            cause_in(*unselected_, cause_of(TriggerType::Object, kind_, key, before, after)));
     };
     unselected_ = &shared.add(
         {.kind = kind_, .namespaces = namespaces, .filter = filter, .changed = changed});
@@ -141,7 +147,8 @@ void ControllerCache::own_changed(const Key& key, const EntryPtr& before, const 
                       is_declined(options_.wake_if, *readable_.front(), before, after)) &&
                      finalized(before) == finalized(after);
   if (muted) return;
-  wake_(key, wake_for(before, after), cause_of(TriggerType::Object, kind_, key, before, after));
+  wake_(key, wake_for(before, after),
+        cause_in(*readable_.front(), cause_of(TriggerType::Object, kind_, key, before, after)));
 }
 
 void ControllerCache::watched_changed(std::size_t which, const Key& changed, const EntryPtr& before,
@@ -150,7 +157,8 @@ void ControllerCache::watched_changed(std::size_t which, const Key& changed, con
   if (!open_ || !watched.map || (watched.generation_only && same_generation(before, after))) return;
   const bool declined = is_declined(watched.wake_if, *readable_[which + 1], before, after);
   if (declined && !options_.finalizer.clean_up) return;
-  const Cause cause = cause_of(TriggerType::Watched, watched.kind, changed, before, after);
+  const Cause cause = cause_in(
+      *readable_[which + 1], cause_of(TriggerType::Watched, watched.kind, changed, before, after));
   const Wake wake = wake_for(before, after);
   std::set<Key> woken;  // both states usually give the same keys, and one change is one trigger
   for (const EntryPtr& entry : {before, after}) {
@@ -177,7 +185,8 @@ void ControllerCache::owned_changed(std::size_t which, const Key& key, const Ent
   const bool declined = same_owner && before->owner_uid_hash == after->owner_uid_hash &&
                         child != nullptr &&
                         is_declined(child->wake_if, *owned_[which], before, after);
-  const Cause cause = cause_of(TriggerType::Child, kind, key, before, after);
+  const Cause cause =
+      cause_in(*owned_[which], cause_of(TriggerType::Child, kind, key, before, after));
   // The owner of a child that is tracked by label is NAMESPACE/NAME.
   const auto wake = [&](const std::string& owner, Wake how) {
     const std::size_t slash = owner.find('/');

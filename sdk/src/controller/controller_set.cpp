@@ -15,6 +15,7 @@ ControllerSet::ControllerSet(std::vector<ControllerSpec> specs, const Client& cl
     controllers_.emplace_back(spec, specs_, cache_, client, namespaces, *registry_);
   }
   write_hooks_.write = std::bind_front(&SharedCache::write, &cache_);
+  write_hooks_.find = std::bind_front(&SharedCache::find, &cache_);
   write_hooks_.applies_status = [this](const Kind& kind, const std::string& manager) {
     return std::ranges::any_of(specs_, [&](const ControllerSpec& spec) {
       return spec.kind.same_as(kind) && spec.options.field_manager == manager;

@@ -6,6 +6,7 @@
 
 #include "rootward/base/strings.hpp"
 #include "rootward/base/text.hpp"
+#include "stamp.hpp"
 
 namespace rootward::detail {
 namespace {
@@ -20,7 +21,7 @@ std::string path_below(const std::string& path, std::string_view name) {
 
 void visit_fields(const Json& value, const std::string& path, const VisitField& visit) {
   if (path == "metadata.managedFields" || path == "metadata.resourceVersion" ||
-      path == "metadata.generation") {
+      path == "metadata.generation" || contains(path, kStampPrefix)) {
     return;
   }
   if (value.empty()) return visit(path, stable_hash(path + "=" + value.dump()));
@@ -59,7 +60,7 @@ void add_missing_leaves(const Json& tree, const Json& other, const Json& value,
                         const std::string& path, const std::string& manager,
                         std::vector<TakenField>& found) {
   for (const auto& [step, below] : tree.members()) {
-    if (step == "." || found.size() == kMostPaths) continue;
+    if (step == "." || contains(step, kStampPrefix) || found.size() == kMostPaths) continue;
     const Json& part = value_below(value, step);
     if (!below.empty()) {
       add_missing_leaves(below, other[step], part, managed_path_below(path, step), manager, found);

@@ -7,6 +7,7 @@ namespace rootward::detail {
 namespace {
 
 constexpr Duration kLongestWait = std::chrono::years(10);  // more could overflow an Instant
+constexpr int kMostOvertakings = 3;
 
 }  // namespace
 
@@ -15,45 +16,54 @@ Schedule::Schedule(Duration first_retry, Duration longest_retry, std::uint64_t s
       longest_retry_(std::min(longest_retry, kLongestWait)),
       jitter_(first_retry_, longest_retry_, seed) {}
 
-void Schedule::add(const Key& key, Instant now) {
+void Schedule::add(const Key& key, Instant now, Lane lane) {
   fire_timers(now);
-  want(key, now);
+  want(key, now, lane);
 }
 
-void Schedule::add_unless_failing(const Key& key, Instant now) {
+void Schedule::add_unless_failing(const Key& key, Instant now, Lane lane) {
   fire_timers(now);
   State& state = states_[key];
   if (state.running) {
-    state.added_unless_failing = true;
+    state.added_unless_failing = std::min(lane, state.added_unless_failing.value_or(lane));
   } else if (state.ceiling == Duration::zero()) {
-    want(key, now);
+    want(key, now, lane);
   }
 }
 
-void Schedule::want(const Key& key, Instant since) {
-  State& state = states_[key];
-  if (state.wanted) return;
+void Schedule::want(const Key& key, Instant since, Lane lane) {
+  auto& [held, state] = *states_.try_emplace(key).first;
+  if (state.wanted) {
+    if (lane == Lane::Backlog || state.lane == Lane::Fresh) return;
+    state.lane = Lane::Fresh;
+    if (!state.running) fresh_.splice(fresh_.end(), backlog_, state.place);
+    return;
+  }
   if (state.timer) timers_.erase({*std::exchange(state.timer, std::nullopt), key});
   state.wanted = since;
+  state.lane = lane;
   ++adds_;
-  if (!state.running) ready_.push_back(key);
+  if (!state.running) state.place = line(lane).insert(line(lane).end(), &held);
 }
 
 void Schedule::fire_timers(Instant now) {
   while (!timers_.empty() && timers_.begin()->first <= now) {
     const auto [due, key] = *timers_.begin();
-    want(key, due);
+    want(key, due, Lane::Backlog);
     states_.at(key).timer_fired = true;
   }
 }
 
 std::optional<Schedule::Turn> Schedule::take(Instant now) {
   fire_timers(now);
-  if (ready_.empty()) return {};
-  State& state = states_.at(ready_.front());
-  Turn turn{std::move(ready_.front()), *std::exchange(state.wanted, std::nullopt),
+  if (depth() == 0) return {};
+  const bool overtakes = !fresh_.empty() && !backlog_.empty() && overtakings_ < kMostOvertakings;
+  overtakings_ = overtakes ? overtakings_ + 1 : 0;
+  Line& from = overtakes || backlog_.empty() ? fresh_ : backlog_;
+  State& state = states_.at(*from.front());
+  Turn turn{*from.front(), *std::exchange(state.wanted, std::nullopt),
             std::exchange(state.timer_fired, false), state.ceiling != Duration::zero()};
-  ready_.pop_front();
+  from.pop_front();
   state.running = true;
   return turn;
 }
@@ -61,7 +71,7 @@ std::optional<Schedule::Turn> Schedule::take(Instant now) {
 void Schedule::succeeded(const Key& key, std::optional<Duration> again, Instant now) {
   State& state = states_.at(key);
   state.ceiling = {};
-  if (state.added_unless_failing) want(key, now);
+  if (state.added_unless_failing) want(key, now, *state.added_unless_failing);
   end_turn(key, again, now);
 }
 
@@ -85,11 +95,11 @@ Duration Schedule::failed(const Key& key, Instant now, Duration at_most) {
 
 void Schedule::end_turn(const Key& key, std::optional<Duration> again, Instant now) {
   fire_timers(now);
-  State& state = states_.at(key);
+  auto& [held, state] = *states_.find(key);
   state.running = false;
-  state.added_unless_failing = false;
+  state.added_unless_failing.reset();
   if (state.wanted) {
-    ready_.push_back(key);
+    state.place = line(state.lane).insert(line(state.lane).end(), &held);
   } else if (again) {
     state.timer = now + std::clamp(*again, Duration::zero(), kLongestWait);
     timers_.emplace(*state.timer, key);

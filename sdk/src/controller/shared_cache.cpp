@@ -6,6 +6,7 @@
 #include "rootward/base/bad_input.hpp"
 #include "rootward/kube/detail/client_hooks.hpp"
 #include "rootward/kube/detail/listing.hpp"
+#include "rootward/kube/detail/raw_json.hpp"
 #include "turn_trace.hpp"
 
 namespace rootward::detail {
@@ -81,7 +82,7 @@ std::vector<Error> SharedCache::fill() {
     KindCache& cache = *source.cache;
     for (std::size_t feed = 0; feed < cache.feeds().size(); ++feed) {
       const auto begin = [&] { cache.list_started(feed); };
-      const auto put = [&](const Item& item) { cache.put(feed, item.object()); };
+      const auto put = [&](const Item& item) { cache.put(feed, object_to_cache(item)); };
       try {
         begin();
         cache.list_finished(feed, list_items(client_, source.kind, put, begin,
@@ -122,7 +123,7 @@ void SharedCache::watch(CachedKind& source) {
     const auto listed = std::make_shared<std::string>();
     WatchHandlers handlers{
         .list_started = [&cache, feed] { cache.list_started(feed); },
-        .put = [&cache, feed](const Item& item) { cache.put(feed, item.object()); },
+        .put = [&cache, feed](const Item& item) { cache.put(feed, object_to_cache(item)); },
         .erase = [&cache, feed](
                      const Item& item) { cache.erase(feed, item.key(), item.resource_version()); },
         .list_finished = [&cache, feed,
@@ -158,6 +159,20 @@ std::vector<WatchStatus> SharedCache::watches() const {
     }
   }
   return reports;
+}
+
+std::optional<Object> SharedCache::find(const Kind& kind, const Key& key,
+                                        const std::stop_token& stop) const {
+  for (const CachedKind& source : sources_) {
+    if (source.kind != kind || source.readers.front()->options().form == Form::Identity) continue;
+    source.cache->await_list(key.ns, stop);
+    const EntryPtr entry = entry_for_any_reader(source, key);
+    if (!entry || entry->text.empty()) continue;
+    Object object(Json{{"apiVersion", kind.api_version()}, {"kind", kind.name()}});
+    object.set("metadata", Json::parse(raw_member(entry->text, "metadata")));
+    return object;
+  }
+  return {};
 }
 
 Object SharedCache::write(const Kind& kind, const Key& key, bool removal, const Send& send) {

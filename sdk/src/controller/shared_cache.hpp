@@ -26,7 +26,8 @@ class SharedCache {
   bool ready() const;  // each cache has been filled, or cannot be listed
   std::vector<WatchStatus> watches() const;
 
-  // For WriteHooks::write.
+  // For WriteHooks.
+  std::optional<Object> find(const Kind& kind, const Key& key, const std::stop_token& stop) const;
   Object write(const Kind& kind, const Key& key, bool removal, const Send& send);
 
  private:

@@ -104,11 +104,12 @@ WorkQueue::~WorkQueue() = default;
 
 void WorkQueue::add(const Key& key, Wake wake, Cause cause) {
   cause.own_status = wake == Wake::OwnStatus;
+  const Lane lane = cause.type == TriggerType::Start || cause.listed ? Lane::Backlog : Lane::Fresh;
   const std::lock_guard lock(mutex_);
   add_cause(causes_[key], std::move(cause));
-  wake == Wake::OwnStatus ? schedule_.add_unless_failing(key, Clock::now())
-                          : schedule_.add(key, Clock::now());
-  changed_.notify_all();
+  wake == Wake::OwnStatus ? schedule_.add_unless_failing(key, Clock::now(), lane)
+                          : schedule_.add(key, Clock::now(), lane);
+  if (schedule_.depth() > 0) changed_.notify_one();
 }
 
 std::optional<WorkQueue::Turn> WorkQueue::take(const std::stop_token& stop) {
@@ -123,6 +124,8 @@ std::optional<WorkQueue::Turn> WorkQueue::take(const std::stop_token& stop) {
       if (deferred_.erase(turn->key) == 0 && turn->timer) {
         add_cause(causes, {turn->after_failure ? TriggerType::Retry : TriggerType::Timer});
       }
+      // Workers are woken one at a time, so each passes on whatever work or timer is left.
+      if (schedule_.depth() > 0 || schedule_.next_timer()) changed_.notify_one();
       return Turn{std::move(turn->key), std::move(causes)};
     }
     const std::optional<Instant> timer = schedule_.next_timer();
@@ -140,7 +143,6 @@ void WorkQueue::defer(const Turn& turn, Duration wait) {
   deferred_.insert(turn.key);
   running_.erase(turn.key);
   schedule_.deferred(turn.key, wait, Clock::now());
-  changed_.notify_all();
 }
 
 void WorkQueue::count_triggers(const Causes& causes) {
@@ -210,7 +212,6 @@ void WorkQueue::end_turn(const Key& key, Instant now) {
   const double took = in_seconds(now - running_.extract(key).mapped());
   metrics_->time.Observe(took);
   metrics_->worked.Observe(took);
-  changed_.notify_all();
 }
 
 void WorkQueue::update_gauges() {

@@ -30,7 +30,8 @@ class WorkQueue {
   void add(const Key& key, Wake wake, Cause cause);
   std::optional<Turn> take(const std::stop_token& stop);  // waits; empty once `stop` fires
 
-  // One of these ends each turn. A Duration is the wait before the next.
+  // One of these ends each turn, and its worker then calls take(). A Duration is the wait before
+  // the next.
   // succeeded() is true once, when the key has asked to run again at once too many times in a row.
   bool succeeded(const Key& key, std::optional<Duration> again);
   Duration failed(const Key& key);

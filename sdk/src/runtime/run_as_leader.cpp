@@ -56,7 +56,7 @@ void Runtime::run(const std::stop_token& stop) {
 }
 
 bool Runtime::await_caches(const std::stop_token& stop) const {
-  const Duration longest(controllers_->empty() ? 1000 : 100);  // only controllers wait for this
+  const Duration longest(controllers_->empty() ? 1000 : 20);  // only controllers wait for this
   for (Backoff pause(Duration(5), longest); !caches_ready();) {
     if (!sleep_for(pause.next(), stop)) return false;
   }

@@ -21,17 +21,22 @@ void set_request_hooks(const Client& client, RequestHooks hooks);
 
 using Send = std::function<Object()>;
 
-// How an Operator learns of its author's writes, so that its cache never lags them.
+// How an Operator's cache learns of its author's writes, so that it never lags them, and how it
+// saves our other libraries a request.
 struct WriteHooks {
   // Runs around each write that is no dry run, and returns what `send` did. The key has no name if
   // the server is to choose one.
   std::function<Object(const Kind&, const Key&, bool removal, const Send& send)> write{};
   // Whether a controller applies this kind's status under this field manager.
   std::function<bool(const Kind&, const std::string& manager)> applies_status{};
+  // An object's metadata, if it is cached. It waits for the kind's first list.
+  std::function<std::optional<Object>(const Kind&, const Key&, const std::stop_token&)> find{};
 };
 
 // For `client` and all its copies, for as long as the hooks live.
 void set_write_hooks(const Client& client, std::weak_ptr<const WriteHooks> hooks);
+// By WriteHooks::find; empty without such a hook.
+std::optional<Object> cached_metadata(const Client& client, const Kind& kind, const Key& key);
 // A copy whose writes pass no hooks.
 Client without_write_hooks(Client client);
 

@@ -7,6 +7,7 @@
 // ahead while the answer to a request of ours is newer than what the watch has delivered.
 #pragma once
 
+#include <condition_variable>
 #include <functional>
 #include <list>
 #include <map>
@@ -23,6 +24,14 @@
 
 namespace rootward::detail {
 
+// What an object says of a reader's last apply.
+struct StampedFields {
+  std::size_t reader = 0;
+  std::uint64_t digest = 0;
+  std::int64_t generation = 0;
+  std::shared_ptr<const std::string> fields{};  // a fieldsV1 tree, which similar objects share
+};
+
 // What is kept of one object.
 struct Entry {
   std::string uid{};
@@ -35,6 +44,7 @@ struct Entry {
   std::uint64_t status_digest = 0;
   std::uint64_t applied_digest = 0;  // changes if a field that we applied may have
   std::vector<std::pair<std::size_t, std::string>> indexed{};  // each index's number and value
+  std::vector<StampedFields> stamps{};
   bool own_status = false;  // its status changed in a version that a request of ours made or met
 };
 using EntryPtr = std::shared_ptr<const Entry>;
@@ -73,6 +83,10 @@ class KindCache {
   std::optional<Error> gap(std::string_view ns) const;
   // Whether a request has failed with `code` (Forbidden or NotServed) since a watch last opened.
   bool refused(std::string_view ns, ErrorCode code) const;
+  // Whether the changes that readers are now told of come from a list, and so may be old.
+  bool listing(std::string_view ns) const;
+  // Returns once the first list has finished or failed.
+  void await_list(std::string_view ns, const std::stop_token& stop) const;
   std::vector<Key> keys(Reader reader, std::string_view ns = {}) const;
   std::vector<Key> find(std::size_t index, std::string_view value, std::string_view ns = {}) const;
 
@@ -102,6 +116,8 @@ class KindCache {
     std::string listed_version{};
     std::optional<Error> gap = Error(ErrorCode::Timeout, "the cache is not filled yet");
     std::optional<ErrorCode> refusal{};
+    bool listing = false;
+    bool tried = false;  // a list has finished or failed
   };
   struct Change {
     Key key{};
@@ -137,6 +153,7 @@ class KindCache {
   const Changed changed_;
 
   mutable std::mutex mutex_;
+  mutable std::condition_variable_any tried_;
   std::vector<Feed> feeds_;
   Slots slots_;
   std::set<std::tuple<std::size_t, std::string, Key>> index_;
