@@ -66,7 +66,6 @@ rootward_library(sdk
   src/versions/step.cpp
   src/versions/versions.cpp
 )
-rootward_optimize_for_size(rootward_sdk)
 target_include_directories(rootward_sdk PRIVATE src)
 target_link_libraries(rootward_sdk PUBLIC rootward::admission rootward::k8s rootward::metrics
   PRIVATE rootward::certificates rootward::http rootward::managed OpenSSL::Crypto)

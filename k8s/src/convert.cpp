@@ -7,11 +7,16 @@
 namespace rootward::k8s::detail {
 namespace {
 
-void write_members(Json& out, const void* value, const Shape& shape) {
+// Returns whether any is set. Most are not, and each is looked at once.
+bool write_members(Json& out, const void* value, const Shape& shape) {
+  bool any = false;
   for_each_member(shape, [&](const Member& member) {
     const void* field = part(value, member);
-    if (!is_set(field, *member.shape)) return;
+    const bool nested = member.shape->form == Form::Struct;
+    if (!nested && !static_cast<const Slot*>(field)->has_value()) return;
     Json json = write(field, *member.shape);
+    if (nested && json.is_null()) return;
+    any = true;
     if (member.name != nullptr) {
       out.set(member.name, std::move(json));
     } else if (json.is_object() || json.is_null()) {
@@ -20,6 +25,7 @@ void write_members(Json& out, const void* value, const Shape& shape) {
       throw Error(ErrorCode::BadInput, R"(`extra` must be an object, as in {{"newField", 1}})");
     }
   });
+  return any;
 }
 
 // What `json` should have been, or null if it fits.
@@ -100,14 +106,15 @@ bool is_set(const void* value, const Shape& shape) {
 }
 
 Json write(const void* value, const Shape& shape) {
-  if (!is_set(value, shape)) return nullptr;
-  Json out = shape.form == Form::List ? Json::array() : Json();
   if (shape.form == Form::Struct) {
-    write_members(out, value, shape);
+    Json out;
+    const bool any = write_members(out, value, shape);
+    if (!any && !static_cast<const Presence*>(value)->written()) return nullptr;
     return out;
   }
   const Slot& slot = *static_cast<const Slot*>(value);
-  if (shape.item == nullptr) return slot.json();
+  if (shape.item == nullptr || !slot.has_value()) return slot.json();
+  Json out = shape.form == Form::List ? Json::array() : Json();
   for (std::size_t i = 0; i < slot.size(); ++i) {
     if (!is_set(slot.at(i), *shape.item)) continue;
     Json item = write(slot.at(i), *shape.item);

@@ -113,6 +113,19 @@ void KindCache::put(std::size_t feed, const Object& object) {
   deliver(feed, object.key(), object.resource_version(), project_(object), object.uid());
 }
 
+bool KindCache::put_echo(std::size_t feed, const Key& key, const std::string& version) {
+  std::unique_lock lock(mutex_);
+  const auto slot = slots_.find(key);
+  if (slot == slots_.end() || !slot->second.ahead || slot->second.ahead->version != version) {
+    return false;
+  }
+  const EntryPtr entry = slot->second.entry;
+  lock.unlock();
+  if (!entry || entry->version != version) return false;
+  deliver(feed, key, version, entry, entry->uid);
+  return true;
+}
+
 void KindCache::erase(std::size_t feed, const Key& key, const std::string& version) {
   deliver(feed, key, version, nullptr, {});
 }

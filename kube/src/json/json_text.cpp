@@ -6,6 +6,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstring>
 #include <ostream>
 #include <unordered_map>
 
@@ -131,6 +132,22 @@ std::string cause_of(const rapidjson::ParseResult& failure, std::string_view tex
   return detail::lowercase(cause.substr(0, 1)) + cause.substr(1);
 }
 
+// How many bytes at the start are UTF-8.
+std::size_t valid_utf8_size(std::string_view text) {
+  std::size_t at = 0;
+  for (std::uint64_t word = 0; at + sizeof word <= text.size(); at += sizeof word) {
+    std::memcpy(&word, text.data() + at, sizeof word);
+    if ((word & 0x8080808080808080) != 0) break;
+  }
+  while (at < text.size()) {
+    const bool ascii = static_cast<unsigned char>(text[at]) < 0x80;
+    const std::size_t length = ascii ? 1 : detail::utf8_length(text.substr(at));
+    if (length == 0) break;
+    at += length;
+  }
+  return at;
+}
+
 void write_string(std::string& out, std::string_view text) {
   out += '"';
   while (!text.empty()) {
@@ -179,28 +196,35 @@ void write(std::string& out, const Json& json, std::size_t indent, std::size_t d
   const auto new_line = [&](std::size_t level) {
     if (indent != 0) out.append("\n").append(indent * level, ' ');
   };
-  if (json.is_null()) {
-    out += "null";
-  } else if (json.is_bool()) {
-    out += json.as_bool() ? "true" : "false";
-  } else if (json.is_number()) {
-    write_number(out, json);
-  } else if (json.is_string()) {
+  if (json.is_string()) {
     write_string(out, json.as_string());
-  } else {
-    const bool object = json.is_object();
-    out += object ? '{' : '[';
-    for (std::size_t i = 0; i < json.size(); ++i) {
+  } else if (json.is_object()) {
+    const Json::Members& members = json.members();
+    out += '{';
+    for (std::size_t i = 0; i < members.size(); ++i) {
       if (i != 0) out += ',';
       new_line(depth + 1);
-      if (object) {
-        write_string(out, json.members()[i].key);
-        out += indent != 0 ? ": " : ":";
-      }
-      write(out, object ? json.members()[i].value : json[i], indent, depth + 1);
+      write_string(out, members[i].key);
+      out += ':';
+      if (indent != 0) out += ' ';
+      write(out, members[i].value, indent, depth + 1);
     }
-    if (!json.empty()) new_line(depth);
-    out += object ? '}' : ']';
+    if (!members.empty()) new_line(depth);
+    out += '}';
+  } else if (json.is_array()) {
+    const std::vector<Json>& items = json.items();
+    out += '[';
+    for (std::size_t i = 0; i < items.size(); ++i) {
+      if (i != 0) out += ',';
+      new_line(depth + 1);
+      write(out, items[i], indent, depth + 1);
+    }
+    if (!items.empty()) new_line(depth);
+    out += ']';
+  } else if (json.is_number()) {
+    write_number(out, json);
+  } else {
+    out += json.is_null() ? "null" : json.as_bool() ? "true" : "false";
   }
 }
 
@@ -225,11 +249,17 @@ Json detail::parse_json(std::string_view text, RepeatedKeys repeated) {
   detail::JsonBuilder builder(repeated);
   rapidjson::MemoryStream input(text.data(), text.size());
   rapidjson::Reader reader;
+  // The builder limits the depth, so it need not be iterative.
   const rapidjson::ParseResult result =
-      reader.Parse < detail::kSaxFlags | rapidjson::kParseValidateEncodingFlag > (input, builder);
+      reader.Parse<rapidjson::kParseNumbersAsStringsFlag>(input, builder);
   const auto reject = [text](std::size_t offset, std::string_view cause) {
     throw syntax_error("JSON", text.substr(0, offset), cause);
   };
+  // One pass over the text is much cheaper than the reader's check of each character.
+  const std::size_t valid = valid_utf8_size(text);
+  if (valid < (result.IsError() ? result.Offset() : text.size())) {
+    reject(valid, "invalid encoding in string");
+  }
   if (!builder.problem().empty()) reject(result.Offset(), builder.problem());
   if (result.IsError()) {
     const bool cut = input.Tell() == text.size() && result.Offset() + 1 >= text.size();

@@ -15,16 +15,19 @@ std::size_t skip_string(std::string_view text, std::size_t at) {
   return text.size();
 }
 
-// The first from `at` on. It moves `at` past it.
-std::optional<RawMember> next_member(std::string_view object, std::size_t& at) {
-  const std::size_t start = object.find('"', at);
-  if (start == std::string_view::npos) return {};
+// The first from `at` on. It moves `at` past it, unless its key is `sought`: then the value runs on
+// to the end of the text.
+std::optional<RawMember> next_member(std::string_view object, std::size_t& at,
+                                     std::optional<std::string_view> sought = {}) {
+  const std::size_t start = object.find_first_of("\"}", at);
+  if (start == std::string_view::npos || object[start] == '}') return {};
   const std::size_t key_end = skip_string(object, start);
   const std::size_t colon = object.find(':', key_end);
   if (colon == std::string_view::npos) return {};
+  const std::string_view key = object.substr(start + 1, key_end - start - 2);
+  if (key == sought) return RawMember{key, trimmed(object.substr(colon + 1))};
   at = skip_value(object, colon + 1);
-  return RawMember{object.substr(start + 1, key_end - start - 2),
-                   trimmed(object.substr(colon + 1, at - colon - 1))};
+  return RawMember{key, trimmed(object.substr(colon + 1, at - colon - 1))};
 }
 
 }  // namespace
@@ -48,6 +51,14 @@ std::size_t skip_value(std::string_view text, std::size_t at) {
 std::string_view raw_member(std::string_view object, std::string_view key) {
   for (std::size_t at = 0; const std::optional<RawMember> member = next_member(object, at);) {
     if (member->key == key) return member->value;
+  }
+  return {};
+}
+
+std::string_view raw_metadata(std::string_view object, std::string_view key) {
+  for (std::size_t at = 0; const auto member = next_member(object, at, "metadata");) {
+    if (member->key != "metadata") continue;
+    return member->value.starts_with('{') ? raw_member(member->value, key) : std::string_view();
   }
   return {};
 }

@@ -5,21 +5,27 @@
 #include "rootward/kube/error.hpp"
 
 namespace rootward {
+namespace {
 
 using detail::protobuf_member;
+
+std::string metadata_text(std::string_view object, std::string_view key) {
+  return detail::raw_string(detail::raw_metadata(object, key));
+}
+
+}  // namespace
 
 Key Item::key() const {
   if (protobuf_) {
     const std::string_view metadata = protobuf_member(bytes_, 1);
     return {std::string(protobuf_member(metadata, 3)), std::string(protobuf_member(metadata, 1))};
   }
-  const std::string_view metadata = detail::raw_member(bytes_, "metadata");
-  return {detail::string_member(metadata, "namespace"), detail::string_member(metadata, "name")};
+  return {metadata_text(bytes_, "namespace"), metadata_text(bytes_, "name")};
 }
 
 std::string Item::resource_version() const {
   if (protobuf_) return std::string(protobuf_member(protobuf_member(bytes_, 1), 6));
-  return detail::string_member(detail::raw_member(bytes_, "metadata"), "resourceVersion");
+  return metadata_text(bytes_, "resourceVersion");
 }
 
 Object Item::object() const {

@@ -13,14 +13,6 @@
 namespace rootward::detail {
 namespace {
 
-// It stands for the owner's uid in a set of fields, so that children of all owners can share one.
-constexpr std::string_view kAnyOwner = "<owner>";
-
-std::string with_replaced(std::string text, std::string_view part, std::string_view other) {
-  const std::size_t at = text.find(part);
-  return at == std::string::npos ? text : text.replace(at, part.size(), other);
-}
-
 std::uint64_t applied_hash(const std::string& uid, std::uint64_t state, std::uint64_t digest) {
   return stable_hash(fmt::format("{}/{}/{}", uid, state, digest));
 }
@@ -77,9 +69,8 @@ void CacheReader::add_stamp(const Object& child, std::string_view owner_uid, Ent
   const std::optional<Stamp> stamp = stamp_on(child, stamp_name_);
   const Json* ours = applied_entry(child, options_.field_manager);
   if (!stamp || ours == nullptr) return;
-  entry.stamps.push_back(
-      {number_, stamp->digest, stamp->generation,
-       source_->field_sets.share(with_replaced(fields_text(*ours), owner_uid, kAnyOwner))});
+  entry.stamps.push_back({number_, stamp->digest, stamp->generation,
+                          source_->field_sets.share(fields_text(*ours), owner_uid)});
 }
 
 EntryPtr CacheReader::project(const std::vector<CacheReader*>& readers, const Object& object) {
@@ -188,10 +179,9 @@ std::optional<Stamp> CacheReader::stamp(const Entry& child) const {
   return Stamp{found->digest, found->generation};
 }
 
-Json CacheReader::applied_fields(const Entry& child, std::string_view owner_uid) const {
-  const auto found = std::ranges::find(child.stamps, number_, &StampedFields::reader);
-  if (found == child.stamps.end()) return {};
-  return Json::parse(with_replaced(*found->fields, kAnyOwner, owner_uid));
+std::shared_ptr<const Json> CacheReader::applied_fields(const Entry& stamped) const {
+  return source_->field_sets.parsed(
+      std::ranges::find(stamped.stamps, number_, &StampedFields::reader)->fields);
 }
 
 bool CacheReader::has_applied(const Key& key, std::uint64_t digest) const {

@@ -32,7 +32,7 @@ struct CachedKind {
   Kind kind{};  // in the version that is cached
   std::vector<CacheReader*> readers{};
   bool whole = false;  // else only metadata is fetched
-  SharedTexts field_sets{};
+  FieldSets field_sets{};
   std::optional<KindCache> cache{};
 };
 
@@ -73,7 +73,7 @@ class CacheReader {
   // What an owned object itself says of our last apply. Only one with a stamp has its fields kept.
   const std::string& stamp_name() const { return stamp_name_; }
   std::optional<Stamp> stamp(const Entry& child) const;
-  Json applied_fields(const Entry& child, std::string_view owner_uid) const;
+  std::shared_ptr<const Json> applied_fields(const Entry& stamped) const;
 
  private:
   static std::uint64_t applied_digest(const std::vector<CacheReader*>& readers,

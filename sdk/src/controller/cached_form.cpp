@@ -41,7 +41,7 @@ void append_key(std::string& text, std::string_view key) {
 
 Object object_to_cache(const Item& item) {
   const std::string_view bytes = item.bytes();
-  const std::string_view managed = raw_member(raw_member(bytes, "metadata"), "managedFields");
+  const std::string_view managed = raw_metadata(bytes, "managedFields");
   if (managed.empty()) return item.object();
   std::string rest(bytes.data(), managed.data());
   rest.append("[]").append(managed.data() + managed.size(), bytes.data() + bytes.size());
@@ -91,14 +91,27 @@ std::string text_in_form(const Object& object, Form form) {
   return text;
 }
 
-std::shared_ptr<const std::string> SharedTexts::share(std::string text) {
+FieldSets::Text FieldSets::share(std::string text, std::string_view owner_uid) {
   constexpr std::size_t kMostRemembered = 32;
+  const std::string key = R"(k:{\"uid\":\")";
+  if (const std::size_t at = text.find(key + std::string(owner_uid)); at != std::string::npos) {
+    text.erase(at + key.size(), owner_uid.size());
+  }
   const std::lock_guard lock(mutex_);
-  for (const auto& known : latest_) {
-    if (*known == text) return known;
+  for (const Known& known : latest_) {
+    if (*known.text == text) return known.text;
   }
   if (latest_.size() == kMostRemembered) latest_.pop_back();
-  return latest_.emplace_front(std::make_shared<const std::string>(std::move(text)));
+  return latest_.emplace_front(Known{std::make_shared<const std::string>(std::move(text))}).text;
+}
+
+std::shared_ptr<const Json> FieldSets::parsed(const Text& text) {
+  const auto parse = [&text] { return std::make_shared<const Json>(Json::parse(*text)); };
+  const std::lock_guard lock(mutex_);
+  const auto known = std::ranges::find(latest_, text, &Known::text);
+  if (known == latest_.end()) return parse();
+  if (!known->tree) known->tree = parse();
+  return known->tree;
 }
 
 }  // namespace rootward::detail

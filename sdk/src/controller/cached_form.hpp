@@ -21,14 +21,23 @@ std::string fields_text(const Json& entry);
 Object in_form(const Object& object, Form form);
 std::string text_in_form(const Object& object, Form form);
 
-// Gives one copy of a text to all who ask for it at about the same time. Thread-safe.
-class SharedTexts {
+// Children that are alike have the same fieldsV1, but for their owner's uid. This leaves that out,
+// so that they can share one copy. Thread-safe.
+class FieldSets {
  public:
-  std::shared_ptr<const std::string> share(std::string text);
+  using Text = std::shared_ptr<const std::string>;
+
+  Text share(std::string text, std::string_view owner_uid);
+  std::shared_ptr<const Json> parsed(const Text& text);
 
  private:
+  struct Known {
+    Text text;
+    std::shared_ptr<const Json> tree{};
+  };
+
   std::mutex mutex_;
-  std::deque<std::shared_ptr<const std::string>> latest_;
+  std::deque<Known> latest_;
 };
 
 }  // namespace rootward::detail

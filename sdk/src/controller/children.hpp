@@ -31,7 +31,6 @@ class Children {
   // In children_applying.cpp.
   struct Wanted;
   bool is_as_we_left_it(const Wanted& wanted, const Entry& cached) const;
-  Lost lost_from(const Wanted& wanted, const Entry& cached) const;
   std::optional<Stamp> stamp_for(const Wanted& wanted, const Entry* cached, bool exists) const;
   Object apply(Wanted& wanted, const std::string& uid, const std::optional<std::string>& basis,
                const std::function<std::optional<Stamp>()>& stamp);

@@ -40,6 +40,9 @@ struct Children::Wanted {
   bool is_met_by(std::uint64_t applied) const {
     return applied == digest() || applied == unblocking_digest + 1;
   }
+  Lost lost_from(const Entry& stamped) const {
+    return lost_fields(manifest, *reader.applied_fields(stamped));
+  }
 };
 
 // What this process saw the server answer counts for more than a stamp, which is only for a child
@@ -57,13 +60,9 @@ bool Children::is_as_we_left_it(const Wanted& wanted, const Entry& cached) const
   }
   // The generation shows what the fields cannot, such as a list in a new order.
   const Lost tolerated = cached.generation > 0 ? Lost::EmptyValues : Lost::Nothing;
-  if (lost_from(wanted, cached) > tolerated) return false;
+  if (wanted.lost_from(cached) > tolerated) return false;
   reader.note_as_applied(wanted.key, cached, stamp->digest);
   return true;
-}
-
-Lost Children::lost_from(const Wanted& wanted, const Entry& cached) const {
-  return lost_fields(wanted.manifest, wanted.reader.applied_fields(cached, call_.object().uid()));
 }
 
 // A stamp changes only along with something else, so that it causes no write of its own. `cached`
@@ -73,7 +72,7 @@ std::optional<Stamp> Children::stamp_for(const Wanted& wanted, const Entry* cach
   std::optional<Stamp> stamp = cached != nullptr ? wanted.reader.stamp(*cached) : std::nullopt;
   if (call_.deps().pass != nullptr) return stamp;  // a plan or a test shows the author's fields
   if (!exists) return Stamp{wanted.digest(), 1};
-  if (!stamp || (stamp->digest == wanted.digest() && lost_from(wanted, *cached) != Lost::Values)) {
+  if (!stamp || (stamp->digest == wanted.digest() && wanted.lost_from(*cached) != Lost::Values)) {
     return stamp;
   }
   return Stamp{wanted.digest(), cached->generation + 1};

@@ -12,6 +12,9 @@
 namespace rootward::detail {
 namespace {
 
+// A watch that is busy is read in batches, since a wake-up costs more than an event does.
+constexpr Duration kGather(20);
+
 // Empty for all.
 std::vector<std::string> namespaces_of(const std::vector<CacheReader*>& readers) {
   std::vector<std::string> all;
@@ -38,6 +41,13 @@ std::string field_selector_of(const CachedKind& source) {
     if (reader->options().fields.for_server(source.kind) != first) return {};
   }
   return first;
+}
+
+void put(KindCache& cache, std::size_t feed, const Item& item) {
+  if (!cache.listing(cache.feeds()[feed]) &&
+      cache.put_echo(feed, item.key(), item.resource_version()))
+    return;
+  cache.put(feed, object_to_cache(item));
 }
 
 EntryPtr entry_for_any_reader(const CachedKind& source, const Key& key) {
@@ -82,10 +92,10 @@ std::vector<Error> SharedCache::fill() {
     KindCache& cache = *source.cache;
     for (std::size_t feed = 0; feed < cache.feeds().size(); ++feed) {
       const auto begin = [&] { cache.list_started(feed); };
-      const auto put = [&](const Item& item) { cache.put(feed, object_to_cache(item)); };
+      const auto each = [&](const Item& item) { put(cache, feed, item); };
       try {
         begin();
-        cache.list_finished(feed, list_items(client_, source.kind, put, begin,
+        cache.list_finished(feed, list_items(client_, source.kind, each, begin,
                                              {.ns = cache.feeds()[feed],
                                               .label_selector = selector_of(source.readers),
                                               .field_selector = field_selector_of(source),
@@ -123,7 +133,7 @@ void SharedCache::watch(CachedKind& source) {
     const auto listed = std::make_shared<std::string>();
     WatchHandlers handlers{
         .list_started = [&cache, feed] { cache.list_started(feed); },
-        .put = [&cache, feed](const Item& item) { cache.put(feed, object_to_cache(item)); },
+        .put = [&cache, feed](const Item& item) { put(cache, feed, item); },
         .erase = [&cache, feed](
                      const Item& item) { cache.erase(feed, item.key(), item.resource_version()); },
         .list_finished = [&cache, feed,
@@ -136,6 +146,7 @@ void SharedCache::watch(CachedKind& source) {
                                               .label_selector = selector_of(source.readers),
                                               .field_selector = field_selector_of(source),
                                               .metadata_only = !source.whole,
+                                              .gather = kGather,
                                               .handlers_sweep = true}));
   }
 }

@@ -73,6 +73,8 @@ class KindCache {
   const std::vector<std::string>& feeds() const { return namespaces_; }
   void list_started(std::size_t feed);
   void put(std::size_t feed, const Object& object);
+  // As put(), if this version is the answer to a request of ours, and so is stored already.
+  bool put_echo(std::size_t feed, const Key& key, const std::string& version);
   void erase(std::size_t feed, const Key& key, const std::string& version);
   void list_finished(std::size_t feed, const std::string& version);
   void watching(std::size_t feed);

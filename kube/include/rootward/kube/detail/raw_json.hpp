@@ -17,6 +17,8 @@ struct RawMember {
 
 // The text of a top-level member's value; empty if there is none.
 std::string_view raw_member(std::string_view object, std::string_view key);
+// The same for a member of its metadata. It reads no further than that.
+std::string_view raw_metadata(std::string_view object, std::string_view key);
 std::vector<RawMember> raw_members(std::string_view object);
 std::vector<std::string_view> raw_items(std::string_view array);
 
