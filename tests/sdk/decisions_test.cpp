@@ -38,8 +38,8 @@ TEST(Schedule, BacksOffEachKeyAloneAndForgetsOnSuccess) {
     now += wait;
   }
   schedule.add({"", "other"}, now);
-  EXPECT_EQ(schedule.take(now)->key.name, "bad");
   EXPECT_EQ(schedule.take(now)->key.name, "other");
+  EXPECT_EQ(schedule.take(now)->key.name, "bad");
   EXPECT_LE(schedule.failed({"", "other"}, now), 100ms);
   schedule.succeeded({"", "bad"}, 0ms, now);
   ASSERT_TRUE(schedule.take(now));
@@ -118,7 +118,7 @@ TEST(Schedule, LosesNothingAndNeverHandsOutAKeyTwice) {
       const int action = dice.below(3);
       if (action == 0) {
         const Key key{"ns", std::to_string(dice.below(6))};
-        schedule.add(key, now);
+        schedule.add(key, now, dice.below(2) == 0 ? Lane::Fresh : Lane::Backlog);
         owed[key] = now;
       } else if (action == 1 && !held.empty()) {
         finish(*std::next(held.begin(), dice.below(held.size())), dice.below(4));
@@ -139,6 +139,38 @@ TEST(Schedule, LosesNothingAndNeverHandsOutAKeyTwice) {
     EXPECT_THAT(owed, IsEmpty());
     EXPECT_EQ(schedule.keys_held(), 0U);
   }
+}
+
+// The names of the next keys, each of which succeeds at once.
+std::string next_turns(Schedule& schedule, int count, Instant now) {
+  std::string order;
+  for (int i = 0; i < count; ++i) {
+    const Key key = schedule.take(now).value().key;
+    order += key.name;
+    schedule.succeeded(key, {}, now);
+  }
+  return order;
+}
+
+TEST(Schedule, FreshChangesGoAheadOfListsRetriesAndTimers) {
+  Schedule schedule(1ms, 1s, 1);
+  for (const char* name : {"r", "t"}) schedule.add({"", name}, kStart);
+  schedule.failed(schedule.take(kStart)->key, kStart);
+  schedule.succeeded(schedule.take(kStart)->key, 5ms, kStart);
+  const Instant later = kStart + 1s;
+  for (const char* name : {"a", "b", "c"}) schedule.add({"", name}, later, Lane::Backlog);
+  schedule.add({"", "X"}, later);
+  schedule.add({"", "c"}, later);
+  schedule.add({"", "X"}, later, Lane::Backlog);
+  EXPECT_EQ(schedule.depth(), 6U);
+  EXPECT_EQ(next_turns(schedule, 6, later), "Xcrtab");
+}
+
+TEST(Schedule, TheBacklogGetsOneTurnInFour) {
+  Schedule schedule(1ms, 1s, 1);
+  for (const char* name : {"a", "b"}) schedule.add({"", name}, kStart, Lane::Backlog);
+  for (const char name : std::string("1234567")) schedule.add({"", {name}}, kStart);
+  EXPECT_EQ(next_turns(schedule, 9, kStart), "123a456b7");
 }
 
 TEST(Schedule, ABusyKeyStarvesNoOther) {

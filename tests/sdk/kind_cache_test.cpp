@@ -50,6 +50,25 @@ class KindCacheTest : public ::testing::Test {
       }};
 };
 
+TEST_F(KindCacheTest, OnlyTheAnswerThatIsStoredServesForItsEcho) {
+  write("10", at("11"));
+  write("11", at("12"));
+  EXPECT_FALSE(cache.put_echo(0, key, "11"));
+  cache.put(0, at("11"));
+  EXPECT_TRUE(cache.put_echo(0, key, "12"));
+  EXPECT_FALSE(cache.put_echo(0, key, "13"));
+  EXPECT_THAT(told[0], IsEmpty());
+  EXPECT_THAT(told[1], ElementsAre("11", "12"));
+}
+
+TEST_F(KindCacheTest, SaysWhetherAChangeComesFromAList) {
+  cache.list_started(0);
+  EXPECT_TRUE(cache.listing("a"));
+  EXPECT_FALSE(cache.listing("b"));
+  cache.list_finished(0, "20");
+  EXPECT_FALSE(cache.listing("a"));
+}
+
 TEST_F(KindCacheTest, AWriteIsSeenAtOnceAndOnlyOtherReadersAreToldOfIt) {
   write("10", at("11"));
   write("11", at("99"), [&] {

@@ -124,7 +124,11 @@ ProcessStatus status_of(const App& app, const Process& process,
             .ready = verdict.replicas().ready,
             .old = verdict.replicas().old};
   }
-  return {.name = process.name, .phase = "progressing", .reason = "NotObserved"};
+  return {.name = process.name,
+          .type = workload_kind(process.stateful()).name(),
+          .phase = "progressing",
+          .reason = "NotObserved",
+          .desired = process.replicas};
 }
 
 }  // namespace

@@ -27,13 +27,14 @@ TEST(ManyApps, ConvergeDespiteAKillAndThenCauseNoWrites) {
   const rw::testing::Cluster cluster({.controllers = false, .nodes = 0});
   const rw::Client& client = cluster.client();
   Installation installed(cluster);
-  for (int i = 0; i < kApps; ++i) {
+  const auto create_app = [&](const std::string& name) {
     client.create(
         {{"apiVersion", kApp.api_version()},
          {"kind", kApp.name()},
-         {"metadata", {{"name", "app" + std::to_string(i)}, {"namespace", installed.ns}}},
+         {"metadata", {{"name", name}, {"namespace", installed.ns}}},
          {"spec", {{"processes", rw::Json::array({{{"name", "web"}, {"image", "web"}}})}}}});
-  }
+  };
+  for (int i = 0; i < kApps; ++i) create_app("app" + std::to_string(i));
   const auto count = [&](const rw::Kind& kind, const auto& holds) {
     int total = 0;
     client.list(kind, [&](const rw::Object& each) { total += holds(each); }, {.ns = installed.ns});
@@ -88,12 +89,28 @@ TEST(ManyApps, ConvergeDespiteAKillAndThenCauseNoWrites) {
   ASSERT_TRUE(wait_until([&] { return reconciles() >= reconciled + kApps; }, 5min));
   EXPECT_EQ(writes(), written);
 
+  // The Events of loops and fights can be dropped, but both are logged too.
+  EXPECT_EQ(installed.log().find("slowed down"), std::string::npos);
+
+  // A restart writes nothing, and fetches no App for the walk to its root.
+  installed.kill();
+  installed.start();
+  ASSERT_TRUE(wait_until(at_rest, 10min));
+  EXPECT_EQ(writes(), 0);
+  EXPECT_LE(installed.sum("rest_client_requests_total"), 50);
+
+  // A new App takes one write for its Deployment and one for its status, and no read.
+  const double requests = installed.sum("rest_client_requests_total");
+  create_app("new");
+  ASSERT_TRUE(wait_until(
+      [&] { return installed.sum("rootward_rollout_workloads") == kApps + 1 && at_rest(); }, 5min));
+  EXPECT_EQ(writes(), 2);
+  EXPECT_EQ(installed.sum("rest_client_requests_total"), requests + 2);
+
   const auto is_false_alarm = [](const rw::Object& event) {
     return event["reason"] == "ReconcileLoop" || event["reason"] == "FieldConflict";
   };
   EXPECT_EQ(count({"v1", "Event"}, is_false_alarm), 0);
-  // Events can be dropped, but both are logged too.
-  EXPECT_EQ(installed.log().find("slowed down"), std::string::npos);
 }
 
 }  // namespace

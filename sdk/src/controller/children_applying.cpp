@@ -108,11 +108,16 @@ Object Children::apply(Wanted& wanted, const std::string& uid,
   return stored;
 }
 
-// For a child that was adopted, or made by a release that wrote no stamps. Only an apply without
-// the stamp could tell the reconciler whether anything else had changed.
+// For a child whose stamp is missing, as after an adoption or an upgrade, or is behind its
+// generation. Only an apply without this could tell whether anything else had changed.
 void Children::add_stamp(Wanted& wanted, const Object& stored) try {
-  apply(wanted, stored.uid(), stored.resource_version(),
-        [&] { return Stamp{wanted.digest(), stored.generation()}; });
+  const auto stamp = [&] { return Stamp{wanted.digest(), stored.generation()}; };
+  try {
+    apply(wanted, stored.uid(), stored.resource_version(), stamp);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::Conflict) throw;
+    apply(wanted, stored.uid(), std::nullopt, stamp);  // its own controller has answered already
+  }
 } catch (const Error& error) {
   log::debug(error.what());
 }
@@ -154,8 +159,9 @@ Applied Children::write(Object manifest, const OwnedOptions& options, Existing e
       generation = stored.generation();
       if (uid.empty()) return Applied::Created;
       const bool changed = stored.resource_version() != version;
-      if (stamps && !stamp && call_.deps().pass == nullptr &&
-          (changed || (first && is_safe_to_stamp(reader.kind())))) {
+      const bool lacks_stamp = !stamp || stamp->generation < generation;
+      const bool may_stamp = changed || (first && !stamp && is_safe_to_stamp(reader.kind()));
+      if (stamps && lacks_stamp && may_stamp && call_.deps().pass == nullptr) {
         add_stamp(wanted, stored);
       }
       return changed ? Applied::Changed : Applied::Unchanged;

@@ -30,6 +30,7 @@ class Controller {
   std::optional<Duration> reconcile_now(const Dependencies& deps, const Key& key);
 
   bool busy() { return queue_.busy(); }
+  bool idle() { return queue_.idle(); }
   void update_gauges();
 
  private:

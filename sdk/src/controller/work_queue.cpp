@@ -158,6 +158,11 @@ bool WorkQueue::busy() {
   return !running_.empty();
 }
 
+bool WorkQueue::idle() {
+  const std::lock_guard lock(mutex_);
+  return running_.empty() && schedule_.depth() == 0;
+}
+
 std::optional<Duration> WorkQueue::slowed_down(const Key& key, std::optional<Duration> again) {
   if (!again || *again >= kImmediateRequeue) {
     immediate_requeues_.erase(key);

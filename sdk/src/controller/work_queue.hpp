@@ -42,6 +42,7 @@ class WorkQueue {
 
   void count_triggers(const Causes& causes);
   bool busy();  // some turn has not ended
+  bool idle();  // none runs or is due
 
   void update_gauges();  // call it before a scrape
 

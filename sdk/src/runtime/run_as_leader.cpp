@@ -111,6 +111,11 @@ void Runtime::reconcile_during(const std::stop_token& term, const std::stop_toke
   };
   try {
     for (Controller& controller : *controllers_) controller.start(deps);
+    for (Backoff pause(Duration(100), Duration(1000));
+         sleep_for(pause.next(), ending.get_token()) &&
+         !std::ranges::all_of(*controllers_, &Controller::idle);) {
+    }
+    release_free_memory();  // what the queues needed to hold every object at once
     await_stop(ending.get_token());
   } catch (...) {
     join();
