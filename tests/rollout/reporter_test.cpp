@@ -179,7 +179,7 @@ TEST_F(Reporting, AQuickRolloutWithManyEventsStillOpensAndEndsInOrder) {
   start();
   apply(owned_by(deployment("web", {.image = images::kNeverReady, .replicas = 8}),
                  apply(named(kShop, "main"))));
-  ASSERT_EVENTUALLY(events().size() > 30);
+  ASSERT_EVENTUALLY(events().size() > 30 && list(kinds::kPod).size() == 8);
   release_all();
   only("RolloutComplete");
   const std::string shown = kubectl({"describe", "shop", "main"}).out;

@@ -203,7 +203,7 @@ void EventBuilder::set_times(Event& event, Time when, EventRecords& records) {
   const bool outcome = event.essential && !opening;
   event.time = when;
   event.sort_time = std::max<Time>(when + (opening ? 0s : outcome ? 2s : 1s), records.last_outcome);
-  if (opening) records.opened = *event.sort_time;
+  if (opening) records.first_step = std::max<Time>(when + 1s, records.last_outcome);
   if (outcome) records.last_outcome = *event.sort_time;
 }
 
@@ -293,7 +293,8 @@ std::optional<Event> EventBuilder::forward(const PodEvent& pod_event, Time now) 
   if (records.found && seen.time < *records.found) return {};
   copy.type = seen.warning ? EventType::Warning : EventType::Normal;
   copy.time = std::min(seen.time, now);
-  copy.sort_time = std::max(*copy.time + 1s, records.opened);
+  // A Pod may have had it before we saw the rollout start.
+  copy.sort_time = std::max(*copy.time + 1s, records.first_step);
   copy.annotations["rootward.io/pod"] = seen.subject_name;
   copy.annotations["rootward.io/pod-reason"] = seen.cached.reason;
   return copy;

@@ -39,7 +39,7 @@ class EventBuilder {
     std::optional<Time> found{};             // if it began before we looked
     std::optional<Time> finished{};
     // As sorted.
-    Time opened{};
+    Time first_step{};
     Time last_outcome{};  // of this revision or one before
   };
 
