@@ -81,6 +81,7 @@ start_cluster() {
   await "the namespace's account" kubectl get serviceaccount default
 }
 
+# The advice needs -f: as it stops, the cluster removes one of the files that rm is about to.
 keep_cluster() {
   trap - EXIT
   cat <<EOF
@@ -92,6 +93,6 @@ The cluster is still running. To use it:
 
 Prometheus is at $PROMETHEUS_URL. To stop everything:
 
-  kill $cluster; rm -r $work
+  kill $cluster; rm -rf $work
 EOF
 }

@@ -26,6 +26,13 @@ clean_up() {
 }
 trap clean_up EXIT
 
+# Before the demo's output as well as after it, since a log may keep only one end.
+give_up() {
+  printf 'FAILED: %s\n\nThe whole demo:\n' "$1"
+  cat "$scratch/output"
+  fail 1 "$1"
+}
+
 # shows PATTERN...: each must match a line, in this order.
 shows() {
   local pattern line
@@ -33,13 +40,14 @@ shows() {
     while IFS= read -r line; do
       if [[ $line =~ $pattern ]]; then continue 2; fi
     done
-    fail 1 "the demo does not go on to show: $pattern"
+    give_up "the demo does not go on to show: $pattern"
   done <"$scratch/output"
 }
 
 # shellcheck disable=SC2016
 TMPDIR=$scratch/tmp setsid --wait bash -c 'echo $$ >"$0" && exec "$@"' "$scratch/session" \
-  "$root/scripts/demo" --bin "$bin" "$@" 2>&1 | tee "$scratch/output"
+  "$root/scripts/demo" --bin "$bin" "$@" >"$scratch/output" 2>&1 ||
+  give_up "the demo exited $?, after: $(tail -n 15 "$scratch/output")"
 
 shows '^Installation/prod ' 'root_owner_name="prod"' \
   '^\[.*\] Deployment shop/web: .*waiting for health checks' '^Deployment shop/web: complete' \
@@ -53,16 +61,16 @@ shows '^Installation/prod ' 'root_owner_name="prod"' \
   'services "sample-operator-metrics" not found' '^ValidatingWebhookConfiguration/.* deleted'
 
 if [[ ${1:-} == --keep ]]; then
-  [[ -n $(survivors) ]] || fail 1 "--keep left nothing running"
+  [[ -n $(survivors) ]] || give_up "--keep left nothing running"
   # What it tells people to type: first to use the cluster, then to stop it.
   advice() { sed -n "/$1/,\$ s/^  //p" "$scratch/output"; }
-  used=$(env -i HOME="$scratch" "$BASH" -c "$(advice 'To use it:' | sed '$d')") || true
+  used=$(env -i HOME="$scratch" "$BASH" -c "$(advice 'To use it:' | sed '$d')" 2>&1) || true
   [[ $used == *service/sample-operator-metrics*'complete: '*'Deployment/web'* ]] ||
-    fail 1 "the cluster that was kept gave: $used"
-  "$BASH" -ec "$(advice 'To stop everything:')"
+    give_up "the cluster that was kept gave: $used"
+  said=$("$BASH" -ec "$(advice 'To stop everything:')" 2>&1) || give_up "stopping failed: $said"
   deadline=$((SECONDS + 60))
   while [[ -n $(survivors) ]] && ((SECONDS < deadline)); do sleep 0.2; done
 fi
 
-[[ -z $(survivors) ]] || fail 1 "these processes are still running: $(survivors | xargs)"
-[[ -z $(ls -A "$scratch/tmp") ]] || fail 1 "these files were left: $(ls -A "$scratch/tmp")"
+[[ -z $(survivors) ]] || give_up "these processes are still running: $(survivors | xargs)"
+[[ -z $(ls -A "$scratch/tmp") ]] || give_up "these files were left: $(ls -A "$scratch/tmp")"
