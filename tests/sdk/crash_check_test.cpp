@@ -78,6 +78,46 @@ TEST_F(CrashCheck, CatchesACopyOfAPasswordThatWasNeverStored) {
   EXPECT_THAT(report.text(), Not(HasSubstr("pw-")));
 }
 
+TEST_F(CrashCheck, ShowsNoPasswordThatWasOnlyDrawnOrThatASecretDidNotTake) {
+  const std::string hidden = R"x(data.text: "db://(hidden)" -> "db://(hidden)")x";
+  const auto draws = [](const Object&, Context& context) {
+    context.apply_owned(config("url", "db://" + random_password()));
+  };
+  EXPECT_THAT(check(draws).text(), HasSubstr(hidden));
+
+  int turn = 0;
+  const auto makes_its_own = [&](const Object&, Context& context) {
+    const std::string password = std::to_string(++turn);
+    context.apply_owned(config("url", "db://pw-" + password));
+    context.create_owned(login(password));
+  };
+  EXPECT_THAT(check(makes_its_own).text(), HasSubstr(hidden));
+}
+
+TEST_F(CrashCheck, ShowsNoValueThatACutOffWriteTriedToStore) {
+  const CrashReport report = check([](const Object& object, Context& context) {
+    if (object["status"].contains("error")) return;
+    try {
+      context.client().apply(login("lost").set({"metadata", "namespace"}, object.ns()));
+    } catch (const Error&) {
+      const Json status = {{"status", {{"error", "cannot store pw-lost"}}}};
+      shared_cluster().client().patch(kWidget, object.key(), status, {.subresource = "status"});
+    }
+  });
+  EXPECT_THAT(report.text(), HasSubstr("Killed before write 1"));
+  EXPECT_THAT(report.text(), HasSubstr("cannot store (hidden)"));
+  EXPECT_THAT(report.text(), Not(HasSubstr("pw-")));
+}
+
+TEST_F(CrashCheck, ShowsNoValueOfASecretThatWasOnlyRead) {
+  apply(login("theirs"));
+  const CrashReport report = check([&](const Object&, Context& context) {
+    const Object theirs = context.client().get(kSecret, key("login")).value();
+    throw std::runtime_error("cannot log in with " + secret_value(theirs, "password").value());
+  });
+  EXPECT_THAT(report.text(), HasSubstr("it keeps failing: cannot log in with (hidden)"));
+}
+
 TEST_F(CrashCheck, CatchesAStepThatIsRecordedBeforeItIsDone) {
   const CrashReport report = check([](const Object& object, Context& context) {
     if (object["status"]["seeded"] == true) return;

@@ -123,6 +123,9 @@ void Children::add_stamp(Wanted& wanted, const Object& stored) try {
 }
 
 Applied Children::write(Object manifest, const OwnedOptions& options, Existing existing) {
+  if (const PassHooks* pass = call_.deps().pass; pass != nullptr && pass->wanted) {
+    pass->wanted(manifest);
+  }
   const CacheReader& reader = call_.readers().owned(manifest.kind());
   const Key key = resolve_key(reader, manifest.key());
   std::int64_t& generation = wanted_[{&reader, key}];

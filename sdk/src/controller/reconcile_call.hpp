@@ -18,6 +18,7 @@ struct PassHooks {
   bool planning = false;                      // no finalizer is edited, and no clean_up runs
   std::function<void(const Event&)> event{};  // no Event is written
   std::function<void(const Kind&, const Key&)> pruned{};
+  std::function<void(const Object&)> wanted{};  // each child, whether or not it is then written
   std::function<rollout::Summary(rollout::SummaryOptions)> rollouts{};  // in place of a tracker
   std::vector<Trigger> triggers{};                                      // empty: Start
 };

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "password_observer.hpp"
 #include "rootward/base/bad_input.hpp"
 #include "rootward/base/strings.hpp"
 
@@ -91,6 +92,7 @@ std::string random_password(std::size_t length, std::string_view alphabet) {
     }
     if (byte < limit) password += alphabet[byte % alphabet.size()];
   }
+  detail::PasswordObserver::tell(password);
   return password;
 }
 

@@ -10,6 +10,7 @@
 #include "rootward/base/thrown.hpp"
 #include "rootward/base/wording.hpp"
 #include "rootward/kube/detail/current_time.hpp"
+#include "typed/password_observer.hpp"
 
 namespace rootward::testing {
 namespace {
@@ -34,8 +35,11 @@ class CutOperator {
         cut_(cut) {}
 
   CrashRun run() {
+    const detail::PasswordObserver passwords(
+        [this](const std::string& drawn) { hide(Json().set({"stringData", "drawn"}, drawn)); });
     for (Json object : scenario_.objects) {
       object.erase({"metadata", "namespace"});
+      hide_if_secret(Object(object));
       track(scenario_.cluster.apply_object(object, ns_), true);
     }
     start();
@@ -60,6 +64,12 @@ class CutOperator {
     std::string label;
     bool ours;  // this run made it
     std::map<std::string, int> rewrites{};
+  };
+
+  struct LastWrite {
+    std::string call{};
+    Kind kind{};
+    std::optional<std::pair<std::string, detail::FieldChange>> change{};  // the first, by its path
   };
 
   // A new process: nothing in memory survives.
@@ -87,15 +97,39 @@ class CutOperator {
     throw Error(ErrorCode::Stopped, "the crash check has killed the operator");
   }
 
+  // Takes a Secret, a list of them, or a patch of one.
+  void hide(const Json& secrets) {
+    const std::lock_guard lock(mutex_);
+    result_.secrets.note(secrets);
+    for (const Json& item : secrets["items"].items()) result_.secrets.note(item);
+    for (const Json& step : secrets.items()) {
+      const Json& value = step["value"];
+      const Json values = value.is_object() ? value : Json().set("value", value);
+      for (const std::string field : {"data", "stringData"}) {
+        if (!step["path"].string_or("").starts_with("/" + field)) continue;
+        result_.secrets.note(Json().set(field, values));
+      }
+    }
+  }
+
+  void hide_if_secret(const Object& object) {
+    if (detail::is_secret(object.kind())) hide(object);
+  }
+
   Json answer(const ApiCall& call, const detail::Forward& forward) {
-    if (!call.writes() || call.dry_run || call.kind.name() == "Event") return forward(call.body);
+    // First, since a value that is never stored may still be copied.
+    if (detail::is_secret(call.kind)) hide(call.body);
+    if (!call.writes() || call.dry_run || call.kind.name() == "Event") {
+      Json answered = forward(call.body);
+      if (detail::is_secret(call.kind)) hide(answered);
+      return answered;
+    }
     const std::lock_guard lock(mutex_);
     const std::string what = plain(call.text());
     if (alive_.stop_requested() ||
         (cut_ && !cut_->answer_lost && cut_->after_writes == result_.writes)) {
       kill(fmt::format("before write {} ({})", result_.writes + 1, what));
     }
-    if (detail::is_secret(call.kind)) result_.secrets.note(call.body);
     const detail::RecordedWrite write =
         detail::record_write(admin_, call, [&](const Object&) { return forward(call.body); });
     if (!note(call, write)) return write.answer;
@@ -111,7 +145,7 @@ class CutOperator {
     if (call.verb == Verb::Remove || write.answer.kind() != call.kind) {
       track(write.before, false);
       if (write.before.deleting() || call.subresource == "token") return false;
-      last_change_ = plain(call.text());
+      last_write_ = {plain(call.text())};
       return true;
     }
     if (write.answer.uid().empty()) return false;  // a review
@@ -128,11 +162,17 @@ class CutOperator {
       if (std::exchange(known->second, value) != value) ++tracked.rewrites[path];
     }
     if (changes.empty()) return false;  // someone else wrote between the read and the write
-    last_change_ = plain(call.text());
-    if (write.before.empty()) return true;
-    last_change_ += ", which changes " + result_.secrets.describe(call.kind, changes.begin()->first,
-                                                                  changes.begin()->second);
+    last_write_ = {plain(call.text()), call.kind};
+    if (!write.before.empty()) last_write_.change = *changes.begin();
     return true;
+  }
+
+  // Put into words only now, since a value may be copied before it is given to a Secret.
+  std::string last_write() const {
+    const auto& [call, kind, change] = last_write_;
+    if (!change) return call;
+    return call + ", which changes " +
+           result_.secrets.describe(kind, change->first, change->second);
   }
 
   Tracked& track(const Object& object, bool ours) {
@@ -239,7 +279,7 @@ class CutOperator {
       throw Error(errors.front());
     }
     std::string failure;
-    const detail::PassHooks hooks;
+    const detail::PassHooks hooks{.wanted = std::bind_front(&CutOperator::hide_if_secret, this)};
     for (detail::Controller& controller : pass_->controllers()) {
       for (const Key& key : controller.keys()) {
         const auto is_it = [&](const Tracked& each) { return each.key == key; };
@@ -273,7 +313,7 @@ class CutOperator {
       rounds = pending.empty() ? rounds + 1 : 0;
       if (rounds == kMostRounds || std::chrono::steady_clock::now() > deadline) {
         result_.trouble = !failure.empty() ? "it keeps failing: " + failure
-                          : wrote ? "it never stops writing. The last write is " + last_change_
+                          : wrote ? "it never stops writing. The last write is " + last_write()
                                   : "it still waits for " + pending;
         return false;
       }
@@ -289,7 +329,7 @@ class CutOperator {
     const std::string failure = reconcile_all();
     if (!failure.empty()) result_.trouble = "it settles, but fails after a restart: " + failure;
     if (std::exchange(result_.writes, writes) == writes) return;
-    result_.trouble = "it settles, but writes again after a restart: " + last_change_;
+    result_.trouble = "it settles, but writes again after a restart: " + last_write();
   }
 
   // The next run would find what is outside the namespace, and Pods would slow it down.
@@ -320,7 +360,7 @@ class CutOperator {
   std::set<Kind> statuses_written_;
   std::map<std::string, int> generated_names_;
   std::map<std::string, detail::Leaves> last_values_;
-  std::string last_change_;
+  LastWrite last_write_;
   int reconciles_ = 0;
 
   std::stop_source alive_;
