@@ -182,6 +182,32 @@ TEST_F(Registration, NoInvalidObjectIsAcceptedOnceItsVersionIsNoLongerServed) {
   EXPECT_EVENTUALLY(validated(new_version));
 }
 
+// A rule for every version would get the handler objects that it cannot read.
+TEST_F(Registration, AHandlerGetsItsOwnVersionAndMissesNothingAsThatStopsBeingServed) {
+  const Kind old_version("samples.example.com/v1", "Letter");
+  const Kind new_version("samples.example.com/v2", "Letter");
+  const auto serve_v1 = [&](bool served) {
+    Json v1 = crd(old_version)["spec"]["versions"][0];
+    v1.set("storage", false).set("served", served);
+    const Json v2 = crd(new_version)["spec"]["versions"][0];
+    client.apply(crd(new_version).set({"spec", "versions"}, Json::array({v1, v2})));
+  };
+  serve_v1(true);
+  ASSERT_EVENTUALLY(refusal(old_version, 5).empty() && refusal(new_version, 5).empty());
+  const auto deny = [](const Request& request) {
+    return Decision::deny("asked in " + request.kind().api_version());
+  };
+  admission::ServingOptions serving = by_url();
+  serving.recheck = 1h;
+  const admission::Server server(account.client(), {Webhook::validating(old_version, deny)},
+                                 {.name = "op", .serving = serving});
+  ASSERT_EVENTUALLY(contains(refusal(new_version, 5), "asked in samples.example.com/v1"));
+
+  serve_v1(false);
+  ASSERT_EVENTUALLY(!contains(refusal(old_version, 5), "asked in"));
+  EXPECT_THAT(refusal(new_version, 5), HasSubstr("asked in"));
+}
+
 TEST_F(Registration, ExclusionsThatAPlatformAddsAreKept) {
   start({built_program("rootward"), "sidecar", "--guard"}, false);
   const Json exclusions = Json::parse(R"([
