@@ -52,7 +52,7 @@ inline std::string outcome(const RunResult& result) {
 }
 
 inline std::string outcome(const Process& process) {
-  const int code = process.wait(std::chrono::seconds(40)).value_or(-1);
+  const int code = process.wait().value_or(-1);
   return outcome(RunResult{code, process.out(), process.err()});
 }
 

@@ -85,13 +85,17 @@ TEST_F(Release, AJobThatIsDeletedBeforeItEndsHasFailed) {
 }
 
 TEST_F(Release, AJobThatCannotPullFailsWithADeploymentAndOneThatRunsHasNoLimit) {
-  apply_all({job("pull", {.image = images::kUnpullable}), job("long", {.image = images::kHealthy}),
-             deployment("web", {.image = images::kUnpullable})});
+  // Each Pod's grace of a minute has its own start, so no instant may fall between their ends.
+  const std::string within_grace = from_now(45s);
+  const WorkloadOptions unpullable{.image = images::kUnpullable,
+                                   .pod_annotations = {{annotations::kBackOff, "1h"}}};
+  apply_all({job("pull", unpullable), job("long", {.image = images::kHealthy}),
+             deployment("web", unpullable)});
   ASSERT_EVENTUALLY_EQ(reasons({"job/pull", "deploy/web", from_now(4min)}),
                        "pull:ImagePullFailed web:ImagePullFailed 1");
-  for (const Duration later : {0s, 45s, 100s}) {
-    EXPECT_EQ(look({"job/pull", from_now(later)}).exit_code,
-              look({"deploy/web", from_now(later)}).exit_code);
+  for (const char* target : {"job/pull", "deploy/web"}) {
+    EXPECT_EQ(look({target, within_grace}).exit_code, 4) << target;
+    EXPECT_EQ(look({target, from_now(100s)}).exit_code, 1) << target;
   }
   ready_pods("app=long");
   EXPECT_EQ(reasons({"job/long", from_now(72h)}), "long:Running 4");

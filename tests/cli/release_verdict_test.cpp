@@ -98,7 +98,7 @@ TEST_F(Release, ReportsForProgramsKeepAnyTextAsText) {
                       named({"rbac.authorization.k8s.io/v1", "Role"}, name)};
   apply_all({all[0], all[1]});
   const Process lines = follow(all);
-  EXPECT_THAT(lines.out(), HasSubstr("NotObserved"));
+  EXPECT_TRUE(says(lines, "NotObserved"));
   EXPECT_TRUE(lines.running());
   set_status(sign, "loud", status_with("Stalled", "True", "Broken", message));
   EXPECT_EQ(outcome(lines), name + ":NotFound fine:Exists loud:ReportedFailure 1");

@@ -139,6 +139,11 @@ TEST_F(Install, TheSampleUsesExactlyTheRightsThatItPrints) {
   const auto becomes = [&](const char* reason) {
     return wait_until([&] { return get(kAppKind, "web").condition("Ready")["reason"] == reason; });
   };
+  // The Service's endpoints can lag the rollout, and until then the webhooks fail closed.
+  const std::string invalid = app(R"([{"name": "a-headless", "image": "a"}])").dump();
+  ASSERT_EVENTUALLY(detail::contains(
+      cluster.kubectl({"-n", ns, "create", "--dry-run=server", "-f-"}, invalid).err,
+      "needs another name"));
   // Its Pods are not `restricted`.
   client.patch({"v1", "Namespace"}, {"", ns},
                {{"metadata", {{"labels", {{"pod-security.kubernetes.io/enforce", nullptr}}}}}});

@@ -44,6 +44,7 @@ TEST_F(Reporting, IsToldOnceByWritersThatReadDifferentEncodings) {
     apply(deployment("web"));
     ASSERT_EVENTUALLY(json.rollouts().size() == 1 && !json.rollouts().front().active());
     await_state("1 RolledOut");
+    only("RolloutComplete");  // a Reporter that stops waits only a second for its queue
   }
   stop();
   only("RolloutStarted");
@@ -64,6 +65,7 @@ TEST_F(Reporting, OfARefusedReplicaSetIsToldOnceInAnyEncoding) {
     for (const rollout::Tracker& each : {json, *tracker}) {
       ASSERT_EVENTUALLY(each.rollouts().size() == 1 && each.rollouts().front().revision() == 1);
     }
+    only("RolloutStarted");
   }
   stop();
   only("RolloutStarted");
@@ -154,13 +156,15 @@ TEST_F(Reporting, ReadsInOrderInKubectlDescribeOnTheRootOwner) {
   only("RolloutComplete");
 
   const std::string shown = kubectl({"describe", "shop", "main"}).out;
-  std::size_t at = 0;
-  for (const char* step :
-       {"Deployment/web: revision 2 started", "2 of 3 new Pods created",
-        "waiting for health checks", "1 of 3 new Pods ready", "3 of 3 new Pods ready",
-        "1 old Pod still terminating", "revision 2 is complete after"}) {
-    at = shown.find(step, at);
-    ASSERT_NE(at, std::string::npos) << step << " is missing or out of order in\n" << shown;
+  // These two may share a second, within which kubectl keeps no order.
+  for (const char* early : {"2 of 3 new Pods created", "waiting for health checks"}) {
+    std::size_t at = 0;
+    for (const char* step :
+         {"Deployment/web: revision 2 started", early, "1 of 3 new Pods ready",
+          "3 of 3 new Pods ready", "1 old Pod still terminating", "revision 2 is complete after"}) {
+      at = shown.find(step, at);
+      ASSERT_NE(at, std::string::npos) << step << " is missing or out of order in\n" << shown;
+    }
   }
   EXPECT_EQ(events("RolloutComplete").at(0)["metadata"]["annotations"],
             Json(Labels{{"rootward.io/workload", "Deployment/web"},

@@ -30,13 +30,18 @@ class EachKind : public Tracking, public ::testing::WithParamInterface<std::stri
   }
 
   // Rolls out `image` over a healthy revision, where the kind has revisions. Returns its number.
-  std::string roll_out(const std::string& image, const Labels& annotations = {}) const {
+  std::string roll_out(const std::string& image) const {
     if (has_revisions()) {
       deploy(images::kHealthy);
       await_state("1 RolledOut");
     }
-    deploy(image, annotations);
+    deploy(image);
     return has_revisions() ? "2" : "1";
+  }
+
+  void await_health_checks(const std::string& revision) const {
+    ASSERT_EVENTUALLY(tracked().revision() == std::stoi(revision) &&
+                      tracked().verdict().progress().health_checking > 0);
   }
 
   // A Deployment's controller times it while it moves, unless the annotation is there.
@@ -60,8 +65,7 @@ INSTANTIATE_TEST_SUITE_P(Kinds, EachKind,
 TEST_P(EachKind, SucceedsAndThenOnlyScales) {
   start();
   const std::string revision = roll_out(images::kNeverReady);
-  ASSERT_EVENTUALLY(tracked().revision() == std::stoi(revision) &&
-                    tracked().verdict().progress().health_checking > 0);
+  await_health_checks(revision);
   EXPECT_TRUE(tracked().active());
   EXPECT_FALSE(tracked().completed());
   finish(revision);
@@ -97,18 +101,22 @@ TEST_P(EachKind, FailsOnceAndThenCompletesOnce) {
   EXPECT_EQ(events("RolloutFailed").size(), 1U);
 }
 
+// A timeout is told once, so its clock is shortened only when the cause is there to be told.
 TEST_P(EachKind, TimesOutByItsAnnotation) {
   start();
-  expect_timeout(roll_out(images::kNeverReady, {{"rootward.io/timeout", "2s"}}), "HardTimeout",
-                 "annotation's limit of 2s");
+  const std::string revision = roll_out(images::kNeverReady);
+  await_health_checks(revision);
+  deploy(images::kNeverReady, {{"rootward.io/timeout", "2s"}});
+  expect_timeout(revision, "HardTimeout", "annotation's limit of 2s");
 }
 
 TEST_P(EachKind, TimesOutByItsKindsOwnClock) {
   start({.limits = {
              .replica_set_timeout = 4s, .stateful_set_timeout = 4s, .daemon_set_timeout = 4s}});
   if (GetParam() == "Deployment") {
-    apply(deployment("web",
-                     {.image = images::kNeverReady, .spec = {{"progressDeadlineSeconds", 2}}}));
+    apply(deployment("web", {.image = images::kNeverReady}));
+    await_health_checks("1");
+    client.patch(kinds::kDeployment, key("web"), {{"spec", {{"progressDeadlineSeconds", 2}}}});
     expect_timeout("1", "ProgressDeadlineExceeded", "progress deadline of 2s");
   } else {
     deploy(images::kNeverReady);
@@ -130,8 +138,7 @@ TEST_P(EachKind, TimesOutAsAWhole) {
 TEST_P(EachKind, ARestartMidwayKeepsTheStartAndReplaysNothing) {
   start();
   const std::string revision = roll_out(images::kNeverReady);
-  ASSERT_EVENTUALLY(tracked().revision() == std::stoi(revision) &&
-                    tracked().verdict().progress().health_checking > 0);
+  await_health_checks(revision);
   const std::optional<Time> started = tracked().started();
   stop();
   const std::size_t before = outcomes().size();

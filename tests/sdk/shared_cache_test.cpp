@@ -201,9 +201,13 @@ TEST_F(OneCache, AWatchReportsDeletionsThatTheServerNoLongerRemembers) {
   client.remove(kind, key("deleted"));
   client.remove(kind, key("replaced"));
   apply(named(kind, "replaced"));
-  // A changed definition gets new storage in the server, which has no history.
-  definition.edit("spec").edit("versions").edit(0).set({"schema", "openAPIV3Schema", "title"}, "2");
+  // A changed definition gets new storage in the server, which has no history. Its default shows
+  // when that is in use.
+  Json& version = definition.edit("spec").edit("versions").edit(0);
+  version.set({"schema", "openAPIV3Schema", "properties", "storage"},
+              {{"type", "string"}, {"default", "new"}});
   cluster.apply_object(definition);
+  ASSERT_EVENTUALLY(get(kind, "stays")["storage"] == "new");
   ASSERT_EVENTUALLY(!list(kind).empty() && !watch.status().current);
   relay.reconnect();
   ASSERT_EVENTUALLY(seen["lists"] > 1);

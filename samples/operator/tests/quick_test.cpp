@@ -48,6 +48,13 @@ TEST(Operator, ReconcilesAnAppAndServesItsVerdictBehindAnOwnedService) {
                 .exit_code,
             0)
       << log();
+  // The Service's endpoints can lag the rollout, and until then the webhooks fail closed.
+  const std::string invalid = R"({"apiVersion": "samples.rootward.io/v1", "kind": "App",
+    "metadata": {"name": "a"}, "spec": {"processes": [{"name": "a-headless", "image": "a"}]}})";
+  ASSERT_TRUE(wait_until([&] {
+    return cluster.kubectl({"create", "-n", installed.ns, "--dry-run=server", "-f-"}, invalid)
+               .err.find("needs another name") != std::string::npos;
+  })) << log();
   const rw::Key app = cluster.apply(manifest("example.yaml"), installed.ns).at(0).key();
   ASSERT_TRUE(wait_until([&] {
     return client.get(kApp, app).value().condition("Ready")["status"] == "True";
