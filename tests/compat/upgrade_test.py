@@ -109,8 +109,6 @@ class Upgrade(unittest.TestCase):
             self.assertEqual(written[field], self.withheld[field])
         self.assertLessEqual(self.withheld["metadata"]["annotations"].items(),
                              written["metadata"]["annotations"].items())
-        wait_for("an Event to be refused as a repeat", lambda: re.search(
-            r'rest_client_requests_total\{(?=.*code="409")(?=.*method="POST")', self.site.scrape()))
 
     def expect_same_objects(self):
         after = self.site.objects()

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "report/event_names.hpp"
+#include "rootward/kube/detail/client_hooks.hpp"
 #include "rootward/kube/event_recorder.hpp"
 #include "rootward/rollout/detail/cache_view.hpp"
 #include "tests/rollout/tracking_fixture.hpp"
@@ -263,6 +264,25 @@ TEST_F(Reporting, ARolloutThatCompletesWhileWeAreDownStillGetsItsEnding) {
   EXPECT_EVENTUALLY(told_in_default("RolloutComplete"));
   stop();
   EXPECT_THAT(messages("RolloutComplete"), Each(HasSubstr("Deployment/web")));
+}
+
+TEST_F(Reporting, ARestartSendsOnlyTheEndingsThatAreMissing) {
+  start();
+  for (const char* name : {"a", "b", "c"}) apply(deployment(name));
+  ASSERT_EVENTUALLY(events("RolloutComplete").size() == 3);
+  stop();
+  client.remove(kinds::kEvent, events("RolloutComplete").front().key());
+
+  std::atomic<int> posts = 0;
+  const Client counted = detail::with_own_connections(client);
+  detail::set_request_hooks(
+      counted, {.after = [&](std::string_view method, int) { posts += method == "POST" ? 1 : 0; }});
+  {
+    const rollout::Tracker again(counted, {.namespaces = {ns}});
+    const rollout::Reporter other(counted, again);
+    ASSERT_EVENTUALLY(events("RolloutComplete").size() == 3 && posts > 0);
+  }
+  EXPECT_EQ(posts, 1);
 }
 
 TEST_F(Reporting, AStandbyWritesWhatMattersOnceItLeads) {

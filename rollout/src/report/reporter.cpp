@@ -129,7 +129,8 @@ class Reporter::Impl {
             builder_.mark_as_written(rollout, name->substr(prefix.size()));
           }
         } else if (written.contains(detail::prefix_of(rollout) + "0-started")) {
-          recorder_.record(builder_.missed_completion(rollout, now()));  // it needs no lock
+          Event completion = builder_.missed_completion(rollout, now());  // it needs no lock
+          if (!written.contains(completion.name)) recorder_.record(std::move(completion));
         }
       }
     } catch (const Error&) {
@@ -149,17 +150,20 @@ class Reporter::Impl {
     if (!namespaces.front().empty() && std::ranges::any_of(rollouts, is_kept_in_default)) {
       namespaces.emplace_back("default");
     }
-    ListOptions options{.metadata_only = true};
-    options.field_selector = std::ranges::any_of(rollouts, &Rollout::active)
-                                 ? rootward::detail::field_equals("source", options_.component)
-                                 : "reason=RolloutStarted";
+    std::vector<std::string> selectors{"reason=RolloutStarted", "reason=RolloutComplete"};
+    if (std::ranges::any_of(rollouts, &Rollout::active)) {
+      selectors = {rootward::detail::field_equals("source", options_.component)};
+    }
     std::set<std::string> names;
     const auto add = [&names](const Item& item) {
       names.insert({item.key().name, detail::without_mark(item.key().name)});
     };
     for (const std::string& ns : namespaces) try {
-        options.ns = ns;
-        rootward::detail::list_items(client_, detail::event_kind().kind, add, [] {}, options);
+        for (const std::string& selector : selectors) {
+          rootward::detail::list_items(
+              client_, detail::event_kind().kind, add, [] {},
+              {.ns = ns, .field_selector = selector, .metadata_only = true});
+        }
       } catch (const Error& error) {
         if (!is_refusal(error)) throw;
       }
