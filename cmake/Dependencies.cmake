@@ -5,6 +5,7 @@ find_package(OpenSSL 3.0 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(prometheus-cpp CONFIG REQUIRED)
 find_package(yaml-cpp CONFIG REQUIRED)
+find_path(ROOTWARD_NGHTTP2_INCLUDE_DIR nghttp2/nghttp2.h REQUIRED)  # the library is loaded on demand
 find_path(ROOTWARD_RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 find_path(ROOTWARD_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 

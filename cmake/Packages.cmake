@@ -19,6 +19,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_NAME rootward)
 set(CPACK_DEBIAN_PROGRAM_PACKAGE_SECTION admin)
+set(CPACK_DEBIAN_PROGRAM_PACKAGE_DEPENDS libnghttp2-14)  # loaded on demand, so shlibdeps misses it
 set(CPACK_DEBIAN_PROGRAM_DESCRIPTION "The rootward command, which is also a sidecar and a kubectl plugin.")
 
 set(CPACK_DEBIAN_DEV_PACKAGE_NAME rootward-dev)
@@ -26,7 +27,7 @@ set(CPACK_DEBIAN_DEV_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_DEV_DESCRIPTION "The C++20 SDK for operators, and a local cluster for their tests.")
 # prometheus-cpp's CMake package asks for civetweb and curl.
 set(CPACK_DEBIAN_DEV_PACKAGE_DEPENDS
-  "libfmt-dev, libssl-dev, zlib1g-dev, libyaml-cpp-dev, prometheus-cpp-dev, libcivetweb-dev, libcurl4-openssl-dev | libcurl-dev")
+  "libnghttp2-14, libfmt-dev, libssl-dev, zlib1g-dev, libyaml-cpp-dev, prometheus-cpp-dev, libcivetweb-dev, libcurl4-openssl-dev | libcurl-dev")
 set(CPACK_DEBIAN_DEV_PACKAGE_SUGGESTS python3)  # for rootward-generate-types
 
 include(CPack)

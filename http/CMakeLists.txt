@@ -1,6 +1,8 @@
 rootward_library(http
   src/channel.cpp
   src/client/client.cpp
+  src/client/http2.cpp
+  src/client/nghttp2.cpp
   src/client/proxy.cpp
   src/client/proxy_tunnel.cpp
   src/client/socket.cpp
@@ -16,9 +18,10 @@ rootward_library(http
   src/url.cpp
 )
 target_include_directories(rootward_http PRIVATE src)
+target_include_directories(rootward_http SYSTEM PRIVATE "${ROOTWARD_NGHTTP2_INCLUDE_DIR}")
 target_link_libraries(rootward_http
   PUBLIC rootward::base
-  PRIVATE $<BUILD_INTERFACE:Boost::headers> OpenSSL::SSL ZLIB::ZLIB Threads::Threads)
+  PRIVATE $<BUILD_INTERFACE:Boost::headers> OpenSSL::SSL ZLIB::ZLIB Threads::Threads ${CMAKE_DL_LIBS})
 
 # Beast and Asio are slow enough to be worth a core each.
 set_source_files_properties(src/parser.cpp src/server/server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

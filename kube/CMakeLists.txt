@@ -1,6 +1,7 @@
 rootward_library(kube
   src/cache/kind_cache.cpp
   src/cache/known_objects.cpp
+  src/cache/task_queue.cpp
   src/cache/watch.cpp
   src/cache/watch_state_machine.cpp
   src/client/call.cpp

@@ -26,7 +26,7 @@ INTERNAL = {"http", "managed", "certificates"}  # their headers are not installe
 USES["cli"] = USES["samples"] = USES["sdk"] - INTERNAL | {"sdk"}
 FREE = {"tests", "bench"}
 PRIVATE = ("boost/", "fmt/", "openssl/", "rapidjson/", "yaml-cpp/", "protozero/", "prometheus/",
-           "zlib.h", "gtest/", "gmock/")
+           "zlib.h", "nghttp2/", "gtest/", "gmock/")
 # The first two are not installed, and certificates/options.hpp is.
 EXPOSED = {("bad_input.hpp", "fmt/core.h"), ("wording.hpp", "fmt/core.h"),
            ("server.hpp", "rootward/certificates/options.hpp")}

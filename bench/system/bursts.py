@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
+from pathlib import Path
 
 import workloads
 from harness import MIB, RUNS, Api, Cluster, Figures, Json, Rootward, free_port, print_columns, say
@@ -21,19 +22,21 @@ BUDGET_MIB = 48  # the chart's least limit; with the guard on, it allows 4 more
 UPDATES = 800
 IDLE_CONNECTIONS = 1024
 REVIEWS_MIB = (5.9, 30)  # nearly the largest that the budget admits, and one that it refuses
-NAMESPACES = 80
+NAMESPACES = 100
+DESCRIPTORS = 1024
+NAMESPACES_MIB = 24
 PROBE_TIMEOUT = 5  # the chart's
 
 
 class Guard(Rootward):
-    def __init__(self, options: Namespace, cluster: Cluster, scope: list[str]) -> None:
+    def __init__(self, options: Namespace, cluster: Cluster) -> None:
         self.cluster, self.webhooks = cluster, free_port()
         address = f"127.0.0.1:{self.webhooks}"
         super().__init__(
             [
                 options.bin / "rootward",
                 "sidecar",
-                *scope,
+                "-A",
                 "--guard",
                 "--name=bench",
                 f"--webhook-bind-address={address}",
@@ -139,7 +142,7 @@ def probing(guard: Guard) -> Iterator[list[bool]]:
 
 
 def measure(options: Namespace, cluster: Cluster, load: Callable[[Guard], None]) -> Figures:
-    with Guard(options, cluster, ["-A"]) as guard:
+    with Guard(options, cluster) as guard:
         guard.sync()
         guard.wait_until(partial(guard.total, "rootward_webhook_reachable"), "its registration")
         before = guard.rss()
@@ -161,13 +164,39 @@ def measure(options: Namespace, cluster: Cluster, load: Callable[[Guard], None])
         }
 
 
-def at_rest(options: Namespace, cluster: Cluster, namespaces: int) -> Figures:
-    with Guard(options, cluster, [f"--namespace=empty-{i}" for i in range(namespaces)]) as guard:
-        guard.sync()
+def first_workloads(namespaces: int) -> range:
+    """One in each namespace."""
+    return range(0, namespaces * workloads.PER_NAMESPACE, workloads.PER_NAMESPACE)
+
+
+def in_namespaces(options: Namespace, cluster: Cluster, count: int) -> Figures:
+    numbers = first_workloads(count)
+    command: list[str | Path] = ["/usr/bin/prlimit", f"--nofile={DESCRIPTORS}"]
+    command += [options.bin / "rootward", "sidecar"]
+    command += [f"--namespace={workloads.namespace(i)}" for i in numbers]
+    with Rootward(command, cluster.kubeconfig) as sidecar:
+        cpu = sidecar.sync()
+        workloads.churn(cluster, numbers)
+        sidecar.settle()
+        sidecar.wait_until(lambda: sidecar.complete() == count, "every verdict", timeout=60)
+        if sidecar.peak_rss() > NAMESPACES_MIB * MIB:
+            raise RuntimeError(f"{count} namespaces took {sidecar.peak_rss() / MIB:.1f} MiB")
         return {
-            "Peak RSS, MiB": guard.peak_rss() / MIB,
-            "Descriptors": guard.total("process_open_fds"),
+            "Peak RSS, MiB": sidecar.peak_rss() / MIB,
+            "Descriptors": sidecar.total("process_open_fds"),
+            "Threads": sidecar.total("process_threads"),
+            "CPU to sync, ms": cpu * 1000,
         }
+
+
+def measure_namespaces(options: Namespace) -> None:
+    with Cluster(options.bin) as cluster:
+        workloads.fill(cluster, first_workloads(NAMESPACES))
+        columns = {
+            str(count): [in_namespaces(options, cluster, count) for _ in range(RUNS)]
+            for count in (1, 4, NAMESPACES)
+        }
+        print_columns("Namespaces, with a Deployment in each", columns)
 
 
 def run(options: Namespace) -> None:
@@ -186,7 +215,4 @@ def run(options: Namespace) -> None:
             say(title)
             columns[title] = [measure(options, cluster, load) for _ in range(RUNS)]
         print_columns(f"With {UPDATES} Deployments", columns)
-        print_columns(
-            "Empty namespaces",
-            {str(count): [at_rest(options, cluster, count)] for count in (1, NAMESPACES)},
-        )
+    measure_namespaces(options)

@@ -122,7 +122,8 @@ TEST_F(Limits, AHundredNamespacesFitIn1024Descriptors) {
   cluster.grant(account, {.cluster_rules = rules});
   ASSERT_NO_FATAL_FAILURE(start_under("-n 1024", namespaces(100)));
   EXPECT_THAT(process->err(), Not(HasSubstr("Too many open files")));
-  EXPECT_LT(metric("process_open_fds").value(), 900);
+  EXPECT_LT(metric("process_open_fds").value(), 100);
+  EXPECT_LT(metric("process_threads").value(), 100);
 }
 
 TEST_F(Limits, IdleConnectionsLeaveDescriptorsForProbesAndWatches) {

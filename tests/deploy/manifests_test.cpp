@@ -167,7 +167,7 @@ TEST(Chart, SizesMemoryByItsNamespacesAndTheGuard) {
   const std::map<std::string, std::string> cases{
       {"{}", "24Mi 48Mi"},
       {"guard: {enabled: true}", "26Mi 52Mi"},
-      {fmt::format("namespaces: [{}]", detail::join(many, ",")), "103Mi 206Mi"},
+      {fmt::format("namespaces: [{}]", detail::join(many, ",")), "35Mi 70Mi"},
       {"resources: {limits: {memory: 20M}}", "20M 20M"},
       {"resources: {limits: {memory: 1Gi}}", "24Mi 1Gi"},
       {"resources: {requests: {memory: 0.5Gi}}", "0.5Gi 1024Mi"},

@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
+#include <future>
+#include <list>
 
 #include "rootward/kube/detail/listing.hpp"
 #include "rootward/kube/event_recorder.hpp"
@@ -200,6 +202,27 @@ TEST_F(ClusterTest, AnObjectThatLeavesTheSelectorLeavesTheCache) {
   EXPECT_EVENTUALLY(store.size() == 0);
 }
 
+TEST_F(ClusterTest, ASharedWatchThatIsHeldUpIsNotCurrentAndOtherKindsGoOn) {
+  const Client impatient = client.with_timeout(kImpatient);
+  const WatchOptions options{.ns = ns, .quiet = true, .shared = true};
+  const Watch waiting(impatient, kinds::kConfigMap, {}, options);
+  ASSERT_EVENTUALLY(waiting.status().current);
+  {
+    std::list<Watch> stuck;
+    std::promise<void> release;  // by going first
+    const auto block = [released = release.get_future().share()] { released.wait(); };
+    while (stuck.size() < 3) {
+      stuck.emplace_back(impatient, kinds::kConfigMap, WatchHandlers{.list_started = block},
+                         options);
+    }
+    // Its stream falls silent, and then it needs a turn to open the next.
+    EXPECT_EVENTUALLY(!waiting.status().current);
+    const Watch other(impatient, {"v1", "Secret"}, {}, options);
+    EXPECT_EVENTUALLY(other.status().current);
+  }
+  EXPECT_EVENTUALLY(waiting.status().current);
+}
+
 TEST_F(ClusterTest, ARemovedDefinitionTakesItsObjectsEvenUnseenAndMayReturnRenamed) {
   const Kind widget("faults.example.com/v1", "Widget");
   const Rights rights{.rules = {{{"faults.example.com"}, {"*"}, {"list", "watch"}}}};
@@ -300,13 +323,27 @@ TEST(BareServer, PagesExpireAndWatchesResumeAfterSigterm) {
   EXPECT_EQ(heard, "a|ab");
 
   const VersionStore store(cluster.client(), "default");
-  ASSERT_EVENTUALLY(store.size() == 2);
+  // More than the server takes on one connection.
+  std::list<Store<int>> shared;
+  while (shared.size() < 110) {
+    shared.emplace_back(
+        cluster.client(), kinds::kConfigMap, [](const Object&) { return 0; },
+        WatchOptions{.ns = "default", .quiet = true, .shared = true});
+  }
+  const auto all_shared = [&](std::size_t size, bool current) {
+    return std::ranges::all_of(shared, [&](const Store<int>& one) {
+      return one.size() == size && one.status().current == current;
+    });
+  };
+  ASSERT_EVENTUALLY(store.size() == 2 && all_shared(2, true));
   cluster.stop_api_server();
   EXPECT_EVENTUALLY(!store.status().current);
+  EXPECT_EVENTUALLY(all_shared(2, false));
   EXPECT_EQ(store.size(), 2U);
   cluster.start_api_server();
   cluster.client().remove(kinds::kConfigMap, {"default", "a"});
   EXPECT_EVENTUALLY(store.size() == 1 && store.status().current);
+  EXPECT_EVENTUALLY(all_shared(1, true));
 }
 
 }  // namespace

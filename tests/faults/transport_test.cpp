@@ -250,6 +250,24 @@ TEST(Watch, TakesChunksThatSplitAndCombineEventsAndResumesFromABookmark) {
   EXPECT_EQ(store.versions(), Versions({{"a", 1}, {"b", 3}}));
 }
 
+// There are more of them than the threads that they would share.
+TEST(Watch, SharedOnesAllRunWithoutHttp2) {
+  const ScriptedApi api(watches([](const ApiRequest&, Wire& wire) {
+    wire.send(ScriptedApi::streaming() + chunk(scripted_event("ADDED", "b", 2)));
+    wire.read_rest();
+  }));
+  const Client client = api.client(10min);
+  std::atomic<int> heard = 0;
+  std::vector<Watch> running;
+  while (running.size() < 10) {
+    running.emplace_back(
+        client, kinds::kConfigMap,
+        WatchHandlers{.put = [&](const Item& item) { heard += item.key().name == "b" ? 1 : 0; }},
+        WatchOptions{.ns = "a", .shared = true});
+  }
+  EXPECT_EVENTUALLY(heard >= 10);
+}
+
 TEST(Watch, LeavesASilentConnectionQuietly) {
   std::atomic<int> opened = 0;
   const ScriptedApi api(watches([&](const ApiRequest&, Wire& wire) {

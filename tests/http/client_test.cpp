@@ -5,6 +5,7 @@
 
 #include "rootward/http/failure.hpp"
 #include "tests/cluster/src/pki.hpp"
+#include "tests/http/outcome.hpp"
 #include "tests/http/wire.hpp"
 #include "tests/support/eventually.hpp"
 
@@ -25,14 +26,6 @@ namespace {
 using namespace std::chrono_literals;
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
-
-// What `call` returns, or "TYPE: message".
-std::string outcome(const std::function<std::string()>& call) try {
-  return call();
-} catch (const http::Failure& failure) {
-  constexpr std::array kNames{"BadSetting", "Network", "Tls", "Timeout", "Stopped", "Protocol"};
-  return fmt::format("{}: {}", kNames.at(static_cast<std::size_t>(failure.type())), failure.what());
-}
 
 std::string fetch(const http::Client& client, const http::ClientRequest& request = {}) {
   return outcome([&] { return client.send(request).read_all(kMiB); });

@@ -57,6 +57,7 @@ class Wire {
     }
     return ntohs(address.sin_port);
   }
+  int descriptor() const { return descriptor_; }
   int accept() const { return accept4(descriptor_, nullptr, nullptr, SOCK_CLOEXEC); }
 
   // False if the peer has gone.

@@ -4,6 +4,7 @@
 
 #include "rootward/kube/documents.hpp"
 #include "rootward/kube/log.hpp"
+#include "rootward/kube/watch.hpp"
 #include "tests/kube/credentials_fixture.hpp"
 
 namespace rootward::testing {
@@ -358,6 +359,38 @@ TEST_F(Rotation, OfTheCa) {
   EXPECT_EQ(who_am_i(client), ada.user());
   gateway.present(world().serving);
   EXPECT_EVENTUALLY(detail::contains(who_am_i(client), "its certificate is not trusted"));
+}
+
+// Only the old certificate may watch. A new watch on the old connection would be let in.
+TEST_F(Rotation, OfAClientCertificateGivesSharedWatchesANewConnection) {
+  const auto present = [&](const http::KeyPair& pair) {
+    return Json{{"client-certificate", folder.write("crt", pair.certificate_pem)},
+                {"client-key", folder.write("key", pair.key_pem)}};
+  };
+  const auto let = [](const std::string& user, const char* verb) {
+    const std::string name = user + "-" + verb;
+    const RunResult made =
+        world().cluster.kubectl({"create", "role", name, "--verb", verb, "--resource=secrets"});
+    EXPECT_EQ(made.err, "");
+    world().cluster.kubectl({"create", "rolebinding", name, "--role", name, "--user", user});
+  };
+  let("outgoing", "list");
+  let("outgoing", "watch");
+  let("incoming", "list");
+  const Client client = connect(present(certificates.make("outgoing", "root")));
+  const WatchOptions options{.ns = "default", .quiet = true, .shared = true};
+  std::atomic<bool> open = false;
+  const Watch before(client, {"v1", "Secret"}, {.watching = [&] { open = true; }}, options);
+  ASSERT_EVENTUALLY(open);
+
+  present(certificates.make("incoming", "root"));
+  ASSERT_EVENTUALLY_EQ(who_am_i(client), "incoming");
+  std::atomic<bool> forbidden = false;
+  const auto note = [&](const Error& error) {
+    if (detail::contains(error.what(), "\"incoming\" may not watch")) forbidden = true;
+  };
+  const Watch after(client, {"v1", "Secret"}, {.failed = note}, options);
+  EXPECT_EVENTUALLY(forbidden);
 }
 
 TEST_F(Rotation, OfAClientCertificateOneFileAtATime) {

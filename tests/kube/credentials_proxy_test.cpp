@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "kube/src/config/config.hpp"
+#include "rootward/kube/watch.hpp"
 #include "tests/kube/credentials_fixture.hpp"
 #include "tests/ownerref/variables.hpp"
 
@@ -185,6 +186,24 @@ TEST_F(Proxy, OfEachSchemeIsAskedForTheServerByName) {
     EXPECT_TRUE(client.create(large)["data"] == large["data"]);
     EXPECT_EQ(proxy.take_target(), "api.cluster.test:6443");
     EXPECT_EQ(who_am_i(client), "admin");
+    EXPECT_EQ(proxy.take_target(), "");
+  }
+}
+
+TEST_F(Proxy, OfEachSchemeCarriesSharedWatchesInOneTunnel) {
+  for (const char* scheme : {"http", "https", "socks5"}) {
+    SCOPED_TRACE(scheme);
+    LoopbackProxy proxy(scheme);
+    const Client client = connect({{"token", world().cluster.token()}}, through(proxy.url()));
+    std::atomic<int> open = 0;
+    const auto watch = [&] {
+      return Watch(client, {"v1", "Secret"}, {.watching = [&] { ++open; }}, {.shared = true});
+    };
+    const Watch first = watch();
+    ASSERT_EVENTUALLY(open == 1);
+    proxy.take_target();
+    const Watch second = watch();
+    ASSERT_EVENTUALLY(open == 2);
     EXPECT_EQ(proxy.take_target(), "");
   }
 }

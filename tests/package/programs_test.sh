@@ -72,6 +72,7 @@ while read -r library; do
   says "$package (>=" dpkg-deb --field "$deb" Depends
 done < <(objdump -p deb/usr/bin/rootward | sed -n 's/^ *NEEDED *//p')
 says libssl dpkg-deb --field "$deb" Depends
+says libnghttp2 dpkg-deb --field "$deb" Depends
 says prometheus-cpp-dev dpkg-deb --field "$dev" Depends
 
 # The tarball holds what the two packages do.
@@ -99,6 +100,7 @@ entry_point=$(setting '{{index .Config.Entrypoint 0}}')
 says "$version" setting '{{index .Config.Labels "org.opencontainers.image.version"}}'
 none "another user cannot use these" find image ! -type l '(' ! -perm -o=r -o -perm -u=x ! -perm -o=x ')'
 says 'Package: libc6' cat image/var/lib/dpkg/status.d/libc6
+says libnghttp2.so.14 find image -name 'libnghttp2*'
 says "rootward $version" "$here/as_image.sh" "$user" "$entry_point" image --version
 for line in "rootward:$version" "USER $user" "ENTRYPOINT [\"$entry_point\"]"; do
   says "$line" cat "$root/Dockerfile"

@@ -19,7 +19,7 @@ limit is twice the request, and a request is never above a limit that was given.
 {{- $resources := deepCopy .Values.resources }}
 {{- $mebibyte := 1048576 }}
 {{- $namespaces := max 1 (len (.Values.namespaces | default list)) }}
-{{- $needed := add 23 $namespaces (ternary 2 0 .Values.guard.enabled) }}
+{{- $needed := add 23 (min 4 $namespaces) (div $namespaces 10) (ternary 2 0 .Values.guard.enabled) }}
 {{- /* Beside other kinds, the guard has caches of its own. */}}
 {{- if and .Values.guard.enabled .Values.track }}{{ $needed = mul 2 $needed }}{{ end }}
 {{- $request := ($resources.requests).memory }}

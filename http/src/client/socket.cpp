@@ -115,19 +115,24 @@ Descriptor connect_to_any(const Address& address, Wait& wait) {
 Socket::Socket(const Address& address, Wait& wait)
     : descriptor_(connect_to_any(address, wait)), channel_(descriptor_.get()) {}
 
+Channel::Step Socket::checked(Channel::Step step) const {
+  if (step.error == Channel::kTlsError) fail_tls(channel_.tls());
+  if (step.error != 0) fail_with_errno("the connection broke", step.error);
+  return step;
+}
+
 template <class Attempt>
 std::size_t Socket::complete(Wait& wait, const Attempt& attempt) {
   wait.check_stop();  // a peer that never pauses would otherwise keep us from stopping
   while (true) {
-    const auto [state, bytes, error] = attempt();
-    if (error == Channel::kTlsError) fail_tls(channel_.tls());
-    if (error != 0) fail_with_errno("the connection broke", error);
+    const auto [state, bytes, error] = checked(attempt());
     if (state == Channel::State::Done || state == Channel::State::Closed) return bytes;
     wait.until_ready(descriptor_.get(), state == Channel::State::WantsRead ? POLLIN : POLLOUT);
   }
 }
 
-void Socket::start_tls(const TlsContext& context, const std::string& host, Wait& wait) {
+void Socket::start_tls(const TlsContext& context, const std::string& host, Wait& wait,
+                       bool offer_http2) {
   // A final dot tells DNS that the name is whole. Certificates and SNI spell it without.
   const std::string server_name =
       host.size() > 1 && host.ends_with('.') ? host.substr(0, host.size() - 1) : host;
@@ -142,10 +147,19 @@ void Socket::start_tls(const TlsContext& context, const std::string& host, Wait&
                 SSL_ctrl(channel_.tls(), SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name,
                          const_cast<char*>(server_name.c_str())) == 1;
   if (!named) throw bad_setting("the TLS server name cannot be used");
+  constexpr unsigned char kProtocols[] = "\x02h2\x08http/1.1";
+  if (offer_http2) SSL_set_alpn_protos(channel_.tls(), kProtocols, sizeof kProtocols - 1);
 
   if (complete(wait, [&] { return channel_.handshake(); }) == 0) {
     throw Hangup("the connection closed during the TLS handshake");
   }
+}
+
+bool Socket::speaks_http2() const {
+  const unsigned char* name = nullptr;
+  unsigned size = 0;
+  SSL_get0_alpn_selected(channel_.tls(), &name, &size);
+  return std::string_view(reinterpret_cast<const char*>(name), size) == "h2";
 }
 
 std::size_t Socket::read(std::span<char> into, Wait& wait) {

@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <system_error>
 
-#include "rootward/http/failure.hpp"
+#include "limits.hpp"
 
 namespace rootward::http {
 
@@ -24,7 +24,7 @@ Descriptor::~Descriptor() {
 Wait::Wait(std::stop_token stop) : stop_(std::move(stop)) {}
 
 void Wait::allow(chrono::milliseconds time, const char* goal, chrono::milliseconds each) {
-  allowed_ = std::min<chrono::milliseconds>(time, chrono::years(10));
+  allowed_ = std::min(time, kLongestTimeout);
   left_ = allowed_;
   each_ = each;
   goal_ = goal;
@@ -52,12 +52,9 @@ bool Wait::poll(int descriptor, short events, chrono::nanoseconds time) {
 }
 
 bool Wait::wait_for_batch(int socket) {
-  const auto wake_at = [socket](int bytes) {
-    setsockopt(socket, SOL_SOCKET, SO_RCVLOWAT, &bytes, sizeof bytes);
-  };
-  wake_at(kManyBytes);
+  set_low_water(socket, kManyBytes);
   const bool many = poll(socket, POLLIN, gather_);
-  wake_at(1);
+  set_low_water(socket, 1);
   return many;
 }
 
@@ -71,11 +68,18 @@ void Wait::until_ready(int descriptor, short events) {
     busy_ = at_first - left_ < gather_;
     return;
   }
-  const auto count = (capped ? each_ : allowed_).count();
+  throw timed_out(goal_, capped ? each_ : allowed_);
+}
+
+Failure timed_out(const char* goal, chrono::milliseconds time) {
+  const auto count = time.count();
   const bool whole = count % 1000 == 0;
-  throw Failure(
-      Failure::Type::Timeout,
-      fmt::format("no {} within {} {}", goal_, whole ? count / 1000 : count, whole ? "s" : "ms"));
+  return {Failure::Type::Timeout, fmt::format("no {} within {} {}", goal,
+                                              whole ? count / 1000 : count, whole ? "s" : "ms")};
+}
+
+void set_low_water(int socket, int bytes) {
+  setsockopt(socket, SOL_SOCKET, SO_RCVLOWAT, &bytes, sizeof bytes);
 }
 
 void fail_with_errno(const std::string& what, int error) {

@@ -6,6 +6,8 @@
 #include <string>
 #include <utility>
 
+#include "rootward/http/failure.hpp"
+
 namespace rootward::http {
 
 class Descriptor {
@@ -49,6 +51,12 @@ class Wait {
   bool busy_ = false;  // the last wait was shorter than `gather_`
   const char* goal_ = "";
 };
+
+// "no GOAL within 10 s"
+Failure timed_out(const char* goal, std::chrono::milliseconds time);
+
+// Makes poll() wait until the socket has this many bytes.
+void set_low_water(int socket, int bytes);
 
 // Throws a Network failure that gives `what` and errno's text.
 [[noreturn]] void fail_with_errno(const std::string& what, int error);

@@ -1,5 +1,6 @@
 #include "rootward/kube/watch.hpp"
 
+#include <fmt/core.h>
 #include <random>
 #include <set>
 #include <thread>
@@ -38,12 +39,25 @@ class Watch::Impl {
         kind_(std::move(kind)),
         handlers_(std::move(handlers)),
         options_(std::move(options)),
-        plan_(std::random_device()()),
-        thread_([this] { run(); }) {}
+        plan_(std::random_device()()) {
+    plan_next();
+    if (!options_.shared) {
+      thread_ = std::thread([this] { run(); });
+      return;
+    }
+    detail::WatchThreads& threads = session().watch_threads();
+    reading_.emplace(threads.reader(), [this] { take_turn_to_read(); });
+    requesting_.emplace(threads.requester(kind_), [this] { take_turn_to_request(); });
+    requesting_->run_at(step_at_);
+  }
 
   ~Impl() {
     stop_.request_stop();
-    thread_.join();
+    if (options_.shared) {
+      requesting_->cancel();
+      reading_->cancel();
+    }
+    if (thread_.joinable()) thread_.join();
   }
 
   WatchStatus status() const {
@@ -52,28 +66,113 @@ class Watch::Impl {
   }
 
  private:
+  // A watch request that the server has accepted.
+  struct Stream {
+    detail::Call call;
+    http::ClientResponse response;
+    bool protobuf = detail::is_protobuf(response);
+    detail::LineSplitter lines{};
+    detail::FrameSplitter frames{};
+
+    bool midway() const { return lines.midway() || frames.midway(); }
+  };
+
+  detail::Session& session() const { return detail::ClientAccess::session(client_); }
+
+  // On a thread of our own.
   void run() {
-    while (true) {
-      const WatchStateMachine::Step step = plan_.next(Clock::now());
-      if (!detail::sleep_for(step.delay, stop_.get_token())) return;
-      try {
-        run_step(step);
-      } catch (const Error& error) {
-        fail(error);
-      } catch (const std::exception& error) {
-        fail(Error(ErrorCode::BadResponse, error.what()));
-      }
-    }
+    while (stream_ || detail::sleep_for(time_to_step(), stop_.get_token())) advance();
   }
 
-  void run_step(const WatchStateMachine::Step& step) {
-    switch (step.action) {
+  Duration time_to_step() const { return std::chrono::ceil<Duration>(step_at_ - Clock::now()); }
+
+  void take_turn_to_request() {
+    std::unique_lock turn(turn_);
+    // A watch follows its list at once: behind other lists, the version might expire.
+    do {
+      if (stop_.stop_requested()) return;
+      advance();
+    } while (!stream_ && step_.delay == Duration(0));
+    if (stream_ && !stream_->response.is_shared() && move_to_own_thread()) return;
+    if (!stream_) requesting_->run_at(step_at_);
+    turn.unlock();
+    reading_->run_at(Clock::now());
+  }
+
+  // Without HTTP/2, reading blocks.
+  bool move_to_own_thread() try {
+    static std::once_flag said;
+    std::call_once(said, [] {
+      log::info(
+          "each watch takes a connection and a thread, because the server does not offer "
+          "HTTP/2 or libnghttp2 is not installed");
+    });
+    has_thread_ = true;
+    thread_ = std::thread([this] { run(); });
+    return true;
+  } catch (const std::system_error& error) {
+    has_thread_ = false;
+    fail(stream_->call.failure(ErrorCode::Unreachable, error.what()));
+    plan_next();
+    return false;
+  }
+
+  // One piece at a time, so that a busy watch leaves time for the others.
+  void take_turn_to_read() {
+    const std::unique_lock turn(turn_, std::try_to_lock);
+    if (!turn || has_thread_) return;  // after a request, we get another turn
+    if (!stream_) return check_for_delay();
+    if (!stream_->response.idle_until()) advance();
+    if (!stream_) {
+      requesting_->run_at(step_at_);
+      return check_for_delay();
+    }
+    const std::optional<Clock::time_point> idle = stream_->response.idle_until();
+    if (idle && !stream_->midway()) {  // hundreds of quiet watches must hold no buffers
+      std::exchange(stream_->lines, {});
+      std::exchange(stream_->frames, {});
+    }
+    reading_->run_at(idle.value_or(Clock::now()));
+  }
+
+  // While our next request waits behind others that hang, we must not pass for current.
+  void check_for_delay() {
+    if (stop_.stop_requested() || !status().current) return;
+    const Duration patience = detail::ClientAccess::new_call(client_).timeout;
+    if (-time_to_step() < patience) return reading_->run_at(step_at_ + patience);
+    report(Error(ErrorCode::Timeout,
+                 fmt::format("cannot watch {} in namespace {}: requests for other namespaces have "
+                             "held it up for {}",
+                             status().resource, detail::in_quotes(options_.ns),
+                             format_duration(patience))),
+           true);
+  }
+
+  // Reads one piece of the stream if there is one, or else takes the planned step.
+  void advance() {
+    try {
+      stream_ ? read() : run_step();
+    } catch (const Error& error) {
+      fail(error);
+    } catch (const std::exception& error) {
+      fail(Error(ErrorCode::BadResponse, error.what()));
+    }
+    if (!stream_) plan_next();
+  }
+
+  void plan_next() {
+    step_ = plan_.next(Clock::now());
+    step_at_ = Clock::now() + step_.delay;
+  }
+
+  void run_step() {
+    switch (step_.action) {
       case WatchStateMachine::Step::Action::List:
         return list();
       case WatchStateMachine::Step::Action::Check:
         return plan_.checked(detail::newest_version(client_, kind_, list_options()));
       case WatchStateMachine::Step::Action::Watch:
-        return watch(step);
+        return open(step_);
     }
   }
 
@@ -114,8 +213,7 @@ class Watch::Impl {
   }
 
   void list() try {
-    if (const auto resource =
-            detail::ClientAccess::session(client_).discovery().exact(client_, kind_)) {
+    if (const auto resource = session().discovery().exact(client_, kind_)) {
       const std::lock_guard lock(mutex_);
       status_.resource = resource->plural;
     }
@@ -133,7 +231,7 @@ class Watch::Impl {
     throw;
   }
 
-  void watch(const WatchStateMachine::Step& step) {
+  void open(const WatchStateMachine::Step& step) {
     detail::ResourceCall call(client_, "watch", {"list", "watch"},
                               {.kind = kind_, .key = {.ns = options_.ns}, .all_namespaces = true});
     call.add_query("watch", "true");
@@ -144,36 +242,49 @@ class Watch::Impl {
     call.stream_time = step.length + call.timeout;  // a frozen server never keeps its own limit
     call.gather = options_.gather;
     call.silence_time = std::min(kLongestSilence, 3 * call.timeout);
-
-    bool protobuf = false;
-    detail::LineSplitter lines;
-    detail::FrameSplitter frames;
-    const detail::Visit each = [&](std::string_view event) {
-      protobuf ? read_protobuf_frame(call, event) : read_line(call, event);
-    };
-    bool open = false;
+    if (options_.shared && !has_thread_) {
+      call.on_readable = [this] { reading_->run_at(Clock::now()); };
+    }
     try {
-      call.stream({.opened =
-                       [&](bool in_protobuf) {
-                         protobuf = in_protobuf;
-                         open = true;
-                         opened();
-                       },
-                   .piece =
-                       [&](std::string_view piece) {
-                         protobuf ? frames.feed(piece, each) : lines.feed(piece, each);
-                       }});
+      http::ClientResponse response = session().open_watch(call);
+      stream_.emplace(Stream{call, std::move(response)});
+    } catch (...) {
+      session().rethrow(call);
+    }
+    opened();
+  }
+
+  void read() {
+    try {
+      if (read_piece()) return;
     } catch (const Error& error) {
-      if (!open || error.code() != ErrorCode::Timeout || error.status() != 0) throw;
+      if (error.code() != ErrorCode::Timeout || error.status() != 0) throw;
       // Perhaps nothing has changed. If the server has frozen, the next request will show it.
+      stream_.reset();
       reset_logged_errors();
       return plan_.timed_out(Clock::now());
     }
-    if (lines.midway() || frames.midway()) {
-      throw call.failure(ErrorCode::Unreachable, "it ended inside an event");
+    if (stream_->midway()) {
+      throw stream_->call.failure(ErrorCode::Unreachable, "it ended inside an event");
     }
+    stream_.reset();
     reset_logged_errors();
     plan_.ended(Clock::now());
+  }
+
+  // False at the end.
+  bool read_piece() try {
+    Stream& stream = *stream_;
+    const std::string_view piece = stream.response.read();
+    if (piece.empty()) return false;
+    if (stream.protobuf) {
+      stream.frames.feed(piece, [&](auto frame) { read_protobuf_frame(stream.call, frame); });
+    } else {
+      stream.lines.feed(piece, [&](auto line) { read_line(stream.call, line); });
+    }
+    return true;
+  } catch (...) {
+    session().rethrow(stream_->call);
   }
 
   void read_line(const detail::Call& call, std::string_view line) {
@@ -234,17 +345,21 @@ class Watch::Impl {
   }
 
   void fail(const Error& error) {
+    stream_.reset();
     if (stop_.stop_requested()) return;
     // Load balancers cut long connections all day. It matters only if the next try fails too.
     const bool cut = reset_logged_errors() && error.code() == ErrorCode::Unreachable;
     plan_.failed(error.code(), Clock::now());
+    report(error, cut || error.code() == ErrorCode::Expired);
+  }
+
+  void report(const Error& error, bool routine) {
     {
       const std::lock_guard lock(mutex_);
       status_.current = false;
       status_.refused = is_refusal(error);
     }
-    const bool routine = options_.quiet || cut || error.code() == ErrorCode::Expired;
-    if (!routine && logged_errors_.insert(error.code()).second) {
+    if (!routine && !options_.quiet && logged_errors_.insert(error.code()).second) {
       warned_ = true;
       log::warning(error.what());
     } else {
@@ -281,7 +396,16 @@ class Watch::Impl {
   const Kind kind_;
   const WatchHandlers handlers_;
   const WatchOptions options_;
+  // A shared watch moves between threads. Whichever holds `turn_` owns what `mutex_` does not
+  // guard, until the watch has a thread of its own.
+  std::optional<detail::TaskQueue::Task> reading_;
+  std::optional<detail::TaskQueue::Task> requesting_;
+  std::mutex turn_;
+  bool has_thread_ = false;
   WatchStateMachine plan_;
+  WatchStateMachine::Step step_;  // the next, once there is no stream
+  Clock::time_point step_at_;
+  std::optional<Stream> stream_;
   detail::KnownObjects known_;
   std::set<ErrorCode> logged_errors_;  // since the last watch that lasted
   bool warned_ = false;                // since the last that opened

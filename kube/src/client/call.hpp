@@ -1,6 +1,7 @@
 // One request to the API server, and the Error for each way in which the server can reject it.
 #pragma once
 
+#include <functional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -35,6 +36,7 @@ struct Call {
   Duration silence_time{};  // how long it may pause; zero: no limit
   Duration gather{};        // see http::ClientRequest
   std::stop_token stop{};
+  std::function<void()> on_readable{};  // see http::ClientRequest
 
   void add_query(std::string_view name, std::string_view value);  // nothing, if `value` is empty
   // Its message is "cannot ACTION: WHY".

@@ -80,16 +80,24 @@ void make_dry_run(Call& call, const ApiCall& recorded) {
   }
 }
 
+Error no_server(const Call& call) {
+  return call.failure(ErrorCode::NotServed, "this client has no server", 404);
+}
+
 }  // namespace
+
+http::ClientResponse Session::open_watch(const Call& call) {
+  if (interception_ && interception_->resource) throw no_server(call);
+  return open(call);
+}
 
 void Session::stream(const Call& call, const BodyReader& reader) {
   if (!interception_) return stream_from_server(call, reader);
   const auto send = [this](const Call& sent, const BodyReader& to) {
     if (!interception_->resource) return stream_from_server(sent, to);
-    throw sent.failure(ErrorCode::NotServed, "this client has no server", 404);
+    throw no_server(sent);
   };
-  if (call.method == "GET" && (call.kind == Kind() || call.stream_time != Duration(0) ||
-                               call.accept.starts_with(kProtobufType))) {
+  if (call.method == "GET" && (call.kind == Kind() || call.accept.starts_with(kProtobufType))) {
     return send(call, reader);
   }
   const ApiCall recorded = as_recorded(call);

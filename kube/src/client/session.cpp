@@ -88,7 +88,8 @@ http::ClientRequest Session::request_for(const Call& call, const std::string& be
                               .body_timeout = watch ? call.stream_time : call.timeout,
                               .silence_timeout = call.silence_time,
                               .gather = call.gather,
-                              .stop = call.stop};
+                              .stop = call.stop,
+                              .on_readable = call.on_readable};
   request.headers.emplace_back("User-Agent", fmt::format("rootward/{}", version()));
   request.headers.emplace_back("Accept", call.accept);
   if (!bearer.empty()) request.headers.emplace_back("Authorization", "Bearer " + bearer);
@@ -197,11 +198,13 @@ http::ClientResponse Session::open(const Call& call) {
 
 void Session::stream_from_server(const Call& call, const BodyReader& reader) try {
   http::ClientResponse response = open(call);
-  if (reader.opened) {
-    reader.opened(http::header(response.headers(), "Content-Type").starts_with(kProtobufType));
-  }
+  if (reader.opened) reader.opened(is_protobuf(response));
   for (auto piece = response.read(); !piece.empty(); piece = response.read()) reader.piece(piece);
-} catch (const http::Failure& failure) {
+} catch (...) {
+  rethrow(call);
+}
+
+void Session::rethrow(const Call& call) try { throw; } catch (const http::Failure& failure) {
   throw Error(
       code_of(failure.type()),
       fmt::format("cannot {} at {}: {}{}", call.action, server_, printable(failure.what()),
@@ -257,6 +260,10 @@ void forget_resource(const Client& client, const Kind& kind) {
 
 const std::string& field_manager_of(const Client& client) {
   return ClientAccess::field_manager(client);
+}
+
+bool is_protobuf(const http::ClientResponse& response) {
+  return http::header(response.headers(), "Content-Type").starts_with(kProtobufType);
 }
 
 Json parse_answer(const Call& call, std::string_view body) try {

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <set>
 
+#include "cache/watch_threads.hpp"
 #include "call.hpp"
 #include "config/config.hpp"
 #include "config/credentials.hpp"
@@ -29,16 +30,22 @@ class Session {
   // Each throws Error unless the server answers 2xx. Discovery forgets a kind that is not served.
   void stream(const Call& call, const BodyReader& reader);
   Json fetch(const Call& call);
+  // For a reader that takes a watch's body at its own pace. While it opens and reads, it must pass
+  // what it catches to rethrow().
+  http::ClientResponse open_watch(const Call& call);
+  // Turns the exception being handled into an Error, if it is the http layer's.
+  [[noreturn]] void rethrow(const Call& call);
 
   const Config& config() const { return config_; }
   const std::string& server() const { return server_; }
   Discovery& discovery() { return discovery_; }
+  WatchThreads& watch_threads() { return watch_threads_; }
   const std::shared_ptr<const Interception>& interception() const { return interception_; }
   std::shared_ptr<const RequestHooks> hooks();
   void set_hooks(RequestHooks hooks);
 
  private:
-  // Only stream() may call it, so that no request gets round the interception.
+  // Only stream() and open_watch() may send, so that no request gets round the interception.
   void stream_from_server(const Call& call, const BodyReader& reader);
   http::ClientResponse send_once(const Call& call, const Login& login);
   http::ClientResponse open(const Call& call);
@@ -51,6 +58,7 @@ class Session {
   const std::shared_ptr<const Interception> interception_;  // usually null
   Credentials credentials_;
   Discovery discovery_;
+  WatchThreads watch_threads_;
 
   std::mutex mutex_;
   std::set<std::uint64_t> warnings_seen_;
@@ -88,6 +96,8 @@ struct ClientAccess {
     return {.timeout = client.timeout_, .stop = client.stop_};
   }
 };
+
+bool is_protobuf(const http::ClientResponse& response);
 
 // Parses a server's answer. Throws Error (BadResponse).
 Json parse_answer(const Call& call, std::string_view body);

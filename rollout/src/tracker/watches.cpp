@@ -14,6 +14,9 @@ namespace rootward::rollout {
 
 using detail::TrackedKind;
 
+// Shared watches take far less memory, but a busy one costs more for each event.
+constexpr std::size_t kMostUnsharedNamespaces = 4;
+
 // Returns the kinds that only discovery can describe.
 std::vector<detail::KindFinder::Wanted> Tracker::Impl::choose_kinds() {
   std::vector<detail::KindFinder::Wanted> to_find;
@@ -101,7 +104,9 @@ void Tracker::Impl::start_watch(Scope& scope, const TrackedKind& type) {
   // A review's template is JSON, and an inspector compares it with ours.
   const bool protobuf = type.protobuf && !(is_inspectable() && type.is_workload());
   const Client client = protobuf ? rootward::detail::with_protobuf(client_) : client_;
-  WatchOptions options{.ns = scope.ns, .gather = options_.settle / 2};
+  WatchOptions options{.ns = scope.ns,
+                       .gather = options_.settle / 2,
+                       .shared = scopes_.size() > kMostUnsharedNamespaces};
   if (type.role == TrackedKind::Role::Event) {
     options.quiet = true;
     event_watches_.emplace_back(client, type.kind, event_handlers(scope), options);

@@ -1,7 +1,9 @@
-// A blocking HTTP/1.1 client for one server, with pooled connections. Thread-safe.
+// A blocking client for one server, with pooled HTTP/1.1 connections, and HTTP/2 ones for requests
+// that ask to share. Thread-safe.
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -21,6 +23,8 @@ struct Endpoint {
   std::string server_name{};        // the name to verify, when it is not the URL's host
   std::optional<Proxy> proxy{};     // an https one is checked with `tls` too
   std::chrono::milliseconds connect_timeout = std::chrono::seconds(10);  // with the handshake
+  // A shared connection that is quiet for this long is pinged, and given as long again to answer.
+  std::chrono::milliseconds ping_after = std::chrono::seconds(15);
 };
 
 struct ClientRequest {
@@ -35,6 +39,10 @@ struct ClientRequest {
   std::chrono::milliseconds silence_timeout{};  // between the body's bytes; zero: no limit
   std::chrono::milliseconds gather{};  // a busy body is read in batches, this far apart at most
   std::stop_token stop{};
+  // If set, a GET shares an HTTP/2 connection where the server offers one. It must not ask for
+  // gzip. This is then called whenever idle_until() may have become empty early. It runs on any
+  // thread and under the connection's lock, so it must only wake the reader.
+  std::function<void()> on_readable{};
 };
 
 // A response whose body is still on the wire. Read to its end, it frees the connection for reuse.
@@ -52,6 +60,10 @@ class ClientResponse {
   // The next piece of the decoded body, valid until the next call. Empty at the end.
   std::string_view read();
   std::string read_all(std::size_t limit);
+
+  bool is_shared() const;
+  // If it is shared and read() would wait: when that would time out. Frees the last piece.
+  std::optional<std::chrono::steady_clock::time_point> idle_until();
 
  private:
   std::unique_ptr<State> state_;

@@ -38,6 +38,10 @@ struct WatchOptions {
   // The handlers mark what `put` delivers after `list_started`, and drop the rest at
   // `list_finished`. The Watch then need not remember each object for `erase`.
   bool handlers_sweep = false;
+  // For dozens of watches or more. A client's shared watches have a few threads and HTTP/2
+  // connections between them. Each one's handlers still run in order, but on any of those threads,
+  // so a handler that blocks holds up the other watches.
+  bool shared = false;
 };
 
 struct WatchStatus {
