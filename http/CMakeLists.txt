@@ -26,5 +26,10 @@ target_link_libraries(rootward_http
 # Beast and Asio are slow enough to be worth a core each.
 set_source_files_properties(src/parser.cpp src/server/server.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
+# The rest spends its time in those, OpenSSL and zlib.
+rootward_optimize_for_size(rootward_http)
+set_source_files_properties(src/parser.cpp src/server/server.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CONFIG:Release,RelWithDebInfo>:-O2>)
+
 # g++ warns that ThreadSanitizer cannot model Asio's fences.
 target_compile_options(rootward_http PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)

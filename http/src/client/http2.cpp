@@ -110,8 +110,9 @@ Http2Connection::Http2Connection(std::unique_ptr<Socket> socket,
   take_output();
   try {
     socket_->write(std::exchange(output_, {}), wait);
-  } catch (const Hangup&) {
+  } catch (const Failure& failure) {
     // A server that rejects our certificate hangs up, and its alert says why.
+    if (failure.type() != Failure::Type::Network) throw;
   }
   while (!has_settings_) {  // which say how many streams it takes
     std::array<char, 1024> piece;
