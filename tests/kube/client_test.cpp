@@ -6,6 +6,8 @@
 #include <thread>
 
 #include "rootward/base/strings.hpp"
+#include "rootward/kube/detail/client_hooks.hpp"
+#include "rootward/kube/detail/listing.hpp"
 #include "rootward/kube/event_recorder.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/kube/store.hpp"
@@ -85,6 +87,27 @@ TEST_F(ClientTest, ListsComeInPagesWithTheirKindFilledIn) {
                 {.ns = ns, .label_selector = "absent", .metadata_only = metadata_only});
     EXPECT_EQ(names, "abcde");
   }
+}
+
+TEST_F(ClientTest, PagesThatGrowListEverythingOnceInFewerRequests) {
+  const std::string all = "abcdefghijklmnopqrst";
+  for (const char name : all) client.create(map(std::string(1, name), {{"text", "x"}}));
+  const Client counted = detail::with_own_connections(client);
+  int requests = 0;
+  detail::set_request_hooks(counted, {.before = [&requests] { ++requests; }});
+  std::string names;
+  detail::list_items(
+      counted, kConfigMap, [&](const Item& item) { names += item.key().name; }, [] {},
+      {.ns = ns, .label_selector = "ours", .page_size = 1}, detail::Pages::Growing);
+  EXPECT_EQ(names, all);
+  EXPECT_LT(requests, 20);
+}
+
+TEST(PageSize, IsBoundByBytesAndByTime) {
+  EXPECT_EQ(detail::roomy_page_size(500, 1 << 20, 10ms, 30s), 8000);
+  EXPECT_EQ(detail::roomy_page_size(500, 1 << 20, 1s, 30s), 1500);
+  EXPECT_EQ(detail::roomy_page_size(500, 1 << 20, 1s, 8s), 500);
+  EXPECT_EQ(detail::roomy_page_size(0, 0, 0s, 30s), 0);
 }
 
 TEST_F(ClientTest, AMegabyteThatReadsBackAsSixArrivesWhole) {

@@ -54,6 +54,22 @@ class OneCache : public OperatorTest {
   Tally seen;
 };
 
+TEST_F(OneCache, FollowsManyNamespacesOnWatchesThatShareAConnection) {
+  OperatorOptions many = options();
+  while (many.namespaces.size() < 6) many.namespaces.push_back(cluster.create_namespace());
+  const auto reconcile = [](const Object&, Context& context) {
+    context.apply_owned(named(kinds::kConfigMap, "child"));
+    return Next::on_change();
+  };
+  const Running app(
+      many, [&](Operator& op) { op.reconcile(kWidget, reconcile, {.owns = {kinds::kConfigMap}}); });
+  for (const std::string& each : many.namespaces) {
+    client.create(named(kWidget, "w").set({"metadata", "namespace"}, each));
+    ASSERT_EVENTUALLY(client.remove(kinds::kConfigMap, {each, "child"}));
+    EXPECT_EVENTUALLY(client.get(kinds::kConfigMap, {each, "child"}));
+  }
+}
+
 TEST_F(OneCache, NoOwnerMissesItsJobWhen200FinishAtOnce) {
   constexpr int kOwners = 200;
   in_parallel(kOwners, [&](const std::string& name) { widget(name); });

@@ -220,7 +220,8 @@ class Watch::Impl {
     const auto start = [this] { start_list(); };
     start();
     std::string version = detail::list_items(
-        client_, kind_, [this](const Item& item) { put(item); }, start, list_options());
+        client_, kind_, [this](const Item& item) { put(item); }, start, list_options(),
+        detail::Pages::Growing);
     not_served_ = false;
     notify(handlers_.list_version, version);
     finish_list();

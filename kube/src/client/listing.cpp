@@ -1,6 +1,7 @@
 #include "rootward/kube/detail/listing.hpp"
 
 #include <fmt/core.h>
+#include <algorithm>
 #include <utility>
 
 #include "resource_call.hpp"
@@ -70,19 +71,42 @@ Client with_protobuf(Client client) {
   return client;
 }
 
+std::int64_t roomy_page_size(std::int64_t items, std::size_t bytes, Duration time,
+                             Duration timeout) {
+  constexpr std::int64_t kMostBytes = 16 << 20;
+  // Only the time shows how much the server read, if it sends just the metadata.
+  const Duration most_time = std::min<Duration>(timeout / 8, std::chrono::seconds(3));
+  return std::min(items * kMostBytes / std::max<std::int64_t>(static_cast<std::int64_t>(bytes), 1),
+                  items * most_time / std::max(time, Duration(1)));
+}
+
 std::string list_items(const Client& client, const Kind& kind,
                        const std::function<void(const Item&)>& visit,
-                       const std::function<void()>& restart, const ListOptions& options) {
+                       const std::function<void()>& restart, const ListOptions& options,
+                       Pages pages) {
   std::string next;
+  std::int64_t limit = options.page_size;
   for (int restarts = 0;;) {
     ResourceCall call = list_call(client, kind, options);
     // Pages that keep expiring will never end, and one long answer costs us no more memory.
     if (options.page_size > 0 && restarts < kMostRestarts) {
-      call.add_query("limit", std::to_string(options.page_size));
+      call.add_query("limit", std::to_string(limit));
     }
     call.add_query("continue", next);
     try {
-      const Json metadata = read_page(call, visit);
+      const auto began = std::chrono::steady_clock::now();
+      std::int64_t items = 0;
+      std::size_t bytes = 0;
+      const Json metadata = read_page(call, [&](const Item& item) {
+        ++items;
+        bytes += item.bytes().size();
+        visit(item);
+      });
+      if (pages == Pages::Growing) {
+        const auto time = std::chrono::ceil<Duration>(std::chrono::steady_clock::now() - began);
+        limit = std::max<std::int64_t>(roomy_page_size(items, bytes, time, call.timeout),
+                                       options.page_size);
+      }
       const std::string last = std::exchange(next, metadata["continue"].string_or(""));
       if (next.empty()) return metadata["resourceVersion"].string_or("");
       if (next == last) {

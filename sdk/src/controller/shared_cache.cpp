@@ -14,6 +14,7 @@ namespace {
 
 // A watch that is busy is read in batches, since a wake-up costs more than an event does.
 constexpr Duration kGather(20);
+constexpr std::size_t kMostUnsharedFeeds = 4;  // as in the tracker
 
 // Empty for all.
 std::vector<std::string> namespaces_of(const std::vector<CacheReader*>& readers) {
@@ -141,13 +142,15 @@ void SharedCache::watch(CachedKind& source) {
         .failed = [&cache, feed](const Error& error) { cache.failed(feed, error); },
         .watching = [&cache, feed] { cache.watching(feed); },
         .list_version = [listed](const std::string& version) { *listed = version; }};
-    watches_.emplace_back(source.kind, Watch(client_, source.kind, std::move(handlers),
-                                             {.ns = cache.feeds()[feed],
-                                              .label_selector = selector_of(source.readers),
-                                              .field_selector = field_selector_of(source),
-                                              .metadata_only = !source.whole,
-                                              .gather = kGather,
-                                              .handlers_sweep = true}));
+    watches_.emplace_back(source.kind,
+                          Watch(client_, source.kind, std::move(handlers),
+                                {.ns = cache.feeds()[feed],
+                                 .label_selector = selector_of(source.readers),
+                                 .field_selector = field_selector_of(source),
+                                 .metadata_only = !source.whole,
+                                 .gather = kGather,
+                                 .handlers_sweep = true,
+                                 .shared = cache.feeds().size() > kMostUnsharedFeeds}));
   }
 }
 
