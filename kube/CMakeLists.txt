@@ -18,10 +18,13 @@ rootward_library(kube
   src/events/event_policy.cpp
   src/events/event_recorder.cpp
   src/events/held_events.cpp
+  src/json/clean_text.cpp
   src/json/documents.cpp
   src/json/json.cpp
   src/json/json_path.cpp
   src/json/json_text.cpp
+  src/json/long_json.cpp
+  src/json/long_text.cpp
   src/json/raw_json.cpp
   src/json/yaml.cpp
   src/log.cpp
@@ -44,7 +47,7 @@ target_include_directories(rootward_kube SYSTEM PRIVATE
   "${ROOTWARD_RAPIDJSON_INCLUDE_DIR}" "${ROOTWARD_PROTOZERO_INCLUDE_DIR}")
 target_link_libraries(rootward_kube
   PUBLIC rootward::base Threads::Threads
-  PRIVATE $<BUILD_INTERFACE:Boost::headers> rootward::http ${ROOTWARD_YAML_TARGET})
+  PRIVATE $<BUILD_INTERFACE:Boost::headers> rootward::http ${ROOTWARD_YAML_TARGET} ZLIB::ZLIB)
 set_source_files_properties(src/version.cpp PROPERTIES
   COMPILE_DEFINITIONS ROOTWARD_VERSION="${PROJECT_VERSION}")
 

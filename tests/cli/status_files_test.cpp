@@ -206,6 +206,49 @@ TEST(StatusFiles, EveryFormGivesTheCleanFilesVerdict) {
   EXPECT_EQ(status_of(clean.substr(clean.find('\n')), {"-f", first}).out, wanted);
 }
 
+TEST(StatusFiles, ALongListIsReadInPartsWithTheSameResults) {
+  // Enough to be cut into parts, and for a pipe's text to be packed.
+  const Json filler = named(kinds::kEvent, "e").set("note", std::string(100'000, 'x'));
+  const auto items = [&](const std::string& between, int fillers, const Json& odd = nullptr) {
+    std::string text = kBroken.workload.dump();
+    for (int i = 0; i < fillers; ++i)
+      text += between + (i == 4 && !odd.is_null() ? odd : filler).dump();
+    for (const Object& one : kBroken.owned) text += between + one.dump();
+    return text;
+  };
+  const auto json = [&](const Json& odd = nullptr, const char* rest = R"("kind": "List")") {
+    return fmt::format("{{\"apiVersion\": \"v1\", \"items\": [\n{}], {}}}\n", items(",\n", 24, odd),
+                       rest);
+  };
+  const auto yaml = [&](const Json& odd = nullptr) {
+    return "apiVersion: v1\nitems:\n- " + items("\n- ", 7, odd) + "\nkind: List\n";
+  };
+  const TempDir folder;
+  const std::string wanted = status_of(saved(kBroken)).out;
+  for (const std::string& form : {json(), yaml(), "[" + items(",\r\n", 24) + "]"}) {
+    EXPECT_EQ(status_of(form).out, wanted);
+    EXPECT_EQ(
+        status({"-f", folder.write("long", form), "--now", rollout::scenes::stamp(86400)}).out,
+        wanted);
+  }
+  EXPECT_THAT(status_of(json(nullptr, R"("kind": "AllowList", "metadata": {"name": "a"})")).out,
+              ::testing::StartsWith("AllowList a: "));
+
+  const Json odd = {{"kind", 7}};
+  std::string broken = json(odd);
+  broken.insert(broken.find(",\n", broken.size() / 2), "}");
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"[]" + json(odd), "document 2: items[5]: kind must be a string"},
+      {yaml(odd), "document 1: items[5]: kind must be a string"},
+      {broken, "invalid JSON at line 15, column "},
+      {json(odd).substr(0, 1'000'000), "the text ends too soon"},
+      {json(nullptr, R"("kind": "List", "items": [])"), "the key \"items\" has two values"},
+      {yaml() + "items: []\n", "the key \"items\" has two values"},
+      {json(odd) + "error: timed out\n", "an error that kubectl printed"}};
+  for (const auto& [content, cause] : cases)
+    EXPECT_THAT(refusal(status_of(content)), HasSubstr(cause));
+}
+
 TEST(StatusFiles, WhatIsLeftOutIsNamed) {
   const std::string good = saved(kDone, "bank");
   const std::string broken = saved(kBroken);

@@ -1,9 +1,7 @@
+// Telling where JSON and YAML documents start and end.
 #include "rootward/kube/documents.hpp"
 
-#include <algorithm>
-#include <boost/locale/utf.hpp>
-#include <cctype>
-#include <iterator>
+#include <exception>
 
 #include "parsers.hpp"
 #include "rootward/base/strings.hpp"
@@ -11,132 +9,80 @@
 namespace rootward {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-
-[[noreturn]] void reject_text(std::string_view before, std::string_view cause) {
-  throw detail::syntax_error("text", before, cause);
-}
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  namespace utf = boost::locale::utf;
-  std::u16string units;
-  for (; bytes.size() >= 2; bytes.remove_prefix(2)) {
-    const unsigned char high = bytes[big_endian ? 0 : 1];
-    const unsigned char low = bytes[big_endian ? 1 : 0];
-    units += static_cast<char16_t>(high << 8U | low);
-  }
-  std::string out;
-  utf::code_point point = 0;
-  for (auto next = units.begin(); next != units.end();) {
-    point = utf::utf_traits<char16_t>::decode(next, units.end());
-    if (point == utf::illegal) reject_text(out, "this is not valid UTF-16");
-    if (point != utf::incomplete) utf::utf_traits<char>::encode(point, std::back_inserter(out));
-  }
-  if (point == utf::incomplete || !bytes.empty())
-    reject_text(out, "the UTF-16 text ends inside a character");
-  return out;
-}
-
-std::string to_utf8(std::string_view bytes) {
-  if (bytes.starts_with("\x1f\x8b"))
-    reject_text({}, "this is compressed; unpack it with gunzip first");
-  // Without a byte-order mark, UTF-16 shows by the NUL in its first character.
-  const bool long_enough = bytes.size() >= 2;
-  if (bytes.starts_with("\xff\xfe") || (long_enough && bytes[1] == 0)) {
-    return from_utf16(bytes, false);
-  }
-  if (bytes.starts_with("\xfe\xff") || (long_enough && bytes[0] == 0)) {
-    return from_utf16(bytes, true);
-  }
-  return std::string(bytes);
-}
-
-// Valid UTF-8 with plain line ends. Files that were joined have a byte-order mark at the start of
-// each.
-std::string clean_text(std::string_view bytes) {
-  const std::string text = to_utf8(bytes);
-  std::string out;
-  out.reserve(text.size());
-  for (std::string_view rest = text; !rest.empty();) {
-    const auto byte = static_cast<unsigned char>(rest.front());
-    const std::size_t length = byte < 0x80 ? 1 : detail::utf8_length(rest);
-    if (length == 0) reject_text(out, "this is not UTF-8; save the file as UTF-8");
-    if (byte == '\r') {
-      if (!rest.starts_with("\r\n") && !rest.starts_with("\r\r\n")) out += '\n';
-    } else if (byte < 0x20 && byte != '\n' && byte != '\t') {
-      reject_text(out, "JSON and YAML cannot hold this control character");
-    } else if (length == 1) {
-      out += rest.front();
-    } else if (!rest.starts_with(kByteOrderMark) || (!out.empty() && out.back() != '\n')) {
-      out += rest.substr(0, length);
-    }
-    rest.remove_prefix(length);
-  }
-  return out;
-}
+using detail::LongText;
 
 // Flow-style YAML starts with brackets too, but not with a quoted key. Deciding at the start keeps
 // broken JSON from being read as some other YAML.
-bool looks_like_json(std::string_view text) {
+bool looks_like_json(const LongText& text) {
   const std::size_t start = text.find_first_not_of(detail::kSpace);
-  if (start == std::string_view::npos || (text[start] != '{' && text[start] != '[')) return false;
-  const std::size_t first = text.find_first_not_of(" \t\n{[", start);
-  return first == std::string_view::npos || detail::contains("\"]}-", text.substr(first, 1)) ||
-         std::isdigit(static_cast<unsigned char>(text[first])) != 0;
-}
-
-// Just past the object or array that opens at `start`; the text's end if there is none.
-std::size_t end_of_value(std::string_view text, std::size_t start) {
-  if (text[start] != '{' && text[start] != '[') return text.size();
-  std::size_t end = detail::skip_value(text, start + 1);
-  while (end < text.size() && text[end] == ',') end = detail::skip_value(text, end + 1);
-  return std::min(end + 1, text.size());
-}
-
-// Parses the text from `start` to `end`. On an error it parses it again behind blanks, so that the
-// message counts lines from the very start.
-auto parse_part(const auto& parse, std::string_view text, std::size_t start, std::size_t end,
-                RepeatedKeys repeated) {
-  try {
-    return parse(text.substr(start, end - start), repeated);
-  } catch (const Error&) {
-    if (start == 0) throw;
-    std::string padded(text.substr(0, end));
-    std::replace_if(padded.data(), padded.data() + start, [](char c) { return c != '\n'; }, ' ');
-    return parse(padded, repeated);
-  }
+  if (const std::string opening = text.substr(start, 1); opening != "{" && opening != "[")
+    return false;
+  const std::string first = text.substr(text.find_first_not_of(" \t\n{[", start), 1);
+  return first.empty() || detail::contains("\"]}-0123456789", first);
 }
 
 // Where YAML that starts at `start` ends: at the next of kubectl's JSON outputs, if one was
 // appended. Only they have a brace on a line of its own, at the margin, above that key.
-std::size_t end_of_yaml(std::string_view text, std::size_t start) {
+std::size_t end_of_yaml(const LongText& text, std::size_t start) {
   const std::size_t json = text.find("\n{\n    \"apiVersion\":", start);
-  return json == std::string_view::npos ? text.size() : json + 1;
+  return json == LongText::npos ? text.size() : json + 1;
 }
 
-bool starts_yaml(std::string_view rest) {
+bool starts_yaml(const LongText& text, std::size_t at) {
+  const std::string rest = text.substr(at, 11);
   return rest.starts_with('#') || rest.starts_with("---") || rest.starts_with("...") ||
          rest.starts_with("apiVersion:") || rest.starts_with("kind:");
 }
 
+// Returns where it ends. On an error it reads the text again behind blanks, so that the message
+// counts lines from the very start.
+std::size_t each_yaml_part(const LongText& text, std::size_t start, RepeatedKeys repeated,
+                           const detail::VisitPart& visit) {
+  const std::size_t end = end_of_yaml(text, start);
+  try {
+    detail::yaml_to_json(text.between({}, start, end, {}), repeated, [&](const LongText& json) {
+      detail::each_json_part(json, 0, RepeatedKeys::KeepLast, visit);
+    });
+  } catch (const Error&) {
+    if (start == 0) throw;
+    detail::yaml_to_json(text.between(text.blanks(0, start), start, end, {}), repeated,
+                         [](const LongText&) {});
+    throw;
+  }
+  return end;
+}
+
 }  // namespace
 
-std::vector<Json> parse_documents(std::string_view text, RepeatedKeys repeated) {
-  const std::string clean = clean_text(text);
-  std::vector<Json> documents;
-  for (std::size_t at = 0; at < clean.size(); at = clean.find_first_not_of(detail::kSpace, at)) {
-    if (at == 0 ? looks_like_json(clean) : !starts_yaml(std::string_view(clean).substr(at))) {
-      at = clean.find_first_not_of(detail::kSpace, at);
-      const std::size_t end = end_of_value(clean, at);
-      documents.push_back(parse_part(detail::parse_json, clean, at, end, repeated));
-      at = end;
-      continue;
+void detail::each_document_part(const LongText& bytes, RepeatedKeys repeated,
+                                const std::function<void(DocumentPart&)>& visit) {
+  const std::optional<LongText> copy = clean_copy(bytes);
+  const LongText& text = copy ? *copy : bytes;
+  std::size_t documents = 0;
+  std::exception_ptr failure;
+  const VisitPart count_and_visit = [&](Json json, std::size_t first_item) {
+    if (first_item == 0) ++documents;
+    if (failure) return;
+    try {
+      DocumentPart part{std::move(json), documents, first_item};
+      visit(part);
+    } catch (const Error&) {
+      failure = std::current_exception();
     }
-    const std::size_t end = end_of_yaml(clean, at);
-    std::vector<Json> more = parse_part(detail::parse_yaml, clean, at, end, repeated);
-    std::move(more.begin(), more.end(), std::back_inserter(documents));
-    at = end;
+  };
+  for (std::size_t at = 0; at < text.size(); at = text.find_first_not_of(kSpace, at)) {
+    const bool json = at == 0 ? looks_like_json(text) : !starts_yaml(text, at);
+    at = json ? each_json_part(text, text.find_first_not_of(kSpace, at), repeated, count_and_visit)
+              : each_yaml_part(text, at, repeated, count_and_visit);
   }
+  if (failure) std::rethrow_exception(failure);
+}
+
+std::vector<Json> parse_documents(std::string_view text, RepeatedKeys repeated) {
+  std::vector<Json> documents;
+  detail::each_document_part(
+      LongText(text, LongText::kOneBlock), repeated,
+      [&](detail::DocumentPart& whole) { documents.push_back(std::move(whole.json)); });
   return documents;
 }
 

@@ -1,4 +1,4 @@
-// YAML to Json, by way of JSON text.
+// YAML to JSON text.
 #include <fmt/core.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
@@ -67,7 +67,7 @@ Json typed_scalar(const std::string& text) {
 // it. So nesting must also be bounded as the text goes in.
 class DepthLimitedInput : public std::streambuf {
  public:
-  explicit DepthLimitedInput(std::string text) : text_(std::move(text)) {}
+  explicit DepthLimitedInput(LongText text) : text_(std::move(text)) {}
 
   void reported(const YAML::Mark& mark) {
     mark_ = mark;
@@ -79,18 +79,20 @@ class DepthLimitedInput : public std::streambuf {
   static constexpr int kMostUnclosed = 100'000;
 
   int_type underflow() override {
-    const std::size_t start = std::exchange(given_, std::min(given_ + 4096, text_.size()));
-    if (start == given_) return traits_type::eof();
-    for (const char byte : std::string_view(text_).substr(start, given_ - start)) {
+    buffer_ = text_.substr(given_, 4096);
+    given_ += buffer_.size();
+    if (buffer_.empty()) return traits_type::eof();
+    for (const char byte : buffer_) {
       if (byte == '[' || byte == '{') ++unclosed_;
       if ((byte == ']' || byte == '}') && unclosed_ > 0) --unclosed_;
     }
     if (unclosed_ > kMostUnclosed) reject_depth(mark_);
-    setg(text_.data(), text_.data() + start, text_.data() + given_);
-    return traits_type::to_int_type(text_[start]);
+    setg(buffer_.data(), buffer_.data(), buffer_.data() + buffer_.size());
+    return traits_type::to_int_type(buffer_.front());
   }
 
-  std::string text_;
+  LongText text_;
+  std::string buffer_;
   std::size_t given_ = 0;
   int unclosed_ = 0;
   YAML::Mark mark_;
@@ -105,10 +107,14 @@ bool is_whole_object(const Json& json) {
 // key win over a merged one. yaml-cpp's own nodes would expand aliases without a bound.
 class JsonWriter : public YAML::EventHandler {
  public:
-  JsonWriter(DepthLimitedInput& input, std::size_t text_size, RepeatedKeys repeated)
-      : input_(input), repeated_(repeated), alias_budget_(text_size + kAliasAllowance) {}
-
-  std::vector<Json> take() { return std::move(documents_); }
+  JsonWriter(DepthLimitedInput& input, const LongText& text, RepeatedKeys repeated,
+             const std::function<void(const LongText&)>& visit)
+      : input_(input),
+        repeated_(repeated),
+        visit_(visit),
+        block_size_(text.block_size()),
+        alias_budget_(text.size() + kAliasAllowance),
+        packer_(block_size_) {}
 
   void OnDocumentStart(const YAML::Mark& mark) override {
     // At a stray comma, yaml-cpp reads nothing and reports empty documents for ever.
@@ -170,6 +176,9 @@ class JsonWriter : public YAML::EventHandler {
     // Where in `body` each key's value starts, and its length.
     std::unordered_map<std::string, std::pair<std::size_t, std::size_t>> values{};
     bool appended = false;  // it follows another document, with no marker between them
+    // A long list's first items are kept packed. They belong at `early_items_at` in `body`.
+    std::optional<LongText> early_items{};
+    std::size_t early_items_at = 0;
     std::size_t height = 0;
   };
 
@@ -217,19 +226,41 @@ class JsonWriter : public YAML::EventHandler {
     const Container done = std::move(open_.back());
     open_.pop_back();
     if (done.appended) return add_appended(done, done.mark);
+    if (done.early_items) {
+      input_.reported(done.mark);
+      return add_document(done);
+    }
     add({.json = text_of(done), .height = done.height + 1}, done.mark, done.anchor);
+  }
+
+  void add_document(const Container& map) {
+    const std::string json = text_of(map);
+    if (!map.early_items) return visit_(LongText(json, block_size_));
+    const std::size_t at = 1 + map.merged.size() + map.early_items_at;
+    visit_(
+        map.early_items->between(json.substr(0, at), 0, map.early_items->size(), json.substr(at)));
+  }
+
+  // Before an item is added. What an alias may copy must stay whole.
+  void pack_early_items(Container& list) {
+    const Container& map = open_.front();
+    if (list.body.size() < block_size_ || open_.size() != 2 || !map.key ||
+        map.key->as_key != "items" || map.early_items || map.values.contains("items") ||
+        map.anchor != YAML::NullAnchor || list.anchor != YAML::NullAnchor) {
+      return;
+    }
+    packer_.append(std::exchange(list.body, {}));
   }
 
   // `boundary` is where the top-level keys start again.
   void add_appended(const Container& part, const YAML::Mark& boundary) {
-    Json document = Json::parse(text_of(part));
-    if (!is_whole_object(document)) {
+    if (!is_whole_object(Json::parse(text_of(part)))) {
       reject_yaml(boundary,
                   fmt::format("the key {} is repeated, as if two outputs were appended, but one "
                               "of them is not a whole object. It may be cut off: save them again",
                               in_quotes(truncated(part.first_key, 64))));
     }
-    documents_.push_back(std::move(document));
+    add_document(part);
   }
 
   void add_key(Container& map, const Node& key, const std::string& name, const YAML::Mark& mark) {
@@ -244,12 +275,22 @@ class JsonWriter : public YAML::EventHandler {
     map.key_mark = mark;
   }
 
+  static std::string value_in(const Container& map, std::size_t start, std::size_t length) {
+    std::string value = map.body.substr(start, length);
+    if (map.early_items && map.early_items_at == start + 1)
+      value.insert(1, map.early_items->substr(0, LongText::npos));
+    return value;
+  }
+
   void add_member(Container& map, const std::string& key, const std::string& value) {
-    map.body += fmt::format("{}:", Json(key).dump());
+    map.body.append(Json(key).dump()).append(":");
+    if (open_.size() == 1 && packer_.size() != 0) {
+      map.early_items = std::exchange(packer_, TextPacker(block_size_)).finish();
+      map.early_items_at = map.body.size() + 1;
+    }
     if (repeated_ == RepeatedKeys::Refuse) {
       const auto [earlier, first] = map.values.try_emplace(key, map.body.size(), value.size());
-      const auto [start, length] = earlier->second;
-      if (!first && std::string_view(map.body).substr(start, length) != value) {
+      if (!first && value_in(map, earlier->second.first, earlier->second.second) != value) {
         reject_yaml(
             map.key_mark,
             fmt::format("{}{}", repeated_key_cause(key),
@@ -266,12 +307,13 @@ class JsonWriter : public YAML::EventHandler {
       anchors_[anchor] = node;
     }
     if (open_.empty()) {
-      if (node.json != "null") documents_.push_back(Json::parse(node.json));
+      if (node.json != "null") visit_(LongText(node.json, block_size_));
       return;
     }
     Container& parent = open_.back();
     parent.height = std::max(parent.height, node.height);
     if (!parent.map) {
+      pack_early_items(parent);
       parent.body.append(node.json).append(",");
     } else if (!parent.key) {
       if (!node.as_key) {
@@ -290,10 +332,12 @@ class JsonWriter : public YAML::EventHandler {
 
   DepthLimitedInput& input_;
   RepeatedKeys repeated_;
-  std::vector<Json> documents_;
+  const std::function<void(const LongText&)>& visit_;
+  std::size_t block_size_;
   std::vector<Container> open_;
   std::map<YAML::anchor_t, Node> anchors_;
   std::size_t alias_budget_;
+  TextPacker packer_;  // for the list that is open
   int document_start_ = -1;
 };
 
@@ -336,19 +380,20 @@ std::string cause_of(const YAML::Exception& failure, std::string_view text) {
 
 }  // namespace
 
-std::vector<Json> parse_yaml(std::string_view text, RepeatedKeys repeated) {
+void yaml_to_json(const LongText& text, RepeatedKeys repeated,
+                  const std::function<void(const LongText&)>& visit) {
   // yaml-cpp closes an open quote by itself at a final line end, but not at a document marker.
-  DepthLimitedInput limited(fmt::format("{}{}", text, text.ends_with('\n') ? "...\n" : ""));
+  const bool ends_line = text.substr(text.size() - 1, 1) == "\n";
+  DepthLimitedInput limited(text.between({}, 0, text.size(), ends_line ? "...\n" : ""));
   std::istream input(&limited);
-  JsonWriter writer(limited, text.size(), repeated);
+  JsonWriter writer(limited, text, repeated, visit);
   try {
     YAML::Parser parser(input);
     while (parser.HandleNextDocument(writer)) {
     }
   } catch (const YAML::Exception& failure) {
-    reject_yaml(failure.mark, cause_of(failure, text));
+    reject_yaml(failure.mark, cause_of(failure, text.substr(0, LongText::npos)));
   }
-  return writer.take();
 }
 
 }  // namespace rootward::detail

@@ -82,7 +82,8 @@ std::optional<OwnerReference> controller_in(const Json& metadata) {
 
 }  // namespace
 
-void Snapshot::Impl::add(const Json& json, const Kind& implied, const std::string& place) {
+void Snapshot::Impl::add(const Json& json, const Kind& implied, const std::string& place,
+                         std::size_t first_item) {
   const Kind kind = kind_in(json, implied, place);
   const std::string& name = kind.name();
   // A custom kind's name may end in "List" too, but then it has a name of its own.
@@ -91,7 +92,8 @@ void Snapshot::Impl::add(const Json& json, const Kind& implied, const std::strin
       throw_bad_document(place, "items must be a list");
     }
     const Kind of_items(kind.api_version(), name.substr(0, name.size() - 4));
-    add_all(json["items"], of_items, fmt::format("{}{}items", place, place.empty() ? "" : "."));
+    add_all(json["items"], of_items, fmt::format("{}{}items", place, place.empty() ? "" : "."),
+            first_item);
     last_page_of_[name] = json["metadata"]["continue"].string_or("").empty();
     return;
   }
@@ -106,9 +108,10 @@ void Snapshot::Impl::add(const Json& json, const Kind& implied, const std::strin
   }
 }
 
-void Snapshot::Impl::add_all(const Json& items, const Kind& implied, std::string_view place) {
+void Snapshot::Impl::add_all(const Json& items, const Kind& implied, std::string_view place,
+                             std::size_t first_item) {
   for (std::size_t i = 0; i < items.size(); ++i)
-    add(items[i], implied, fmt::format("{}[{}]", place, i));
+    add(items[i], implied, fmt::format("{}[{}]", place, first_item + i));
 }
 
 void Snapshot::Impl::add_object(const Json& object, const Kind& kind, const std::string& ns) {
@@ -171,8 +174,12 @@ bool Snapshot::Impl::record_version(const std::string& id, const Json& metadata)
 }
 
 void Snapshot::add(const Json& document) {
-  if (document.is_array()) return impl_->add_all(document, {}, {});
-  impl_->add(document, {}, {});
+  add_part(document, 0);
+}
+
+void Snapshot::add_part(const Json& list, std::size_t first_item) {
+  if (list.is_array()) return impl_->add_all(list, {}, {}, first_item);
+  impl_->add(list, {}, {}, first_item);
 }
 
 std::set<std::string> Snapshot::other_kinds() const {

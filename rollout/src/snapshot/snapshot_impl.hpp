@@ -22,8 +22,10 @@ class Snapshot::Impl {
 
   void take(const Client& client);
   // `implied` is the kind of a raw list's items, which have none. `place` is for messages.
-  void add(const Json& json, const Kind& implied, const std::string& place);
-  void add_all(const Json& items, const Kind& implied, std::string_view place);
+  void add(const Json& json, const Kind& implied, const std::string& place,
+           std::size_t first_item = 0);
+  void add_all(const Json& items, const Kind& implied, std::string_view place,
+               std::size_t first_item);
   Verdict assess(const detail::TrackedKind& type, const Key& key, Time now,
                  const AssessOptions& options) const;
 

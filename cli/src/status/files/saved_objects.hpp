@@ -10,6 +10,7 @@
 
 namespace rootward::cli {
 
+// A long list comes as several, each with some of its items.
 void each_document(const std::string& path, RepeatedKeys repeated,
                    const std::function<void(const Json&)>& visit);
 

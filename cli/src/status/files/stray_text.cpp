@@ -14,19 +14,24 @@ namespace {
 using detail::contains;
 using detail::kSpace;
 
-// Gives `cause_in` the start of each line that is not blank, until it returns a cause.
+// Gives `cause_in` the start of the first line that is not blank, and of each later one that is not
+// indented, until it returns a cause.
 template <class CauseIn>
-std::optional<std::string> first_stray_line(std::string_view bytes, const CauseIn& cause_in) {
-  std::string line;
-  for (std::size_t number = 1; !bytes.empty(); ++number) {
-    const std::size_t end = std::min(bytes.find('\n'), bytes.size() - 1);
-    line = bytes.substr(0, std::min<std::size_t>(end + 1, 400));
-    bytes.remove_prefix(end + 1);
+std::optional<std::string> first_stray_line(const detail::LongText& bytes,
+                                            const CauseIn& cause_in) {
+  bool first = true;
+  for (std::size_t number = 1, next = 0; next < bytes.size(); ++number) {
+    const std::size_t start = next;
+    const bool indented = bytes.piece(start).starts_with(' ');
+    next = std::min(bytes.find("\n", start), bytes.size() - 1) + 1;
+    if (indented && !first) continue;
+    std::string line = bytes.substr(start, std::min<std::size_t>(next - start, 400));
     // Without byte-order marks and UTF-16's NULs, any encoding that we read shows its ASCII.
     std::erase(line, '\0');
     line.erase(0, line.find_first_not_of("\xef\xbb\xbf\xfe\xff"));
     line.erase(line.find_last_not_of(kSpace) + 1);
     if (line.empty()) continue;
+    first = false;
     if (const std::string cause = cause_in(line); !cause.empty()) {
       return fmt::format("line {}: {}", number, cause);
     }
@@ -55,7 +60,7 @@ bool is_prompt_or_command(std::string_view line) {
 
 }  // namespace
 
-std::optional<std::string> text_for_people_in(std::string_view bytes) {
+std::optional<std::string> text_for_people_in(const detail::LongText& bytes) {
   bool first = true;
   return first_stray_line(bytes, [&](std::string_view line) -> std::string {
     if (line.starts_with("Error from server") || line.starts_with("error: ")) {
@@ -75,7 +80,7 @@ std::optional<std::string> text_for_people_in(std::string_view bytes) {
 }
 
 // The line is not quoted, since a command may hold a token.
-std::optional<std::string> shell_prompt_in(std::string_view bytes) {
+std::optional<std::string> shell_prompt_in(const detail::LongText& bytes) {
   return first_stray_line(bytes, [](std::string_view line) -> std::string {
     return is_prompt_or_command(line)
                ? "this is a shell prompt or command, not part of the objects; remove the line"

@@ -69,6 +69,8 @@ class Snapshot {
   // Adds an object of any kind, or a list of them. Of two copies of an object, the newer counts.
   // Throws Error (BadInput) with the place and the cause.
   void add(const Json& document);
+  // The same, for a list that holds only its items from `first_item` on, which errors then count.
+  void add_part(const Json& list, std::size_t first_item);
 
   std::vector<Workload> workloads() const;  // sorted by namespace, kind and name
   // A workload that is not here is progressing, with the reason NotFound.
