@@ -45,6 +45,7 @@ rootward_library(rollout
   src/status/read_any_status.cpp
   src/status/signals.cpp
   src/status/status_rule.cpp
+  src/status/unanswered_change.cpp
   src/status/vocabulary.cpp
   src/tracker/cache_view.cpp
   src/tracker/history.cpp

@@ -70,6 +70,23 @@ TEST_F(Release, SaysUnknownUntilARuleSettlesItAndBearsAPassingFailure) {
   EXPECT_EQ(outcome(watch({"lamp/odd", "--ready-when", rule})), "odd:Ready 0");
 }
 
+TEST_F(Release, AStatusFromBeforeAnUpgradeIsNoSuccessAtOnce) {
+  const Kind kind = define("Queue");
+  apply(with_spec(kind, "jobs", R"({"version": 1})"));
+  set_status(kind, "jobs", status_with("Ready", "True"));
+  const Json upgrade = with_spec(kind, "jobs", R"({"version": 2})");
+  const Object upgraded = apply(upgrade);
+  Time changed;
+  for (const Json& entry : upgraded["metadata"]["managedFields"].items())
+    changed = std::max(changed, parse_time(entry["time"].as_string()).value());
+  const Process process = follow({upgrade});
+  EXPECT_EQ(reasons({"queue/jobs", "--now=" + format_time(changed + 14s)}), "jobs:NotObserved 4");
+
+  // Its controller has nothing new to say.
+  EXPECT_EQ(outcome(process), "jobs:Ready 0");
+  EXPECT_GE(std::chrono::system_clock::now(), changed + 15s);
+}
+
 TEST_F(Release, ACrashIsBorneWhileTheRestOfTheReleaseStarts) {
   const Json db = stateful_set("db", {.image = images::kNeverReady});
   const Json app = deployment("app", {.image = images::kCrashing});

@@ -135,6 +135,43 @@ TEST(AnyStatus, TheDefinitionSaysWhetherToWaitForAStatus) {
       "Exists");
 }
 
+TEST(AnyStatus, AStatusThatNamesNoGenerationGetsTimeToFollowTheSpec) {
+  const auto written = [](const std::string& status, int spec_at, int status_at) {
+    const auto entry = [](const char* field, int at) {
+      const Time time = *parse_time(OneObject::kCreated) + std::chrono::seconds(at);
+      return Json{{"time", format_time(time)}, {"fieldsV1", {{field, Json()}}}};
+    };
+    OneObject one(status);
+    one.object.set({"metadata", "managedFields"},
+                   Json::array({entry("f:spec", spec_at), entry("f:status", status_at),
+                                entry("f:metadata", 101)}));
+    return one;
+  };
+  const std::string ready = status_with({{"Ready", "True"}});
+  EXPECT_EQ(written(ready, 100, 50).reason(114), "NotObserved");
+  EXPECT_EQ(written(ready, 100, 50).reason(115), "Ready");
+  EXPECT_EQ(written(ready, 100, 100).reason(102), "NotObserved");
+  EXPECT_EQ(written(ready, 100, 101).reason(102), "Ready");
+  EXPECT_EQ(written(ready, 3600, 50).reason(102), "Ready");  // our clock is behind
+  EXPECT_EQ(
+      written(ready, 100, 50).annotate("rootward.io/ready-when", "condition=Ready").reason(102),
+      "NotObserved");
+  EXPECT_EQ(written(status_with({{"Stalled", "True"}}), 100, 50).reason(102), "NotObserved");
+  EXPECT_EQ(written(status_with({{"Ready", "False"}}), 100, 50).reason(102), "NotReady");
+
+  OneObject both = written(ready, 50, 100);
+  both.object.edit("metadata").edit("managedFields").edit(1).set({"fieldsV1", "f:spec"}, Json());
+  EXPECT_EQ(both.reason(102), "Ready");
+  OneObject first = written(ready, 100, 100);
+  first.object.set({"metadata", "generation"}, 1);
+  EXPECT_EQ(first.reason(102), "Ready");
+  for (const char* current :
+       {R"("status":{"observedGeneration":2,"ready":true})",
+        R"("status":{"conditions":[{"type":"Ready","status":"True","observedGeneration":2}]})"}) {
+    EXPECT_EQ(written(current, 100, 100).reason(102), "Ready");
+  }
+}
+
 TEST(AnyStatus, TakesAFieldOfAnyType) {
   std::vector<Kind> kinds{{"example.com/v1", "Widget"}};
   for (const Kind& kind : other_built_in_kinds()) {

@@ -14,6 +14,24 @@ namespace {
 constexpr Duration kTimeToFirstStatus = std::chrono::seconds(30);
 // A watcher can afford to see whether the next few tries fail too.
 constexpr Duration kTimeToRetryFailure = std::chrono::seconds(30);
+// A controller whose status stays the same never writes it again, so the wait must end.
+constexpr Duration kTimeToAnswerChange = std::chrono::seconds(15);
+
+// Whether the status could end a watch, though it may be about the old spec. A change that is far
+// in the future shows only that our clock is not the API server's.
+bool may_be_outdated(const Reading& reading, Time now, Clock& clock) {
+  const bool decides = reading.reason == Reason::Ready || reading.reason == Reason::NotUnderstood ||
+                       reading.reason == Reason::ReportedFailure;
+  return decides && reading.spec_changed.time() < now + kTimeToAnswerChange &&
+         clock.within(reading.spec_changed, kTimeToAnswerChange);
+}
+
+Reading awaiting_answer(const Reading& old) {
+  return {.message = fmt::format("its spec has just changed, and its controller gets {} to update "
+                                 "the status, which names no generation",
+                                 format_duration(kTimeToAnswerChange)),
+          .replicas = old.replicas};
+}
 
 Reading without_status(const Workload& workload, Clock& clock) {
   const StatusUse use = workload.type->hints.use;
@@ -88,6 +106,7 @@ Judgement judge_reading(Reading reading, const Evidence& evidence, Time now,
   Clock clock(now);
   const Workload& workload = *evidence.workload;
   if (!reading.has_status) reading = without_status(workload, clock);
+  if (may_be_outdated(reading, now, clock)) reading = awaiting_answer(reading);
   const bool fault = reading.reason == Reason::ReportedFailure;
   if (fault && is_within_grace(reading, workload, options, observed, clock))
     reading.reason = Reason::Retrying;

@@ -15,12 +15,6 @@ namespace {
 constexpr std::size_t kMostSignals = 256;
 constexpr std::size_t kMostNameBytes = 80;
 
-std::optional<std::int64_t> generation_seen_by(const Json& holder) {
-  const Json& seen = holder["observedGeneration"];
-  if (seen.is_int()) return seen.as_int();
-  return rootward::detail::parse_number<std::int64_t>(seen.string_or(""));
-}
-
 StatusCondition status_condition_from(const Json& json, const Object& object) {
   const Wording status(json["status"].is_bool() ? json["status"].dump()
                                                 : quoted_text(json["status"]));
@@ -256,6 +250,12 @@ std::optional<Reading> read_load_balancer(const Object& object) {
   const std::string address = quoted_text(entry[entry["ip"].is_string() ? "ip" : "hostname"]);
   return Reading{Reason::Ready, address.empty() ? "its controller has taken it up"
                                                 : "it has the address " + address};
+}
+
+std::optional<std::int64_t> generation_seen_by(const Json& holder) {
+  const Json& seen = holder["observedGeneration"];
+  if (seen.is_int()) return seen.as_int();
+  return rootward::detail::parse_number<std::int64_t>(seen.string_or(""));
 }
 
 bool is_behind(const Json& holder, const Object& object) {

@@ -65,7 +65,9 @@ StatusCondition condition_named(const Object& object, std::string_view type);
 // Ready, if status.loadBalancer has an entry.
 std::optional<Reading> read_load_balancer(const Object& object);
 
-// Whether holder.observedGeneration is a number below the object's generation.
+// holder.observedGeneration, which some write as a string.
+std::optional<std::int64_t> generation_seen_by(const Json& holder);
+// Whether that is a number below the object's generation.
 bool is_behind(const Json& holder, const Object& object);
 Reading not_observed_yet(const Object& object);
 

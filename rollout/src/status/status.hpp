@@ -17,6 +17,9 @@ Reading read_any_status(const Object& object, const StatusHints& hints);
 Reading apply_status_rules(Reading general, const Object& object,
                            std::span<const StatusRule> rules);
 
+// When the spec was last written, if the status names no generation and has not been written since.
+Stamp unanswered_change(const Object& object);
+
 // "widget.example.com", and safe to paste into a shell.
 std::string kind_for_flag(const Kind& kind);
 

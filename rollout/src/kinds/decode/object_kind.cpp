@@ -2,6 +2,7 @@
 
 #include "judge/judge.hpp"
 #include "kinds/decode/workload_record.hpp"
+#include "rootward/rollout/kinds.hpp"
 #include "status/status.hpp"
 
 namespace rootward::rollout::detail {
@@ -27,7 +28,11 @@ Reading read_object(const ReadObject& read, const TrackedKind& type, const Objec
                     const ReadOptions& options) {
   if (object.deleting()) return {.reason = Reason::Deleting, .message = "it is being deleted"};
   if (!was_applied(object)) return {.message = "it has no status, so it was never applied"};
-  return apply_status_rules(read(type, object), object, options.rules);
+  Reading own = read(type, object);
+  const bool may_lag = own.has_status && is_custom_resource(type.kind);
+  Reading reading = apply_status_rules(std::move(own), object, options.rules);
+  if (may_lag) reading.spec_changed = unanswered_change(object);
+  return reading;
 }
 
 }  // namespace

@@ -24,6 +24,7 @@ struct Reading {
   bool retried = true;  // see Verdict::retried
 
   bool has_status = true;  // if not, its kind says whether one is to be expected
+  Stamp spec_changed{};    // if set, the status may still be about the spec before that
   Replicas replicas{};
   std::int64_t revision = 1;
   Cause cause = Cause::None;  // of a timeout that an author's function reports
