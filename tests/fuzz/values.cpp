@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include "cli/src/completion/typed_line.hpp"
 #include "cli/src/status/targets.hpp"
 #include "kube/src/client/call.hpp"
 #include "metrics/src/endpoint/authorizer.hpp"
@@ -14,6 +15,7 @@
 #include "rootward/managed/names.hpp"
 #include "rootward/rollout/status_rule.hpp"
 #include "rootward/sdk/quantity.hpp"
+#include "sdk/src/controller/field_selector.hpp"
 #include "sdk/src/settings.hpp"
 #include "tests/fuzz/targets.hpp"
 
@@ -41,6 +43,8 @@ void read_flags(const Texts& words) {
   flags.add("word", names, "", {'w'});
   add_connection_flags(flags, connection);
   detail::add_operator_flags(flags, overrides);
+  require(words.back().ends_with(cli::read_typed_line(words, flags.describe()).word),
+          "what is completed is the end of the last word");
   accepts_or_explains([&] {
     flags.parse(words);
     detail::effective({}, overrides);
@@ -67,6 +71,19 @@ void read_status_test(std::string_view input) {
     require(rollout::StatusTest::parse(test.text()).passes(object) == test.passes(object),
             "a test's text reads as the same test");
   });
+  accepts_or_explains([&] { rollout::StatusRule::parse(input, &rollout::StatusRule::ready_when); });
+}
+
+void read_field_selector(std::string_view input) {
+  const Kind pod("v1", "Pod");
+  std::string sent;
+  accepts_or_explains([&] {
+    const auto selector = detail::FieldSelector::parse(input);
+    selector.matches({{"metadata", {{"name", "a"}}}, {"spec", {{"priority", 7}}}});
+    sent = selector.for_server(pod);
+  });
+  require(detail::FieldSelector::parse(sent).for_server(pod) == sent,
+          "the server's part of a field selector reads as itself");
 }
 
 void read_header(std::string_view input) {
@@ -133,6 +150,7 @@ void values(std::string_view input) {
           "a log's end keeps to its size");
   read_command_line(input);
   read_status_test(input);
+  read_field_selector(input);
   read_header(input);
   read_identity(input);
   read_proc_file(input);

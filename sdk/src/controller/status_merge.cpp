@@ -62,7 +62,7 @@ void restore_entry(Json& list, const Json& live, const Json& key, const Json& fi
 
 void restore(Json& target, const Json& live, const Json& fields) {
   for (const auto& [field, below] : fields.members()) {
-    if (field == ".") continue;
+    if (field.size() < 2) continue;  // such as "."
     const std::string_view name = std::string_view(field).substr(2);
     if (field.starts_with("f:") && target.is_object() && live.contains(name)) {
       if (target[name].is_null()) {
