@@ -300,6 +300,21 @@ TEST(SoakAudit, FindsWhatItLooksFor) {
   EXPECT_EQ(trend_of({9, 2, 9, 4}).late - trend_of({9, 2, 9, 4}).early, 2);
 }
 
+TEST(SoakAudit, AnAppHasConvergedOnlyWithExactlyItsChildren) {
+  Object app(Json::parse(R"({"metadata": {"name": "a", "uid": "u", "generation": 2},
+    "spec": {"processes": [{"name": "web", "type": "Deployment", "image": "i", "replicas": 1}]},
+    "status": {"observedGeneration": 2, "conditions": [{"type": "Ready", "status": "True"}]}})"));
+  const Object child(Json::parse(R"({"apiVersion": "apps/v1", "kind": "Deployment",
+    "metadata": {"name": "a-web", "ownerReferences": [{"uid": "u", "controller": true}]},
+    "spec": {"replicas": 1, "template": {"spec": {"containers": [{"image": "i"}]}}}})"));
+  EXPECT_EQ(unconverged({app}, {child}).size(), 0U);
+  EXPECT_EQ(unconverged({app}, {}).size(), 1U);
+  EXPECT_EQ(unconverged({app}, {Object(Json(child).set({"spec", "replicas"}, 3))}).size(), 2U);
+  EXPECT_EQ(unconverged({}, {child}).size(), 2U);
+  app.set({"metadata", "generation"}, 3);
+  EXPECT_EQ(unconverged({app}, {child}).size(), 1U);
+}
+
 std::string any_text(std::mt19937_64& random) {
   static const std::vector<std::string> parts = {
       "a",      "\"",     "\\",     "/",      "\n",         "\x1b", "\x7f", std::string(1, '\0'),

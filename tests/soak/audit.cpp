@@ -69,6 +69,46 @@ Complaints doubled_events(const std::vector<Object>& events, int rollouts) {
   return complaints;
 }
 
+Complaints unconverged(const std::vector<Object>& apps, const std::vector<Object>& children) {
+  const auto fact = [](const std::string& kind, const std::string& name, const std::string& owner,
+                       std::initializer_list<Json> values) {
+    return fmt::format("{}/{} of {} {}", kind, name, owner, Json::array(values).dump());
+  };
+  Complaints complaints;
+  if (apps.empty()) complaints.emplace_back("no App is left");
+  std::set<std::string> wanted;
+  for (const Object& app : apps) {
+    if (app["status"]["observedGeneration"] != app.generation() ||
+        app.condition("Ready")["status"] != "True") {
+      complaints.push_back(fmt::format("{} is not Ready at generation {}: {}", app.name(),
+                                       app.generation(), app["status"].dump()));
+    }
+    for (const Json& process : app["spec"]["processes"].items()) {
+      const std::string name = app.name() + "-" + process["name"].as_string();
+      const std::string type = process["type"].as_string();
+      wanted.insert(fact(type, name, app.uid(), {process["image"], process["replicas"]}));
+      const std::initializer_list<Json> service{process["name"], process["port"]};
+      if (process.contains("port")) wanted.insert(fact("Service", name, app.uid(), service));
+      if (type == "StatefulSet")
+        wanted.insert(fact("Service", name + "-headless", app.uid(), service));
+    }
+  }
+  for (const Object& child : children) {
+    const Json& spec = child["spec"];
+    const std::string kind = child.kind().name();
+    const std::string owner = child.controller().value_or(OwnerReference()).uid;
+    const std::string found =
+        kind == "Service"
+            ? fact(kind, child.name(), owner,
+                   {spec["selector"]["samples.rootward.io/process"], spec["ports"][0]["port"]})
+            : fact(kind, child.name(), owner,
+                   {spec["template"]["spec"]["containers"][0]["image"], spec["replicas"]});
+    if (wanted.erase(found) == 0) complaints.push_back("no App wants " + found);
+  }
+  for (const std::string& missing : wanted) complaints.push_back("there is no " + missing);
+  return complaints;
+}
+
 Trend trend_of(const std::vector<double>& readings) {
   const auto median_of_quarter = [&](std::ptrdiff_t quarter) {
     std::vector<double> part(readings.begin() + std::ssize(readings) * quarter / 4,

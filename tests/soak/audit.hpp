@@ -17,6 +17,9 @@ Complaints differences(std::string_view scrape, const Json& status);
 // Among rollouts' Events. No workload may have had the same template twice.
 Complaints doubled_events(const std::vector<Object>& events, int rollouts);
 
+// Between the sample's Apps, and all the workloads and Services that it has made.
+Complaints unconverged(const std::vector<Object>& apps, const std::vector<Object>& children);
+
 // Of readings taken at a steady pace: the medians of the second quarter, by when the process has
 // warmed up, and of the last.
 struct Trend {

@@ -1,5 +1,7 @@
-// rootward-soak: continuous rollouts and random faults, against two sidecars with the guard on.
+// rootward-soak: continuous rollouts and random faults, against two sidecars with the guard on,
+// and two sample operators.
 #include <fmt/core.h>
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <csignal>
@@ -12,6 +14,7 @@
 #include "rootward/sdk/flags.hpp"
 #include "tests/faults/sidecar.hpp"
 #include "tests/soak/audit.hpp"
+#include "tests/soak/operated_apps.hpp"
 #include "tests/support/manifests.hpp"
 
 namespace rootward::testing {
@@ -28,6 +31,8 @@ struct Settings {
   int seed = 1;
   int workloads = 24;
   std::string program = std::filesystem::canonical("/proc/self/exe").replace_filename("rootward");
+  int apps = 8;
+  std::string sample = std::filesystem::path(program).replace_filename("sample-operator");
 };
 
 struct Measure {
@@ -41,6 +46,15 @@ constexpr std::array kMeasures{
     Measure{"process_resident_memory_bytes", 1024, "memory in KiB", 1024},
     Measure{"process_threads", 1, "threads", 1}, Measure{"process_open_fds", 1, "descriptors", 4}};
 
+using Readings = std::array<std::vector<double>, kMeasures.size()>;
+
+void add_readings(Readings& readings, std::string_view scrape) {
+  for (std::size_t i = 0; i < kMeasures.size(); ++i) {
+    readings.at(i).push_back(sample_value(scrape, kMeasures.at(i).metric).value_or(0) /
+                             kMeasures.at(i).unit);
+  }
+}
+
 int below(int limit, std::mt19937& random) {
   return static_cast<int>(random() % static_cast<unsigned>(limit));
 }
@@ -53,8 +67,10 @@ class Soak {
     std::mt19937 random(settings_.seed);
     for (int index = 0; index < settings_.workloads; ++index) roll(index, images::kHealthy, 1);
     for (auto& sidecar : sidecars_) start(sidecar);
+    for (OperatedApps& each : operators_) each.start();
     {
       const std::jthread changer([this](std::stop_token stop) { keep_changing(stop); });
+      const std::jthread app_changer([this](std::stop_token stop) { keep_changing_apps(stop); });
       const std::jthread scraper([this](std::stop_token stop) { keep_scraping(stop); });
       const Steady::time_point end = Steady::now() + settings_.duration;
       while (true) {
@@ -68,11 +84,22 @@ class Soak {
     audit_gauges();
     audit_events();
     audit_guard();
-    audit_use();
+    complain(operators_[0].audit("first operator"));
+    complain(operators_[1].audit("second operator"));
+    audit_use("first sidecar", sidecar_use_, sidecars_[0]->log());
+    audit_use("first operator", operator_use_, operators_[0].log());
     return complaints_;
   }
 
  private:
+  void complain(const Complaints& found) {
+    complaints_.insert(complaints_.end(), found.begin(), found.end());
+  }
+
+  Arguments operator_command() const {
+    return {settings_.sample, "--request-timeout", format_duration(kRequestTimeout)};
+  }
+
   Rights rights() const {
     const std::vector<std::string> verbs{"get", "list", "watch", "create", "patch"};
     Rights all = sidecar_rights();
@@ -141,19 +168,33 @@ class Soak {
     }
   }
 
-  // The first sidecar is never paused or replaced, so it must answer through every fault.
+  void keep_changing_apps(const std::stop_token& stop) {
+    std::mt19937 random(settings_.seed + 2);
+    while (detail::sleep_for(500ms + 1ms * below(500, random), stop)) {
+      try {
+        operators_.at(below(2, random)).change_something(random);
+      } catch (const Error&) {
+        continue;  // a fault is under way, or there is no such object
+      }
+    }
+  }
+
+  // The first sidecar and the first operator are never paused or replaced, so they must answer
+  // through every fault.
   void keep_scraping(const std::stop_token& stop) {
     while (detail::sleep_for(2s, stop)) {
-      const std::string text = sidecars_[0]->scrape();
       ++scrapes_;
-      if (!sidecars_[0]->ready() || find_samples(text, "rootward_rollout_status").empty()) {
-        complaints_.push_back(
-            fmt::format("scrape {} found no verdicts, or no readiness", scrapes_));
-        continue;
+      if (const std::string text = sidecars_[0]->scrape();
+          sidecars_[0]->ready() && !find_samples(text, "rootward_rollout_status").empty()) {
+        add_readings(sidecar_use_, text);
+      } else {
+        complain({fmt::format("scrape {} found no verdicts, or no readiness", scrapes_)});
       }
-      for (std::size_t i = 0; i < kMeasures.size(); ++i) {
-        readings_.at(i).push_back(sample_value(text, kMeasures.at(i).metric).value_or(0) /
-                                  kMeasures.at(i).unit);
+      if (const std::string text = operators_[0].scrape();
+          operators_[0].ready() && sample_value(text, "process_threads")) {
+        add_readings(operator_use_, text);
+      } else {
+        complain({fmt::format("scrape {} found the operator gone, or not ready", scrapes_)});
       }
     }
   }
@@ -181,7 +222,9 @@ class Soak {
              [this] { cluster_.grant(account_, rights()); }},
             {"second sidecar paused", [=] { signal(SIGSTOP); }, [=] { signal(SIGCONT); }},
             {"second sidecar killed", [this] { sidecars_[1].reset(); },
-             [this] { start(sidecars_[1]); }}};
+             [this] { start(sidecars_[1]); }},
+            {"second operator killed", [this] { operators_[1].kill(); },
+             [this] { operators_[1].start(); }}};
   }
 
   // Deals from a shuffled deck, so that even a short run meets many kinds.
@@ -218,7 +261,7 @@ class Soak {
         },
         3min);
     std::cout << "gauges: " << found.size() << " differences in " << workloads << " workloads\n";
-    complaints_.insert(complaints_.end(), found.begin(), found.end());
+    complain(found);
   }
 
   void audit_events() {
@@ -235,7 +278,7 @@ class Soak {
     std::cout << "Events: " << found.size() << " doubled in " << events.size();
     for (const auto& [reason, count] : counts) std::cout << ", " << count << ' ' << reason;
     std::cout << '\n';
-    complaints_.insert(complaints_.end(), found.begin(), found.end());
+    complain(found);
   }
 
   void audit_guard() {
@@ -255,18 +298,16 @@ class Soak {
     }
   }
 
-  void audit_use() {
+  void audit_use(std::string_view whose, const Readings& readings, const std::string& log) {
+    std::cout << whose << ":\n";
     for (std::size_t i = 0; i < kMeasures.size(); ++i) {
-      const Trend trend = trend_of(readings_.at(i));
-      std::cout << kMeasures.at(i).title << ": " << trend.early << " early, " << trend.late
-                << " late, " << *std::max_element(readings_.at(i).begin(), readings_.at(i).end())
-                << " at most\n";
-      if (trend.late > trend.early + kMeasures.at(i).allowed_growth) {
-        complaints_.push_back(fmt::format("{} grew", kMeasures.at(i).title));
-      }
+      const Trend trend = trend_of(readings.at(i));
+      std::cout << "  " << kMeasures.at(i).title << ": " << trend.early << " early, " << trend.late
+                << " late, " << std::ranges::max(readings.at(i)) << " at most\n";
+      if (trend.late > trend.early + kMeasures.at(i).allowed_growth)
+        complain({fmt::format("the {}'s {} grew", whose, kMeasures.at(i).title)});
     }
-    const std::string log = sidecars_[0]->log();
-    std::cout << "log: " << std::count(log.begin(), log.end(), '\n') << " lines\n";
+    std::cout << "  log: " << std::ranges::count(log, '\n') << " lines\n";
     if (!complaints_.empty()) std::cerr << log;
   }
 
@@ -276,6 +317,8 @@ class Soak {
   const Account account_ = cluster_.certificate_user("soak", rights());
   const std::string guard_address_ = fmt::format("127.0.0.1:{}", free_port());
   std::array<std::optional<Sidecar>, 2> sidecars_;
+  std::array<OperatedApps, 2> operators_{{{cluster_, operator_command(), settings_.apps},
+                                          {cluster_, operator_command(), settings_.apps}}};
   std::vector<Fault> deck_;
   int faults_ = 0;
 
@@ -284,7 +327,8 @@ class Soak {
   int changes_ = 0;
   // The scraper's, until it ends.
   int scrapes_ = 0;
-  std::array<std::vector<double>, kMeasures.size()> readings_;
+  Readings sidecar_use_;
+  Readings operator_use_;
   Complaints complaints_;
 };
 
@@ -295,16 +339,19 @@ int soak(const Arguments& arguments) {
   flags.add("seed", settings.seed, "Chooses the changes and the faults");
   flags.add("workloads", settings.workloads, "How many to roll");
   flags.add("rootward", settings.program, "The program to try", {.value_name = "FILE"});
+  flags.add("apps", settings.apps, "How many each operator keeps");
+  flags.add("operator", settings.sample, "The sample operator to try", {.value_name = "FILE"});
   const auto rest = flags.parse(arguments);
   if (!rest) {
-    std::cout
-        << "Usage: scripts/soak [flags]\n\nRolls workloads through random faults, and then checks "
-           "two sidecars' gauges, Events, guard and use.\n\n"
-        << flags.help();
+    std::cout << "Usage: scripts/soak [flags]\n\nChanges workloads and Apps through random faults, "
+                 "and then "
+                 "checks two sidecars and two operators.\n\n"
+              << flags.help();
     return 0;
   }
-  if (!rest->empty() || settings.duration < 1min || settings.workloads < 4) {
-    throw Error(ErrorCode::BadInput, "give only flags, at least 1m and at least 4 workloads");
+  if (!rest->empty() || settings.duration < 1min || settings.workloads < 4 || settings.apps < 4) {
+    throw Error(ErrorCode::BadInput,
+                "give only flags, at least 1m and at least 4 workloads and Apps");
   }
   const Complaints complaints = Soak(settings).run();
   for (const std::string& complaint : complaints) std::cout << "FAILED: " << complaint << '\n';
