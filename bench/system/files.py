@@ -89,7 +89,8 @@ def copy_of(text: str, i: int) -> str:
     text = UID.sub(lambda uid: str(uuid.UUID(workloads.digest(uid[0], i)[:32])), text)
     text = DIGEST.sub(lambda digest: workloads.digest(digest[0], i), text)
     for revision in (1, 2):
-        text = text.replace(*(workloads.template_hash(n, revision) for n in (0, i)))
+        old, new = (workloads.template_hash(n, revision) for n in (0, i))
+        text = text.replace(old, new)
     return text.replace(workloads.app(0), workloads.app(i)).replace(
         workloads.namespace(0), workloads.namespace(i)
     )

@@ -11,7 +11,7 @@
 #include "kube/src/config/config.hpp"
 #include "kube/src/config/exec_plugin.hpp"
 #include "rootward/base/strings.hpp"
-#include "rootward/kube/detail/document_parts.hpp"
+#include "rootward/kube/document_parts.hpp"
 #include "rootward/rollout/snapshot.hpp"
 #include "tests/fuzz/targets.hpp"
 
@@ -54,17 +54,16 @@ void read_plugin_output(std::string_view output) {
 std::string read_in_blocks(std::string_view input, std::size_t block_size,
                            RepeatedKeys repeated) try {
   Json all = Json::array();
-  detail::each_document_part(
-      detail::LongText(input, block_size), repeated, [&](detail::DocumentPart& part) {
-        if (part.first_item == 0) all.push_back(std::move(part.json));
-        require(part.document == all.size(), "documents are numbered in order");
-        if (part.first_item == 0) return;
-        Json& list = all.edit(all.size() - 1);
-        Json& items = list.is_array() ? list : list.edit("items");
-        require(part.first_item == items.size(), "a part says where its items belong");
-        for (const Json& item : (list.is_array() ? part.json : part.json["items"]).items())
-          items.push_back(item);
-      });
+  each_document_part(LongText(input, block_size), repeated, [&](DocumentPart& part) {
+    if (part.first_item == 0) all.push_back(std::move(part.json));
+    require(part.document == all.size(), "documents are numbered in order");
+    if (part.first_item == 0) return;
+    Json& list = all.edit(all.size() - 1);
+    Json& items = list.is_array() ? list : list.edit("items");
+    require(part.first_item == items.size(), "a part says where its items belong");
+    for (const Json& item : (list.is_array() ? part.json : part.json["items"]).items())
+      items.push_back(item);
+  });
   return all.dump();
 } catch (const Error& error) {
   return error.what();
@@ -75,7 +74,7 @@ void read_in_parts(std::string_view input) {
   // Packing a block takes as long however small it is.
   const std::size_t block_size = 1 + input.size() % 23 + input.size() / 40;
   require(read_in_blocks(input, block_size, repeated) ==
-              read_in_blocks(input, detail::LongText::kOneBlock, repeated),
+              read_in_blocks(input, LongText::kOneBlock, repeated),
           "the size of a text's blocks does not matter");
 }
 

@@ -9,8 +9,6 @@
 namespace rootward {
 namespace {
 
-using detail::LongText;
-
 // Flow-style YAML starts with brackets too, but not with a quoted key. Deciding at the start keeps
 // broken JSON from being read as some other YAML.
 bool looks_like_json(const LongText& text) {
@@ -54,13 +52,18 @@ std::size_t each_yaml_part(const LongText& text, std::size_t start, RepeatedKeys
 
 }  // namespace
 
-void detail::each_document_part(const LongText& bytes, RepeatedKeys repeated,
-                                const std::function<void(DocumentPart&)>& visit) {
-  const std::optional<LongText> copy = clean_copy(bytes);
+bool is_list(const Json& document) {
+  return document.is_array() || (document["kind"].string_or("").ends_with("List") &&
+                                 document["metadata"]["name"].is_null());
+}
+
+void each_document_part(const LongText& bytes, RepeatedKeys repeated,
+                        const std::function<void(DocumentPart&)>& visit) {
+  const std::optional<LongText> copy = detail::clean_copy(bytes);
   const LongText& text = copy ? *copy : bytes;
   std::size_t documents = 0;
   std::exception_ptr failure;
-  const VisitPart count_and_visit = [&](Json json, std::size_t first_item) {
+  const detail::VisitPart count_and_visit = [&](Json json, std::size_t first_item) {
     if (first_item == 0) ++documents;
     if (failure) return;
     try {
@@ -70,9 +73,10 @@ void detail::each_document_part(const LongText& bytes, RepeatedKeys repeated,
       failure = std::current_exception();
     }
   };
-  for (std::size_t at = 0; at < text.size(); at = text.find_first_not_of(kSpace, at)) {
+  for (std::size_t at = 0; at < text.size(); at = text.find_first_not_of(detail::kSpace, at)) {
     const bool json = at == 0 ? looks_like_json(text) : !starts_yaml(text, at);
-    at = json ? each_json_part(text, text.find_first_not_of(kSpace, at), repeated, count_and_visit)
+    at = json ? detail::each_json_part(text, text.find_first_not_of(detail::kSpace, at), repeated,
+                                       count_and_visit)
               : each_yaml_part(text, at, repeated, count_and_visit);
   }
   if (failure) std::rethrow_exception(failure);
@@ -80,9 +84,8 @@ void detail::each_document_part(const LongText& bytes, RepeatedKeys repeated,
 
 std::vector<Json> parse_documents(std::string_view text, RepeatedKeys repeated) {
   std::vector<Json> documents;
-  detail::each_document_part(
-      LongText(text, LongText::kOneBlock), repeated,
-      [&](detail::DocumentPart& whole) { documents.push_back(std::move(whole.json)); });
+  each_document_part(LongText(text, LongText::kOneBlock), repeated,
+                     [&](DocumentPart& whole) { documents.push_back(std::move(whole.json)); });
   return documents;
 }
 

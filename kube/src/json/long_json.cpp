@@ -153,11 +153,6 @@ class LongValue {
 
 }  // namespace
 
-bool is_list(const Json& document) {
-  return document.is_array() || (document["kind"].string_or("").ends_with("List") &&
-                                 document["metadata"]["name"].is_null());
-}
-
 std::size_t each_json_part(const LongText& text, std::size_t start, RepeatedKeys repeated,
                            const VisitPart& visit) {
   const LongValue value(text, start, repeated);

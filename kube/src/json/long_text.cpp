@@ -1,4 +1,4 @@
-#include "rootward/kube/detail/long_text.hpp"
+#include "rootward/kube/long_text.hpp"
 
 #include <zlib.h>
 
@@ -6,7 +6,7 @@
 #include <new>
 #include <utility>
 
-namespace rootward::detail {
+namespace rootward {
 namespace {
 
 constexpr std::size_t kPlainBlocks = 16;
@@ -128,4 +128,4 @@ LongText TextPacker::finish() && {
   return {total, std::move(read), block_size_};
 }
 
-}  // namespace rootward::detail
+}  // namespace rootward

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "rootward/kube/detail/document_parts.hpp"
+#include "rootward/kube/document_parts.hpp"
 
 namespace rootward::detail {
 

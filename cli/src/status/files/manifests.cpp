@@ -5,7 +5,7 @@
 
 #include "rootward/base/bad_input.hpp"
 #include "rootward/base/wording.hpp"
-#include "rootward/kube/detail/document_parts.hpp"
+#include "rootward/kube/document_parts.hpp"
 #include "rootward/rollout/kinds.hpp"
 #include "status/files/saved_objects.hpp"
 
@@ -29,7 +29,7 @@ class ManifestReader {
       : default_namespace_(default_namespace), query_(query) {}
 
   void add(const Json& document) {
-    if (detail::is_list(document)) {
+    if (is_list(document)) {
       for (const Json& item : (document.is_array() ? document : document["items"]).items())
         add(item);
     } else if (!is_pull_report(document)) {

@@ -9,15 +9,12 @@
 #include <system_error>
 
 #include "rootward/base/bad_input.hpp"
-#include "rootward/kube/detail/document_parts.hpp"
+#include "rootward/kube/document_parts.hpp"
 #include "rootward/kube/text.hpp"
 #include "status/files/stray_text.hpp"
 
 namespace rootward::cli {
 namespace {
-
-using detail::DocumentPart;
-using detail::LongText;
 
 constexpr std::size_t kMaxFileBytes = std::size_t{256} << 20;
 
@@ -58,7 +55,7 @@ LongText open_text(const std::string& path) {
             }};
   }
 
-  detail::TextPacker text;
+  TextPacker text;
   std::string block(LongText::kBlockSize, '\0');
   while (std::feof(file.get()) == 0) {
     const std::size_t size = std::fread(block.data(), 1, block.size(), file.get());
@@ -94,7 +91,7 @@ bool is_manifest(const Json& document) {
 void visit_parts(const LongText& text, RepeatedKeys repeated,
                  const std::function<void(const DocumentPart&)>& visit) try {
   if (const auto cause = text_for_people_in(text)) throw bad_input("{}", *cause);
-  detail::each_document_part(text, repeated, [&](DocumentPart& part) {
+  each_document_part(text, repeated, [&](DocumentPart& part) {
     try {
       visit(part);
     } catch (const Error& error) {

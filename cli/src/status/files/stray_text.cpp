@@ -17,8 +17,7 @@ using detail::kSpace;
 // Gives `cause_in` the start of the first line that is not blank, and of each later one that is not
 // indented, until it returns a cause.
 template <class CauseIn>
-std::optional<std::string> first_stray_line(const detail::LongText& bytes,
-                                            const CauseIn& cause_in) {
+std::optional<std::string> first_stray_line(const LongText& bytes, const CauseIn& cause_in) {
   bool first = true;
   for (std::size_t number = 1, next = 0; next < bytes.size(); ++number) {
     const std::size_t start = next;
@@ -60,7 +59,7 @@ bool is_prompt_or_command(std::string_view line) {
 
 }  // namespace
 
-std::optional<std::string> text_for_people_in(const detail::LongText& bytes) {
+std::optional<std::string> text_for_people_in(const LongText& bytes) {
   bool first = true;
   return first_stray_line(bytes, [&](std::string_view line) -> std::string {
     if (line.starts_with("Error from server") || line.starts_with("error: ")) {
@@ -80,7 +79,7 @@ std::optional<std::string> text_for_people_in(const detail::LongText& bytes) {
 }
 
 // The line is not quoted, since a command may hold a token.
-std::optional<std::string> shell_prompt_in(const detail::LongText& bytes) {
+std::optional<std::string> shell_prompt_in(const LongText& bytes) {
   return first_stray_line(bytes, [](std::string_view line) -> std::string {
     return is_prompt_or_command(line)
                ? "this is a shell prompt or command, not part of the objects; remove the line"

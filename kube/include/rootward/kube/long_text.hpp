@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace rootward::detail {
+namespace rootward {
 
 class LongText {
  public:
@@ -63,4 +63,4 @@ class TextPacker {
   std::string last_;
 };
 
-}  // namespace rootward::detail
+}  // namespace rootward

@@ -3,10 +3,10 @@
 
 #include <functional>
 
-#include "rootward/kube/detail/long_text.hpp"
 #include "rootward/kube/documents.hpp"
+#include "rootward/kube/long_text.hpp"
 
-namespace rootward::detail {
+namespace rootward {
 
 // A whole document, or a long list with only some of its items.
 struct DocumentPart {
@@ -24,4 +24,4 @@ bool is_list(const Json& document);
 void each_document_part(const LongText& bytes, RepeatedKeys repeated,
                         const std::function<void(DocumentPart&)>& visit);
 
-}  // namespace rootward::detail
+}  // namespace rootward
