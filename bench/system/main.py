@@ -5,7 +5,7 @@ suites:
   scale     up to 150,000 replayed Pods, and one Deployment of 5,000 real ones
   status    status --watch beside kubectl rollout status
   release   the time to each verdict on a broken chart, beside helm --wait (about 4 minutes)
-  files     status -f on 200 MiB of JSON and YAML, or on --sizes MiB (about 5 minutes)
+  files     status -f on 200 MiB of JSON and YAML, or on --sizes MiB (about 7 minutes)
   objects   status --watch on a release of 500 and of 5,000 objects (about 3 minutes)
   apps      the sample operator with 1,000 and 10,000 Apps, beside --peer if that is given
   bursts    the guard's peak memory under three loads, and what each namespace costs
