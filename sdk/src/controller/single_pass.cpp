@@ -3,6 +3,7 @@
 #include <prometheus/registry.h>
 
 #include "rootward/base/backoff.hpp"
+#include "rootward/kube/log.hpp"
 
 namespace rootward::detail {
 
