@@ -3,8 +3,10 @@
 #include "kinds/registry.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/rollout/snapshot.hpp"
+#include "sdk/src/controller/cached_form.hpp"
 #include "sdk/src/controller/field_paths.hpp"
 #include "sdk/src/controller/parent.hpp"
+#include "sdk/src/controller/stamp.hpp"
 #include "sdk/src/controller/status_merge.hpp"
 #include "tests/fuzz/targets.hpp"
 
@@ -51,10 +53,28 @@ void read_managed_fields(const Object& object) {
   });
 }
 
+// It cuts the text up before anything has checked it.
+void cache(std::string_view input) {
+  const Kind kind("example.com/v1", "Widget");
+  const Item item(kind, input);
+  Object lean;
+  Object whole;
+  if (!accepts([&] { lean = detail::object_to_cache(item); })) return;
+  if (!accepts([&] { whole = item.object(); }) || !whole["metadata"].is_object()) return;
+  const auto form = detail::Form::Whole;
+  require(detail::text_in_form(lean, form) == detail::text_in_form(whole, form),
+          "an object is cached alike from a watch and from an answer");
+  detail::stamp_on(lean, detail::stamp_name("rootward"));
+  for (const Json& entry : lean["metadata"]["managedFields"].items()) {
+    accepts([&] { detail::lost_fields(whole, Json::parse(detail::fields_text(entry))); });
+  }
+}
+
 }  // namespace
 
 void objects(std::string_view input) {
   accepts([&] { admission::detail::OverrideAnnotation::in(input); });
+  cache(input);
   Json json;
   if (!accepts([&] { json = Json::parse(input); }) || !json.is_object()) return;
   const Object object(json);
