@@ -64,4 +64,4 @@ target_link_libraries(rootward_rollout PUBLIC rootward::kube PRIVATE rootward::o
 # For tests and benchmarks of its private parts.
 add_library(rootward_rollout_private INTERFACE)
 target_include_directories(rootward_rollout_private INTERFACE src)
-target_link_libraries(rootward_rollout_private INTERFACE rootward::rollout)
+target_link_libraries(rootward_rollout_private INTERFACE rootward::rollout Boost::headers)

@@ -76,6 +76,27 @@ TEST(Model, KeepsNoExitMessageThatMayQuoteLogs) {
   EXPECT_THAT(message(), ::testing::EndsWith("code 1 (StartError): no such file"));
 }
 
+TEST(UidMap, KeepsValuesInPlaceThroughGrowthErasureAndAMove) {
+  UidMap<std::uint64_t> first;
+  std::vector<const std::uint64_t*> addresses;
+  for (std::uint64_t i = 0; i < 100; ++i) {
+    addresses.push_back(&(first.find_or_add({1, i}).first = i));
+  }
+  std::vector<const std::uint64_t*> visited;
+  first.each([&](const Uid&, const std::uint64_t& value) { visited.push_back(&value); });
+  EXPECT_EQ(visited, addresses);
+
+  UidMap<std::uint64_t> map = std::move(first);
+  for (std::uint64_t i = 0; i < 100; i += 3) EXPECT_TRUE(map.erase({1, i}));
+  EXPECT_FALSE(map.erase({1, 0}));
+  EXPECT_THROW(map.at({1, 0}), std::out_of_range);
+  EXPECT_EQ(map.size(), 66U);
+  for (std::uint64_t i = 0; i < 100; ++i) {
+    EXPECT_EQ(map.find({1, i}), i % 3 == 0 ? nullptr : addresses[i]) << i;
+  }
+  EXPECT_FALSE(map.find_or_add({1, 1}).second);
+}
+
 TEST(Index, ReportsOnlyTheWorkloadThatAChangeTouches) {
   Scene scene = Scene("Deployment", 1).pod();
   Index index = index_of(scene);

@@ -129,9 +129,9 @@ void Index::put_workload(Workload workload, Mark mark, ChangedWorkloads& touched
   const Uid uid = workload.uid;
   // A ReplicaSet or a Pod may have lost its owner.
   if (locations_->find(uid) != nullptr) erase_into(uid, touched);
-  const auto [entry, added] = workloads_.try_emplace(uid);
-  entry->second.mark = mark;
-  Workload& stored = entry->second.workload;
+  const auto [entry, added] = workloads_.find_or_add(uid);
+  entry.mark = mark;
+  Workload& stored = entry.workload;
   workload.template_since = !added && stored.template_digest == workload.template_digest
                                 ? stored.template_since
                                 : static_cast<std::uint32_t>(workload.generation);
@@ -160,7 +160,7 @@ void Index::put_child(const Projection& projection, Child child,
   }
 
   erase_into(projection.uid, touched);  // if it was adopted
-  Children& children = children_[in_namespace(projection.owner, ns)];
+  Children& children = children_.find_or_add(in_namespace(projection.owner, ns)).first;
   children.owner = projection.owner;
   children.ns = ns;
   if (!kIsPod) children.revision_kind = projection.type;
@@ -189,7 +189,7 @@ void Index::remove_slot(std::vector<Child>& list, std::uint32_t slot) {
 }
 
 void Index::erase_into(const Uid& uid, ChangedWorkloads& touched) {
-  if (workloads_.erase(uid) != 0) touched.push_back(uid);
+  if (workloads_.erase(uid)) touched.push_back(uid);
   const auto known = locations_->all.find(uid);
   if (known == locations_->all.end()) return;
   const Location location = *known;
@@ -216,13 +216,13 @@ ChangedWorkloads Index::sweep(const TrackedKind& type, std::string_view ns, Mark
   const bool of_pods = type.role == TrackedKind::Role::Pod;
   std::vector<Uid> gone;
   if (type.is_workload() || of_pods) {
-    for (const auto& [uid, entry] : workloads_) {
+    workloads_.each([&](const Uid& uid, const WorkloadEntry& entry) {
       const bool in_scope = ns.empty() || entry.workload.key.ns == ns;
       const Workload& workload = entry.workload;
       const bool of_kind =
           of_pods ? workload.reading && workload.reading->pod : workload.type == &type;
       if (entry.mark != mark && of_kind && in_scope) gone.push_back(uid);
-    }
+    });
   }
   if (of_pods || type.is_revision()) {
     for (const Location& location : locations_->all) {
@@ -248,13 +248,12 @@ void Index::touch_owner(const Children& children, ChangedWorkloads& touched) con
 }
 
 const Index::Children* Index::children_of(const Uid& owner, std::string_view ns) const {
-  const auto found = children_.find(in_namespace(owner, hash_namespace(ns)));
-  return found == children_.end() ? nullptr : &found->second;
+  return children_.find(in_namespace(owner, hash_namespace(ns)));
 }
 
 const Workload* Index::find(const Uid& uid) const {
-  const auto found = workloads_.find(uid);
-  return found == workloads_.end() ? nullptr : &found->second.workload;
+  const WorkloadEntry* found = workloads_.find(uid);
+  return found == nullptr ? nullptr : &found->workload;
 }
 
 std::optional<PodWithOwners> Index::find_pod(const Uid& uid) const {
@@ -265,7 +264,7 @@ std::optional<PodWithOwners> Index::find_pod(const Uid& uid) const {
 }
 
 void Index::each_workload(const std::function<void(const Workload&)>& visit) const {
-  for (const auto& [uid, entry] : workloads_) visit(entry.workload);
+  workloads_.each([&](const Uid&, const WorkloadEntry& entry) { visit(entry.workload); });
 }
 
 Evidence Index::evidence(const Workload& workload, const MissingKinds& missing) const {

@@ -7,10 +7,10 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "judge/judge.hpp"
+#include "model/uid_map.hpp"
 
 namespace rootward::rollout::detail {
 
@@ -78,8 +78,8 @@ class Index {
   void touch_owner(const Children& children, ChangedWorkloads& touched) const;
   const Children* children_of(const Uid& owner, std::string_view ns) const;
 
-  std::unordered_map<Uid, WorkloadEntry, UidHash> workloads_;
-  std::unordered_map<Uid, Children, UidHash> children_;
+  UidMap<WorkloadEntry> workloads_;
+  UidMap<Children> children_;
   std::unique_ptr<Locations> locations_;  // of revisions and Pods
   EventCache events_;
 };

@@ -31,15 +31,14 @@ std::vector<Uid> owner_uids(const Uid& controller, const Owners& owners) {
 
 void RolloutStore::schedule(const Uid& uid, Entry& entry, Time due) {
   if (due >= entry.due) return;
-  queue_.erase({entry.due, uid});
+  if (entry.due != Time::max()) queue_.erase({entry.due, uid});
   queue_.emplace(due, uid);
   entry.due = due;
 }
 
 void RolloutStore::touch(const ChangedWorkloads& workloads, Time now) {
   for (const Uid& uid : workloads) {
-    const auto [found, added] = entries_.try_emplace(uid);
-    Entry& entry = found->second;
+    const auto [entry, added] = entries_.find_or_add(uid);
     if (added) entry.first_seen = Stamp(now);
     if (added && !advanced_) {
       entry.in_backlog = true;
@@ -62,14 +61,14 @@ void RolloutStore::touch_owned(const Uid& owner, Time now) {
 }
 
 void RolloutStore::touch_all(Time now) {
-  for (auto& [uid, entry] : entries_) schedule(uid, entry, now);
+  entries_.each([&](const Uid& uid, Entry& entry) { schedule(uid, entry, now); });
 }
 
 void RolloutStore::clock_stepped(Duration step, Time now) {
   opened_ = std::min(opened_, now);
-  for (auto& [uid, entry] : entries_) {
+  entries_.each([&](const Uid&, Entry& entry) {
     if (entry.history) entry.history->shift(step);
-  }
+  });
   touch_all(now);
 }
 
@@ -242,25 +241,31 @@ void RolloutStore::file_under_owners(const Uid& uid, Entry& entry, const Uid& co
 
 std::optional<CurrentPod> RolloutStore::find_current_pod(const Uid& uid) const {
   const std::optional<PodWithOwners> place = index_.find_pod(uid);
-  const auto entry = place ? entries_.find(place->workload) : entries_.end();
-  if (entry == entries_.end() || !entry->second.shown) return {};
-  const Rollout& rollout = *entry->second.rollout;
-  if (data_of(rollout).state.unnumbered || !entry->second.revision.has(*place->pod, place->owner)) {
+  const Entry* entry = place ? entries_.find(place->workload) : nullptr;
+  if (entry == nullptr || !entry->shown) return {};
+  const Rollout& rollout = *entry->rollout;
+  if (data_of(rollout).state.unnumbered || !entry->revision.has(*place->pod, place->owner)) {
     return {};
   }
   return CurrentPod{rollout, place->pod->created.time()};
 }
 
 const Rollout* RolloutStore::find_rollout(const Uid& uid) const {
-  const auto entry = entries_.find(uid);
-  return entry != entries_.end() && entry->second.rollout ? &*entry->second.rollout : nullptr;
+  const Entry* entry = entries_.find(uid);
+  return entry != nullptr && entry->rollout ? &*entry->rollout : nullptr;
 }
 
 void RolloutStore::add_rollouts(std::vector<Rollout>& out) const {
   out.reserve(out.size() + entries_.size());
-  for (const auto& [uid, entry] : entries_) {
-    if (entry.shown) out.push_back(*entry.rollout);
-  }
+  // Each copy is an atomic increment, which waits for its memory alone. So that is fetched first.
+  std::vector<const Rollout*> shown;
+  shown.reserve(entries_.size());
+  entries_.each([&](const Uid&, const Entry& entry) {
+    if (!entry.shown) return;
+    shown.push_back(&*entry.rollout);
+    __builtin_prefetch(&data_of(*entry.rollout));
+  });
+  for (const Rollout* rollout : shown) out.push_back(*rollout);
 }
 
 void RolloutStore::add_owned(const Uid& owner, std::vector<Rollout>& out, bool hidden_too) const {

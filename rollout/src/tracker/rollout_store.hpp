@@ -5,7 +5,6 @@
 #include <functional>
 #include <map>
 #include <set>
-#include <unordered_map>
 
 #include "index/object_index.hpp"
 #include "model/private_access.hpp"
@@ -89,7 +88,7 @@ class RolloutStore {
   Time opened_;
   Index index_;
   MissingKinds missing_;
-  std::unordered_map<Uid, Entry, UidHash> entries_;
+  UidMap<Entry> entries_;
   std::set<std::pair<Time, Uid>> queue_;
   std::set<std::pair<Uid, Uid>> owned_;  // an owner at any height, and a workload
   // The last complete verdict of each kind and size.
