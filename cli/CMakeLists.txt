@@ -47,6 +47,15 @@ rootward_optimize_for_size(rootward_cli)
 set_target_properties(rootward_cli PROPERTIES OUTPUT_NAME rootward)
 target_link_libraries(rootward_cli PRIVATE rootward_cli_status rootward::sdk rootward::ownerref rootward::rollout)
 
+# Of a template's copies, the linker keeps the first. These objects go first, so that the busy code
+# lies together and calls no string or vector that was built for size.
+foreach(library metrics rollout kube http base)
+  target_link_options(rootward_cli PRIVATE
+    "$<$<CONFIG:Release,RelWithDebInfo>:$<TARGET_OBJECTS:rootward_${library}>>")
+endforeach()
+# Binding each symbol at its first call would bring the libraries' symbol tables back into memory.
+target_link_options(rootward_cli PRIVATE LINKER:-z,now)
+
 # Packed relocations take a few KiB in place of 70, which would all be resident.
 include(CheckCXXSourceCompiles)
 block()
