@@ -20,9 +20,10 @@ using Labels3 = std::array<Label, 3>;
 
 constexpr std::size_t kPieceBytes = std::size_t{60} << 10;
 constexpr std::size_t kMostDigits = 20;
-// A sample's name, verdict and value, and its family's comments.
+// A sample's name, verdict and value, its family's comments, and a block.
 constexpr std::size_t kMostBesidesLabels = 1024;
 constexpr std::size_t kUsualLabelBytes = 128;
+constexpr std::size_t kBlockBytes = 48;
 constexpr std::size_t kFetchedAhead = 8;
 
 // Rollouts lie all over the heap, and waiting for each on every family's pass would be half of a
@@ -56,6 +57,12 @@ Row row_of(const Rollout& rollout) {
           .last_progress = seconds(rollout.last_progress()),
           .completed = seconds(rollout.completed()),
           .active = rollout.active()};
+}
+
+// A rollout's verdict, owners and times lie together, in that order.
+void prefetch(const Rollout& rollout) {
+  const auto* first = reinterpret_cast<const char*>(&rollout.verdict());
+  for (const int offset : {0, 64, 128, 160}) __builtin_prefetch(first + offset);
 }
 
 struct Series {
@@ -134,6 +141,22 @@ char* put(char* at, std::string_view text) {
   return at + text.size();
 }
 
+// With no call, but it may read and write up to a block too much.
+[[gnu::always_inline]] inline char* put_in_blocks(char* at, std::string_view text) {
+  for (std::size_t done = 0; done < text.size(); done += kBlockBytes) {
+    std::memcpy(at + done, text.data() + done, kBlockBytes);
+  }
+  return at + text.size();
+}
+
+[[gnu::always_inline]] inline char* put_number(char* at, std::int64_t number) {
+  if (!std::in_range<std::uint32_t>(number)) return std::to_chars(at, at + kMostDigits, number).ptr;
+  if (number > 9)
+    return std::to_chars(at, at + kMostDigits, static_cast<std::uint32_t>(number)).ptr;
+  *at = static_cast<char>('0' + number);
+  return at + 1;
+}
+
 [[gnu::always_inline]] inline char* put_label(char* at, char opening, const Label& label) {
   *at++ = opening;
   at = put(put(at, label.first), "=\"");
@@ -168,11 +191,7 @@ class SeriesWriter {
     rows_.reserve(rollouts_.size());
     std::string scratch;
     for (std::size_t i = 0; i < rollouts_.size(); ++i) {
-      if (i + kFetchedAhead < rollouts_.size()) {
-        const rollout::Verdict& later = rollouts_[i + kFetchedAhead].verdict();
-        __builtin_prefetch(&later);
-        __builtin_prefetch(&later + 1);
-      }
+      if (i + kFetchedAhead < rollouts_.size()) prefetch(rollouts_[i + kFetchedAhead]);
       const Row& row = rows_.emplace_back(row_of(rollouts_[i]));
       const Labels3 shared = workload_labels(rollouts_[i]);
       longest_labels_ = std::max(longest_labels_, room_for(shared) + room_for(owner_labels(row)));
@@ -181,6 +200,7 @@ class SeriesWriter {
       labels_.append(scratch.data(), put_labels(scratch.data(), '{', shared));
     }
     starts_.push_back(labels_.size());
+    labels_.append(kBlockBytes, ' ');
   }
 
   bool operator()(std::string& out) {
@@ -206,17 +226,22 @@ class SeriesWriter {
 
   template <std::size_t kFamily>
   char* put_samples(char* at, const char* full) {
-    constexpr Series kOwn = kSeries[kFamily];
+    static constexpr Series kOwn = kSeries[kFamily];
+    constexpr auto kValue = kOwn.value;  // g++ inlines no call through a member
+    constexpr auto kLabels = kOwn.labels;
     const std::size_t count = rollouts_.size();
+    // Locals, since a write through `at` might change any member for all that the compiler knows.
+    const Row* const rows = rows_.data();
+    const char* const labels = labels_.data();
+    const std::size_t* const starts = starts_.data();
     std::size_t i = workload_;
     for (; i < count && at < full; ++i) {
-      const Value value = kOwn.value(rows_[i]);
+      const Value value = kValue(rows[i]);
       if (!value) continue;
       if (!described_) at = describe(at, kOwn);
-      at = put(put(at, kOwn.name), {labels_.data() + starts_[i], starts_[i + 1] - starts_[i]});
-      if constexpr (kOwn.labels != nullptr) at = put_labels(at, ',', kOwn.labels(rows_[i]));
-      at = put(at, "} ");
-      at = put(std::to_chars(at, at + kMostDigits, *value).ptr, "\n");
+      at = put_in_blocks(put(at, kOwn.name), {labels + starts[i], starts[i + 1] - starts[i]});
+      if constexpr (kLabels != nullptr) at = put_labels(at, ',', kLabels(rows[i]));
+      at = put(put_number(put(at, "} "), *value), "\n");
     }
     workload_ = i;
     if (i == count) {
