@@ -10,6 +10,9 @@ namespace rootward::http {
 namespace {
 
 constexpr int kGzipWindow = 15 + 16;  // 32 KB, with gzip's framing
+// zlib rewrites its whole hash table for each window. Metrics repeat so much that a small one
+// compresses them as well as the default of 8.
+constexpr int kMemoryLevel = 5;
 constexpr std::size_t kPieceBytes = std::size_t{64} << 10;
 
 std::shared_ptr<z_stream> new_stream(int (*end)(z_streamp)) {
@@ -50,7 +53,8 @@ bool accepts_gzip(std::string_view accept_encoding) {
 
 BodyStream gzip(BodyStream plain) {
   auto stream = new_stream(deflateEnd);
-  if (deflateInit2(stream.get(), 1, Z_DEFLATED, kGzipWindow, 8, Z_DEFAULT_STRATEGY) != Z_OK) {
+  if (deflateInit2(stream.get(), 1, Z_DEFLATED, kGzipWindow, kMemoryLevel, Z_DEFAULT_STRATEGY) !=
+      Z_OK) {
     throw std::bad_alloc();
   }
   return [stream, plain = std::move(plain), piece = std::string()](std::string& out) mutable {
