@@ -140,11 +140,19 @@ Time time_in(std::string_view message) {
   return std::clamp(seconds, kEarliest, kLatest) + fraction;
 }
 
+bool is_ascii(std::string_view text) {
+  std::uint64_t seen = 0;
+  for (std::uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, text.data(), sizeof word);
+    seen |= word;
+  }
+  for (const unsigned char byte : text) seen |= byte;
+  return (seen & 0x8080808080808080) == 0;
+}
+
 // Protobuf carries any bytes. The server's JSON has U+FFFD for each one that is not UTF-8.
 void store_text(const Field& field, std::string_view text, void* record) {
-  if (std::all_of(text.begin(), text.end(), [](unsigned char byte) { return byte < 0x80; })) {
-    return field.store(record, {.text = text});
-  }
+  if (is_ascii(text)) return field.store(record, {.text = text});
   std::string valid;
   while (!text.empty()) {
     const std::size_t size = utf8_length(text);

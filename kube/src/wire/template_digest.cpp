@@ -2,12 +2,15 @@
 
 #include <array>
 #include <charconv>
-#include <cmath>
 
 #include "rootward/base/strings.hpp"
 
 namespace rootward::detail {
 namespace {
+
+constexpr std::array kPowersOf1000{1e-9, 1e-6, 1e-3, 1.0, 1e3, 1e6, 1e9, 1e12, 1e15, 1e18};
+constexpr std::array kPowersOf1024{0x1p-30, 0x1p-20, 0x1p-10, 1.0,    0x1p10,
+                                   0x1p20,  0x1p30,  0x1p40,  0x1p50, 0x1p60};
 
 // One spelling for "1Gi", "1024Mi" and "1073741824", between which no rollout starts.
 std::string plain_quantity(std::string_view text) {
@@ -19,7 +22,7 @@ std::string plain_quantity(std::string_view text) {
     const bool binary = suffix.size() == 2 && suffix.back() == 'i';
     const std::size_t step = std::string_view(binary ? "    KMGTPE" : "num kMGTPE").find(suffix[0]);
     if (step == std::string_view::npos) return std::string(text);
-    number *= std::pow(binary ? 1024.0 : 1000.0, static_cast<double>(step) - 3);
+    number *= (binary ? kPowersOf1024 : kPowersOf1000).at(step);
   }
   std::array<char, 32> digits{};
   const auto written =
