@@ -91,7 +91,7 @@ Channel::Step Channel::handshake() {
 
 Channel::Step Channel::read(std::span<char> into) {
   if (!tls_) return after_plain(::recv(socket_, into.data(), into.size(), 0), State::WantsRead);
-  ERR_clear_error();
+  if (ERR_peek_error() != 0) ERR_clear_error();  // which is slow even with nothing to clear
   return after_tls(SSL_read(tls_.get(), into.data(), clamped(into.size())));
 }
 
