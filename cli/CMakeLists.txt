@@ -53,8 +53,6 @@ foreach(library metrics rollout kube http base)
   target_link_options(rootward_cli PRIVATE
     "$<$<CONFIG:Release,RelWithDebInfo>:$<TARGET_OBJECTS:rootward_${library}>>")
 endforeach()
-# Binding each symbol at its first call would bring the libraries' symbol tables back into memory.
-target_link_options(rootward_cli PRIVATE LINKER:-z,now)
 
 # Packed relocations take a few KiB in place of 70, which would all be resident.
 include(CheckCXXSourceCompiles)
