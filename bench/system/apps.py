@@ -8,12 +8,16 @@ from argparse import Namespace
 from pathlib import Path
 
 import workloads
-from harness import MIB, RUNS, Api, Cluster, Figures, Rootward
+from harness import MIB, RUNS, Api, Cluster, Figures, Json, Rootward
 from harness import http_get, print_table, say, spread, wait_until
 
 CRD = Path(__file__).parents[2] / "samples/operator/deploy/crd.yaml"
 RECONCILES = "controller_runtime_reconcile_total{"
 EDITS = 5  # each follows a restart of its own
+
+
+def spec_with(image: str) -> Json:
+    return {"processes": [{"name": "web", "image": image, "replicas": 2, "port": 8080}]}
 
 
 def has_begun(operator: Rootward) -> bool:
@@ -54,7 +58,6 @@ class Trial:
         return path
 
     def create_app(self, api: Api, i: int) -> None:
-        process = {"name": "web", "image": workloads.image(i, 1), "replicas": 2, "port": 8080}
         api.call(
             "POST",
             self.apps,
@@ -62,7 +65,7 @@ class Trial:
                 "apiVersion": "samples.rootward.io/v1",
                 "kind": "App",
                 "metadata": {"name": workloads.app(i)},
-                "spec": {"processes": [process]},
+                "spec": spec_with(workloads.image(i, 1)),
             },
         )
 
@@ -97,20 +100,20 @@ class Trial:
         with self.cluster.api() as api:
             apps = api.call("GET", self.apps)["items"]
             done = [sum(app.get("status", {}).get("observedGeneration") == 1 for app in apps)]
-            done += [len(api.call("GET", path)["items"]) for path in (self.deployments, self.services)]
+            for path in (self.deployments, self.services):
+                done.append(len(api.call("GET", path)["items"]))
         if done != [self.size] * 3:
-            raise RuntimeError(f"{self.program.name} left {done} statuses, Deployments and Services")
+            raise RuntimeError(f"{self.program.name} left {done} statuses, Deployments, Services")
 
     def serve_edit(self, i: int) -> float:
         """Seconds from an edit, sent once it has begun to reconcile, to the Deployment's change."""
         image = workloads.image(i, 2)
-        edit = {"spec": {"processes": [{"name": "web", "image": image, "replicas": 2, "port": 8080}]}}
         deployment = f"{self.deployments}/{workloads.app(i)}-web"
         with self.start() as operator, self.cluster.api() as api:
             operator.wait_until(lambda: has_begun(operator), "its first reconcile", pause=0.005)
             began = time.monotonic()
-            api.call("PATCH", f"{self.apps}/{workloads.app(i)}", edit)
-            wait_until(lambda: image.encode() in api.raw("GET", deployment), "the edit", pause=0.002)
+            api.call("PATCH", f"{self.apps}/{workloads.app(i)}", {"spec": spec_with(image)})
+            wait_until(lambda: image.encode() in api.raw("GET", deployment), "an edit", pause=0.002)
             return time.monotonic() - began
 
     def measure(self) -> Figures:
@@ -131,7 +134,8 @@ def report(size: int, ours: list[Figures], peers: list[Figures]) -> None:
         if peers:
             ratios = [peer[name] / run[name] for run, peer in zip(ours, peers)]
             rows[-1] += [spread([run[name] for run in peers]), spread(ratios)]
-    print_table([f"{size:,} Apps", "rootward", *(["The peer", "Times better"] if peers else [])], rows)
+    beside = ["The peer", "Times better"] if peers else []
+    print_table([f"{size:,} Apps", "rootward", *beside], rows)
 
 
 def run(options: Namespace) -> None:
