@@ -46,6 +46,12 @@ def owners(stored):
             for owner in stored["metadata"].get("ownerReferences", [])]
 
 
+def own_labels(stored):
+    """Without the stamp, whose value changes when blockOwnerDeletion is added."""
+    return {name: value for name, value in stored["metadata"].get("labels", {}).items()
+            if not name.startswith("rootward.io/applied-")}
+
+
 def is_event(stored, reason, workload):
     return (stored["kind"] == "Event" and stored["reason"] == reason
             and stored["metadata"]["annotations"]["rootward.io/workload"] == workload)
@@ -179,7 +185,7 @@ class Upgrade(unittest.TestCase):
                     applied = [entry["fieldsV1"] for entry in each["metadata"]["managedFields"]
                                if entry["manager"] == NAME]
                     found[key] = (each["metadata"]["uid"], each["metadata"].get("generation"),
-                                  each["metadata"].get("labels"), each["spec"], applied)
+                                  own_labels(each), each["spec"], applied)
             return found, site.get("App", "full")["status"]["processes"]
 
         before, status = state(), site.get("App", "store")["status"]
