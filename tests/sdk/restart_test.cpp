@@ -142,6 +142,51 @@ TEST_F(Restart, PutsAListBackInOrder) {
   EXPECT_EQ(run({web("d")}).writes, 0);
 }
 
+TEST_F(Restart, ARepairOfMetadataHidesNoLaterChange) {
+  const Json labelled = web("d").set({"metadata", "labels", "a"}, "b");
+  run({labelled});
+  const Json wanted = get(kDeployment, "d")["spec"];
+  edit(kDeployment, "d", R"([{"op": "remove", "path": "/metadata/labels/a"}])");
+  EXPECT_THAT(run({labelled}).changed, ElementsAre("d"));
+  EXPECT_EQ(run({labelled}).writes, 0);
+  edit(kDeployment, "d", R"([{"op": "move", "from": "/spec/template/spec/containers/0/env/0",
+                              "path": "/spec/template/spec/containers/0/env/-"}])");
+  run({labelled});
+  EXPECT_EQ(get(kDeployment, "d")["spec"], wanted);
+}
+
+TEST_F(Restart, PutsBackPortsThatWereRenumbered) {
+  const Json only = named(kService, "only").set("spec", yaml("ports: [{port: 80}]"));
+  const Json container = yaml("ports: [{name: main, containerPort: 80}]");
+  std::vector<Json> children{dns("dns"), only,
+                             deployment("d", {.replicas = 0, .container = container})};
+  run(children);
+  const Json wanted = get(kDeployment, "d")["spec"];
+  edit(kService, "dns", R"([{"op": "replace", "path": "/spec/ports/1/port", "value": 54},
+      {"op": "add", "path": "/spec/ports/-", "value": {"name": "theirs", "port": 9}}])");
+  edit(kService, "only", R"([{"op": "replace", "path": "/spec/ports/0/port", "value": 81}])");
+  edit(kDeployment, "d", R"([{"op": "replace", "value": 81,
+      "path": "/spec/template/spec/containers/0/ports/0/containerPort"}])");
+  const auto ports = [&](std::string_view name) {
+    std::vector<std::string> found;
+    const Object service = get(kService, name);
+    for (const Json& port : service["spec"]["ports"].items()) {
+      found.push_back(port["name"].string_or("") + ":" + port["port"].dump());
+    }
+    return found;
+  };
+
+  EXPECT_THAT(run(children).changed, ElementsAre("dns", "only", "d"));
+  EXPECT_THAT(ports("dns"), ElementsAre("tcp:53", "udp:53", "theirs:9"));
+  EXPECT_THAT(ports("only"), ElementsAre(":80"));
+  EXPECT_EQ(get(kDeployment, "d")["spec"], wanted);
+  EXPECT_EQ(run(children).writes, 0);
+
+  children[0].set({"spec", "ports"}, yaml("[{name: tcp, port: 53}]"));
+  run(children);
+  EXPECT_THAT(ports("dns"), ElementsAre("tcp:53", "theirs:9"));
+}
+
 TEST_F(Restart, AppliesANewManifestButNotTheSameOneInAnotherOrder) {
   run({named(kConfigMap, "c").set("data", {{"a", "1"}, {"b", "2"}})});
   EXPECT_EQ(run({named(kConfigMap, "c").set("data", {{"b", "2"}, {"a", "1"}})}).writes, 0);

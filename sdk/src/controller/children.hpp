@@ -35,6 +35,7 @@ class Children {
   Object apply(Wanted& wanted, const std::string& uid, const std::optional<std::string>& basis,
                const std::function<std::optional<Stamp>()>& stamp);
   void add_stamp(Wanted& wanted, const Object& stored);
+  bool may_try_again(const Wanted& wanted, const std::string& uid, const Error& error) const;
 
   Applied adopt(const CacheReader& reader, const Object& child);
   bool may_block() const;

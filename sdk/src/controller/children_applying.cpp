@@ -1,6 +1,7 @@
 // Applying a child, with no request if it is as we left it.
 #include "children.hpp"
 #include "parent.hpp"
+#include "renumbered_ports.hpp"
 #include "rootward/admission/guard.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/log.hpp"
@@ -108,7 +109,7 @@ Object Children::apply(Wanted& wanted, const std::string& uid,
   return stored;
 }
 
-// For a child whose stamp is missing, as after an adoption or an upgrade, or is behind its
+// For a child whose stamp is missing, as after an adoption or an upgrade, or names another
 // generation. Only an apply without this could tell whether anything else had changed.
 void Children::add_stamp(Wanted& wanted, const Object& stored) try {
   const auto stamp = [&] { return Stamp{wanted.digest(), stored.generation()}; };
@@ -120,6 +121,21 @@ void Children::add_stamp(Wanted& wanted, const Object& stored) try {
   }
 } catch (const Error& error) {
   log::debug(error.what());
+}
+
+// After a failed apply. It first mends what would make the next one fail too.
+bool Children::may_try_again(const Wanted& wanted, const std::string& uid,
+                             const Error& error) const {
+  if (error.code() == ErrorCode::Conflict) return true;
+  if (!is_clash_of_port_names(error) || uid.empty() || call_.deps().pass != nullptr) return false;
+  const std::optional<Object> live = call_.client().get(wanted.manifest.kind(), wanted.key);
+  if (!live || live->uid() != uid) return true;
+  try {
+    return restore_renumbered_ports(call_.client(), wanted.manifest, *live);
+  } catch (const Error& later) {
+    if (later.code() != ErrorCode::Conflict) throw;
+    return true;
+  }
 }
 
 Applied Children::write(Object manifest, const OwnedOptions& options, Existing existing) {
@@ -162,14 +178,15 @@ Applied Children::write(Object manifest, const OwnedOptions& options, Existing e
       generation = stored.generation();
       if (uid.empty()) return Applied::Created;
       const bool changed = stored.resource_version() != version;
-      const bool lacks_stamp = !stamp || stamp->generation < generation;
+      // One that is ahead, after a change of metadata alone, would hide the next change.
+      const bool lacks_stamp = !stamp || (generation > 0 && stamp->generation != generation);
       const bool may_stamp = changed || (first && !stamp && is_safe_to_stamp(reader.kind()));
       if (stamps && lacks_stamp && may_stamp && call_.deps().pass == nullptr) {
         add_stamp(wanted, stored);
       }
       return changed ? Applied::Changed : Applied::Unchanged;
     } catch (const Error& error) {
-      if (error.code() != ErrorCode::Conflict || tries == kMostWriteTries) throw;
+      if (tries == kMostWriteTries || !may_try_again(wanted, uid, error)) throw;
     }
     const Object live = reader.read(call_.client(), key).value_or(Object());
     cached = reader.get(key);

@@ -10,7 +10,7 @@ inline constexpr std::string_view kStampPrefix = "rootward.io/applied-";
 
 struct Stamp {
   std::uint64_t digest = 0;
-  std::int64_t generation = 0;  // the highest that the apply could give the child
+  std::int64_t generation = 0;  // that the apply gave the child
 };
 
 // It ignores the order of members. A change to it would make every operator write every child.
