@@ -22,6 +22,23 @@ TEST_F(Release, SaysWhichWorkloadKeepsACustomResourceFromBeingReady) {
                     HasSubstr("because StatefulSet/pg is failing")));
 }
 
+TEST_F(Release, ACauseThatTheOwnerQuotesIsGivenOnce) {
+  const Kind database = define("Database");
+  const Object orders = apply(named(database, "orders"));
+  apply(owned_by(stateful_set("pg", {.image = images::kInvalid, .replicas = 1}), orders));
+  const auto message_of = [&](const std::string& target, std::string_view name) {
+    const Json report = Json::parse(look({target, "-ojson"}).out);
+    for (const Json& item : report["items"].items()) {
+      if (item["name"] == name && item["phase"] == "failed") return item["message"].as_string();
+    }
+    return std::string();
+  };
+  ASSERT_EVENTUALLY(!message_of("sts/pg", "pg").empty());
+  const std::string cause = "StatefulSet/pg: " + message_of("sts/pg", "pg");
+  set_status(database, "orders", status_with("Ready", "False", "Said", cause));
+  EXPECT_EQ(message_of("database/orders", "orders"), "it is not Ready (Said): " + cause);
+}
+
 TEST_F(Release, ADefinitionTellsWhetherAStatusWillCome) {
   const auto define_with = [&](const char* name, const char* field, const Json& value) {
     const Kind kind("release.example.com/v1", name);

@@ -41,6 +41,10 @@ Judgement following(const Judgement& own, const Verdict& workload) {
       fmt::format("{}{}{} is {}: {}", own.silent ? "" : own.message, joint, judgement.because,
                   workload.phase() == Phase::Failed ? "failing" : to_string(workload.phase()),
                   workload.message());
+  // An operator that is built on rootward has already said it.
+  if (!own.silent && own.message.ends_with(judgement.because + ": " + workload.message())) {
+    judgement.message = own.message;
+  }
   return judgement;
 }
 
