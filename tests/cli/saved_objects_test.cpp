@@ -63,6 +63,24 @@ TEST_F(SavedObjects, AShellPromptIsNamedButNotQuoted) {
   }
 }
 
+TEST_F(SavedObjects, TheServersWarningsChangeNothing) {
+  apply(deployment("web"));
+  const std::string warning = "Warning: metadata.name: this is used in Pod names\n";
+  for (const char* format : {"yaml", "json"}) {
+    const std::string objects = saved("deploy", format);
+    const RunResult result = judge(warning + warning + objects);
+    EXPECT_THAT(result.out, ::testing::HasSubstr("web")) << result.err;
+    EXPECT_EQ(result.out, judge(objects).out);
+  }
+  const std::string objects = saved("deploy", "json");
+  EXPECT_EQ(judge(objects + warning + objects).out, judge(objects).out);
+}
+
+TEST_F(SavedObjects, NoPromptIsSeenInBinaryData) {
+  expect_refusal("\x1f\x8b\x08\n$ \xf0\n", "gunzip");
+  expect_refusal("PK\x03\x04\n$ x\n", "control character");
+}
+
 TEST_F(SavedObjects, LongNamesAreCutInErrors) {
   const std::string name(100'000, 'x');
   expect_refusal(named(kinds::kDeployment, name).dump(), "spec is missing");

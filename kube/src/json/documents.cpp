@@ -32,6 +32,16 @@ bool starts_yaml(const LongText& text, std::size_t at) {
          rest.starts_with("apiVersion:") || rest.starts_with("kind:");
 }
 
+// With `2>&1`, the server's warnings stand before kubectl's output.
+std::size_t past_warnings(const LongText& text, std::size_t start) {
+  std::size_t at = start;
+  while (text.substr(at, 9) == "Warning: ") {
+    at = std::min(text.find("\n", at), text.size() - 1) + 1;
+  }
+  const std::string rest = text.substr(at, 11);
+  return rest.starts_with("{\n") || rest == "apiVersion:" ? at : start;
+}
+
 // Returns where it ends. On an error it reads the text again behind blanks, so that the message
 // counts lines from the very start.
 std::size_t each_yaml_part(const LongText& text, std::size_t start, RepeatedKeys repeated,
@@ -74,6 +84,7 @@ void each_document_part(const LongText& bytes, RepeatedKeys repeated,
     }
   };
   for (std::size_t at = 0; at < text.size(); at = text.find_first_not_of(detail::kSpace, at)) {
+    at = past_warnings(text, at);
     const bool json = at == 0 ? looks_like_json(text) : !starts_yaml(text, at);
     at = json ? detail::each_json_part(text, text.find_first_not_of(detail::kSpace, at), repeated,
                                        count_and_visit)

@@ -14,8 +14,13 @@ namespace {
 using detail::contains;
 using detail::kSpace;
 
+// A terminal's own control characters come with a pasted prompt.
+bool is_binary(unsigned char byte) {
+  return byte < ' ' && !contains("\a\b\t\n\r\x1b", std::string(1, static_cast<char>(byte)));
+}
+
 // Gives `cause_in` the start of the first line that is not blank, and of each later one that is not
-// indented, until it returns a cause.
+// indented, until it returns a cause or the bytes are not text.
 template <class CauseIn>
 std::optional<std::string> first_stray_line(const LongText& bytes, const CauseIn& cause_in) {
   bool first = true;
@@ -30,6 +35,7 @@ std::optional<std::string> first_stray_line(const LongText& bytes, const CauseIn
     line.erase(0, line.find_first_not_of("\xef\xbb\xbf\xfe\xff"));
     line.erase(line.find_last_not_of(kSpace) + 1);
     if (line.empty()) continue;
+    if (std::ranges::any_of(line, is_binary)) break;
     first = false;
     if (const std::string cause = cause_in(line); !cause.empty()) {
       return fmt::format("line {}: {}", number, cause);
