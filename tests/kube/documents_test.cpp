@@ -128,6 +128,10 @@ TEST(Documents, ReadsWindowsEncodings) {
   EXPECT_THAT(read("a: 1\nb: caf\xe9\n"), HasSubstr("line 2, column 7: this is not UTF-8"));
   EXPECT_THAT(read("a: \x1b[0m"), HasSubstr("control character"));
   EXPECT_THAT(read("\x1f\x8b\x08"), HasSubstr("gunzip"));
+  for (const char* half : {R"({"a": "\ud83d"})", R"({"a": "\ude00"})", R"({"\ude00": 1})"}) {
+    EXPECT_THAT(read(half), HasSubstr("surrogate pair")) << half;
+  }
+  EXPECT_EQ(Json::parse(R"("\ud55c\ud83d\ude00")"), "한😀");
 }
 
 TEST(Documents, BoundsNestingAndAliases) {

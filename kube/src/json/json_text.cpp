@@ -24,7 +24,9 @@ class detail::JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<
 
   bool Null() { return add<std::nullptr_t>(); }
   bool Bool(bool value) { return add<bool>(value); }
-  bool String(const char* text, unsigned size, bool) { return add<std::string>(text, size); }
+  bool String(const char* text, unsigned size, bool) {
+    return is_whole({text, size}) && add<std::string>(text, size);
+  }
 
   bool RawNumber(const char* text, unsigned size, bool) {
     if (const auto whole = parse_number<std::int64_t>({text, size}))
@@ -35,6 +37,7 @@ class detail::JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<
   }
 
   bool Key(const char* text, unsigned size, bool) {
+    if (!is_whole({text, size})) return false;
     if (Members& members = members_of(*open_.back()); members.empty()) members.reserve(4);
     open_.back()->add_member(std::string_view(text, size));
     return true;
@@ -60,6 +63,16 @@ class detail::JsonBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<
       }
     }
     return false;
+  }
+
+  // RapidJSON refuses only the first half of a surrogate pair alone, and encodes the second.
+  bool is_whole(std::string_view text) {
+    for (std::size_t at = 0; (at = text.find('\xed', at)) != std::string_view::npos; ++at) {
+      if (detail::utf8_length(text.substr(at)) != 0) continue;
+      problem_ = "the surrogate pair in string is invalid";
+      return false;
+    }
+    return true;
   }
 
   bool drop_repeated_keys(Json& object) {
