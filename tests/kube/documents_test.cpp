@@ -47,6 +47,10 @@ TEST(Documents, LeavesOutEmptyDocuments) {
   EXPECT_EQ(read("---\na: 1 # one\n...\n---\n\n---\nb: 2\n...\n"), "{\"a\":1}\n{\"b\":2}");
 }
 
+TEST(Documents, KeepsAKeyThatLooksLikeAWarningOfKubectl) {
+  EXPECT_EQ(read("Warning: hot\napiVersion: v1\n"), R"({"Warning":"hot","apiVersion":"v1"})");
+}
+
 TEST(Documents, ReadsFlowStyleYaml) {
   EXPECT_EQ(read("{a: [1, two], b: {c: 'd'},}"), R"({"a":[1,"two"],"b":{"c":"d"}})");
 }

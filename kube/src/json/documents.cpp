@@ -60,15 +60,10 @@ std::size_t each_yaml_part(const LongText& text, std::size_t start, RepeatedKeys
   return end;
 }
 
-}  // namespace
+enum class Source { File, KubectlOutput };
 
-bool is_list(const Json& document) {
-  return document.is_array() || (document["kind"].string_or("").ends_with("List") &&
-                                 document["metadata"]["name"].is_null());
-}
-
-void each_document_part(const LongText& bytes, RepeatedKeys repeated,
-                        const std::function<void(DocumentPart&)>& visit) {
+void each_part(const LongText& bytes, Source source, RepeatedKeys repeated,
+               const std::function<void(DocumentPart&)>& visit) {
   const std::optional<LongText> copy = detail::clean_copy(bytes);
   const LongText& text = copy ? *copy : bytes;
   std::size_t documents = 0;
@@ -84,7 +79,7 @@ void each_document_part(const LongText& bytes, RepeatedKeys repeated,
     }
   };
   for (std::size_t at = 0; at < text.size(); at = text.find_first_not_of(detail::kSpace, at)) {
-    at = past_warnings(text, at);
+    if (source == Source::KubectlOutput) at = past_warnings(text, at);
     const bool json = at == 0 ? looks_like_json(text) : !starts_yaml(text, at);
     at = json ? detail::each_json_part(text, text.find_first_not_of(detail::kSpace, at), repeated,
                                        count_and_visit)
@@ -93,10 +88,22 @@ void each_document_part(const LongText& bytes, RepeatedKeys repeated,
   if (failure) std::rethrow_exception(failure);
 }
 
+}  // namespace
+
+bool is_list(const Json& document) {
+  return document.is_array() || (document["kind"].string_or("").ends_with("List") &&
+                                 document["metadata"]["name"].is_null());
+}
+
+void each_document_part(const LongText& bytes, RepeatedKeys repeated,
+                        const std::function<void(DocumentPart&)>& visit) {
+  each_part(bytes, Source::KubectlOutput, repeated, visit);
+}
+
 std::vector<Json> parse_documents(std::string_view text, RepeatedKeys repeated) {
   std::vector<Json> documents;
-  each_document_part(LongText(text, LongText::kOneBlock), repeated,
-                     [&](DocumentPart& whole) { documents.push_back(std::move(whole.json)); });
+  each_part(LongText(text, LongText::kOneBlock), Source::File, repeated,
+            [&](DocumentPart& whole) { documents.push_back(std::move(whole.json)); });
   return documents;
 }
 

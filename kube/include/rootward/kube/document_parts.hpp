@@ -1,4 +1,5 @@
-// parse_documents for a text of any length: it holds about a block of it at a time.
+// parse_documents for a text of any length: it holds about a block of it at a time. It also passes
+// over the warnings that were saved along with kubectl's output.
 #pragma once
 
 #include <functional>
