@@ -18,7 +18,7 @@ rootward_library(sdk
   src/controller/finalizers.cpp
   src/controller/parent.cpp
   src/controller/reconcile_call.cpp
-  src/controller/renumbered_ports.cpp
+  src/controller/drift_repair.cpp
   src/controller/schedule.cpp
   src/controller/shared_cache.cpp
   src/controller/single_pass.cpp

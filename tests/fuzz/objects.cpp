@@ -4,6 +4,7 @@
 #include "rootward/base/strings.hpp"
 #include "rootward/rollout/snapshot.hpp"
 #include "sdk/src/controller/cached_form.hpp"
+#include "sdk/src/controller/drift_repair.hpp"
 #include "sdk/src/controller/field_paths.hpp"
 #include "sdk/src/controller/parent.hpp"
 #include "sdk/src/controller/stamp.hpp"
@@ -66,7 +67,12 @@ void cache(std::string_view input) {
           "an object is cached alike from a watch and from an answer");
   detail::stamp_on(lean, detail::stamp_name("rootward"));
   for (const Json& entry : lean["metadata"]["managedFields"].items()) {
-    accepts([&] { detail::lost_fields(whole, Json::parse(detail::fields_text(entry))); });
+    accepts([&] {
+      const Json fields = Json::parse(detail::fields_text(entry));
+      detail::has_lost_container(whole, fields);
+      detail::order_of(whole, fields);
+      detail::lost_fields(whole, fields);
+    });
   }
 }
 

@@ -7,7 +7,8 @@ add_test(NAME compile_errors
 set_tests_properties(compile_errors PROPERTIES TIMEOUT 900 LABELS unit)
 rootward_test(controller_test CLUSTER THREADS BUT CrashCheck.* Plan.* Tutorial.*
   SOURCES controller_test.cpp crash_check_test.cpp finalizer_test.cpp owned_objects_test.cpp
-          plan_test.cpp prune_test.cpp restart_test.cpp status_writes_test.cpp tutorial_test.cpp
+          plan_test.cpp prune_test.cpp restart_test.cpp drift_repair_test.cpp
+          status_writes_test.cpp tutorial_test.cpp
           children_elsewhere_test.cpp explanations_test.cpp triggers_test.cpp
   USES rootward::sdk rootward_test_support)
 rootward_test(safety_test CLUSTER THREADS BUT Recipe* Typed.* Versioned.*

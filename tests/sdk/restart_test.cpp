@@ -1,77 +1,16 @@
 // What a restart sends for children that are as it left them, that drifted, or that have no stamp.
-#include "tests/sdk/context_fixture.hpp"
+#include "tests/sdk/restart_fixture.hpp"
 
-namespace rootward::testing {
+namespace rootward::testing::restart {
 namespace {
 
-using kinds::kDeployment;
-using kinds::kService;
-using kinds::kStatefulSet;
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
 using ::testing::UnorderedElementsAre;
 
-const Kind kSecret("v1", "Secret");
-const Kind kRole("rbac.authorization.k8s.io/v1", "Role");
-const Kind kGadget("tests.rootward.io/v1", "Gadget");
-
-Json yaml(std::string_view text) {
-  return parse_documents(text).front();
-}
-
-Json web(std::string_view name) {
-  return deployment(name, {.replicas = 0, .env = {{"A", "1"}, {"B", "2"}}});
-}
-
-Json dns(std::string_view name) {
-  return named(kService, name).set("spec", yaml(R"(
-ports: [{name: tcp, port: 53}, {name: udp, port: 53, protocol: UDP}]
-selector: {app: dns})"));
-}
-
 bool has_stamp(const Object& child) {
   return child["metadata"].dump().find("rootward.io/applied-") != std::string::npos;
 }
-
-class Restart : public Contexts {
- protected:
-  static void SetUpTestSuite() {
-    Contexts::SetUpTestSuite();
-    shared_cluster().apply_object(crd(kGadget));
-  }
-
-  struct Pass {
-    double writes = 0;
-    std::vector<std::string> changed{};
-  };
-
-  // Starts an operator, and stops it after its first reconcile.
-  Pass run(const std::vector<Json>& children) {
-    Pass pass;
-    Tally progress;
-    const auto reconcile = [&](const Object&, Context& context) {
-      if (progress.add("begun") > 1) return Next::on_change();
-      for (const Json& child : children) {
-        if (context.apply_owned(child) == Applied::Unchanged) continue;
-        pass.changed.push_back(child["metadata"]["name"].as_string());
-      }
-      progress.add("ended");
-      return Next::on_change();
-    };
-    const Running app =
-        start(reconcile,
-              {.owns = {kConfigMap, kDeployment, kGadget, kRole, kSecret, kService, kStatefulSet}});
-    EXPECT_EVENTUALLY(progress["ended"] == 1);
-    pass.writes = app.writes();
-    return pass;
-  }
-
-  void edit(const Kind& kind, std::string_view name, std::string_view operations) const {
-    client.patch(kind, key(name), Json::parse(operations), {.type = PatchType::Json});
-  }
-
-  const Object owner = widget("w");
-};
 
 TEST_F(Restart, SendsNothingForChildrenThatTheServerRespeltOrFilledIn) {
   const Json claims = yaml(R"(
@@ -142,6 +81,31 @@ TEST_F(Restart, PutsAListBackInOrder) {
   EXPECT_EQ(run({web("d")}).writes, 0);
 }
 
+TEST_F(Restart, PutsAListBackInOrderInAKindWithNoGeneration) {
+  const Json account = named(kAccount, "a").set("secrets", yaml("[{name: b}, {name: a}]"));
+  const std::vector<Json> children{dns("swapped"), dns("extended"), account};
+  run(children);
+  const Json wanted = get(kService, "swapped")["spec"];
+  edit(kService, "swapped",
+       R"([{"op": "move", "from": "/spec/ports/0", "path": "/spec/ports/-"}])");
+  edit(kService, "extended",
+       R"([{"op": "add", "path": "/spec/ports/1", "value": {"name": "theirs", "port": 9}}])");
+  edit(kAccount, "a", R"([{"op": "move", "from": "/secrets/0", "path": "/secrets/-"}])");
+  const Pass repair = run(children);
+  EXPECT_THAT(repair.changed, ElementsAre("swapped", "a"));
+  EXPECT_EQ(repair.writes, 2);
+  EXPECT_EQ(get(kService, "swapped")["spec"], wanted);
+  EXPECT_EQ(get(kAccount, "a")["secrets"], account["secrets"]);
+  EXPECT_EQ(run(children).writes, 0);
+}
+
+TEST_F(Restart, TellsAPortWithNoProtocolFromAnotherOfItsNumber) {
+  const Json service = named(kService, "s").set("spec", yaml(R"(
+ports: [{name: udp, port: 53, protocol: UDP}, {name: tcp, port: 53, targetPort: 5353}])"));
+  run({service});
+  EXPECT_EQ(run({service}).writes, 0);
+}
+
 TEST_F(Restart, ARepairOfMetadataHidesNoLaterChange) {
   const Json labelled = web("d").set({"metadata", "labels", "a"}, "b");
   run({labelled});
@@ -153,38 +117,6 @@ TEST_F(Restart, ARepairOfMetadataHidesNoLaterChange) {
                               "path": "/spec/template/spec/containers/0/env/-"}])");
   run({labelled});
   EXPECT_EQ(get(kDeployment, "d")["spec"], wanted);
-}
-
-TEST_F(Restart, PutsBackPortsThatWereRenumbered) {
-  const Json only = named(kService, "only").set("spec", yaml("ports: [{port: 80}]"));
-  const Json container = yaml("ports: [{name: main, containerPort: 80}]");
-  std::vector<Json> children{dns("dns"), only,
-                             deployment("d", {.replicas = 0, .container = container})};
-  run(children);
-  const Json wanted = get(kDeployment, "d")["spec"];
-  edit(kService, "dns", R"([{"op": "replace", "path": "/spec/ports/1/port", "value": 54},
-      {"op": "add", "path": "/spec/ports/-", "value": {"name": "theirs", "port": 9}}])");
-  edit(kService, "only", R"([{"op": "replace", "path": "/spec/ports/0/port", "value": 81}])");
-  edit(kDeployment, "d", R"([{"op": "replace", "value": 81,
-      "path": "/spec/template/spec/containers/0/ports/0/containerPort"}])");
-  const auto ports = [&](std::string_view name) {
-    std::vector<std::string> found;
-    const Object service = get(kService, name);
-    for (const Json& port : service["spec"]["ports"].items()) {
-      found.push_back(port["name"].string_or("") + ":" + port["port"].dump());
-    }
-    return found;
-  };
-
-  EXPECT_THAT(run(children).changed, ElementsAre("dns", "only", "d"));
-  EXPECT_THAT(ports("dns"), ElementsAre("tcp:53", "udp:53", "theirs:9"));
-  EXPECT_THAT(ports("only"), ElementsAre(":80"));
-  EXPECT_EQ(get(kDeployment, "d")["spec"], wanted);
-  EXPECT_EQ(run(children).writes, 0);
-
-  children[0].set({"spec", "ports"}, yaml("[{name: tcp, port: 53}]"));
-  run(children);
-  EXPECT_THAT(ports("dns"), ElementsAre("tcp:53", "theirs:9"));
 }
 
 TEST_F(Restart, AppliesANewManifestButNotTheSameOneInAnotherOrder) {
@@ -278,4 +210,4 @@ TEST_F(Restart, AnEditGoesAheadOfTheFirstList) {
 }
 
 }  // namespace
-}  // namespace rootward::testing
+}  // namespace rootward::testing::restart

@@ -28,7 +28,8 @@ void CacheReader::join(CachedKind& source) {
   for (const CacheReader* other : source.readers) first_index_ += other->options_.indexes.size();
   source.readers.push_back(this);
   source.whole = source.whole || options_.form == Form::Whole || options_.keeps_text ||
-                 options_.fields.needs_whole_object();
+                 options_.fields.needs_whole_object() ||
+                 (options_.form == Form::Identity && hides_new_order(source.kind));
 }
 
 bool CacheReader::sees(const Object& object) const {
@@ -69,8 +70,10 @@ void CacheReader::add_stamp(const Object& child, std::string_view owner_uid, Ent
   const std::optional<Stamp> stamp = stamp_on(child, stamp_name_);
   const Json* ours = applied_entry(child, options_.field_manager);
   if (!stamp || ours == nullptr) return;
-  entry.stamps.push_back({number_, stamp->digest, stamp->generation,
-                          source_->field_sets.share(fields_text(*ours), owner_uid)});
+  FieldSets& sets = source_->field_sets;
+  FieldSets::Text fields = sets.share(fields_text(*ours), owner_uid);
+  const std::uint64_t order = hides_new_order(kind()) ? order_of(child, *sets.parsed(fields)) : 0;
+  entry.stamps.push_back({number_, stamp->digest, stamp->generation, std::move(fields), order});
 }
 
 EntryPtr CacheReader::project(const std::vector<CacheReader*>& readers, const Object& object) {
@@ -182,6 +185,12 @@ std::optional<Stamp> CacheReader::stamp(const Entry& child) const {
 std::shared_ptr<const Json> CacheReader::applied_fields(const Entry& stamped) const {
   return source_->field_sets.parsed(
       std::ranges::find(stamped.stamps, number_, &StampedFields::reader)->fields);
+}
+
+bool CacheReader::is_in_order(const Entry& stamped, const Object& manifest) const {
+  return !hides_new_order(kind()) ||
+         std::ranges::find(stamped.stamps, number_, &StampedFields::reader)->order ==
+             order_of(manifest, *applied_fields(stamped));
 }
 
 bool CacheReader::has_applied(const Key& key, std::uint64_t digest) const {

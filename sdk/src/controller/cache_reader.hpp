@@ -74,6 +74,7 @@ class CacheReader {
   const std::string& stamp_name() const { return stamp_name_; }
   std::optional<Stamp> stamp(const Entry& child) const;
   std::shared_ptr<const Json> applied_fields(const Entry& stamped) const;
+  bool is_in_order(const Entry& stamped, const Object& manifest) const;
 
  private:
   static std::uint64_t applied_digest(const std::vector<CacheReader*>& readers,

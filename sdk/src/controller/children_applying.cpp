@@ -1,7 +1,7 @@
 // Applying a child, with no request if it is as we left it.
 #include "children.hpp"
+#include "drift_repair.hpp"
 #include "parent.hpp"
-#include "renumbered_ports.hpp"
 #include "rootward/admission/guard.hpp"
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/log.hpp"
@@ -59,9 +59,11 @@ bool Children::is_as_we_left_it(const Wanted& wanted, const Entry& cached) const
       call_.deps().pass != nullptr) {
     return false;
   }
-  // The generation shows what the fields cannot, such as a list in a new order.
+  // The generation shows what the fields cannot, such as an empty list that has been filled.
   const Lost tolerated = cached.generation > 0 ? Lost::EmptyValues : Lost::Nothing;
-  if (wanted.lost_from(cached) > tolerated) return false;
+  if (wanted.lost_from(cached) > tolerated || !reader.is_in_order(cached, wanted.manifest)) {
+    return false;
+  }
   reader.note_as_applied(wanted.key, cached, stamp->digest);
   return true;
 }
@@ -127,14 +129,16 @@ void Children::add_stamp(Wanted& wanted, const Object& stored) try {
 bool Children::may_try_again(const Wanted& wanted, const std::string& uid,
                              const Error& error) const {
   if (error.code() == ErrorCode::Conflict) return true;
-  if (!is_clash_of_port_names(error) || uid.empty() || call_.deps().pass != nullptr) return false;
-  const std::optional<Object> live = call_.client().get(wanted.manifest.kind(), wanted.key);
-  if (!live || live->uid() != uid) return true;
-  try {
-    return restore_renumbered_ports(call_.client(), wanted.manifest, *live);
-  } catch (const Error& later) {
-    if (later.code() != ErrorCode::Conflict) throw;
-    return true;
+  return is_merge_clash(error) && !uid.empty() && call_.deps().pass == nullptr &&
+         replace_clashing_parts(call_.client(), wanted.manifest, uid);
+}
+
+// Only under the manifest that was last applied is it certain that a missing container was there.
+void Children::undo_renaming(const Wanted& wanted, const Entry& cached) const {
+  const std::optional<Stamp> stamp = wanted.reader.stamp(cached);
+  if (stamp && wanted.is_met_by(stamp->digest) && call_.deps().pass == nullptr &&
+      has_lost_container(wanted.manifest, *wanted.reader.applied_fields(cached))) {
+    restore_container_names(call_.client(), wanted.manifest, cached.uid);
   }
 }
 
@@ -165,6 +169,7 @@ Applied Children::write(Object manifest, const OwnedOptions& options, Existing e
     version = cached->version;
     generation = cached->generation;
     if (existing == Existing::Leave || is_as_we_left_it(wanted, *cached)) return Applied::Unchanged;
+    undo_renaming(wanted, *cached);
   }
   for (int tries = 1;; ++tries) {
     std::optional<std::string> basis;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include <map>
 
 #include "rootward/base/strings.hpp"
 
@@ -32,6 +33,17 @@ Lost if_absent(const Json& value) {
              : Lost::EmptyValues;
 }
 
+// `step` is a member of a fieldsV1 tree, such as `k:{"name":"web"}`. The schema fills in a part of
+// the key that an item lacks.
+auto has_key(std::string_view step) {
+  return [key = Json::parse(step.substr(2))](const Json& item) {
+    return std::ranges::all_of(key.members(), [&item](const Json::Member& part) {
+      if (item.contains(part.key)) return item[part.key] == part.value;
+      return part.key != "protocol" || part.value == "TCP";
+    });
+  };
+}
+
 Lost lost_below(const Json& value, const Json& fields);
 
 // Entries only ever leave the tree, so its size tells whether each item is still there.
@@ -40,14 +52,9 @@ Lost lost_items(const Json& list, const Json& fields) {
   Lost lost = Lost::Nothing;
   for (const auto& [step, below] : fields.members()) {
     if (!step.starts_with("k:") || below.empty()) continue;
-    const Json key = Json::parse(std::string_view(step).substr(2));
+    const auto is_the_item = has_key(step);
     for (const Json& item : list.items()) {
-      // The schema fills in a key that an item lacks, such as a port's protocol.
-      const auto agrees = [&item](const Json::Member& part) {
-        return !item.contains(part.key) || item[part.key] == part.value;
-      };
-      if (std::ranges::all_of(key.members(), agrees))
-        lost = std::max(lost, lost_below(item, below));
+      if (is_the_item(item)) lost = std::max(lost, lost_below(item, below));
     }
   }
   return lost;
@@ -113,6 +120,25 @@ bool is_safe_to_stamp(const Kind& kind) {
   if (group.empty()) return kind.name() != "ConfigMap";
   return !contains(group, ".") || group == "networking.k8s.io" ||
          group == "rbac.authorization.k8s.io";
+}
+
+bool hides_new_order(const Kind& kind) {
+  return kind.group().empty() && (kind.name() == "Service" || kind.name() == "ServiceAccount");
+}
+
+std::uint64_t order_of(const Json& object, const Json& fields) {
+  std::uint64_t digest = 0;
+  std::map<std::ptrdiff_t, std::string_view> steps;  // by the item's place in this list
+  for (const auto& [step, below] : fields.members()) {
+    if (step.starts_with("f:") && step != "f:metadata" && !below.empty()) {
+      digest += order_of(object[std::string_view(step).substr(2)], below);
+    } else if (step.starts_with("k:") && fields.size() > 1) {
+      const auto& items = object.items();
+      steps[std::ranges::find_if(items, has_key(step)) - items.begin()] = step;
+    }
+  }
+  for (const auto& [place, step] : steps) digest = mixed(digest + stable_hash(step));
+  return digest;
 }
 
 Lost lost_fields(const Json& manifest, const Json& fields) {

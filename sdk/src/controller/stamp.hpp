@@ -27,6 +27,12 @@ bool takes_stamp(const Kind& kind);
 // ConfigMap's version, and a custom resource's controller may copy annotations to its Pods.
 bool is_safe_to_stamp(const Kind& kind);
 
+// Whether the kind has lists that are merged by a key, but no generation. Its metadata then shows
+// no trace of a new order.
+bool hides_new_order(const Kind& kind);
+// A digest of the order in which an object has the list items that a fieldsV1 tree names.
+std::uint64_t order_of(const Json& object, const Json& fields);
+
 // What of a manifest is absent from a fieldsV1 tree. Whoever changes or removes an applied field
 // takes it out of the applier's tree, but an empty list may never have been in it.
 enum class Lost { Nothing, EmptyValues, Values };

@@ -30,6 +30,7 @@ struct StampedFields {
   std::uint64_t digest = 0;
   std::int64_t generation = 0;
   std::shared_ptr<const std::string> fields{};  // a fieldsV1 tree, which similar objects share
+  std::uint64_t order = 0;  // of the list items in that tree, if no generation shows a change of it
 };
 
 // What is kept of one object.
