@@ -1,10 +1,10 @@
-set(targets json protobuf documents values exchange admission typed objects)
+set(targets json protobuf documents values exchange http2 admission typed objects)
 list(TRANSFORM targets APPEND .cpp OUTPUT_VARIABLE sources)
 
 add_library(rootward_fuzz_targets STATIC ${sources} ../../cli/src/completion/typed_line.cpp)
 rootward_configure(rootward_fuzz_targets)
 target_include_directories(rootward_fuzz_targets PUBLIC "${PROJECT_SOURCE_DIR}"
-  PRIVATE ../../admission/src ../../http/src ../../sdk/src)
+  PRIVATE ../../admission/src ../../http/src ../../sdk/src "${ROOTWARD_NGHTTP2_INCLUDE_DIR}")
 target_link_libraries(rootward_fuzz_targets
   PUBLIC rootward::admission rootward::http rootward::sdk rootward_rollout_private
   PRIVATE rootward::managed rootward_cli_status)

@@ -16,7 +16,7 @@ TEST(Fuzz, EveryTargetKeepsItsPromisesOnItsSeeds) {
   std::map<std::string, void (*)(std::string_view)> targets{
       {"json", json},           {"admission", admission}, {"protobuf", protobuf},
       {"documents", documents}, {"values", values},       {"exchange", exchange},
-      {"typed", typed},         {"objects", objects}};
+      {"typed", typed},         {"objects", objects},     {"http2", http2}};
   std::mt19937 random(1);
   for (const auto& folder : Folder(testing::source_path("tests/fuzz/seeds"))) {
     const auto target = targets.extract(folder.path().filename());

@@ -19,6 +19,7 @@ void documents(std::string_view input);
 void values(std::string_view input);
 void admission(std::string_view input);
 void exchange(std::string_view input);
+void http2(std::string_view input);
 void typed(std::string_view input);
 void objects(std::string_view input);
 
