@@ -225,6 +225,11 @@ TEST_F(Http2, AnAnswerThatIsCutShortOrInvalidIsAFailure) {
     peer.send({H2::kHeaders, stream, "\x88" + std::string(9000, '\x90'), H2::kEndHeaders});
   };
   EXPECT_EQ(fetch_after(long_head), "Protocol: the answer's head is too long");
+  const auto low_status = [](H2& peer, std::uint32_t stream) {
+    peer.send(
+        {H2::kHeaders, stream, std::string("\x08\x03") + "051", H2::kEndHeaders | H2::kEndStream});
+  };
+  EXPECT_EQ(fetch_after(low_status), "Protocol: the answer's status is not valid");
   const auto garbage = [](H2& peer, std::uint32_t) { peer.write(std::string(100, 'x')); };
   EXPECT_THAT(fetch_after(garbage), ::testing::StartsWith("Network"));
 

@@ -57,7 +57,11 @@ struct Http2Connection::Callbacks {
     const std::string_view text = as_text(value, value_size);
     if (as_text(name, name_size) == ":status") {
       std::from_chars(text.data(), text.data() + text.size(), stream->status_);
-      stream->headers_.clear();  // those of an interim answer
+      stream->headers_.clear();     // those of an interim answer
+      if (stream->status_ < 100) {  // nghttp2 takes any three digits
+        stream->fail({Failure::Type::Protocol, "the answer's status is not valid"});
+        return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
+      }
     } else {
       stream->headers_.emplace_back(as_text(name, name_size), text);
     }
