@@ -12,13 +12,13 @@ rootward_library(sdk
   src/controller/controller.cpp
   src/controller/controller_cache.cpp
   src/controller/controller_set.cpp
+  src/controller/drift_repair.cpp
   src/controller/enqueuer_link.cpp
   src/controller/field_paths.cpp
   src/controller/field_selector.cpp
   src/controller/finalizers.cpp
   src/controller/parent.cpp
   src/controller/reconcile_call.cpp
-  src/controller/drift_repair.cpp
   src/controller/schedule.cpp
   src/controller/shared_cache.cpp
   src/controller/single_pass.cpp
@@ -28,6 +28,7 @@ rootward_library(sdk
   src/controller/status_writer.cpp
   src/controller/suspects.cpp
   src/controller/turn_trace.cpp
+  src/controller/unmergeable_drift.cpp
   src/controller/work_queue.cpp
   src/election/election.cpp
   src/election/lease_name.cpp

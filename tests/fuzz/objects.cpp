@@ -4,11 +4,11 @@
 #include "rootward/base/strings.hpp"
 #include "rootward/rollout/snapshot.hpp"
 #include "sdk/src/controller/cached_form.hpp"
-#include "sdk/src/controller/drift_repair.hpp"
 #include "sdk/src/controller/field_paths.hpp"
 #include "sdk/src/controller/parent.hpp"
 #include "sdk/src/controller/stamp.hpp"
 #include "sdk/src/controller/status_merge.hpp"
+#include "sdk/src/controller/unmergeable_drift.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace rootward::fuzz {

@@ -41,6 +41,41 @@ TEST_F(DriftRepair, PutsBackPortsThatWereRenumbered) {
   EXPECT_THAT(ports("dns"), ElementsAre("tcp:53", "theirs:9"));
 }
 
+TEST_F(DriftRepair, PutsBackPortsWhoseNamesChangedToo) {
+  struct Case {
+    std::string_view ours, edited, repaired;
+  };
+  const std::vector<Case> cases{
+      {"[{name: a, port: 1}]", "[{port: 2}]", "a:1"},
+      {"[{name: a, port: 1}, {name: b, port: 2}]", "[{port: 3}]", "a:1 b:2"},
+      {"[{port: 1}]", "[{name: x, port: 2}]", ":1"},
+      {"[{name: a, port: 1}]", "[{name: a, port: 2}, {name: x, port: 1}]", "a:1"},
+      {"[{name: a, port: 1}]", "[{name: x, port: 1}, {name: z, port: 3}, {name: a, port: 2}]",
+       "a:1 z:3"},
+      {"[{name: a, port: 1}, {name: b, port: 2}]", "[{name: b, port: 1}, {name: a, port: 3}]",
+       "a:1 b:2"}};
+  std::vector<Json> children;
+  for (const Case& each : cases) {
+    const std::string name = "s" + std::to_string(children.size());
+    children.push_back(named(kService, name).set({"spec", "ports"}, yaml(each.ours)));
+  }
+  run(children);
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    client.patch(kService, key("s" + std::to_string(i)),
+                 Json().set({"spec", "ports"}, yaml(cases[i].edited)));
+  }
+  run(children);
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    const Object service = get(kService, "s" + std::to_string(i));
+    std::string found;
+    for (const Json& port : service["spec"]["ports"].items()) {
+      found += (found.empty() ? "" : " ") + port["name"].string_or("") + ":" + port["port"].dump();
+    }
+    EXPECT_EQ(found, cases[i].repaired) << cases[i].edited;
+  }
+  EXPECT_EQ(run(children).writes, 0);
+}
+
 TEST_F(DriftRepair, PutsBackAChoiceThatAnotherRulesOut) {
   const Json ours = yaml(R"(
 securityContext: {seccompProfile: {type: RuntimeDefault}}
@@ -48,7 +83,10 @@ volumes: [{name: data, configMap: {name: c}}]
 containers:
   - name: main
     image: tool
-    env: [{name: A, value: a}, {name: B, valueFrom: {secretKeyRef: {name: s, key: k}}}]
+    env:
+      - {name: A, value: a}
+      - {name: B, valueFrom: {secretKeyRef: {name: s, key: k}}}
+      - {name: C, value: ''}
     readinessProbe: {httpGet: {port: 80}}
     lifecycle: {preStop: {httpGet: {port: 80}}})");
   const std::vector<std::pair<std::string, std::string>> edits{
@@ -58,6 +96,8 @@ containers:
        "{name: A, valueFrom: {secretKeyRef: {name: s, key: k}}}"},
       {"template/spec/containers/0/env/1", "{name: B, value: b}"},
       {"template/spec/containers/0/env/1/valueFrom", "{configMapKeyRef: {name: c, key: k}}"},
+      {"template/spec/containers/0/env/2",
+       "{name: C, valueFrom: {secretKeyRef: {name: s, key: k}}}"},
       {"template/spec/containers/0/readinessProbe", "{tcpSocket: {port: 80}}"},
       {"template/spec/containers/0/lifecycle/preStop", "{exec: {command: [stop]}}"},
       {"strategy", "{type: RollingUpdate}"}};
@@ -98,7 +138,7 @@ TEST_F(DriftRepair, AppliesAStrategyThatTheFormerDefaultsRuleOut) {
 
 TEST_F(DriftRepair, GivesRenamedContainersTheirNamesBack) {
   Json child = web("d").set({"spec", "template", "spec", "initContainers"},
-                            yaml("[{name: setup, image: tool, args: [a]}]"));
+                            yaml("[{name: setup, image: tool, env: [{name: E, value: ''}]}]"));
   run({child});
   const Json wanted = get(kDeployment, "d")["spec"];
   edit(kDeployment, "d", R"([

@@ -102,8 +102,8 @@ void Children::check_takeover(const Object& existing, const OwnedOptions& option
   } else if (!options.adopt &&
              applied_entry(existing, field_manager_of(call_.client())) == nullptr) {
     why =
-        "it exists, and this operator did not make it. Choose another name, or take it over with "
-        "{.adopt = true}";
+        "it exists, and this operator did not make it. Delete it, choose another name, or take it "
+        "over with {.adopt = true}";
   } else if (const std::optional<Object> live = call_.read_self(); !live || live->deleting()) {
     // A deletion with --cascade=orphan has orphaned it, and our reference would get it collected.
     why = "its owner is being deleted";

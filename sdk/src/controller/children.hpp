@@ -36,6 +36,7 @@ class Children {
                const std::function<std::optional<Stamp>()>& stamp);
   void add_stamp(Wanted& wanted, const Object& stored);
   bool may_try_again(const Wanted& wanted, const std::string& uid, const Error& error) const;
+  bool undo_override(const Wanted& wanted, const Object& stored) const;
   void undo_renaming(const Wanted& wanted, const Entry& cached) const;
 
   Applied adopt(const CacheReader& reader, const Object& child);

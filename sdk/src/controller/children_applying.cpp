@@ -6,6 +6,7 @@
 #include "rootward/base/strings.hpp"
 #include "rootward/kube/log.hpp"
 #include "rootward/managed/names.hpp"
+#include "unmergeable_drift.hpp"
 
 namespace rootward::detail {
 namespace {
@@ -130,7 +131,7 @@ bool Children::may_try_again(const Wanted& wanted, const std::string& uid,
                              const Error& error) const {
   if (error.code() == ErrorCode::Conflict) return true;
   return is_merge_clash(error) && !uid.empty() && call_.deps().pass == nullptr &&
-         replace_clashing_parts(call_.client(), wanted.manifest, uid);
+         repair_drift(call_.client(), wanted.manifest, uid, clashing_parts_patch);
 }
 
 // Only under the manifest that was last applied is it certain that a missing container was there.
@@ -138,8 +139,14 @@ void Children::undo_renaming(const Wanted& wanted, const Entry& cached) const {
   const std::optional<Stamp> stamp = wanted.reader.stamp(cached);
   if (stamp && wanted.is_met_by(stamp->digest) && call_.deps().pass == nullptr &&
       has_lost_container(wanted.manifest, *wanted.reader.applied_fields(cached))) {
-    restore_container_names(call_.client(), wanted.manifest, cached.uid);
+    repair_drift(call_.client(), wanted.manifest, cached.uid, container_names_patch);
   }
+}
+
+bool Children::undo_override(const Wanted& wanted, const Object& stored) const {
+  return call_.deps().pass == nullptr &&
+         has_overridden_variable(wanted.manifest["spec"], stored["spec"]) &&
+         repair_drift(call_.client(), wanted.manifest, stored.uid(), clashing_parts_patch);
 }
 
 Applied Children::write(Object manifest, const OwnedOptions& options, Existing existing) {
@@ -176,10 +183,13 @@ Applied Children::write(Object manifest, const OwnedOptions& options, Existing e
     if (uid.empty() || tries <= kTriesWithVersion) basis = version;
     try {
       std::optional<Stamp> stamp;
-      const Object stored = apply(wanted, uid, basis, [&] {
+      Object stored = apply(wanted, uid, basis, [&] {
         const Entry* ours = controls(cached) ? cached.get() : nullptr;
         return stamp = stamps ? stamp_for(wanted, ours, !uid.empty()) : std::nullopt;
       });
+      if (!uid.empty() && undo_override(wanted, stored)) {
+        stored = apply(wanted, uid, std::nullopt, [&] { return stamp; });
+      }
       generation = stored.generation();
       if (uid.empty()) return Applied::Created;
       const bool changed = stored.resource_version() != version;
