@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <cerrno>
 
 #include "tests/fuzz/targets.hpp"
 
@@ -54,8 +55,12 @@ class Server {
  private:
   std::vector<unsigned char> read(std::size_t size) const {
     std::vector<unsigned char> bytes(size);
-    require(size == 0 || recv(socket_.get(), bytes.data(), size, MSG_WAITALL) == std::ssize(bytes),
-            "the client sends whole frames");
+    for (std::size_t at = 0; at < size;) {
+      const ssize_t got = recv(socket_.get(), bytes.data() + at, size - at, 0);
+      if (got < 0 && errno == EINTR) continue;  // libFuzzer's timer
+      require(got > 0, "the client sends whole frames");
+      at += got;
+    }
     return bytes;
   }
 
