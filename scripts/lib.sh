@@ -34,10 +34,8 @@ find_tool() {
 
 # configure PRESET
 configure() {
-  local options=()
-  if have ccache; then options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache); fi
   if [[ ! -f $root/build/$1/build.ninja ]]; then
-    cmake -S "$root" --preset "$1" --log-level=WARNING "${options[@]}" >/dev/null
+    cmake -S "$root" --preset "$1" --log-level=WARNING >/dev/null
   fi
 }
 

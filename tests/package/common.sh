@@ -21,7 +21,9 @@ trap clean_up EXIT
 
 unset CXXFLAGS LDFLAGS CMAKE_PREFIX_PATH DESTDIR "${!GIT_@}"
 export LC_ALL=C CMAKE_GENERATOR=Ninja CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-2}
-export CCACHE_BASEDIR=$scratch # so that one run's results serve the next
+# Each run builds in a new folder, so only a compiler cache lets one run's results serve the next.
+export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$scratch CCACHE_DIR=$cache/ccache
+export CCACHE_MAXSIZE=1G
 
 step() { say "[${SECONDS}s] $*"; }
 
