@@ -59,6 +59,29 @@ TEST(WatchStateMachine, LetsTheServerEndAWatchThatBringsNothing) {
   EXPECT_TRUE(step.length > 1min && step.length < 90s);
 }
 
+TEST(WatchStateMachine, ChecksAQuietWatchIfItEndsEarlyOrElseEveryFewMinutes) {
+  WatchStateMachine early = watching();
+  ASSERT_EQ(early.next(kStart).action, Action::Watch);
+  early.ended(kStart + 30s);
+  EXPECT_EQ(early.next(kStart + 30s).action, Action::Check);
+
+  WatchStateMachine plan(1);
+  plan.listed("100", kStart);
+  auto checked_at = kStart;
+  for (auto now = kStart; now < kStart + 30min;) {
+    const WatchStateMachine::Step step = plan.next(now);
+    if (step.action == Action::Check) {
+      EXPECT_GE(now - std::exchange(checked_at, now), 4min);
+      plan.checked("100");
+      continue;
+    }
+    ASSERT_EQ(step.action, Action::Watch);
+    plan.opened(now);
+    plan.ended(now += step.length);
+    EXPECT_LT(now - checked_at, 6min);
+  }
+}
+
 TEST(WatchStateMachine, BacksOffWithJitterUntilAWatchLasts) {
   std::set<Duration> longest;
   for (std::uint64_t seed = 0; seed < 20; ++seed) {

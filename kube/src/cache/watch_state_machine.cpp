@@ -9,6 +9,7 @@ using namespace std::chrono_literals;
 namespace {
 
 constexpr Duration kLongestWait = 15s;
+constexpr Duration kLongestUnchecked = 4min;
 
 }  // namespace
 
@@ -27,17 +28,22 @@ WatchStateMachine::Step WatchStateMachine::next(Instant now) {
   // Relist now and then, since the check misses a restored etcd that has passed our version again.
   if (now >= relist_at_) version_.clear();
   if (version_.empty()) return {.delay = delay};
-  if (needs_check_) return {Step::Action::Check, delay};
+  if (needs_check_) {
+    check_at_ = now + kLongestUnchecked;
+    return {Step::Action::Check, delay};
+  }
   // Where nothing changes, there are no bookmarks either. The server should then end the watch
   // before we give up on it, which would cost a new connection.
   const Duration length = std::exchange(got_events_, false) ? backoff_.between(5min, 10min)
                                                             : backoff_.between(65s, 85s);
-  return {Step::Action::Watch, delay, version_, std::chrono::ceil<std::chrono::seconds>(length)};
+  length_ = std::chrono::ceil<std::chrono::seconds>(length);
+  return {Step::Action::Watch, delay, version_, length_};
 }
 
 void WatchStateMachine::listed(std::string version, Instant now) {
   version_ = std::move(version);
   needs_check_ = false;
+  check_at_ = now + kLongestUnchecked;
   relist_at_ = now + backoff_.between(1h, 2h);
   if (version_.empty()) delay_ = backoff_.next();  // it cannot be watched, so this polls
 }
@@ -70,10 +76,13 @@ bool WatchStateMachine::close(Instant now) {
 }
 
 void WatchStateMachine::ended(Instant now) {
+  const bool ran_out = opened_at_ && now - *opened_at_ >= length_ - 1s;
   if (!close(now)) {
     delay_ = backoff_.next();
   } else if (!got_events_) {
-    needs_check_ = true;  // it may have been silent because our version is in the server's future
+    // It may have been silent because our version is in the server's future. That is unlikely if it
+    // ran its whole length, since API servers are stopped for a restore.
+    needs_check_ = !ran_out || now >= check_at_;
   }
 }
 

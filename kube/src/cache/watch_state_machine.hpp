@@ -54,6 +54,8 @@ class WatchStateMachine {
   bool needs_check_ = false;  // the server may not be the one that gave us that version
   bool got_events_ = false;   // the last watch delivered an event or a bookmark
   Duration delay_{};
+  std::chrono::seconds length_{};  // of the last watch
+  Instant check_at_{};             // at the latest, while watches bring nothing
   Instant relist_at_{};
   std::optional<Instant> opened_at_;
 };
